@@ -1,0 +1,1 @@
+"""Arrays in, arrays out: the loop, losses, starts, searches and estimators."""

@@ -1,0 +1,54 @@
+"""How kernels are compiled, cached and launched."""
+
+import functools
+import threading
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Singles = NDArray[np.float32]
+Labels = NDArray[np.int32]
+Indices = NDArray[np.int64]
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+TILE = 256  # rows handled at a time, so that their scratch values stay in the first-level cache
+
+_compile = functools.partial(numba.njit, cache=True, error_model="numpy", nogil=True)
+# Numba's fallback thread pool aborts the process when two Python threads enter it at once.
+_launching = threading.RLock()
+
+
+def kernel(function: Function) -> Function:
+    """Compile with strict IEEE arithmetic."""
+    return cast(Function, _compile(function))
+
+
+def inlined(function: Function) -> Function:
+    """Compile into the caller's loop, without the reference counting that would cost more than the arithmetic."""
+    return cast(Function, _compile(function, forceinline=True, _nrt=False))
+
+
+def fused(function: Function) -> Function:
+    """Compile with fused multiply-adds allowed."""
+    return cast(Function, _compile(function, fastmath={"contract"}))
+
+
+def reordered(function: Function) -> Function:
+    """Compile a sum whose terms may be regrouped into vector lanes. The grouping is fixed at compile time."""
+    return cast(Function, _compile(function, fastmath={"contract", "reassoc", "nsz"}))
+
+
+def threaded(function: Function) -> Function:
+    """Compile an entry point whose `prange` loop runs on all threads."""
+    compiled = _compile(function, parallel=True)
+
+    @functools.wraps(function)
+    def launch(*arguments: Any) -> Any:
+        with _launching:
+            return compiled(*arguments)
+
+    return cast(Function, launch)

@@ -1,0 +1,46 @@
+"""exp(−t) and 1 − exp(−t) together, in plain arithmetic that vectorises."""
+
+import math
+
+import numpy as np
+
+from kmexp.clustering.compiling import Floats, fused, reordered
+
+_ROUNDER = 1.5 * 2.0**52  # adding it leaves the nearest integer in the low bits
+_LN2_HIGH, _LN2_LOW = 6.93147180369123816490e-01, 1.90821492927058770002e-10
+_LOG2_E = 1 / math.log(2)
+_TAYLOR = tuple(1 / math.factorial(n) for n in range(12, 0, -1))
+_NEGLIGIBLE = 600.0  # weights past this are 0, which keeps slow subnormal numbers out of the sums
+
+
+@fused
+def decay(exponents: Floats, count: int, weights: Floats, losses: Floats) -> None:
+    """weights = exp(−t) and losses = 1 − exp(−t) for t ≥ 0, both to a relative error below 1e-15.
+
+    With −t = n·ln 2 + r, exp(−t) = 2ⁿ(1 + p), where p = eʳ − 1 comes from its Taylor series on |r| ≤ ln(2)/2.
+    """
+    for i in range(count):
+        t = min(exponents[i], _NEGLIGIBLE)
+        shifted = _ROUNDER - t * _LOG2_E
+        n = shifted - _ROUNDER
+        r = -t - n * _LN2_HIGH - n * _LN2_LOW
+        p = 0.0
+        for coefficient in _TAYLOR:
+            p = p * r + coefficient
+        power = np.int64((np.float64(shifted).view(np.int64) + 1023) << 52).view(np.float64)
+        scaled = power * p * r
+        weights[i] = power + scaled if t < _NEGLIGIBLE else 0.0
+        losses[i] = (1 - power) - scaled
+
+
+@reordered
+def weighted_sum(values: Floats, count: int, weights: Floats) -> float:
+    """Σ wᵢvᵢ over the first `count` values. Empty weights count as ones."""
+    total = 0.0
+    if len(weights):
+        for i in range(count):
+            total += values[i] * weights[i]
+    else:
+        for i in range(count):
+            total += values[i]
+    return total

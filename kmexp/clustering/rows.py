@@ -1,0 +1,107 @@
+"""The rows of a fit: their values, weights, location and spread."""
+
+from functools import cached_property
+
+import numpy as np
+from numba import prange
+
+from kmexp.clustering.compiling import Floats, Indices, kernel, threaded
+from kmexp.clustering.distances import chunk_edges, distances_to_own_centre, read_only
+
+LARGEST_VALUE = 1e140  # sums of squares of anything larger may overflow
+_GOLDEN_RATIO = (5**0.5 - 1) / 2
+
+
+class Rows:
+    """A finite matrix with positive row weights. An empty `weights` means that every row counts once."""
+
+    def __init__(self, values: Floats, weights: Floats | None = None) -> None:
+        self.values = read_only(values)
+        self.weights = read_only(np.empty(0) if weights is None else weights)
+        self.count, self.width = self.values.shape
+
+    def take(self, indices: Indices) -> "Rows":
+        return Rows(self.values[indices], self.weights[indices] if self.weights.size else None)
+
+    def sample(self, size: int, rng: np.random.Generator) -> "Rows":
+        return self if self.count <= size else self.take(np.sort(rng.choice(self.count, size, replace=False)))
+
+    def weigh(self, per_row: Floats) -> Floats:
+        return per_row * self.weights if self.weights.size else per_row
+
+    def check_finite(self) -> None:
+        if _count_unusable(self.values.reshape(-1), chunk_edges(self.values.size, 16384)):
+            if np.isnan(self.values).any():
+                raise ValueError("Input X contains NaN. Fill in or drop the missing values.")
+            raise ValueError(f"Input X contains infinity or a value above {LARGEST_VALUE:.0e}. Drop or rescale it.")
+
+    def first_distinct(self, limit: int, order: Indices | None = None) -> Indices:
+        """The first `limit` rows that all differ, or as many as there are."""
+        return _first_distinct(self.values, np.empty(0, np.int64) if order is None else order, min(limit, self.count))
+
+    @cached_property
+    def median(self) -> Floats:
+        """The coordinate-wise median."""
+        if self.count * self.width <= 65536 and not self.weights.size:
+            ordered = np.sort(self.values, axis=0)
+            return (ordered[(self.count - 1) // 2] + ordered[self.count // 2]) / 2
+        return np.array([median(column, self.weights) for column in self.values.T])
+
+    @cached_property
+    def median_squared_radius(self) -> float:
+        """median‖x − m‖², over the rows that are not at the median m. 0 when there are none."""
+        squared = distances_to_own_centre(self.values, self.median[None], np.zeros(self.count, np.int32))
+        away = squared > 0
+        return median(squared[away], self.weights[away] if self.weights.size else self.weights) if away.any() else 0.0
+
+    @cached_property
+    def spread(self) -> float:
+        """The median distance from the median, on a small fixed sample. Outliers do not inflate it."""
+        size = max(64, min(512, 8192 // self.width))
+        # Steps of the golden ratio cover the table evenly and do not fall into step with a period in its order.
+        sample = self if self.count <= size else self.take((np.arange(size) * _GOLDEN_RATIO % 1 * self.count).astype(int))
+        return float(np.sqrt(sample.median_squared_radius or self.median_squared_radius)) or 1.0
+
+
+def median(values: Floats, weights: Floats) -> float:
+    """The median, as if each value were repeated `weights` times."""
+    if weights.size:
+        order = np.argsort(values)
+        cumulative = np.cumsum(weights[order])
+        half = cumulative[-1] / 2
+        low, high = np.searchsorted(cumulative, half, "left"), np.searchsorted(cumulative, half, "right")
+        return float(values[order[low]] + values[order[high]]) / 2
+    # One partition is vectorised; the two that `np.median` asks for are not.
+    middle = len(values) // 2
+    parted = np.partition(values, middle)
+    return float(parted[middle] if len(values) % 2 else (parted[:middle].max() + parted[middle]) / 2)
+
+
+@threaded
+def _count_unusable(values: Floats, edges: Indices) -> int:
+    count = 0
+    for chunk in prange(len(edges) - 1):
+        part = values[edges[chunk] : edges[chunk + 1]]
+        for i in range(len(part)):
+            count += not abs(part[i]) <= LARGEST_VALUE
+    return count
+
+
+@kernel
+def _first_distinct(X: Floats, order: Indices, limit: int) -> Indices:
+    found = np.empty(limit, np.int64)
+    count = 0
+    for position in range(len(order) or len(X)):
+        row = order[position] if len(order) else position
+        for earlier in found[:count]:
+            column = 0
+            while column < X.shape[1] and X[row, column] == X[earlier, column]:
+                column += 1
+            if column == X.shape[1]:
+                break
+        else:
+            found[count] = row
+            count += 1
+            if count == limit:
+                break
+    return found[:count]

@@ -1,0 +1,56 @@
+"""What every search keeps: the labels, and the rows that its last pass moved."""
+
+from abc import ABC, abstractmethod
+from typing import NamedTuple
+
+import numpy as np
+
+from kmexp.clustering.compiling import Floats, Indices, Labels, kernel
+from kmexp.clustering.distances import chunk_edges
+from kmexp.clustering.rows import Rows
+
+
+class Moves(NamedTuple):
+    """Chunk c moved `counts[c]` rows, listed in order from position `edges[c]`, out of the clusters `sources`."""
+
+    rows: Labels
+    sources: Labels
+    counts: Indices
+
+
+class Search(ABC):
+    """Follows one run of the loop. It may remember bounds from the centres of its previous pass."""
+
+    def __init__(self, rows: Rows, k: int) -> None:
+        self.rows = rows
+        # Each chunk has its own k sums, so a chunk must hold many more rows than that.
+        self.edges = chunk_edges(rows.count, max(512, 16 * k))
+        self.labels = np.zeros(rows.count, np.int32)
+        self.moves = Moves(np.empty_like(self.labels), np.empty_like(self.labels), np.zeros(len(self.edges) - 1, int))
+        self.previous: Floats | None = None
+        self.distance_count: float = 0
+
+    def assign(self, centres: Floats) -> None:
+        self._assign(centres)
+        self.previous = centres
+
+    def forget(self) -> None:
+        """Drop the bounds, after someone else has changed the labels."""
+        self.previous = None
+
+    @abstractmethod
+    def _assign(self, centres: Floats) -> None: ...
+
+    def _adopt(self, labels: Labels) -> None:
+        _record_moves(self.labels, labels, self.edges, *self.moves)
+
+
+@kernel
+def _record_moves(labels: Labels, new: Labels, edges: Indices, moved: Labels, sources: Labels, counts: Indices) -> None:
+    for chunk in range(len(counts)):
+        at = edges[chunk]
+        for row in range(edges[chunk], edges[chunk + 1]):
+            if new[row] != labels[row]:
+                moved[at], sources[at], labels[row] = row, labels[row], new[row]
+                at += 1
+        counts[chunk] = at - edges[chunk]

@@ -1,0 +1,60 @@
+"""Choosing new centres among the rows, by how much they lower the objective."""
+
+import numpy as np
+from numba import prange
+
+from kmexp.clustering.compiling import TILE, Floats, Indices, kernel, threaded
+from kmexp.clustering.distances import chunk_edges, distances_to_own_centre, fill_tile, tile_distances
+from kmexp.clustering.exponential import decay, weighted_sum
+from kmexp.clustering.losses import Loss
+from kmexp.clustering.rows import Rows
+
+
+def draw(masses: Floats, count: int, rng: np.random.Generator) -> Indices:
+    """Row indices drawn with replacement, in proportion to `masses`."""
+    cumulative = np.cumsum(masses)
+    return np.searchsorted(cumulative, rng.random(count) * cumulative[-1], side="right").clip(max=len(masses) - 1)
+
+
+def best_new_centre(rows: Rows, squared: Floats, loss: Loss, trials: int, rng: np.random.Generator) -> Floats:
+    """Of `trials` rows drawn in proportion to their loss, the one that lowers the objective most.
+
+    `squared` holds each row's squared distance to its nearest centre so far.
+    """
+    candidates = rows.values[draw(rows.weigh(loss.of(squared)), trials, rng)]
+    objectives = _objectives_with(rows.values, rows.weights, squared, candidates, loss.beta, chunk_edges(rows.count))
+    best: Floats = candidates[objectives.sum(axis=0).argmin()]
+    return best
+
+
+def distances_to(rows: Rows, point: Floats) -> Floats:
+    return distances_to_own_centre(rows.values, np.array(point, ndmin=2), np.zeros(rows.count, np.int32))
+
+
+@threaded
+def _objectives_with(
+    X: Floats, weights: Floats, squared: Floats, candidates: Floats, beta: float, edges: Indices
+) -> Floats:
+    """Per chunk and candidate, the objective if that candidate were added as a centre."""
+    objectives = np.empty((len(edges) - 1, len(candidates)))
+    for chunk in prange(len(edges) - 1):
+        start, stop = edges[chunk], edges[chunk + 1]
+        _try_candidates(X[start:stop], weights[start:stop], squared[start:stop], candidates, beta, objectives[chunk])
+    return objectives
+
+
+@kernel
+def _try_candidates(X: Floats, weights: Floats, squared: Floats, candidates: Floats, beta: float, out: Floats) -> None:
+    tile, trial, unused, losses = np.empty((X.shape[1], TILE)), np.empty(TILE), np.empty(TILE), np.empty(TILE)
+    scale = beta or 1.0
+    out[:] = 0
+    for start in range(0, len(X), TILE):
+        current = squared[start : start + TILE]
+        fill_tile(tile, X, start, len(current))
+        for candidate in range(len(candidates)):
+            tile_distances(tile, len(current), candidates[candidate], trial)
+            for i in range(len(current)):
+                trial[i] = scale * min(trial[i], current[i])
+            if beta:
+                decay(trial, len(current), unused, losses)
+            out[candidate] += weighted_sum(losses if beta else trial, len(current), weights[start : start + TILE])

@@ -1,0 +1,59 @@
+"""Where a cluster could be cut in two, and whether it really is two."""
+
+import numpy as np
+
+from kmexp.clustering.compiling import Floats, Indices, Labels, reordered
+
+VALLEY_DEPTH = 2.0  # standard errors by which the rows between two humps must fall short of the lower hump
+
+
+def members_of(labels: Labels, k: int) -> list[Indices]:
+    return np.split(np.argsort(labels, kind="stable"), np.bincount(labels, minlength=k).cumsum()[:-1])
+
+
+@reordered
+def principal_splits(X: Floats, pulls: Floats, labels: Labels, centres: Floats, axes: Floats) -> tuple[Floats, Floats]:
+    """Each cluster's widest axis, by power iteration from `axes`, and what a cut across it would gain.
+
+    A cut puts centres at ± the mean absolute projection, and lowers Σw‖x − c‖² by Σw times its square.
+    """
+    k, width = centres.shape
+    mass, reach = np.zeros(k), np.zeros(k)
+    for _ in range(8):
+        for cluster in range(k):
+            axes[cluster] /= max(np.abs(axes[cluster]).max(), 1e-300)
+            axes[cluster] /= max(np.sqrt((axes[cluster] ** 2).sum()), 1e-300)
+        current, axes = axes, np.zeros((k, width))
+        mass[:], reach[:] = 0, 0
+        for row in range(len(X)):
+            cluster, projection = labels[row], 0.0
+            for column in range(width):
+                projection += (X[row, column] - centres[cluster, column]) * current[cluster, column]
+            for column in range(width):
+                axes[cluster, column] += pulls[row] * projection * (X[row, column] - centres[cluster, column])
+            mass[cluster] += pulls[row]
+            reach[cluster] += pulls[row] * abs(projection)
+    for cluster in range(k):
+        reach[cluster] /= max(mass[cluster], 1e-300)
+        current[cluster] *= reach[cluster]
+    return current, mass * reach * reach
+
+
+def two_humps(positions: Floats, pulls: Floats) -> tuple[float, float, float]:
+    """The two means of rows along a line and the weight of the lighter side, which is 0 unless a valley parts them.
+
+    One bell, a flat stretch and a long tail all have no valley.
+    """
+    order = np.argsort(positions)
+    mass, moment = np.cumsum(pulls[order]), np.cumsum((pulls * positions)[order])
+    cuts = np.flatnonzero((mass >= 1) & (mass[-1] - mass >= 1))
+    if not cuts.size:
+        return 0.0, 0.0, 0.0
+    left, right = mass[cuts], mass[-1] - mass[cuts]
+    lows, highs = moment[cuts] / left, (moment[-1] - moment[cuts]) / right
+    best = (left * right * (highs - lows) ** 2).argmax()
+    low, high, lighter = lows[best], highs[best], min(left[best], right[best])
+    window = (high - low) / 6
+    valley = (np.abs(positions - (low + high) / 2) <= window).sum()
+    hump = min((np.abs(positions - low) <= window).sum(), (np.abs(positions - high) <= window).sum())
+    return low, high, lighter if hump - valley > VALLEY_DEPTH * np.sqrt(hump + valley) else 0.0
