@@ -1,0 +1,1 @@
+"""Reading files, the DuckDB catalogue, features in SQL, and slices."""

@@ -1,0 +1,178 @@
+"""The feature sets, each a query over a dataset's lines. Values are in original units; `scaling` does the rest."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+from kmexp.datasets import limits, sql
+from kmexp.datasets.catalogue import About
+from kmexp.datasets.errors import InputError
+from kmexp.datasets.sql import exact_sum
+
+MIX_CATEGORIES = 12
+PURCHASE = "NOT coalesce(quantity < 0 OR amount < 0, false)"  # a line that is not a return
+
+
+@dataclass(frozen=True)
+class Query:
+    """One row per value of `key`, or per line when that is None, with one SQL expression for each column."""
+
+    key: str | None
+    columns: dict[str, str]
+    notes: list[str] = field(default_factory=list)
+    cells: str | None = None  # for a sparse table: a query for (id, position, value), which replaces the expressions
+    counts_baskets: bool = False  # the values are counts that become ratings by log(1 + count)
+
+
+Builder = Callable[[sql.Connection, About, Sequence[str]], Query]
+
+
+@dataclass(frozen=True)
+class FeatureSet:
+    row: str  # what one row is
+    summary: str
+    scaling: str
+    build: Builder  # given no columns, it chooses them from the data
+    needs: tuple[tuple[str, ...], ...] = ()  # of each group of roles, at least one
+    needs_table: bool = False
+    open_columns: bool = False  # the columns are categories or items, and one that never occurs is all zeros
+
+    def missing(self, about: About) -> str | None:
+        """What a dataset lacks for this feature set, in words."""
+        if self.needs_table and about.layout != "table":
+            return "a plain table of numbers"
+        lacking = [" or ".join(group) for group in self.needs if not set(group) & set(about.fields)]
+        return "a column for " + ", and one for ".join(lacking) if lacking else None
+
+
+def _available(columns: dict[str, tuple[str, str]], about: About, key: str | None, notes: Sequence[str] = ()) -> Query:
+    """The columns whose role the dataset has. `columns` maps a name to (role, SQL)."""
+    has = {*about.fields, "", *(["time of day"] if about.has_times else [])}
+    absent = [f"The dataset has no {role}, so {name} is left out." for name, (role, _) in columns.items() if role not in has]
+    return Query(key, {name: value for name, (role, value) in columns.items() if role in has}, [*notes, *absent])
+
+
+def _largest(connection: sql.Connection, role: str, size: str, limit: int, where: str = "true") -> list[str]:
+    query = f"SELECT {role} FROM lines WHERE {role} NOTNULL AND {where} GROUP BY 1 ORDER BY {size} DESC NULLS LAST, 1 LIMIT {limit}"
+    return [name for (name,) in connection.execute(query).fetchall()]
+
+
+def _basket_mix(connection: sql.Connection, about: About, columns: Sequence[str]) -> Query:
+    group = "category" if "category" in about.fields else "item"
+    measure = next((role for role in ("amount", "quantity") if role in about.fields), "1")
+    notes = [] if group == "category" else ["The dataset has no category, so its largest items stand in."]
+    if measure != "amount":
+        notes.append(f"The dataset has no amount, so {'units' if measure == 'quantity' else 'lines'} are counted instead.")
+    names = columns or _largest(connection, group, exact_sum(measure), MIX_CATEGORIES)
+    sums = {name: f"coalesce({exact_sum(measure, f'{group} = {sql.literal(name)}')}, 0)" for name in names}
+    return Query("basket", sums, notes)
+
+
+def _basket_size(connection: sql.Connection, about: About, columns: Sequence[str]) -> Query:
+    group, plural = ("item", "items") if "category" not in about.fields and "item" in about.fields else ("category", "categories")
+    saved = "amount * discount / nullif(1 - discount, 0)" if about.discount_is_rate else "discount"
+    sizes = {
+        "spend": ("amount", f"coalesce({exact_sum('amount')}, 0)"),
+        "lines": ("", "count(*)"),
+        f"distinct {plural}": (group, f"count(DISTINCT {group})"),
+        "discount": ("discount", f"coalesce({exact_sum(saved)}, 0)"),
+    }
+    return _available(sizes, about, "basket")
+
+
+def _lines(connection: sql.Connection, about: About, columns: Sequence[str]) -> Query:
+    share = "discount" if about.discount_is_rate else "abs(discount) / nullif(abs(amount) + abs(discount), 0)"
+    values = {
+        "quantity": ("quantity", "quantity"),
+        "amount": ("amount", "amount"),
+        "discount share": ("discount", f"coalesce({share}, 0)"),
+        "time of day": ("time of day", "epoch(date::TIME) / 3600"),
+    }
+    return _available(values, about, None)
+
+
+def _rfm(connection: sql.Connection, about: About, columns: Sequence[str]) -> Query:
+    last_day = about.totals["last_date"]
+    values = {
+        "recency": ("date", f"DATE '{last_day}' - max(date)::DATE"),
+        "frequency": ("basket", "count(DISTINCT basket)"),
+        "monetary": ("amount", f"coalesce({exact_sum('amount')}, 0)"),
+    }
+    meanings = {
+        "date": f"Recency is the number of days from a customer's last basket to {last_day}, the dataset's last day.",
+        "basket": "Frequency is the number of distinct baskets. A basket of returns counts as a visit like any other.",
+        "amount": "Monetary is net spend: the sum of all amounts, with returns subtracted. It can be negative.",
+    }
+    return _available(values, about, "customer", [text for role, text in meanings.items() if role in about.fields])
+
+
+def _pool(connection: sql.Connection, about: About, columns: Sequence[str]) -> Query:
+    item = pool_item(about)
+    rated = "rating" in about.fields
+    counted = f"customer NOTNULL AND {'rating <> 0' if rated else PURCHASE}"
+    notes = []
+    if not columns:
+        most = max(1, min(limits.POOL_ITEMS, limits.FEATURE_CELLS // about.totals["customers"]))
+        columns = _largest(connection, item, "count(DISTINCT customer)", most, counted)
+        (known,) = sql.one_row(connection, f"SELECT count(DISTINCT {item}) FROM lines WHERE {counted}")
+        if known > len(columns):
+            notes.append(f"The pool keeps the {len(columns):,} most common of {known:,} items.")
+    visits = "coalesce(basket, 'line ' || line)"
+    value = f"{exact_sum('rating')} / count(rating)" if rated else f"count(DISTINCT {visits})"
+    notes.append("Each value is a customer's mean rating." if rated else "Each value counts baskets with the item; returns do not count.")
+    listed = f"unnest([{', '.join(map(sql.literal, columns))}]::VARCHAR[]) WITH ORDINALITY AS listed(name, position)"
+    cells = f"SELECT customer AS id, position - 1 AS position, {value} AS value FROM lines JOIN {listed} ON name = {item} WHERE {counted} GROUP BY ALL"
+    return Query("customer", dict.fromkeys(columns, ""), notes, cells=cells, counts_baskets=not rated)
+
+
+def pool_item(about: About) -> str:
+    return "item" if "item" in about.fields else "category"
+
+
+def _columns(connection: sql.Connection, about: About, columns: Sequence[str]) -> Query:
+    offered = [name for name in about.numeric_columns if columns or name not in about.id_columns]
+    return Query(None, {name: f"v{about.numeric_columns.index(name)}" for name in offered})
+
+
+FEATURE_SETS = {
+    "basket-mix": FeatureSet(
+        "basket",
+        f"spend in each of the {MIX_CATEGORIES} largest categories",
+        "log",
+        _basket_mix,
+        needs=(("basket",), ("category", "item")),
+        open_columns=True,
+    ),
+    "rfm": FeatureSet(
+        "customer",
+        "days since the last basket, number of baskets and net spend",
+        "log-standard",
+        _rfm,
+        needs=(("customer",), ("date", "amount")),
+    ),
+    "basket-size": FeatureSet(
+        "basket", "spend, lines, distinct categories and discount", "log-standard", _basket_size, needs=(("basket",),)
+    ),
+    "lines": FeatureSet(
+        "line", "quantity, amount, discount share and time of day", "standard", _lines, needs=(("amount", "quantity"),)
+    ),
+    "pool": FeatureSet(
+        "customer",
+        "the paper's recommendation pool, a rating for each item",
+        "none",
+        _pool,
+        needs=(("customer",), ("item", "category")),
+        open_columns=True,
+    ),
+    "columns": FeatureSet("row", "the numeric columns of a plain table", "standard", _columns, needs_table=True),
+}
+
+
+def usable_feature_sets(about: About) -> list[str]:
+    return [name for name, feature_set in FEATURE_SETS.items() if feature_set.missing(about) is None]
+
+
+def default_feature_set(about: About, *preferred: str) -> str:
+    usable = usable_feature_sets(about)
+    if not usable:
+        raise InputError("No feature set can be built from this dataset. Import it with a basket, customer or amount column.")
+    return next(name for name in (*preferred, *usable) if name in usable)

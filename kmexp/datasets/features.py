@@ -1,0 +1,143 @@
+"""Building a feature table in DuckDB, in one fixed order, so that its first n rows are a nested slice."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from kmexp.datasets import limits, sql
+from kmexp.datasets.catalogue import Dataset
+from kmexp.datasets.errors import InputError, check_choice
+from kmexp.datasets.feature_sets import FEATURE_SETS, Query, usable_feature_sets
+from kmexp.datasets.scaling import Floats, Scaling, Theta, fit_scaling
+
+ORDERS = {"shuffle": "a seeded shuffle", "time": "oldest first"}
+
+
+@dataclass(frozen=True)
+class FeatureTable:
+    name: str
+    columns: list[str]
+    values: Floats  # in original units
+    notes: list[str]
+    default_scaling: str
+    counts_baskets: bool = False
+    truth: NDArray[np.int64] | None = None
+    ids: pa.ChunkedArray | None = None
+    sales: Floats | None = None
+
+    def fit_scaling(self, name: str, theta: Theta) -> Scaling:
+        name = self.default_scaling if name == "default" else name
+        return fit_scaling(self.values, name, log=self.counts_baskets, theta=theta if self.name == "pool" else None)
+
+
+def build_features(
+    dataset: Dataset,
+    name: str,
+    *,
+    columns: Sequence[str] = (),
+    order: str | None = None,
+    seed: int = 0,
+    identified: bool = False,
+    before: str | None = None,
+) -> FeatureTable:
+    """The feature table, sorted by id unless an `order` is given.
+
+    `identified` adds each row's id and sales. With `before`, lines from that day on are treated as not yet there.
+    """
+    check_buildable(dataset, name, order)
+    about, feature_set = dataset.about, FEATURE_SETS[name]
+    with dataset.connect() as connection:
+        if before:
+            connection.execute(f"CREATE TEMP VIEW lines AS FROM data.main.lines WHERE date < DATE {sql.literal(before)}")
+        query = _pick(feature_set.build(connection, about, columns), columns, dataset, name)
+        extras = {"truth": "truth"} if about.has_truth else {}
+        if identified and "amount" in about.fields:
+            extras["sales"] = f"coalesce({sql.exact_sum('amount') if query.key else 'amount'}, 0)"
+        rows, incomplete = _build_rows(connection, query, extras, about.layout == "table", order == "time")
+        if not rows or not query.columns:
+            raise InputError(f"No {feature_set.row} of {dataset.name!r} has all the values that {name} needs.")
+        if rows * len(query.columns) > limits.FEATURE_CELLS:
+            raise InputError(
+                f"{name} would have {rows:,} rows of {len(query.columns):,} columns, above the limit of "
+                f"{limits.FEATURE_CELLS:,} values. Choose fewer columns or another feature set."
+            )
+        # MD5 is the same in every version of DuckDB, which hash() and seeded samples are not.
+        keys = {"shuffle": f"md5_number_lower('{int(seed)}:' || id), ", "time": "first_seen NULLS LAST, ", None: ""}[order]
+        sort = keys + ("TRY_CAST(id AS HUGEINT) NULLS LAST, id" if query.key and not order else "place")
+        values, beside = _fetch(connection, query, rows, sort, [*extras, *(["id"] if identified else [])])
+        notes = [*query.notes, *_left_out(connection, query, feature_set.row, incomplete)]
+    return FeatureTable(
+        name,
+        list(query.columns),
+        values,
+        notes,
+        "none" if about.has_truth else feature_set.scaling,
+        query.counts_baskets,
+        truth=beside["truth"].to_numpy() if "truth" in extras else None,
+        ids=beside["id"] if identified else None,
+        sales=beside["sales"].to_numpy() if "sales" in extras else None,
+    )
+
+
+def check_buildable(dataset: Dataset, name: str, order: str | None = None) -> None:
+    check_choice("feature set", name, FEATURE_SETS)
+    if missing := FEATURE_SETS[name].missing(dataset.about):
+        usable = ", ".join(usable_feature_sets(dataset.about)) or "none"
+        raise InputError(f"{name} needs {missing}, which {dataset.name!r} lacks. Feature sets that it can use: {usable}.")
+    if order == "time" and "date" not in dataset.about.fields:
+        raise InputError(f"order: {dataset.name!r} has no date column, so its rows cannot be taken oldest first.")
+
+
+def _pick(query: Query, wanted: Sequence[str], dataset: Dataset, name: str) -> Query:
+    if absent := [column for column in wanted if column not in query.columns]:
+        raise InputError(
+            f"{name} of {dataset.name!r} lacks the columns {', '.join(map(repr, absent))}. "
+            f"It has: {', '.join(list(query.columns)[:50])}. {' '.join(note for note in query.notes if 'left out' in note)}".strip()
+        )
+    return replace(query, columns={column: query.columns[column] for column in wanted}) if wanted else query
+
+
+def _build_rows(
+    connection: sql.Connection, query: Query, extras: dict[str, str], is_table: bool, timed: bool
+) -> tuple[int, int]:
+    """Define `complete`, the rows with every value. Returns their number and that of the others."""
+    features = {} if query.cells else {f"f{i}": f"({value})::DOUBLE" for i, value in enumerate(query.columns.values())}
+    identity = {"id": query.key or ("id" if is_table else "line"), "place": query.key or "line"}
+    if timed:
+        identity["first_seen"] = "min(date)" if query.key else "date"
+    selected = ", ".join(f'{value} AS "{name}"' for name, value in (identity | extras | features).items())
+    if query.key:
+        connection.execute(f"CREATE TEMP TABLE built AS SELECT {selected} FROM lines WHERE {query.key} NOTNULL GROUP BY {query.key}")
+    else:
+        connection.execute(f"CREATE TEMP VIEW built AS SELECT {selected} FROM lines")
+    whole = " AND ".join(f"{name} NOTNULL" for name in features) or "true"
+    connection.execute(f"CREATE TEMP VIEW complete AS FROM built WHERE {whole}")
+    complete, total = sql.one_row(connection, f"SELECT count(*) FILTER ({whole}), count(*) FROM built")
+    return complete, total - complete
+
+
+def _fetch(connection: sql.Connection, query: Query, rows: int, sort: str, extras: list[str]) -> tuple[Floats, pa.Table]:
+    values = np.zeros((rows, len(query.columns)))
+    dense = [] if query.cells else [f"f{i}" for i in range(values.shape[1])]
+    reader = connection.sql(f"SELECT {', '.join([*dense, *extras]) or 1} FROM complete ORDER BY {sort}").to_arrow_reader(32768)
+    start, beside = 0, []
+    for batch in reader:
+        for position in range(len(dense)):
+            values[start : start + len(batch), position] = batch.column(position).to_numpy()
+        start += len(batch)
+        beside.append(batch.select(extras))
+    if query.cells:
+        ranked = f"SELECT id, row_number() OVER (ORDER BY {sort}) - 1 AS rank FROM complete"
+        cells = connection.execute(f"SELECT rank, position, value FROM ({query.cells}) JOIN ({ranked}) USING (id)").fetchnumpy()
+        values[cells["rank"], cells["position"]] = cells["value"]
+    return values, pa.Table.from_batches(beside)
+
+
+def _left_out(connection: sql.Connection, query: Query, row: str, incomplete: int) -> list[str]:
+    notes = [f"Left out for a missing value: {incomplete:,} {row}{'s' * (incomplete != 1)}."] if incomplete else []
+    if query.key and (keyless := sql.one_row(connection, f"SELECT count(*) FROM lines WHERE {query.key} ISNULL")[0]):
+        notes.append(f"Left out for having no {query.key}: {keyless:,} line{'s' * (keyless != 1)}.")
+    return notes

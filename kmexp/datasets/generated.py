@@ -1,0 +1,62 @@
+"""Generated datasets, whose true clusters are known."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from kmexp.datasets import sql
+from kmexp.datasets.catalogue import About
+from kmexp.datasets.places import scratch_path
+
+
+@dataclass(frozen=True)
+class Blobs:
+    """Round Gaussian clusters."""
+
+    k: int
+    columns: int
+    rows: int
+    separation: float  # between the two closest centres, in standard deviations
+    size_ratio: float = 1.0  # of the largest cluster to the smallest
+    width_ratio: float = 1.0
+
+    def draw(self, rng: np.random.Generator) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
+        """Rows and their true clusters."""
+        centres = rng.random((3 * self.k, self.columns))
+        gaps = np.linalg.norm(centres[:, None] - centres, axis=2) + np.diag(np.full(len(centres), np.inf))
+        while len(centres) > self.k:  # thinning the crowded ones leaves many pairs near the stated separation
+            keep = np.arange(len(centres)) != gaps.min(axis=1).argmin()
+            centres, gaps = centres[keep], gaps[keep][:, keep]
+        shares = np.geomspace(1, self.size_ratio, self.k)
+        widths = rng.permutation(np.geomspace(self.width_ratio**-0.5, self.width_ratio**0.5, self.k))
+        truth = np.searchsorted(np.cumsum(shares / shares.sum()), (np.arange(self.rows) + 0.5) / self.rows)
+        noise = rng.standard_normal((self.rows, self.columns)) * widths[truth, None]
+        return centres[truth] * self.separation / gaps.min() + noise, truth
+
+
+GENERATED = {
+    "blobs": Blobs(k=8, columns=4, rows=20_000, separation=8),
+    "blobs-overlapping": Blobs(k=8, columns=4, rows=20_000, separation=3.5),
+    "blobs-uneven": Blobs(k=8, columns=4, rows=20_000, separation=12, size_ratio=20, width_ratio=3),
+}
+
+
+def write_generated(blobs: Blobs) -> Path:
+    values, truth = blobs.draw(np.random.default_rng(0))
+    table = pd.DataFrame(values).add_prefix("v").assign(line=range(1, blobs.rows + 1), truth=truth)
+    path = scratch_path(".duckdb")
+    with sql.connect(path, write=True) as connection:
+        connection.register("generated", table)
+        connection.execute("CREATE TABLE lines AS SELECT *, line::VARCHAR AS id FROM generated")
+        connection.execute("CREATE TABLE rejected (line BIGINT, reason VARCHAR, text VARCHAR)")
+        About(
+            layout="table",
+            totals={"rows": blobs.rows, "rejected_rows": 0},
+            numeric_columns=[f"x{column + 1}" for column in range(blobs.columns)],
+            notes=[f"Generated: {blobs.k} Gaussian clusters, at least {blobs.separation:g} standard deviations apart."],
+            has_truth=True,
+        ).write(connection)
+    return path

@@ -1,0 +1,121 @@
+"""Dates as people write them. The order of day and month is decided from every value of the column."""
+
+import duckdb
+
+from kmexp.datasets import sql
+from kmexp.datasets.errors import InputError
+from kmexp.datasets.importing.columns import Conversion, matches, narrow_digits, replaced, says_missing
+from kmexp.datasets.importing.options import NeedsChoice
+
+DAY_FIRST, MONTH_FIRST, YEAR_FIRST = "%d/%m/%Y", "%m/%d/%Y", "%y/%m/%d"
+
+# Formats of the day part, once its separators are dashes. Two-digit years come first: %Y would read 22 as 22 AD.
+_ORDERS = {DAY_FIRST: ["%d-%m-%y", "%d-%m-%Y"], MONTH_FIRST: ["%m-%d-%y", "%m-%d-%Y"], YEAR_FIRST: ["%y-%m-%d"]}
+_WITH_MONTH_NAME = ["%d-%b-%y", "%d-%b-%Y", "%b-%d-%y", "%b-%d-%Y", "%d%b%y", "%d%b%Y", "%Y-%b-%d"]
+# A zone is dropped, so that a line keeps the day and hour on which it was written.
+_CLOCK = (
+    r"(?i)(?:T|[ ,_]+(?:at )?)(上午|下午)? ?(\d{1,2}):(\d\d)(?::(\d\d(?:[.,]\d+)?))? *([ap]\.?m\.?)?"
+    r" *(?:Z|[a-z]{3,4})? *(?:[-+]\d\d(?::?\d\d)?)?$"
+)
+_WEEKDAY = r"(?i)^(mon|tue|wed|thu|fri|sat|sun)[a-z]*[.,]* +"
+_MONTH = r"(?i)(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?"
+
+
+def convert_dates(connection: sql.Connection, cell: str, name: str, chosen: str | None) -> tuple[Conversion, str]:
+    """Builds `dates(text, moment)`, with one row per distinct spelling. Returns the conversion and the format in use."""
+    day = replaced(replaced(replaced("clean", _CLOCK), _WEEKDAY), _MONTH, r"\1")
+    day = replaced(replaced(day, r"(\d)(st|nd|rd|th)\b", r"\1"), "[-/., 年月日]+", "-")
+    connection.execute(
+        f"""CREATE TEMP TABLE spellings AS
+            SELECT text, n, trim({day}, '-') AS day, {_time_of_day("clock")} AS time
+            FROM (SELECT *, {narrow_digits("text")} AS clean,
+                         regexp_extract(clean, {sql.literal(_CLOCK)}, ['half', 'h', 'm', 's', 'mark']) AS clock
+                  FROM (SELECT {cell} AS text, count(*) AS n FROM body WHERE NOT {says_missing(cell)} GROUP BY text));
+            CREATE TEMP TABLE days AS
+            SELECT day, sum(n) AS n, min(text) AS text, {_self_evident("day")} AS evident FROM spellings GROUP BY day"""
+    )
+    if chosen is None:
+        order = _choose_order(connection, name)
+        moment = f"coalesce(evident, {_parse('day', _ORDERS[order]) if order else 'NULL'}) + time"
+    else:
+        order, moment = chosen, _as_chosen(chosen)
+    try:
+        connection.execute(
+            f"""CREATE TEMP TABLE dates AS SELECT text, if(year(parsed) BETWEEN 1900 AND 2199, parsed, NULL) AS moment
+                FROM (SELECT spellings.text, {moment} AS parsed FROM spellings JOIN days USING (day));
+                DROP TABLE spellings; DROP TABLE days"""
+        )
+    except (duckdb.InvalidInputException, duckdb.BinderException, duckdb.NotImplementedException) as error:
+        raise InputError(f"--date-format {chosen!r} is not a format. Write it like {DAY_FIRST}.") from error
+    problem = f"is not a date in the format {order}" if order else "is not a date that can be read without --date-format"
+    return Conversion(cell, "dates.moment", problem), order or "evident from the values"
+
+
+def _as_chosen(chosen: str) -> str:
+    """The user's format. It may leave out the time, and need not match the file's separators or year length."""
+    if not any(code in chosen for code in ("%Y", "%y")):
+        raise InputError(f"--date-format {chosen!r} has no year. Write it like {DAY_FIRST} or {MONTH_FIRST}.")
+    codes = "".join(part[:1] for part in chosen.split("%")[1:4])
+    order = {"dmy": DAY_FIRST, "mdy": MONTH_FIRST, "ymd": YEAR_FIRST}.get(codes.replace("Y", "y"))
+    exact = f"try_strptime(spellings.text, {sql.literal(chosen.replace('%z', '%Z'))})::TIMESTAMP"
+    loose = _parse("day", _ORDERS[order]) if order else "NULL"
+    return f"coalesce(if(year({exact}) >= 1900, {exact}, NULL), coalesce({loose}, evident) + time)"
+
+
+def _parse(day: str, formats: list[str]) -> str:
+    # One call per format, so that a format which gives an absurd year lets the next one try.
+    tries = (f"try_strptime({day}, {sql.literal(form)})" for form in formats)
+    return f"coalesce({', '.join(f'if(year({attempt}) >= 1900, {attempt}, NULL)' for attempt in tries)})"
+
+
+def _self_evident(day: str) -> str:
+    """The spellings that have one reading."""
+    readings = {
+        r"\d{4}-\d\d?-\d\d?": _parse(day, ["%Y-%m-%d"]),
+        r"(19|20)\d{6}(-0)?": _parse(f"{day}[:8]", ["%Y%m%d"]),
+        r"(19|20)\d{6}[-T]?\d{6}Z?": _parse(replaced(day, r"\D"), ["%Y%m%d%H%M%S"]),
+        r"[2-6]\d{4}(-\d+)?": f"TIMESTAMP '1899-12-30' + to_seconds(round(replace({day}, '-', '.')::DOUBLE * 86400))",
+        r"([6-9]|1\d)\d{8}(-\d+)?": f"epoch_ms(split_part({day}, '-', 1)::BIGINT * 1000)",
+        r"1\d{12}": f"epoch_ms({day}::BIGINT)",
+        r".*[a-zA-Z].*": _parse(day, _WITH_MONTH_NAME),
+    }
+    return f"CASE {' '.join(f'WHEN {matches(day, pattern)} THEN {value}' for pattern, value in readings.items())} END"
+
+
+def _time_of_day(clock: str) -> str:
+    hour, minute = f"{clock}.h::INT", f"{clock}.m::INT"
+    second = f"coalesce(TRY_CAST(replace({clock}.s, ',', '.') AS DOUBLE), 0)"
+    afternoon = f"({clock}.mark ILIKE 'p%' OR {clock}.half = '下午')::INT"
+    hours = f"if({clock}.mark <> '' OR {clock}.half <> '', {hour} % 12 + 12 * {afternoon}, {hour})"
+    return (
+        f"CASE WHEN coalesce({clock}.h, '') = '' THEN INTERVAL 0 SECOND WHEN {hour} <= 24 AND {minute} < 60 AND {second} < 61 "
+        f"THEN to_seconds({hours} * 3600 + {minute} * 60 + {second}) END"
+    )
+
+
+def _choose_order(connection: sql.Connection, name: str) -> str | None:
+    """The order that reads the spellings which are not self-evident, or None if there are none."""
+    day_first, month_first, year_first = (_parse("day", formats) for formats in _ORDERS.values())
+    either, only_day, only_month, as_year, example, span, year_span = sql.one_row(
+        connection,
+        f"""SELECT count(coalesce(d, m)), count(*) FILTER (d NOTNULL AND m ISNULL), count(*) FILTER (m NOTNULL AND d ISNULL),
+                   count(y), min(text) FILTER (d <> m OR coalesce(d, m) <> y),
+                   max(coalesce(d, m)) - min(coalesce(d, m)), max(y) - min(y)
+            FROM (SELECT text, {day_first} AS d, {month_first} AS m, {year_first} AS y FROM days WHERE evident ISNULL)""",
+    )
+    if not either and not as_year:
+        return None
+    # 24/03/05 is a date in all three orders. Year first is rare, so it is in doubt only if it fits more closely.
+    if as_year > either or (as_year == either and year_span < span):
+        raise NeedsChoice(
+            f"Dates in {name}, such as {example!r}, could begin with the year or end with it. "
+            f"Say which with --date-format {YEAR_FIRST}, %d/%m/%y or %m/%d/%y."
+        )
+    fewer, more = sorted((only_day, only_month))
+    if example and (not more or fewer > more / 20):
+        cause = "Some dates there have the day first and others the month" if more else f"{example!r} could be either"
+        raise NeedsChoice(
+            f"Day and month cannot be told apart in {name}. {cause}. "
+            f"Say which comes first with --date-format {DAY_FIRST} or --date-format {MONTH_FIRST}."
+        )
+    return MONTH_FIRST if only_month > only_day else DAY_FIRST

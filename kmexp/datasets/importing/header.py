@@ -1,0 +1,83 @@
+"""Finding the header among the first rows of a file."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+from kmexp.datasets.importing.roles import propose_roles
+
+Row = tuple[int, list[str]]  # a line number and its cells
+HEAD_ROWS = 200
+
+_VALUE = re.compile(r"[-+($€£¥\s]*\d[\d.,:/'T\s-]*([eE][-+]?\d+)?[)%$€£¥\s]*")
+
+
+def looks_like_value(cell: str) -> bool:
+    """Whether a cell is a number or a date, roughly."""
+    return bool(_VALUE.fullmatch(cell))
+
+
+def extent(cells: Sequence[str]) -> int:
+    """The number of cells up to the last filled one."""
+    return max((position + 1 for position, cell in enumerate(cells) if cell.strip()), default=0)
+
+
+def filled(cells: Sequence[str]) -> int:
+    return sum(bool(cell.strip()) for cell in cells)
+
+
+def usual(counts: Sequence[int]) -> tuple[int, float]:
+    """The commonest count, the larger at a tie, and its share."""
+    count, times = max(Counter(counts).items(), key=lambda pair: (pair[1], pair[0]))
+    return count, times / len(counts)
+
+
+def roles_named(cells: Sequence[str]) -> int:
+    return len(propose_roles(cells)) if len(cells) <= 200 else 0
+
+
+def find_header(head: Sequence[Row]) -> tuple[Row | None, int]:
+    """The header, if there is one, and the line on which the data starts. Rows above the header are titles."""
+    width = usual([extent(cells) for _, cells in head])[0]
+    wide = (row for row in head if extent(row[1]) >= width and filled(row[1]) > width / 2)
+    first_wide = next(wide, head[0])
+    best = max(head[:40], key=lambda row: roles_named(row[1]))
+    if roles_named(best[1]) >= 2 and not any(map(looks_like_value, best[1])):
+        return best, best[0] + 1
+    below = [cells for line, cells in head if line > first_wide[0] and extent(cells) > width / 2]
+    if _is_header(first_wide[1], below):
+        return first_wide, first_wide[0] + 1
+    # The first row of data may be wider than the header, or have empty cells itself.
+    first_line, first_cells = next((row for row in head if filled(row[1]) > 1), head[0])
+    if first_line < first_wide[0] and filled(first_cells) > width / 2 and not any(map(looks_like_value, first_cells)):
+        return (first_line, first_cells), first_line + 1
+    return None, first_line
+
+
+def _is_header(cells: list[str], below: list[list[str]]) -> bool:
+    if not any(map(looks_like_value, cells)) or roles_named(cells):
+        return True
+    if [cell for cell in cells if cell] == [str(number) for number in range(filled(cells))] and filled(cells) > 1:
+        return True  # what pandas writes for unnamed columns
+    # Headers such as 2023 and 2024 look like values, but then some word stands above a column of numbers.
+    return any(
+        cell.strip()
+        and not looks_like_value(cell)
+        and cell.strip().casefold() not in ("na", "nan", "n/a", "null")
+        and below
+        and all(position < len(row) and looks_like_value(row[position]) for row in below)
+        for position, cell in enumerate(cells)
+    )
+
+
+def column_names(header: Sequence[str], width: int) -> list[str]:
+    """Unique names. A column with no header is named after its position."""
+    names: dict[str, None] = {}
+    for position in range(width):
+        name = base = (header[position].strip() if position < len(header) else "") or f"column{position + 1}"
+        copy = 1
+        while name in names:
+            copy += 1
+            name = f"{base}_{copy}"
+        names[name] = None
+    return list(names)

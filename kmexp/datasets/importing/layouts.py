@@ -1,0 +1,141 @@
+"""Turning staged text into the `lines` table, for each layout."""
+
+from collections.abc import Callable
+from typing import Any
+
+from kmexp.datasets import sql
+from kmexp.datasets.errors import InputError
+from kmexp.datasets.importing import numbers, rejecting
+from kmexp.datasets.importing.columns import Conversion
+from kmexp.datasets.importing.dates import convert_dates
+from kmexp.datasets.importing.delimited import BROKEN_QUOTES
+from kmexp.datasets.importing.ids import convert_id
+from kmexp.datasets.importing.options import DECIMAL_MARKS, ImportOptions
+from kmexp.datasets.importing.plan import Plan
+from kmexp.datasets.importing.roles import ID_ROLES, NUMBER_ROLES, ROLES, names_an_id
+
+Findings = dict[str, Any]  # fields of `catalogue.About`
+TYPES = dict.fromkeys(ID_ROLES, "VARCHAR") | {"date": "TIMESTAMP"} | dict.fromkeys(NUMBER_ROLES, "DOUBLE")
+
+_NUMERIC_SHARE = 0.8  # a column of a plain table with fewer readable numbers than this is text
+
+
+def _transactions(connection: sql.Connection, plan: Plan, options: ImportOptions) -> Findings:
+    if not plan.roles.keys() - {"description"}:
+        raise InputError(
+            "No column has a role. Name them (--customer, --basket, --date, --amount, …), "
+            f"or use --layout table. The columns are: {', '.join(plan.columns[:50])}."
+        )
+    rejecting.screen_rows(connection, plan)
+    notes: list[str] = []
+    counted = [role for role in NUMBER_ROLES if role in plan.roles]
+    surveys = [_survey(connection, plan, plan.roles[role]) for role in counted]
+    converted, formats = _convert_numbers(surveys, plan, options)
+    conversions = dict(zip(counted, converted, strict=True))
+    for role in plan.roles.keys() & set(ID_ROLES):
+        conversions[role] = convert_id(connection, plan.cell(role), plan.roles[role], notes)
+    source = "body"
+    if "date" in plan.roles:
+        cell = plan.cell("date")
+        conversions["date"], formats["date format"] = convert_dates(connection, cell, plan.roles["date"], options.date_format)
+        source = f"body LEFT JOIN dates ON dates.text = {cell}"
+
+    values = {role: role if role in conversions else f"NULL::{TYPES[role]}" for role in ROLES}
+    if "price" in conversions:
+        values["amount"] = f"coalesce({values['amount']}, price * {'quantity' if 'quantity' in conversions else 1})"
+        if "amount" not in conversions:
+            notes.append("Amount is quantity × price." if "quantity" in conversions else "Amount is the price of each line.")
+    if {"customer", "date"} <= conversions.keys():
+        values["basket"] = f"coalesce({values['basket']}, customer || ' ' || date::DATE)"
+        if "basket" not in conversions:
+            notes.append("A basket is everything that one customer bought on one day.")
+    named = {role: (plan.roles[role], conversions[role]) for role in ROLES if role in conversions}
+    _write_lines(connection, plan, source, named, values)
+    return {"formats": formats, "notes": sorted(notes)}
+
+
+def _table(connection: sql.Connection, plan: Plan, options: ImportOptions) -> Findings:
+    rejecting.screen_rows(connection, plan)
+    surveys = [_survey(connection, plan, column) for column in plan.columns if column != plan.roles.get("customer")]
+    numeric = [column for column in surveys if column.readable_share >= _NUMERIC_SHARE]
+    ids = [c.name for c in surveys if names_an_id(c.name) or (c in numeric and _counts_rows(connection, plan, c.cell))]
+    if all(column.name in ids for column in numeric):
+        raise InputError(
+            "The file has no column of numbers, and no headers that say what its columns are. For sales lines, name the "
+            "columns (--customer, --basket, --date, --amount, …). For one basket per line, use --layout baskets."
+        )
+    numeric = [column for column in numeric if column.name not in ids or _is_small(connection, column.cell)]
+    converted, formats = _convert_numbers(numeric, plan, options)
+    notes: list[str] = []
+    if text := [column.name for column in surveys if column not in numeric and column.name not in ids]:
+        notes.append(f"Left out because they are not numbers: {', '.join(text)}.")
+    named = {f"v{i}": (column.name, converted[i]) for i, column in enumerate(numeric)}
+    values = {name: name for name in named} | {"id": "(row_number() OVER (ORDER BY line))::VARCHAR"}
+    if key := plan.roles.get("customer", next(iter(ids), None)):
+        named["key"] = key, convert_id(connection, f"c{plan.columns.index(key)}", key, notes)
+        values["id"] = "coalesce(key, 'line ' || line)"
+    _write_lines(connection, plan, "body", named, values)
+    names = [column.name for column in numeric]
+    return {"formats": formats, "notes": notes, "numeric_columns": names, "id_columns": [n for n in names if n in ids]}
+
+
+def _baskets(connection: sql.Connection, plan: Plan, options: ImportOptions) -> Findings:
+    broken = f"starts_with(cells[1], {sql.literal(BROKEN_QUOTES)})"
+    values = {role: f"NULL::{TYPES[role]}" for role in ROLES} | {"basket": "line::VARCHAR", "item": "item"}
+    connection.execute(
+        f"""CREATE TABLE rejected AS
+            SELECT line, {sql.literal(rejecting.BAD_QUOTES)} AS reason, cells[1][2:] AS text FROM raw WHERE {broken};
+            CREATE TABLE lines AS SELECT line, {_select(values)}
+            FROM (SELECT line, unnest(cells) AS item FROM raw WHERE NOT {broken}) WHERE item <> ''"""
+    )
+    return {}
+
+
+WRITERS: dict[str, Callable[[sql.Connection, Plan, ImportOptions], Findings]] = {
+    "transactions": _transactions,
+    "table": _table,
+    "baskets": _baskets,
+}
+
+
+def _survey(connection: sql.Connection, plan: Plan, column: str) -> numbers.Survey:
+    cell = f"c{plan.columns.index(column)}"
+    return numbers.survey(connection, cell, column, plan.is_typed_number(cell))
+
+
+def _convert_numbers(
+    surveys: list[numbers.Survey], plan: Plan, options: ImportOptions
+) -> tuple[list[Conversion], dict[str, str]]:
+    marks = numbers.choose_marks(surveys, options.decimal, plan.source.formats.get("separator"))
+    used = {mark for column, mark in zip(surveys, marks, strict=True) if not column.typed}
+    formats = {"decimal mark": " and ".join(n for n, mark in DECIMAL_MARKS.items() if mark in used)} if used else {}
+    return [numbers.convert_number(column, mark) for column, mark in zip(surveys, marks, strict=True)], formats
+
+
+def _counts_rows(connection: sql.Connection, plan: Plan, cell: str) -> bool:
+    """Whether the first column is a running number under a blank header, as data frames write their index."""
+    if cell != "c0" or not plan.header or plan.header[1][0].strip():
+        return False
+    return bool(sql.one_row(connection, "SELECT count(DISTINCT TRY_CAST(c0 AS UBIGINT)) = count(*) FROM body")[0])
+
+
+def _is_small(connection: sql.Connection, cell: str) -> bool:
+    """Whether an id column could be a feature if the user insists: plain whole numbers that a double holds."""
+    plain = f"regexp_full_match({cell}, '[0-9]{{1,15}}([.]0)?')"
+    return bool(sql.one_row(connection, f"SELECT bool_and({plain}) FROM body")[0])
+
+
+def _select(values: dict[str, str]) -> str:
+    return ", ".join(f"{value} AS {name}" for name, value in values.items())
+
+
+def _write_lines(
+    connection: sql.Connection, plan: Plan, source: str, named: dict[str, tuple[str, Conversion]], values: dict[str, str]
+) -> None:
+    converted = _select({name: conversion.value for name, (_, conversion) in named.items()})
+    rows = f"(SELECT *, {rejecting.unreadable_reason(named)} AS reason FROM (SELECT body.*, {converted} FROM {source}))"
+    connection.execute(f"CREATE TABLE lines AS SELECT line, {_select(values)} FROM {rows} WHERE reason ISNULL")
+    if sql.one_row(connection, "SELECT (SELECT count(*) FROM body) > count(*) FROM lines")[0]:
+        connection.execute(
+            f"INSERT INTO rejected SELECT line, reason, {rejecting.row_text(plan)} FROM {rows} WHERE reason NOTNULL"
+        )

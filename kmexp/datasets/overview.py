@@ -1,0 +1,46 @@
+"""Small summaries of a dataset, aggregated in DuckDB."""
+
+import pandas as pd
+
+from kmexp.datasets import sql
+from kmexp.datasets.catalogue import About, Dataset
+
+
+def _shown_columns(about: About) -> dict[str, str]:
+    """Stored column → the name that users know it by."""
+    if about.layout == "table":
+        return {f"v{i}": name for i, name in enumerate(about.numeric_columns)}
+    return {role: role for role in about.fields}
+
+
+def first_rows(dataset: Dataset, count: int = 50) -> pd.DataFrame:
+    shown = _shown_columns(dataset.about)
+    if dataset.about.layout == "table":
+        shown = {"id": "(id)"} | shown
+    with dataset.connect() as connection:
+        rows = connection.execute(f"SELECT {', '.join(shown)} FROM lines ORDER BY line, rowid LIMIT {count}").df()
+    return rows.rename(columns=shown)
+
+
+def rejected_rows(dataset: Dataset, limit: int | None = None) -> pd.DataFrame:
+    with dataset.connect() as connection:
+        return connection.execute(f"FROM rejected ORDER BY line {f'LIMIT {limit}' if limit else ''}").df()
+
+
+def missing_values(dataset: Dataset) -> pd.DataFrame:
+    shown = _shown_columns(dataset.about)
+    with dataset.connect() as connection:
+        counts = sql.one_row(connection, f"SELECT {', '.join(f'count(*) - count({name})' for name in shown)} FROM lines")
+    table = pd.DataFrame({"column": list(shown.values()), "missing": counts})
+    return table.assign(share=table["missing"] / dataset.about.totals["rows"])
+
+
+def sales_over_time(dataset: Dataset) -> tuple[pd.DataFrame, str, str]:
+    """Totals per period, with what is summed and the period's length. The dataset must have dates."""
+    totals = dataset.about.totals
+    days = (pd.Timestamp(totals["last_date"]) - pd.Timestamp(totals["first_date"])).days
+    period = "day" if days <= 120 else "week" if days <= 1200 else "month"
+    measure, total = ("Sales", "sum(amount)") if "amount" in dataset.about.fields else ("Lines", "count(*)")
+    query = f"SELECT date_trunc('{period}', date) AS period, {total} AS total FROM lines WHERE date NOTNULL GROUP BY 1 ORDER BY 1"
+    with dataset.connect() as connection:
+        return connection.execute(query).df(), measure, period

@@ -1,0 +1,79 @@
+"""From original units to the space in which distances are measured."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Theta = str | float
+
+SCALINGS = {
+    "default": "the feature set's own",
+    "none": "original units",
+    "standard": "mean 0, standard deviation 1",
+    "robust": "median 0, interquartile range 1",
+    "log": "sign(x) · log(1 + |x|)",
+    "log-standard": "log, then standard",
+}
+THETA_RULES = ("item-mean", "global-mean")
+
+
+@dataclass(frozen=True)
+class Scaling:
+    """Take the logarithm, fill the zeros, subtract the centre, divide by the unit. Fitted once, it can be saved."""
+
+    log: bool
+    fills: list[float] | None
+    centres: list[float]
+    units: list[float]
+
+    def apply(self, values: Floats) -> Floats:
+        """Scale in place, a block at a time: a feature matrix can be too large to copy."""
+        for start in range(0, len(values), 65536):
+            block = values[start : start + 65536]
+            if self.log:
+                block[:] = signed_log(block)
+            if self.fills is not None:
+                np.copyto(block, self.fills, where=block == 0)
+            block -= self.centres
+            block /= self.units
+        return values
+
+    def invert(self, scaled: Floats) -> Floats:
+        values: Floats = scaled * self.units + self.centres
+        return np.copysign(np.expm1(np.abs(values)), values) if self.log else values
+
+
+def signed_log(values: Floats) -> Floats:
+    """Returns make amounts negative, so the logarithm keeps the sign."""
+    return np.copysign(np.log1p(np.abs(values)), values)
+
+
+def fit_scaling(values: Floats, name: str, *, log: bool = False, theta: Theta | None = None) -> Scaling:
+    """Fit a scaling other than "default". `log` forces the logarithm, and `theta` fills a pool's unrated entries."""
+    log = log or name.startswith("log")
+    width = values.shape[1]
+
+    def column(index: int) -> Floats:
+        return signed_log(values[:, index]) if log else np.ascontiguousarray(values[:, index])
+
+    fills = None
+    if isinstance(theta, str):
+        sums, counts = np.array([(rated.sum(), np.count_nonzero(rated)) for rated in map(column, range(width))]).T
+        means = sums / np.maximum(counts, 1) if theta == "item-mean" else np.full(width, sums.sum() / max(counts.sum(), 1))
+        fills = means.tolist()
+    elif theta:
+        fills = [float(theta)] * width
+    centres, units = [0.0] * width, [1.0] * width
+    for index in range(width if name.endswith(("standard", "robust")) else 0):
+        one = column(index)
+        one = one if fills is None else np.where(one == 0, fills[index], one)
+        if name == "robust":
+            low, centre, high = np.quantile(one, [0.25, 0.5, 0.75])
+            # A column that is mostly one value has no interquartile range.
+            unit = high - low or np.abs(one - centre).mean()
+        else:
+            centre, unit = one.mean(), one.std()
+        centres[index], units[index] = float(centre), float(unit) if np.ptp(one) > 0 else 1.0
+    return Scaling(log, fills, centres, units)
