@@ -20,6 +20,7 @@ from kmexp.clustering.starts import plus_plus_start
 SAMPLE_ROWS, SAMPLE_ROWS_PER_CLUSTER = 6000, 100
 SCALE_QUANTILE = 0.75  # so up to a quarter of the rows can be outliers
 REACH = 20.0  # 1/β, in squared distances of that quantile of rows from their centres
+MOST_COPIES = 0.1  # the share of the rows that copies of one row count for, at most, in a quantile
 LEAST_SUPPORT = 0.02  # of the average cluster's weight
 CANDIDATES = 32
 PATIENCE = 6  # failed swaps in a row before the search ends
@@ -82,8 +83,8 @@ class _SwapSearch:
         return _State(run, loss, squared, pulls, support, support < self.least_support)
 
     def _rescaled(self, state: _State) -> _State:
-        typical = _typical_square(self.rows, state.squared)
-        state = self._fit(state.run.centres, BoundedLoss(1 / (REACH * typical)) if typical else state.loss, _SETTLED)
+        typical = _typical_square(self.rows, state.squared, SCALE_QUANTILE)
+        state = self._fit(state.run.centres, BoundedLoss(1 / (REACH * typical)), _SETTLED)
         self.accepted.append(Iteration(state.run.centres, state.run.objective, np.nan))
         return state
 
@@ -151,7 +152,7 @@ def fit_robust(rows: Rows, k: int, rng: np.random.Generator) -> tuple[Run, Bound
 def outlier_radii(rows: Rows, centres: Floats, labels: Labels) -> Floats:
     """How far from each centre a row is an outlier: a multiple of the median distance there, or overall if larger."""
     squared = distances_to_own_centre(rows.values, centres, labels)
-    typical = np.full(len(centres), median(squared, rows.weights))
+    typical = np.full(len(centres), _typical_square(rows, squared, 0.5))
     for cluster, members in enumerate(members_of(labels, len(centres))):
         if members.size:
             own = median(squared[members], rows.weights[members] if rows.weights.size else rows.weights)
@@ -159,10 +160,12 @@ def outlier_radii(rows: Rows, centres: Floats, labels: Labels) -> Floats:
     return OUTLIER_RADII * np.sqrt(typical)
 
 
-def _typical_square(rows: Rows, squared: Floats) -> float:
-    """The squared distance within which most rows lie, among those that are not exactly on a centre."""
-    away = squared > 1e-20 * rows.spread**2
-    if not away.any():
-        return 0.0
-    weights = rows.weights[away] if rows.weights.size else None
-    return float(np.quantile(squared[away], SCALE_QUANTILE, method="inverted_cdf", weights=weights))
+def _typical_square(rows: Rows, squared: Floats, quantile: float) -> float:
+    """A quantile of the squared distances. Copies of one row, such as empty baskets, cannot set it on their own."""
+    if rows.weights.size:
+        values, positions = np.unique(squared, return_inverse=True)
+        weights = np.bincount(positions, rows.weights)
+    else:
+        values, weights = np.unique(squared, return_counts=True)
+    cumulative = np.minimum(weights, MOST_COPIES * weights.sum()).cumsum()
+    return max(float(values[np.searchsorted(cumulative, quantile * cumulative[-1])]), 1e-12 * rows.spread**2)

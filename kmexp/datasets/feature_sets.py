@@ -9,7 +9,6 @@ from kmexp.datasets.errors import InputError
 from kmexp.datasets.sql import exact_sum
 
 MIX_CATEGORIES = 12
-PURCHASE = "NOT coalesce(quantity < 0 OR amount < 0, false)"  # a line that is not a return
 
 
 @dataclass(frozen=True)
@@ -19,6 +18,7 @@ class Query:
     key: str | None
     columns: dict[str, str]
     notes: list[str] = field(default_factory=list)
+    basis: str = ""  # what the columns count, where that depends on the dataset
     cells: str | None = None  # for a sparse table: a query for (id, position, value), which replaces the expressions
     counts_baskets: bool = False  # the values are counts that become ratings by log(1 + count)
 
@@ -64,7 +64,7 @@ def _basket_mix(connection: sql.Connection, about: About, columns: Sequence[str]
         notes.append(f"The dataset has no amount, so {'units' if measure == 'quantity' else 'lines'} are counted instead.")
     names = columns or _largest(connection, group, exact_sum(measure), MIX_CATEGORIES)
     sums = {name: f"coalesce({exact_sum(measure, f'{group} = {sql.literal(name)}')}, 0)" for name in names}
-    return Query("basket", sums, notes)
+    return Query("basket", sums, notes, f"{'lines' if measure == '1' else measure} per {group}")
 
 
 def _basket_size(connection: sql.Connection, about: About, columns: Sequence[str]) -> Query:
@@ -91,7 +91,7 @@ def _lines(connection: sql.Connection, about: About, columns: Sequence[str]) -> 
 
 
 def _rfm(connection: sql.Connection, about: About, columns: Sequence[str]) -> Query:
-    last_day = about.totals["last_date"]
+    (last_day,) = sql.one_row(connection, "SELECT max(date)::DATE FROM lines")
     values = {
         "recency": ("date", f"DATE '{last_day}' - max(date)::DATE"),
         "frequency": ("basket", "count(DISTINCT basket)"),
@@ -108,10 +108,11 @@ def _rfm(connection: sql.Connection, about: About, columns: Sequence[str]) -> Qu
 def _pool(connection: sql.Connection, about: About, columns: Sequence[str]) -> Query:
     item = pool_item(about)
     rated = "rating" in about.fields
-    counted = f"customer NOTNULL AND {'rating <> 0' if rated else PURCHASE}"
+    counted = pool_lines(about)
     notes = []
     if not columns:
-        most = max(1, min(limits.POOL_ITEMS, limits.FEATURE_CELLS // about.totals["customers"]))
+        (customers,) = sql.one_row(connection, "SELECT count(DISTINCT customer) FROM lines")
+        most = max(1, min(limits.POOL_ITEMS, limits.FEATURE_CELLS // max(customers, 1)))
         columns = _largest(connection, item, "count(DISTINCT customer)", most, counted)
         (known,) = sql.one_row(connection, f"SELECT count(DISTINCT {item}) FROM lines WHERE {counted}")
         if known > len(columns):
@@ -121,7 +122,12 @@ def _pool(connection: sql.Connection, about: About, columns: Sequence[str]) -> Q
     notes.append("Each value is a customer's mean rating." if rated else "Each value counts baskets with the item; returns do not count.")
     listed = f"unnest([{', '.join(map(sql.literal, columns))}]::VARCHAR[]) WITH ORDINALITY AS listed(name, position)"
     cells = f"SELECT customer AS id, position - 1 AS position, {value} AS value FROM lines JOIN {listed} ON name = {item} WHERE {counted} GROUP BY ALL"
-    return Query("customer", dict.fromkeys(columns, ""), notes, cells=cells, counts_baskets=not rated)
+    return Query("customer", dict.fromkeys(columns, ""), notes, f"{'rating' if rated else 'baskets'} per {item}", cells, not rated)
+
+
+def pool_lines(about: About) -> str:
+    """SQL for the lines that count in the pool: ratings, or else purchases that are not returns."""
+    return "customer NOTNULL AND " + ("rating <> 0" if "rating" in about.fields else "NOT coalesce(quantity < 0 OR amount < 0, false)")
 
 
 def pool_item(about: About) -> str:

@@ -23,7 +23,8 @@ class FeatureTable:
     values: Floats  # in original units
     notes: list[str]
     default_scaling: str
-    counts_baskets: bool = False
+    basis: str
+    counts_baskets: bool
     truth: NDArray[np.int64] | None = None
     ids: pa.ChunkedArray | None = None
     sales: Floats | None = None
@@ -75,6 +76,7 @@ def build_features(
         values,
         notes,
         "none" if about.has_truth else feature_set.scaling,
+        query.basis,
         query.counts_baskets,
         truth=beside["truth"].to_numpy() if "truth" in extras else None,
         ids=beside["id"] if identified else None,

@@ -4,6 +4,7 @@ import pandas as pd
 
 from kmexp.datasets import sql
 from kmexp.datasets.catalogue import About, Dataset
+from kmexp.datasets.feature_sets import pool_item, pool_lines
 
 
 def _shown_columns(about: About) -> dict[str, str]:
@@ -44,3 +45,19 @@ def sales_over_time(dataset: Dataset) -> tuple[pd.DataFrame, str, str]:
     query = f"SELECT date_trunc('{period}', date) AS period, {total} AS total FROM lines WHERE date NOTNULL GROUP BY 1 ORDER BY 1"
     with dataset.connect() as connection:
         return connection.execute(query).df(), measure, period
+
+
+def purchases_since(dataset: Dataset, day: str) -> pd.DataFrame:
+    """The distinct (customer, item) pairs that the pool would count, from a day on."""
+    with dataset.connect() as connection:
+        return connection.execute(
+            f"SELECT DISTINCT customer, {pool_item(dataset.about)} AS item FROM lines WHERE date >= ?::DATE AND {pool_lines(dataset.about)}",
+            [day],
+        ).df()
+
+
+def item_descriptions(dataset: Dataset) -> dict[str, str]:
+    """Each item's commonest description."""
+    counted = f"SELECT {pool_item(dataset.about)} AS item, description, count(*) AS n FROM lines WHERE description NOTNULL GROUP BY ALL"
+    with dataset.connect() as connection:
+        return dict(connection.execute(f"SELECT item, first(description ORDER BY n DESC, description) FROM ({counted}) GROUP BY 1").fetchall())

@@ -4,8 +4,9 @@ import numpy as np
 from numba import prange
 
 from kmexp.clustering.compiling import Floats, Indices, Labels, kernel, threaded
-from kmexp.clustering.distances import nearest_members
+from kmexp.clustering.distances import chunk_edges, nearest_members
 from kmexp.clustering.losses.base import Step, Stepper
+from kmexp.clustering.rows import Rows
 from kmexp.clustering.searches.base import Search
 from kmexp.clustering.sums import MASS, SQUARES, add_chunks, add_row, empty_sums
 
@@ -21,6 +22,14 @@ class SquaredLoss:
 
     def stepper(self, search: Search) -> Stepper:
         return _RunningMeans(search).step
+
+
+def cluster_means(rows: Rows, centres: Floats, labels: Labels) -> Floats:
+    """The mean of each cluster's rows, or its centre if it has none."""
+    no_moves = (labels[:0], labels[:0], np.empty(0, np.int64))
+    edges = chunk_edges(rows.count, max(512, 16 * len(centres)))
+    sums = _add_rows(rows.values, rows.weights, labels, centres, True, edges, *no_moves)
+    return _means(sums, centres, centres, np.zeros((len(centres), 2)))[1]
 
 
 class _RunningMeans:

@@ -1,0 +1,1 @@
+"""Spec → trials → rows: scores, verdict, store and worker."""

@@ -1,0 +1,71 @@
+"""Summaries over repeats. Charts, tables and downloads all come from `summarise`."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import pandas as pd
+
+from kmexp.experiments.grid import PARAMETERS
+from kmexp.experiments.scores import MEASURES
+
+
+def swept(fits: pd.DataFrame) -> list[str]:
+    return [name for name in PARAMETERS if name in fits and fits[name].nunique() > 1]
+
+
+def measured(fits: pd.DataFrame) -> list[str]:
+    return [name for name in MEASURES if name in fits and fits[name].notna().any()]
+
+
+def select(fits: pd.DataFrame, fixed: Mapping[str, Any]) -> pd.DataFrame:
+    """The fits at these parameter values. An algorithm that ignores a parameter belongs to each of its values."""
+    for name, value in fixed.items():
+        fits = fits[fits[name].isna() | (fits[name] == value)]
+    return fits
+
+
+def summarise(fits: pd.DataFrame, by: Sequence[str], measures: Sequence[str]) -> pd.DataFrame:
+    """Per group and algorithm: the number of fits, how many did not converge, and each measure's median and quartiles."""
+    fits = fits[fits["error"].isna()]
+    for name in by:
+        fits = _repeat_where_ignored(fits, name)
+    fits = fits.astype(dict.fromkeys(measures, float)).assign(stopped=~fits["converged"].astype(bool))
+    groups = fits.groupby([*by, "algorithm"], sort=False, dropna=False)
+    columns = {"fits": groups.size(), "not_converged": groups["stopped"].sum()}
+    for name in measures:
+        for label, share in (("median", 0.5), ("q25", 0.25), ("q75", 0.75)):
+            columns[f"{name}_{label}"] = groups[name].quantile(share)
+    table = pd.DataFrame(columns).reset_index()
+    return table.sort_values(list(by), kind="stable", ignore_index=True)
+
+
+def full_summary(fits: pd.DataFrame) -> pd.DataFrame:
+    """One row per setting and algorithm, so that only repeats are pooled."""
+    return summarise(fits, [name for name in PARAMETERS if name in {"n_rows", "k", *swept(fits)}], measured(fits))
+
+
+def pooling_note(fits: pd.DataFrame, shown: Sequence[str]) -> str:
+    pooled = [f"{PARAMETERS[name].lower()} ({describe_values(fits[name])})" for name in swept(fits) if name not in shown]
+    return f"Pooled over {' and '.join(pooled)}." if pooled else ""
+
+
+def format_value(value: Any) -> str:
+    if isinstance(value, str):
+        return value
+    return f"{int(value):,}" if value == int(value) and abs(value) < 1e15 else f"{value:.4g}"
+
+
+def describe_values(values: pd.Series) -> str:
+    distinct = sorted(values.dropna().unique())
+    if len(distinct) <= 3 or isinstance(distinct[0], str):
+        return "; ".join(map(format_value, distinct))
+    return f"{len(distinct)} values from {format_value(distinct[0])} to {format_value(distinct[-1])}"
+
+
+def _repeat_where_ignored(fits: pd.DataFrame, name: str) -> pd.DataFrame:
+    ignored = fits[name].isna()
+    if ignored.all() or not ignored.any():
+        return fits
+    values = fits.loc[~ignored, [name]].drop_duplicates()
+    repeated = fits[ignored].drop(columns=name).merge(values, how="cross")
+    return pd.concat([fits[~ignored], repeated]).sort_values("fit", kind="stable")

@@ -1,0 +1,1 @@
+"""Customer segments: profiles, saved models and recommendations."""

@@ -1,0 +1,119 @@
+"""Segments as an analyst reads them: in original units, as tables and sentences."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from sklearn.metrics import adjusted_rand_score
+
+from kmexp.clustering.splitting import members_of
+from kmexp.datasets.feature_sets import FEATURE_SETS
+from kmexp.datasets.scaling import Floats, signed_log
+from kmexp.experiments.results import centres_in_units, with_leading_columns
+from kmexp.experiments.scoring import Clustering, Outcome, Slice
+from kmexp.segments.segmenting import Segmented
+
+NOTABLE = 0.3  # standard deviations from the overall mean
+
+
+@dataclass(frozen=True)
+class Profiles:
+    statistic: str  # how a typical value is taken
+    sizes: np.typing.NDArray[np.int64]
+    sales_shares: Floats | None
+    outliers: np.typing.NDArray[np.int64]
+    typical: Floats  # segment × column
+    overall: Floats
+    contrasts: Floats  # segment × column: standard deviations from the overall mean
+    sentences: list[str]
+
+
+def profile(segmented: Segmented) -> Profiles:
+    table, labels, k = segmented.table, segmented.labels, len(segmented.model.centres)
+    # Most baskets hold nothing from most categories, so there every median would be 0.
+    statistic = "mean" if FEATURE_SETS[table.name].open_columns else "median"
+    middle = getattr(np, statistic)
+    members, sizes = members_of(labels, k), np.bincount(labels, minlength=k)
+    typical, contrasts = np.full((k, len(table.columns)), np.nan), np.zeros((k, len(table.columns)))
+    overall = np.array([middle(column) for column in table.values.T])
+    for position, column in enumerate(table.values.T):
+        typical[sizes > 0, position] = [middle(column[rows]) for rows in members if rows.size]
+        compared = signed_log(column) if segmented.model.scaling.log else column
+        if np.ptp(compared):
+            contrasts[:, position] = np.bincount(labels, compared - compared.mean(), k) / sizes.clip(1) / compared.std()
+    total = 0 if table.sales is None else table.sales.sum()
+    shares = np.bincount(labels, table.sales, k) / total if total else None
+    sentences = [
+        f"{sizes[i]:,} {segmented.row}{'s' * int(sizes[i] != 1)} ({sizes[i] / len(labels):.0%})"
+        + ("" if shares is None else f" with {shares[i]:.0%} of sales")
+        + (f": {_traits(table.columns, contrasts[i], typical[i], overall)}." if sizes[i] else ".")
+        for i in range(k)
+    ]
+    outliers = np.bincount(labels[segmented.outliers], minlength=k)
+    return Profiles(statistic, sizes, shares, outliers, typical, overall, contrasts, sentences)
+
+
+def _traits(columns: list[str], contrasts: Floats, typical: Floats, overall: Floats) -> str:
+    traits = [
+        f"{'high' if contrasts[i] > 0 else 'low'} {columns[i]} ({short_number(typical[i])} against {short_number(overall[i])})"
+        for i in np.argsort(-np.abs(contrasts), kind="stable")
+        if abs(contrasts[i]) >= NOTABLE and contrasts[i] * (typical[i] - overall[i]) > 0
+    ][:3]
+    return " and ".join(filter(None, [", ".join(traits[:-1]), *traits[-1:]])) or "close to the average in every column"
+
+
+def short_number(value: float) -> str:
+    return "" if np.isnan(value) else f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}" if abs(value) >= 1 else f"{value:.2g}"
+
+
+def _identity(segmented: Segmented) -> dict[str, object]:
+    return {"segment": np.arange(len(segmented.model.names)) + 1, "segment_name": segmented.model.names}
+
+
+def profiles_table(segmented: Segmented, profiles: Profiles) -> pd.DataFrame:
+    leading = _identity(segmented) | {"size": profiles.sizes, "share": profiles.sizes / profiles.sizes.sum()}
+    if profiles.sales_shares is not None:
+        leading["share_of_sales"] = profiles.sales_shares
+    leading |= {"outliers": profiles.outliers, "description": profiles.sentences}
+    return with_leading_columns(leading, profiles.typical, [f"{profiles.statistic} {name}" for name in segmented.table.columns])
+
+
+def centres_table(segmented: Segmented) -> pd.DataFrame:
+    model = segmented.model
+    centres = centres_in_units(np.array(model.centres) / model.weights, model.scaling, model.features)
+    return with_leading_columns(_identity(segmented), centres, model.columns)
+
+
+def rows_table(segmented: Segmented, rows: np.typing.NDArray[np.int64] | None = None) -> pd.DataFrame:
+    """Every row, or the given ones: id, values in original units, segment and outlier mark."""
+    table, chosen = segmented.table, slice(None) if rows is None else rows
+    assert table.ids is not None
+    marks = {
+        "segment": segmented.labels[chosen] + 1,
+        "outlier": segmented.outliers[chosen],
+        "segment_name": pd.array(segmented.model.names, dtype="str").take(segmented.labels[chosen]),
+        "outlier_score": segmented.outlier_scores[chosen],
+    }
+    key = "id" if segmented.row == "row" else segmented.row
+    ids = (table.ids if rows is None else table.ids.take(rows)).to_pandas()
+    result = with_leading_columns({key: ids} | marks, table.values[chosen], table.columns)
+    return result[[key, *result.columns[len(marks) + 1 :], *marks]]
+
+
+def worst_outliers(segmented: Segmented, count: int = 1000) -> pd.DataFrame:
+    rows = np.flatnonzero(segmented.outliers)
+    return rows_table(segmented, rows[np.argsort(-segmented.outlier_scores[rows], kind="stable")[:count]])
+
+
+def silhouettes(segmented: Segmented) -> pd.DataFrame | None:
+    """`label` and `silhouette` for a seeded sample of the rows."""
+    scored = Slice(segmented.points)
+    values = Outcome(scored, Clustering(np.array(segmented.model.centres), segmented.labels)).silhouettes()
+    return None if values is None else pd.DataFrame({"label": segmented.labels[scored.sample], "silhouette": values})
+
+
+def overlap(ours: Segmented, theirs: Segmented) -> tuple[np.typing.NDArray[np.int64], float]:
+    """How many rows each pair of segments shares, and the adjusted Rand index of the two."""
+    shape = len(ours.model.centres), len(theirs.model.centres)
+    counts = np.bincount(ours.labels * shape[1] + theirs.labels, minlength=shape[0] * shape[1]).reshape(shape)
+    return counts, float(adjusted_rand_score(ours.labels, theirs.labels))

@@ -1,0 +1,62 @@
+"""What the user chooses for a segmentation, and the points that follow from it."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from kmexp.datasets.catalogue import Dataset
+from kmexp.datasets.errors import InputError, check_choice
+from kmexp.datasets.features import FeatureTable, build_features
+from kmexp.datasets.scaling import SCALINGS, Floats, Scaling, Theta
+from kmexp.experiments.algorithms import ALGORITHMS, Request
+
+RESTARTS = 10  # for the algorithms that depend on their start
+MOST_SEGMENTS = 100
+
+
+@dataclass(frozen=True)
+class Recipe:
+    features: str
+    algorithm: str = "robust"
+    columns: tuple[str, ...] = ()  # none means the feature set's own
+    weights: tuple[tuple[str, float], ...] = ()  # 1 where not given; 0 leaves a column out
+    scaling: str = "default"
+    theta: Theta = "item-mean"
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        check_choice("algorithm", self.algorithm, ALGORITHMS)
+        check_choice("scaling", self.scaling, SCALINGS)
+        for column, weight in self.weights:
+            if not (math.isfinite(weight) and 0 <= weight <= 1e6):
+                raise InputError(f"The weight of {column!r} must be a number from 0 to a million, not {weight}.")
+
+    def cluster(self, points: Floats, k: int, restarts: int = RESTARTS) -> Any:
+        return ALGORITHMS[self.algorithm].build(Request(k, self.seed % 2**32, restarts=restarts)).fit(points)
+
+
+@dataclass(frozen=True)
+class Prepared:
+    table: FeatureTable
+    scaling: Scaling
+    weights: list[float]
+    points: Floats
+
+
+def prepare(dataset: Dataset, recipe: Recipe, before: str | None = None) -> Prepared:
+    table = build_features(dataset, recipe.features, columns=recipe.columns, identified=True, before=before)
+    chosen = dict(recipe.weights)
+    if not before:  # an earlier period may lack an item that the whole dataset has
+        for column in chosen:
+            check_choice("column", column, table.columns)
+    kept = [column for column in table.columns if chosen.get(column, 1)]
+    if not kept:
+        raise InputError("Every column has been left out. Give at least one a weight above 0.")
+    if kept != table.columns:  # built again, since a row may be missing only a value that is no longer needed
+        table = build_features(dataset, recipe.features, columns=kept, identified=True, before=before)
+    scaling, weights = table.fit_scaling(recipe.scaling, recipe.theta), [chosen.get(column, 1.0) for column in kept]
+    points = scaling.apply(table.values.copy())
+    points *= np.array(weights)
+    return Prepared(table, scaling, weights, points)

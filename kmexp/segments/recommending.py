@@ -1,0 +1,129 @@
+"""Recommendations from the pool, always measured against popularity on a later period."""
+
+from dataclasses import dataclass
+from datetime import date, timedelta
+
+import numpy as np
+import pandas as pd
+from scipy.special import stdtrit
+
+from kmexp.datasets.catalogue import Dataset
+from kmexp.datasets.errors import InputError
+from kmexp.datasets.feature_sets import FEATURE_SETS
+from kmexp.datasets.features import FeatureTable, build_features, check_buildable
+from kmexp.datasets.overview import item_descriptions, purchases_since
+from kmexp.datasets.scaling import Floats, Theta
+from kmexp.segments.rankers import POPULARITY, RANKERS, History, top_unbought
+from kmexp.segments.recipe import Recipe, prepare
+from kmexp.segments.segmenting import Segmented, fit_segments
+
+TOP = 10
+HELD_OUT_SHARE = 0.25
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    table: pd.DataFrame  # ranking, precision_at_10, and the difference from popularity with its 95% interval
+    best: str
+    verdict: str
+    basis: str
+
+
+def check_recommendable(dataset: Dataset, features: str) -> None:
+    check_buildable(dataset, "pool")
+    if FEATURE_SETS[features].row != "customer":
+        raise InputError("Recommendations need segments of customers. Choose the feature set pool or rfm.")
+    if "date" not in dataset.about.fields:
+        raise InputError(f"Recommendations are tested on a later period, which needs a date column. {dataset.name!r} has none.")
+
+
+def cutoff_day(dataset: Dataset) -> str:
+    """The first day of the held-out period: the last quarter of the dataset's days."""
+    first, last = (date.fromisoformat(dataset.about.totals[end]) for end in ("first_date", "last_date"))
+    if first == last:
+        raise InputError(f"Recommendations are tested on a later period, and {dataset.name!r} covers only one day.")
+    return (last - timedelta(int(HELD_OUT_SHARE * (last - first).days))).isoformat()
+
+
+def history_before(dataset: Dataset, recipe: Recipe, k: int, day: str) -> History:
+    """Items, θ, scaling and segments, all fitted on nothing from `day` on."""
+    return history_of(dataset, fit_segments(prepare(dataset, recipe, day), recipe, k), recipe.theta, day)
+
+
+def history_of(dataset: Dataset, segmented: Segmented, theta: Theta, before: str | None = None) -> History:
+    pool = build_features(dataset, "pool", identified=True, before=before)
+    labels = pd.Series(segmented.labels, _ids(segmented.table)).reindex(_ids(pool), fill_value=-1).to_numpy()
+    bought = pool.values != 0
+    ratings = pool.fit_scaling("none", theta).apply(pool.values)
+    return History(_ids(pool), pool.columns, bought, ratings, labels, len(segmented.model.centres))
+
+
+def evaluate(dataset: Dataset, recipe: Recipe, k: int) -> Evaluation:
+    check_recommendable(dataset, recipe.features)
+    day = cutoff_day(dataset)
+    history = history_before(dataset, recipe, k, day)
+    later = purchases_since(dataset, day)
+    rows, columns = pd.Index(history.customers).get_indexer(later["customer"]), pd.Index(history.items).get_indexer(later["item"])
+    known = (rows >= 0) & (columns >= 0)
+    new = np.zeros((len(history.customers), len(history.items) + 1), bool)  # the last column stands for "no item"
+    new[rows[known], columns[known]] = True
+    new[:, :-1] &= ~history.bought
+    tested = new.any(axis=1)
+    if tested.sum() < 2:
+        raise InputError(f"Too few earlier customers bought anything new from {day} on, so recommendations cannot be tested.")
+    hits = {name: np.take_along_axis(new, top_unbought(history, name, TOP), axis=1)[tested].sum(axis=1) / TOP for name in RANKERS}
+    table = pd.DataFrame([{"ranking": name, **_against_popularity(hits[name], hits[POPULARITY])} for name in RANKERS])
+    basis = (
+        f"Everything was fitted on purchases before {day}. Precision at {TOP} is the share of the top {TOP} items that a "
+        f"customer then bought for the first time, averaged over the {tested.sum():,} customers who bought any new item of the pool."
+    )
+    best = table.loc[table["precision_at_10"].idxmax()]
+    return Evaluation(table, best["ranking"], _verdict(best, hits[POPULARITY].mean()), basis)
+
+
+def _against_popularity(hits: Floats, popular: Floats) -> dict[str, float]:
+    gains = hits - popular
+    # Widened for the number of challengers, because the best of them is the one that gets quoted.
+    margin = stdtrit(len(gains) - 1, 1 - 0.025 / (len(RANKERS) - 1)) * gains.std(ddof=1) / np.sqrt(len(gains))
+    return {"precision_at_10": hits.mean(), "gain": gains.mean(), "low": gains.mean() - margin, "high": gains.mean() + margin}
+
+
+def _verdict(best: pd.Series, popular: float) -> str:
+    if best["ranking"] == POPULARITY:
+        return f"Nothing beats plain popularity here (precision at {TOP}: {popular:.3f}), so popularity is the default."
+    return (
+        f"The best ranking, {best['ranking']}, {'beats' if best['low'] > 0 else 'does not clearly beat'} plain popularity: "
+        f"precision at {TOP} of {best['precision_at_10']:.3f} against {popular:.3f} "
+        f"(95% interval of the gain {best['low']:+.3f} to {best['high']:+.3f})."
+    )
+
+
+def top_items(dataset: Dataset, history: History, names: list[str]) -> pd.DataFrame:
+    """The items that most of each segment buys, and how that compares with all customers."""
+    shares = history.segment_means(history.bought)
+    best = np.argsort(-shares[:-1], axis=1, kind="stable")[:, :TOP]
+    segments, ranks = np.indices(best.shape).reshape(2, -1)
+    items = best.ravel()
+    table = {"segment": segments + 1, "segment_name": np.array(names, object)[segments], "rank": ranks + 1}
+    figures = {"share_of_segment": shares[segments, items], "share_of_all": shares[-1, items]}
+    return pd.DataFrame(table | _item_columns(dataset, history, items) | figures)
+
+
+def recommendations(dataset: Dataset, history: History, ranker: str) -> pd.DataFrame:
+    """For each customer, the best items that they have not bought yet."""
+    top = top_unbought(history, ranker, TOP)
+    customers, ranks = np.nonzero(top >= 0)
+    table = {"customer": np.array(history.customers, object)[customers], "rank": ranks + 1}
+    return pd.DataFrame(table | _item_columns(dataset, history, top[customers, ranks]))
+
+
+def _item_columns(dataset: Dataset, history: History, items: np.typing.NDArray[np.int64]) -> dict[str, object]:
+    names = np.array(history.items, object)[items]
+    if "description" not in dataset.about.fields:
+        return {"item": names}
+    return {"item": names, "description": pd.Series(names).map(item_descriptions(dataset)).to_numpy()}
+
+
+def _ids(table: FeatureTable) -> list[str]:
+    assert table.ids is not None
+    return list(table.ids.to_pylist())
