@@ -14,6 +14,17 @@ def _shown_columns(about: About) -> dict[str, str]:
     return {role: role for role in about.fields}
 
 
+def totals_in_words(about: About) -> dict[str, str]:
+    """The totals that a user can check against their own books."""
+    totals = about.totals
+    counts = {name: f"{totals[name]:,}" for name in ("rows", "customers", "baskets") if totals.get(name) is not None}
+    if totals.get("amount_total") is not None:
+        counts["total amount"] = f"{totals['amount_total']:,.2f}"
+    if totals.get("first_date"):
+        counts |= {"first date": totals["first_date"], "last date": totals["last_date"]}
+    return counts | {"rejected rows": f"{totals['rejected_rows']:,}"}
+
+
 def first_rows(dataset: Dataset, count: int = 50) -> pd.DataFrame:
     shown = _shown_columns(dataset.about)
     if dataset.about.layout == "table":

@@ -25,13 +25,13 @@ def submit(plan: Plan, claim: Claim) -> Experiment:
         ticket = tickets.new()
         experiment_id = store.create(plan, ticket)
         claim(ticket)
-        return _current(experiment_id)
+        return current(experiment_id)
 
 
 def resume(experiment_id: str, claim: Claim) -> Experiment:
     """Queue what is left of an experiment. A finished one stays as it is."""
     with locked():
-        experiment = _current(experiment_id)
+        experiment = current(experiment_id)
         if experiment.is_active:
             raise InputError(f"{experiment.name!r} is already {experiment.state}.")
         if experiment.state != State.FINISHED:
@@ -39,7 +39,7 @@ def resume(experiment_id: str, claim: Claim) -> Experiment:
             ticket = tickets.new()
             store.requeue(experiment_id, ticket)
             claim(ticket)
-        return _current(experiment_id)
+        return current(experiment_id)
 
 
 def cancel(experiment: Experiment) -> None:
@@ -76,7 +76,7 @@ def in_background(ticket: str) -> None:
     threading.Thread(target=worker.wait, daemon=True).start()
 
 
-def _current(experiment_id: str) -> Experiment:
+def current(experiment_id: str) -> Experiment:
     experiment = store.get(experiment_id)
     if experiment is None:
         raise InputError("This experiment has been deleted.")

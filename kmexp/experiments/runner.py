@@ -17,7 +17,7 @@ from kmexp.experiments.store import Experiment, State
 COMPILING = "Compiling the kernels. This happens once, and takes about half a minute."
 _SAVE_EVERY_S = 1.0
 
-Progress = Callable[[int, str], None]  # fits done, and what is going on
+Progress = Callable[[int, str, float | None], None]  # fits done, what is going on, and seconds left
 
 
 class Executor(Protocol):
@@ -50,7 +50,7 @@ class Runner:
         experiment: Experiment,
         scheduler: str | None = None,
         loader: SpaceLoader | None = None,
-        progress: Progress = lambda done, message: None,
+        progress: Progress = lambda *_: None,
     ) -> None:
         self._experiment, self._scheduler, self._progress = experiment, scheduler, progress
         self._loader = loader or SpaceLoader()
@@ -72,12 +72,12 @@ class Runner:
 
     def _announce(self, message: str) -> None:
         store.save(self._experiment, state=State.RUNNING, message=message)
-        self._progress(self._done, message)
+        self._progress(self._done, message, None)
 
     def _wait_for_turn(self) -> bool:
         ahead = [one.ticket for one in store.experiments() if one.is_active and one.queued < self._experiment.queued]
         while (ahead := list(filter(tickets.is_held, ahead))) and not self._stopped():
-            self._progress(self._done, "Waiting for an earlier experiment, so that timings stay fair.")
+            self._progress(self._done, "Waiting for an earlier experiment, so that timings stay fair.", None)
             time.sleep(0.2)
         return not self._stopped()
 
@@ -103,13 +103,20 @@ class Runner:
                     journal.append(experiment.ticket, outcome[1])
                     clock.count(outcome[0])
                     self._done += len(outcome[1])
-                    self._progress(self._done, "")
+                    self._progress(self._done, "", clock.seconds_left())
                     if time.monotonic() - saved > _SAVE_EVERY_S:
                         store.save(experiment, message="", seconds_left=clock.seconds_left())
                         saved = time.monotonic()
                 if self._stopped():
                     return
             del space
+
+
+def time_left_in_words(seconds: float | None) -> str:
+    if seconds is None:
+        return ""
+    amount, unit = (seconds, "s") if seconds < 90 else (seconds / 60, "min") if seconds < 5400 else (seconds / 3600, "h")
+    return f"about {max(1, round(amount))} {unit} left"
 
 
 class _Clock:

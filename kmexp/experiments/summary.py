@@ -52,6 +52,8 @@ def pooling_note(fits: pd.DataFrame, shown: Sequence[str]) -> str:
 def format_value(value: Any) -> str:
     if isinstance(value, str):
         return value
+    if pd.isna(value):
+        return ""
     return f"{int(value):,}" if value == int(value) and abs(value) < 1e15 else f"{value:.4g}"
 
 

@@ -11,6 +11,7 @@ from kmexp.experiments.scores import MEASURES
 from kmexp.experiments.summary import describe_values, swept
 
 UNCLEAR = "no clear difference"
+NO_PAIRS = "A verdict needs paired fits of two algorithms."
 _TOPICS = {"runtime_s": "Time", "iterations": "Iterations"}
 _WORDS = {"runtime_s": ("is faster", "is slower"), "iterations": ("needs fewer", "needs more")}
 
@@ -62,7 +63,7 @@ def as_text(fits: pd.DataFrame) -> str:
         for finding in verdict.findings:
             lines.append(f"  {finding.topic}: {finding.headline}. {finding.figure} {finding.by_setting}".rstrip())
         lines += [f"  {verdict.basis}", ""]
-    return "\n".join([*(lines or ["A verdict needs paired fits of two algorithms."]), *caveats(fits)]).strip()
+    return "\n".join([*(lines or [NO_PAIRS]), *caveats(fits)]).strip()
 
 
 def _finding(fits: pd.DataFrame, matchup: Matchup, name: str) -> Finding | None:

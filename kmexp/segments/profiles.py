@@ -100,6 +100,10 @@ def rows_table(segmented: Segmented, rows: np.typing.NDArray[np.int64] | None = 
     return result[[key, *result.columns[len(marks) + 1 :], *marks]]
 
 
+def export_tables(segmented: Segmented, profiles: Profiles) -> dict[str, pd.DataFrame]:
+    return {"segments": rows_table(segmented), "profiles": profiles_table(segmented, profiles), "centres": centres_table(segmented)}
+
+
 def worst_outliers(segmented: Segmented, count: int = 1000) -> pd.DataFrame:
     rows = np.flatnonzero(segmented.outliers)
     return rows_table(segmented, rows[np.argsort(-segmented.outlier_scores[rows], kind="stable")[:count]])

@@ -1,6 +1,6 @@
 """Making a segmentation, from a recipe or from an experiment's fit, and applying one to a dataset."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -32,6 +32,9 @@ class Segmented:
     labels: Labels  # from 0; users see them from 1
     outlier_scores: Floats  # distance from the centre over the segment's outlier radius; an outlier is above 1
     notes: list[str]
+
+    def renamed(self, names: list[str]) -> "Segmented":
+        return replace(self, model=self.model.renamed(names))
 
     @property
     def row(self) -> str:

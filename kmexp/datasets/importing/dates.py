@@ -47,7 +47,7 @@ def convert_dates(connection: sql.Connection, cell: str, name: str, chosen: str 
         )
     except (duckdb.InvalidInputException, duckdb.BinderException, duckdb.NotImplementedException) as error:
         raise InputError(f"--date-format {chosen!r} is not a format. Write it like {DAY_FIRST}.") from error
-    problem = f"is not a date in the format {order}" if order else "is not a date that can be read without --date-format"
+    problem = f"is not a date in the format {order}" if order else "is not a date in any known format (--date-format)"
     return Conversion(cell, "dates.moment", problem), order or "evident from the values"
 
 
@@ -109,13 +109,13 @@ def _choose_order(connection: sql.Connection, name: str) -> str | None:
     if as_year > either or (as_year == either and year_span < span):
         raise NeedsChoice(
             f"Dates in {name}, such as {example!r}, could begin with the year or end with it. "
-            f"Say which with --date-format {YEAR_FIRST}, %d/%m/%y or %m/%d/%y."
+            f"Choose the date format (--date-format {YEAR_FIRST}, %d/%m/%y or %m/%d/%y)."
         )
     fewer, more = sorted((only_day, only_month))
     if example and (not more or fewer > more / 20):
         cause = "Some dates there have the day first and others the month" if more else f"{example!r} could be either"
         raise NeedsChoice(
             f"Day and month cannot be told apart in {name}. {cause}. "
-            f"Say which comes first with --date-format {DAY_FIRST} or --date-format {MONTH_FIRST}."
+            f"Choose the date format (--date-format {DAY_FIRST} or --date-format {MONTH_FIRST})."
         )
     return MONTH_FIRST if only_month > only_day else DAY_FIRST

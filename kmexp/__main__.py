@@ -1,0 +1,3 @@
+from kmexp.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""Figures and downloadable files. The dashboard and the command line share them."""

@@ -1,0 +1,80 @@
+"""Tables as CSV, Excel and Parquet. Text stays text, and numbers stay numbers."""
+
+import io
+import math
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+import xlsxwriter
+
+from kmexp.datasets.errors import InputError
+
+MEDIA_TYPES = {
+    "csv": "text/csv",
+    "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+    "parquet": "application/vnd.apache.parquet",
+}
+EXCEL_ROWS = 1_048_575
+
+# What a spreadsheet would run as a formula. A plain negative number is harmless, and ids can look like one.
+_FORMULA = re.compile(r"^(?!-\d+(?:\.\d+)?$)(?=\s*[=+\-@]|[\t\r])")
+
+
+def table_bytes(tables: Mapping[str, pd.DataFrame], kind: str) -> bytes:
+    """A workbook gets a sheet for each table. The other kinds hold only the first."""
+    first = next(iter(tables.values()))
+    if kind == "xlsx":
+        return _workbook(tables)
+    return first.to_parquet(index=False) if kind == "parquet" else _csv(first)
+
+
+def file_name(name: str, suffix: str) -> str:
+    return (re.sub(r"[\W_]+", "-", name).strip("-")[:60] or "kmexp") + suffix
+
+
+def _defused(value: Any) -> Any:
+    return _FORMULA.sub("'", value) if isinstance(value, str) else value
+
+
+def _csv(table: pd.DataFrame) -> bytes:
+    texts = table.select_dtypes(include=["object", "string"]).columns
+    safe = table.copy(deep=False)
+    for name in texts:
+        safe[name] = table[name].map(_defused)
+    text: str = safe.rename(columns=_defused).to_csv(index=False, lineterminator="\r\n")
+    # Excel takes a file with no byte-order mark for a local code page.
+    return text.encode("ascii" if text.isascii() else "utf-8-sig")
+
+
+def _workbook(tables: Mapping[str, pd.DataFrame]) -> bytes:
+    if (rows := max(map(len, tables.values()))) > EXCEL_ROWS:
+        raise InputError(f"The table has {rows:,} rows, and an Excel sheet holds {EXCEL_ROWS:,}. Choose CSV or Parquet.")
+    buffer = io.BytesIO()
+    with xlsxwriter.Workbook(buffer, {"constant_memory": True}) as workbook:
+        plain, bold = workbook.add_format(), workbook.add_format({"bold": True})
+        for title, table in tables.items():
+            sheet = workbook.add_worksheet(title)
+            sheet.freeze_panes(1, 0)
+            for column, name in enumerate(table.columns):
+                sheet.set_column(column, column, min(40, max(11, len(name) + 2)))
+                _write_text(sheet, 0, column, name, bold)
+            # Each cell by its type: the general `write` turns some strings into formulas and links.
+            for row, values in enumerate(table.astype(object).itertuples(index=False), start=1):
+                for column, value in enumerate(values):
+                    if isinstance(value, str):
+                        _write_text(sheet, row, column, value, plain)
+                    elif isinstance(value, bool):
+                        sheet.write_boolean(row, column, value)
+                    elif not pd.isna(value) and math.isfinite(value):
+                        sheet.write_number(row, column, value)
+    return buffer.getvalue()
+
+
+def _write_text(sheet: Any, row: int, column: int, text: str, style: Any) -> None:
+    if text.startswith("<r>") and text.endswith("</r>"):
+        # XlsxWriter would take this for its own rich-text markup and write it unescaped.
+        sheet.write_rich_string(row, column, text[0], text[1], text[2:], style)
+    else:
+        sheet.write_string(row, column, text, style)

@@ -1,0 +1,77 @@
+"""What all figures share."""
+
+import html
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import plotly.graph_objects as go
+
+from kmexp.datasets.scaling import Floats
+
+# Okabe and Ito's palette and then Paul Tol's, less the colours that vanish on white or on black.
+_CLUSTER_COLOURS = ("#56b4e9", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#6a5acd", "#999933", "#8c8c8c", "#aa4499", "#44aa99", "#a6611a", "#0072b2")
+GREY = "#8b8f98"
+NEUTRAL = "#ececec"
+ACCENT = "#2b8ccd"
+
+
+def cluster_colour(index: int) -> str:
+    return _CLUSTER_COLOURS[index % len(_CLUSTER_COLOURS)]
+
+
+def translucent(colour: str, opacity: float) -> str:
+    return f"rgba({int(colour[1:3], 16)},{int(colour[3:5], 16)},{int(colour[5:7], 16)},{opacity})"
+
+
+def plain(text: str, longest: int = 200) -> str:
+    """Users' text for a label. Plotly would read tags in it."""
+    return html.escape(text if len(text) <= longest else text[: longest - 1] + "…", quote=False)
+
+
+def finish(figure: go.Figure, height: int = 340, top: int = 36, **layout: Any) -> go.Figure:
+    legend = {"orientation": "h", "yref": "container", "y": 1, "yanchor": "top", "x": 0, "title": None}
+    figure.update_layout(height=height, margin={"l": 10, "r": 10, "t": top, "b": 10}, legend=legend)
+    figure.update_layout(**layout)
+    figure.update_xaxes(automargin=True)
+    figure.update_yaxes(automargin=True)
+    figure.update_annotations(font_size=14)
+    return figure
+
+
+def axis_scale(values: Sequence[float] | Floats, ratio: float = 12) -> dict[str, Any]:
+    """A log axis with round ticks where the values span a wide range, and otherwise a linear one."""
+    numbers = np.asarray(values, float)
+    numbers = numbers[np.isfinite(numbers)]
+    if not numbers.size or numbers.min() <= 0 or numbers.max() < ratio * numbers.min():
+        return {}
+    low, high = np.log10([numbers.min(), numbers.max()])
+    steps = (1, 2, 5) if high - low < 2 else (1, 3) if high - low < 3.5 else (1,)
+    powers = range(int(np.floor(low)), int(np.ceil(high)) + 1, max(1, int((high - low) // 6)))
+    ticks = [step * 10.0**power for power in powers for step in steps]
+    return {"type": "log", "tickvals": ticks, "ticktext": [_tick(tick) for tick in ticks]}
+
+
+def _tick(value: float) -> str:
+    return f"{value / 1e6:g}M" if 1e6 <= value < 1e10 else f"{value / 1e3:g}k" if 1e3 <= value < 1e6 else f"{value:g}"
+
+
+class Projection:
+    """The two principal components of some rows: one fixed view in which clusterings can be compared."""
+
+    def __init__(self, rows: Floats) -> None:
+        self._origin = rows.mean(axis=0)
+        _, lengths, axes = np.linalg.svd(rows - self._origin, full_matrices=False)
+        axes *= np.sign(axes[np.arange(len(axes)), np.abs(axes).argmax(axis=1)])[:, None]  # the same way up every time
+        self._axes = np.vstack([axes, np.zeros(rows.shape[1])])[:2]
+        shares = [*(lengths**2 / ((lengths**2).sum() or 1)), 0.0]
+        self.titles = [f"Component {i + 1} ({shares[i]:.0%} of variance)" for i in range(2)]
+
+    def __call__(self, rows: Floats) -> Floats:
+        flat: Floats = (rows - self._origin) @ self._axes.T
+        return flat
+
+
+def centre_markers(points: Floats, colours: Sequence[str], **more: Any) -> go.Scatter:
+    marker = {"symbol": "diamond", "size": 13, "color": list(colours), "line": {"width": 2, "color": "#222"}}
+    return go.Scatter(x=points[:, 0], y=points[:, 1], mode="markers", marker=marker, showlegend=False, **more)
