@@ -1,0 +1,22 @@
+"""The home page: Compare."""
+
+import streamlit as st
+
+from kmexp.ui import compare, frame, progress
+
+LEAD = (
+    "A paper claims that k-means with a bounded, exponential distance (**improved**) converges faster than "
+    "**standard** k-means. Run both on growing slices of the same data, from the same starts, and see."
+)
+
+with frame.page("Compare", LEAD):
+    with st.container(), frame.showing_errors():
+        if spec := compare.form():
+            compare.remember(progress.start(spec))
+    if experiment := compare.remembered():
+        progress.follow(experiment, compare.show)
+    else:
+        st.caption(
+            "You will get a verdict on time, iterations and cluster quality, with how sure it is. "
+            "The run goes on in the background if you leave, and is kept under Results."
+        )

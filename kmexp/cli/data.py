@@ -60,7 +60,11 @@ def import_(file: Path, name: str | None, replace: bool, rejected: Path | None, 
 
 def _describe(dataset: Dataset) -> None:
     about = dataset.about
-    facts = {"layout": LAYOUTS[about.layout], **about.formats, **{f"{role} column": name for role, name in about.roles.items()}}
+    facts = {
+        "layout": LAYOUTS[about.layout],
+        **about.formats,
+        **{f"{role} column": name for role, name in about.roles.items()},
+    }
     facts |= overview.totals_in_words(about) | {"feature sets": ", ".join(usable_feature_sets(about)) or "none"}
     echo_table(["Imported", dataset.name], ([name.capitalize(), value] for name, value in facts.items()))
 
@@ -72,7 +76,9 @@ def datasets() -> None:
     echo_table(
         ["NAME", "ROWS", "FEATURE SETS"],
         (
-            [name, f"{one.about.totals['rows']:,}", ", ".join(usable_feature_sets(one.about))] if one else [name, "", "built in, loaded on first use"]
+            [name, f"{one.about.totals['rows']:,}", ", ".join(usable_feature_sets(one.about))]
+            if one
+            else [name, "", "built in, loaded on first use"]
             for name, one in found.items()
         ),
     )

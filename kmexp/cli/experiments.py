@@ -79,7 +79,10 @@ def list_() -> None:
     """List the experiments, newest first."""
     echo_table(
         ["NAME", "STATE", "FITS", "DATASET", "CREATED"],
-        ([e.name, e.state, f"{e.done}/{e.total}", e.spec.dataset, f"{e.created:%Y-%m-%d %H:%M}"] for e in store.experiments()),
+        (
+            [e.name, e.state, f"{e.done}/{e.total}", e.spec.dataset, f"{e.created:%Y-%m-%d %H:%M}"]
+            for e in store.experiments()
+        ),
     )
 
 
@@ -105,7 +108,9 @@ def export(name: str, out: Path, summarised: bool, centres: int | None) -> None:
 def _read_spec(path: Path) -> dict[str, Any]:
     try:
         if path.stat().st_size > _LARGEST_SPEC:
-            raise InputError(f"{path} is larger than a spec can be ({_LARGEST_SPEC // 10**6} MB). To add data, use kmexp import.")
+            raise InputError(
+                f"{path} is larger than a spec can be ({_LARGEST_SPEC // 10**6} MB). To add data, use kmexp import."
+            )
         return read_toml(path.read_bytes())
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
@@ -118,7 +123,10 @@ def _write_results(experiment: Experiment, out: Path, table: str = "fits") -> No
 
 
 def _in_foreground(
-    start: Callable[[jobs.Claim], Experiment], scheduler: str | None, out: Path | None, loader: planning.SpaceLoader | None
+    start: Callable[[jobs.Claim], Experiment],
+    scheduler: str | None,
+    out: Path | None,
+    loader: planning.SpaceLoader | None,
 ) -> int:
     with ExitStack() as stack:
 

@@ -17,7 +17,9 @@ def kind_of(path: Path, kinds: Collection[str]) -> str:
     """The format that a file's ending asks for. Call it before any work, so that no work is wasted."""
     kind = path.suffix.lower().removeprefix(".")
     if kind not in kinds:
-        raise InputError(f"Cannot tell what format {path.name!r} should have. End it in {', '.join('.' + k for k in kinds)}.")
+        raise InputError(
+            f"Cannot tell what format {path.name!r} should have. End it in {', '.join('.' + k for k in kinds)}."
+        )
     if not path.parent.is_dir() or not os.access(path.parent, os.W_OK):
         raise InputError(f"Cannot write {path}: the folder {path.parent} is missing or not writable.")
     return kind
@@ -40,4 +42,6 @@ def echo_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     lines = [list(header), *([str(cell) for cell in row] for row in rows)]
     widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
     for line in lines:
-        click.echo("  ".join(cell + " " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True)).rstrip())
+        click.echo(
+            "  ".join(cell + " " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True)).rstrip()
+        )

@@ -21,7 +21,18 @@ from kmexp.segments.recipe import Recipe, prepare
 if TYPE_CHECKING:
     from kmexp.segments.segmenting import Segmented
 
-_FITTING_OPTIONS = ("features", "k", "max_k", "algorithm", "columns", "weights", "scaling", "theta", "seed", "recommendations")
+_FITTING_OPTIONS = (
+    "features",
+    "k",
+    "max_k",
+    "algorithm",
+    "columns",
+    "weights",
+    "scaling",
+    "theta",
+    "seed",
+    "recommendations",
+)
 
 
 @click.command()
@@ -51,7 +62,9 @@ def segment(dataset_name: str, names: str | None, save: str | None, apply: str |
     dataset = library.open_dataset(dataset_name)
     source = click.get_current_context().get_parameter_source
     if apply and (clash := [name for name in _FITTING_OPTIONS if source(name) != ParameterSource.DEFAULT]):
-        raise InputError(f"--apply uses the saved settings, so it cannot be combined with a choice of {', '.join(clash)}.")
+        raise InputError(
+            f"--apply uses the saved settings, so it cannot be combined with a choice of {', '.join(clash)}."
+        )
 
     # Imported only now, since the kernels take seconds to load.
     from kmexp.segments import profiles, segmenting
@@ -69,14 +82,20 @@ def segment(dataset_name: str, names: str | None, save: str | None, apply: str |
     described = profiles.profile(segmented)
     for name, sentence in zip(segmented.model.names, described.sentences, strict=True):
         click.echo(f"{name}: {sentence}")
-    click.echo("\n".join([f"Typical values are {described.statistic}s. Outliers: {segmented.outliers.sum():,}.", *segmented.notes]))
+    click.echo(
+        "\n".join(
+            [f"Typical values are {described.statistic}s. Outliers: {segmented.outliers.sum():,}.", *segmented.notes]
+        )
+    )
 
     sheets = profiles.export_tables(segmented, described)
     tables |= {"out": sheets, "profiles": {"profiles": sheets["profiles"]}, "centres": {"centres": sheets["centres"]}}
     for name, path in paths.items():
         write_file(path, table_bytes(tables[name], kinds[name]))
     if save:
-        write_file(Path(save), segmented.model.to_json().encode()) if _is_file_name(save) else saved.save(save, segmented.model)
+        write_file(Path(save), segmented.model.to_json().encode()) if _is_file_name(save) else saved.save(
+            save, segmented.model
+        )
 
 
 def _is_file_name(name: str) -> bool:
@@ -89,12 +108,16 @@ def _load(name: str) -> Segmentation:
 
 def _recipe(dataset: Dataset, options: dict[str, Any]) -> Recipe:
     try:
-        weights = tuple((column, float(weight)) for column, weight in (given.rsplit("=", 1) for given in options["weights"]))
+        weights = tuple(
+            (column, float(weight)) for column, weight in (given.rsplit("=", 1) for given in options["weights"])
+        )
     except ValueError as error:
         raise InputError("Write --weight as COLUMN=NUMBER, such as monetary=2.") from error
     features = options["features"] or default_feature_set(dataset.about, "rfm")
     theta = parse_field("theta", options["theta"])
-    return Recipe(features, options["algorithm"], options["columns"], weights, options["scaling"], theta, options["seed"])
+    return Recipe(
+        features, options["algorithm"], options["columns"], weights, options["scaling"], theta, options["seed"]
+    )
 
 
 def _fit(dataset: Dataset, recipe: Recipe, k: int | None, most: int) -> "Segmented":
@@ -113,6 +136,9 @@ def _recommend(dataset: Dataset, recipe: Recipe, segmented: "Segmented") -> Any:
     from kmexp.segments import recommending
 
     tested = recommending.evaluate(dataset, recipe, len(segmented.model.centres))
-    echo_table(["RANKING", "PRECISION AT 10"], ([row.ranking, f"{row.precision_at_10:.3f}"] for row in tested.table.itertuples()))
+    echo_table(
+        ["RANKING", "PRECISION AT 10"],
+        ([row.ranking, f"{row.precision_at_10:.3f}"] for row in tested.table.itertuples()),
+    )
     click.echo(f"{tested.verdict} {tested.basis}\n")
     return recommending.recommendations(dataset, recommending.history_of(dataset, segmented, recipe.theta), tested.best)

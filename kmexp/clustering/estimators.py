@@ -60,7 +60,9 @@ class _CentreModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMix
     def score(self, X: ArrayLike, y: None = None, sample_weight: ArrayLike | None = None) -> float:
         """The objective on X, negated so that higher is better."""
         rows = _weighted(self._rows(X), sample_weight)
-        squared = distances_to_own_centre(rows.values, self.cluster_centers_, nearest_centres(rows, self.cluster_centers_))
+        squared = distances_to_own_centre(
+            rows.values, self.cluster_centers_, nearest_centres(rows, self.cluster_centers_)
+        )
         return -float(rows.weigh(self._loss.of(squared)).sum())
 
     def _rows(self, X: ArrayLike, reset: bool = False) -> Rows:

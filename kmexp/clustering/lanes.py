@@ -143,7 +143,9 @@ def keep_two_smallest(_: Any, best: Any, second: Any, new: Any) -> Any:
             return _call(builder, f"llvm.{name}.{_suffix(best)}", a.type, a, b)
 
         low, middle, other = values
-        return context.make_tuple(builder, pair, [pick("umin", low, other), pick("umin", middle, pick("umax", low, other))])
+        return context.make_tuple(
+            builder, pair, [pick("umin", low, other), pick("umin", middle, pick("umax", low, other))]
+        )
 
     return pair(best, best, best), generate
 

@@ -40,7 +40,9 @@ class Run:
 
     def after(self, iterations: int, distance_count: float) -> "Run":
         """This run with the cost of earlier work added."""
-        return replace(self, iterations=self.iterations + iterations, distance_count=self.distance_count + distance_count)
+        return replace(
+            self, iterations=self.iterations + iterations, distance_count=self.distance_count + distance_count
+        )
 
 
 def run_loop(rows: Rows, centres: Floats, loss: Loss, settings: Settings) -> Run:

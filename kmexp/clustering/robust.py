@@ -97,7 +97,9 @@ class _SwapSearch:
     def _with_new_centre(self, state: _State) -> Floats:
         """Finds a cluster that has no centre near it."""
         self.distance_count += CANDIDATES * self.rows.count
-        return np.vstack([state.run.centres, best_new_centre(self.rows, state.squared, state.loss, CANDIDATES, self.rng)])
+        return np.vstack(
+            [state.run.centres, best_new_centre(self.rows, state.squared, state.loss, CANDIDATES, self.rng)]
+        )
 
     def _with_split(self, state: _State, rank: int) -> Floats:
         """Parts two clusters that share a centre. In many columns no single row is a good enough guess for that."""

@@ -59,7 +59,9 @@ class Rows:
         """The median distance from the median, on a small fixed sample. Outliers do not inflate it."""
         size = max(64, min(512, 8192 // self.width))
         # Steps of the golden ratio cover the table evenly and do not fall into step with a period in its order.
-        sample = self if self.count <= size else self.take((np.arange(size) * _GOLDEN_RATIO % 1 * self.count).astype(int))
+        sample = (
+            self if self.count <= size else self.take((np.arange(size) * _GOLDEN_RATIO % 1 * self.count).astype(int))
+        )
         return float(np.sqrt(sample.median_squared_radius or self.median_squared_radius)) or 1.0
 
 

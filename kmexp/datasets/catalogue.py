@@ -80,7 +80,9 @@ def add(draft: Path, name: str, *, replace: bool = False) -> Dataset:
 
 def check_unused(name: str) -> None:
     if name in _read_index():
-        raise InputError(f"A dataset named {name!r} already exists. Choose another name, or ask to replace it (--replace).")
+        raise InputError(
+            f"A dataset named {name!r} already exists. Choose another name, or ask to replace it (--replace)."
+        )
 
 
 def rename(name: str, new_name: str) -> None:
@@ -118,7 +120,9 @@ def _read_index() -> dict[str, str]:
         return {}
     stored = json.loads(path.read_text(encoding="utf-8"))
     if stored["version"] > CATALOGUE_VERSION:
-        raise InputError(f"The datasets in {home()} were stored by a newer version of kmexp. Upgrade kmexp to use them.")
+        raise InputError(
+            f"The datasets in {home()} were stored by a newer version of kmexp. Upgrade kmexp to use them."
+        )
     return dict(stored["datasets"])
 
 

@@ -47,7 +47,9 @@ class FeatureSet:
 def _available(columns: dict[str, tuple[str, str]], about: About, key: str | None, notes: Sequence[str] = ()) -> Query:
     """The columns whose role the dataset has. `columns` maps a name to (role, SQL)."""
     has = {*about.fields, "", *(["time of day"] if about.has_times else [])}
-    absent = [f"The dataset has no {role}, so {name} is left out." for name, (role, _) in columns.items() if role not in has]
+    absent = [
+        f"The dataset has no {role}, so {name} is left out." for name, (role, _) in columns.items() if role not in has
+    ]
     return Query(key, {name: value for name, (role, value) in columns.items() if role in has}, [*notes, *absent])
 
 
@@ -61,14 +63,18 @@ def _basket_mix(connection: sql.Connection, about: About, columns: Sequence[str]
     measure = next((role for role in ("amount", "quantity") if role in about.fields), "1")
     notes = [] if group == "category" else ["The dataset has no category, so its largest items stand in."]
     if measure != "amount":
-        notes.append(f"The dataset has no amount, so {'units' if measure == 'quantity' else 'lines'} are counted instead.")
+        notes.append(
+            f"The dataset has no amount, so {'units' if measure == 'quantity' else 'lines'} are counted instead."
+        )
     names = columns or _largest(connection, group, exact_sum(measure), MIX_CATEGORIES)
     sums = {name: f"coalesce({exact_sum(measure, f'{group} = {sql.literal(name)}')}, 0)" for name in names}
     return Query("basket", sums, notes, f"{'lines' if measure == '1' else measure} per {group}")
 
 
 def _basket_size(connection: sql.Connection, about: About, columns: Sequence[str]) -> Query:
-    group, plural = ("item", "items") if "category" not in about.fields and "item" in about.fields else ("category", "categories")
+    group, plural = (
+        ("item", "items") if "category" not in about.fields and "item" in about.fields else ("category", "categories")
+    )
     saved = "amount * discount / nullif(1 - discount, 0)" if about.discount_is_rate else "discount"
     sizes = {
         "spend": ("amount", f"coalesce({exact_sum('amount')}, 0)"),
@@ -119,15 +125,28 @@ def _pool(connection: sql.Connection, about: About, columns: Sequence[str]) -> Q
             notes.append(f"The pool keeps the {len(columns):,} most common of {known:,} items.")
     visits = "coalesce(basket, 'line ' || line)"
     value = f"{exact_sum('rating')} / count(rating)" if rated else f"count(DISTINCT {visits})"
-    notes.append("Each value is a customer's mean rating." if rated else "Each value counts baskets with the item; returns do not count.")
+    notes.append(
+        "Each value is a customer's mean rating."
+        if rated
+        else "Each value counts baskets with the item; returns do not count."
+    )
     listed = f"unnest([{', '.join(map(sql.literal, columns))}]::VARCHAR[]) WITH ORDINALITY AS listed(name, position)"
     cells = f"SELECT customer AS id, position - 1 AS position, {value} AS value FROM lines JOIN {listed} ON name = {item} WHERE {counted} GROUP BY ALL"
-    return Query("customer", dict.fromkeys(columns, ""), notes, f"{'rating' if rated else 'baskets'} per {item}", cells, not rated)
+    return Query(
+        "customer",
+        dict.fromkeys(columns, ""),
+        notes,
+        f"{'rating' if rated else 'baskets'} per {item}",
+        cells,
+        not rated,
+    )
 
 
 def pool_lines(about: About) -> str:
     """SQL for the lines that count in the pool: ratings, or else purchases that are not returns."""
-    return "customer NOTNULL AND " + ("rating <> 0" if "rating" in about.fields else "NOT coalesce(quantity < 0 OR amount < 0, false)")
+    return "customer NOTNULL AND " + (
+        "rating <> 0" if "rating" in about.fields else "NOT coalesce(quantity < 0 OR amount < 0, false)"
+    )
 
 
 def pool_item(about: About) -> str:
@@ -180,5 +199,7 @@ def usable_feature_sets(about: About) -> list[str]:
 def default_feature_set(about: About, *preferred: str) -> str:
     usable = usable_feature_sets(about)
     if not usable:
-        raise InputError("No feature set can be built from this dataset. Import it with a basket, customer or amount column.")
+        raise InputError(
+            "No feature set can be built from this dataset. Import it with a basket, customer or amount column."
+        )
     return next(name for name in (*preferred, *usable) if name in usable)

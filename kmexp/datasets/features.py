@@ -52,7 +52,9 @@ def build_features(
     about, feature_set = dataset.about, FEATURE_SETS[name]
     with dataset.connect() as connection:
         if before:
-            connection.execute(f"CREATE TEMP VIEW lines AS FROM data.main.lines WHERE date < DATE {sql.literal(before)}")
+            connection.execute(
+                f"CREATE TEMP VIEW lines AS FROM data.main.lines WHERE date < DATE {sql.literal(before)}"
+            )
         query = _pick(feature_set.build(connection, about, columns), columns, dataset, name)
         extras = {"truth": "truth"} if about.has_truth else {}
         if identified and "amount" in about.fields:
@@ -66,7 +68,9 @@ def build_features(
                 f"{limits.FEATURE_CELLS:,} values. Choose fewer columns or another feature set."
             )
         # MD5 is the same in every version of DuckDB, which hash() and seeded samples are not.
-        keys = {"shuffle": f"md5_number_lower('{int(seed)}:' || id), ", "time": "first_seen NULLS LAST, ", None: ""}[order]
+        keys = {"shuffle": f"md5_number_lower('{int(seed)}:' || id), ", "time": "first_seen NULLS LAST, ", None: ""}[
+            order
+        ]
         sort = keys + ("TRY_CAST(id AS HUGEINT) NULLS LAST, id" if query.key and not order else "place")
         values, beside = _fetch(connection, query, rows, sort, [*extras, *(["id"] if identified else [])])
         notes = [*query.notes, *_left_out(connection, query, feature_set.row, incomplete)]
@@ -84,11 +88,21 @@ def build_features(
     )
 
 
+def feature_shape(dataset: Dataset, name: str, columns: Sequence[str] = ()) -> tuple[int, list[str]]:
+    """The number of rows and the column names, without fetching any values."""
+    check_buildable(dataset, name)
+    with dataset.connect() as connection:
+        query = _pick(FEATURE_SETS[name].build(connection, dataset.about, columns), columns, dataset, name)
+        return _build_rows(connection, query, {}, dataset.about.layout == "table", False)[0], list(query.columns)
+
+
 def check_buildable(dataset: Dataset, name: str, order: str | None = None) -> None:
     check_choice("feature set", name, FEATURE_SETS)
     if missing := FEATURE_SETS[name].missing(dataset.about):
         usable = ", ".join(usable_feature_sets(dataset.about)) or "none"
-        raise InputError(f"{name} needs {missing}, which {dataset.name!r} lacks. Feature sets that it can use: {usable}.")
+        raise InputError(
+            f"{name} needs {missing}, which {dataset.name!r} lacks. Feature sets that it can use: {usable}."
+        )
     if order == "time" and "date" not in dataset.about.fields:
         raise InputError(f"order: {dataset.name!r} has no date column, so its rows cannot be taken oldest first.")
 
@@ -112,7 +126,9 @@ def _build_rows(
         identity["first_seen"] = "min(date)" if query.key else "date"
     selected = ", ".join(f'{value} AS "{name}"' for name, value in (identity | extras | features).items())
     if query.key:
-        connection.execute(f"CREATE TEMP TABLE built AS SELECT {selected} FROM lines WHERE {query.key} NOTNULL GROUP BY {query.key}")
+        connection.execute(
+            f"CREATE TEMP TABLE built AS SELECT {selected} FROM lines WHERE {query.key} NOTNULL GROUP BY {query.key}"
+        )
     else:
         connection.execute(f"CREATE TEMP VIEW built AS SELECT {selected} FROM lines")
     whole = " AND ".join(f"{name} NOTNULL" for name in features) or "true"
@@ -121,10 +137,14 @@ def _build_rows(
     return complete, total - complete
 
 
-def _fetch(connection: sql.Connection, query: Query, rows: int, sort: str, extras: list[str]) -> tuple[Floats, pa.Table]:
+def _fetch(
+    connection: sql.Connection, query: Query, rows: int, sort: str, extras: list[str]
+) -> tuple[Floats, pa.Table]:
     values = np.zeros((rows, len(query.columns)))
     dense = [] if query.cells else [f"f{i}" for i in range(values.shape[1])]
-    reader = connection.sql(f"SELECT {', '.join([*dense, *extras]) or 1} FROM complete ORDER BY {sort}").to_arrow_reader(32768)
+    reader = connection.sql(
+        f"SELECT {', '.join([*dense, *extras]) or 1} FROM complete ORDER BY {sort}"
+    ).to_arrow_reader(32768)
     start, beside = 0, []
     for batch in reader:
         for position in range(len(dense)):
@@ -133,7 +153,9 @@ def _fetch(connection: sql.Connection, query: Query, rows: int, sort: str, extra
         beside.append(batch.select(extras))
     if query.cells:
         ranked = f"SELECT id, row_number() OVER (ORDER BY {sort}) - 1 AS rank FROM complete"
-        cells = connection.execute(f"SELECT rank, position, value FROM ({query.cells}) JOIN ({ranked}) USING (id)").fetchnumpy()
+        cells = connection.execute(
+            f"SELECT rank, position, value FROM ({query.cells}) JOIN ({ranked}) USING (id)"
+        ).fetchnumpy()
         values[cells["rank"], cells["position"]] = cells["value"]
     return values, pa.Table.from_batches(beside)
 

@@ -42,7 +42,9 @@ def rejected_rows(dataset: Dataset, limit: int | None = None) -> pd.DataFrame:
 def missing_values(dataset: Dataset) -> pd.DataFrame:
     shown = _shown_columns(dataset.about)
     with dataset.connect() as connection:
-        counts = sql.one_row(connection, f"SELECT {', '.join(f'count(*) - count({name})' for name in shown)} FROM lines")
+        counts = sql.one_row(
+            connection, f"SELECT {', '.join(f'count(*) - count({name})' for name in shown)} FROM lines"
+        )
     table = pd.DataFrame({"column": list(shown.values()), "missing": counts})
     return table.assign(share=table["missing"] / dataset.about.totals["rows"])
 
@@ -71,4 +73,8 @@ def item_descriptions(dataset: Dataset) -> dict[str, str]:
     """Each item's commonest description."""
     counted = f"SELECT {pool_item(dataset.about)} AS item, description, count(*) AS n FROM lines WHERE description NOTNULL GROUP BY ALL"
     with dataset.connect() as connection:
-        return dict(connection.execute(f"SELECT item, first(description ORDER BY n DESC, description) FROM ({counted}) GROUP BY 1").fetchall())
+        return dict(
+            connection.execute(
+                f"SELECT item, first(description ORDER BY n DESC, description) FROM ({counted}) GROUP BY 1"
+            ).fetchall()
+        )

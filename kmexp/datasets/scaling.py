@@ -61,7 +61,9 @@ def fit_scaling(values: Floats, name: str, *, log: bool = False, theta: Theta | 
     fills = None
     if isinstance(theta, str):
         sums, counts = np.array([(rated.sum(), np.count_nonzero(rated)) for rated in map(column, range(width))]).T
-        means = sums / np.maximum(counts, 1) if theta == "item-mean" else np.full(width, sums.sum() / max(counts.sum(), 1))
+        means = (
+            sums / np.maximum(counts, 1) if theta == "item-mean" else np.full(width, sums.sum() / max(counts.sum(), 1))
+        )
         fills = means.tolist()
     elif theta:
         fills = [float(theta)] * width

@@ -70,5 +70,7 @@ ALGORITHMS = {
     "standard": Algorithm("k-means with the squared distance", "#2b8ccd", "circle", _standard, _LOOP),
     "improved": Algorithm("the paper's bounded distance", "#e69f00", "diamond", _improved, (*_LOOP, "beta_multiple")),
     "robust": Algorithm("the bounded distance with its own scale, start and swaps", "#009e73", "square", _robust),
-    "sklearn": Algorithm("scikit-learn's KMeans", "#cc79a7", "x", _sklearn, ("init", "tol", "max_iter"), can_grow=False),
+    "sklearn": Algorithm(
+        "scikit-learn's KMeans", "#cc79a7", "x", _sklearn, ("init", "tol", "max_iter"), can_grow=False
+    ),
 }

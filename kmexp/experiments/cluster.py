@@ -50,7 +50,9 @@ class ClusterExecutor:
     def __init__(self, client: Any, announce: Callable[[str], None]) -> None:
         self._client, self._announce = client, announce
 
-    def run(self, spec: Spec, space: Space, pending: Sequence[Trial]) -> Iterator[tuple[Trial, list[dict[str, Any]]] | None]:
+    def run(
+        self, spec: Spec, space: Space, pending: Sequence[Trial]
+    ) -> Iterator[tuple[Trial, list[dict[str, Any]]] | None]:
         from distributed import wait
 
         if not self._client.nthreads():
@@ -63,7 +65,9 @@ class ClusterExecutor:
         waiting, flying = iter(pending), dict[Any, Trial]()
         while True:
             for trial in islice(waiting, max(0, _QUEUED_PER_WORKER * workers - len(flying))):
-                flying[self._client.submit(_run_trial, sent, _Parcel(sent.key, trial), kmexp.__version__, pure=False)] = trial
+                flying[
+                    self._client.submit(_run_trial, sent, _Parcel(sent.key, trial), kmexp.__version__, pure=False)
+                ] = trial
             if not flying:
                 return
             with suppress(TimeoutError):
@@ -88,7 +92,9 @@ def _collect(future: Any) -> list[dict[str, Any]]:
     except (InputError, OSError, CancelledError):
         raise
     except Exception as error:
-        raise InputError(f"A Dask worker could not run a trial ({error}). Check that kmexp is installed there, then resume.") from error
+        raise InputError(
+            f"A Dask worker could not run a trial ({error}). Check that kmexp is installed there, then resume."
+        ) from error
     return results
 
 
@@ -97,7 +103,9 @@ def _run_trial(data: _Parcel, task: _Parcel, version: str) -> list[dict[str, Any
     from kmexp.experiments.warmup import warm_up
 
     if version != kmexp.__version__:
-        raise InputError(f"A Dask worker has kmexp {kmexp.__version__}, not {version}. Install the same version, then resume.")
+        raise InputError(
+            f"A Dask worker has kmexp {kmexp.__version__}, not {version}. Install the same version, then resume."
+        )
     key, trial = task.contents
     with _one_at_a_time:
         if key not in _benches:

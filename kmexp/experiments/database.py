@@ -41,7 +41,9 @@ def locked() -> BaseFileLock:
 def reading() -> Iterator[Connection]:
     with locked(), _open_read_only() as connection:
         if one_row(connection, "SELECT schema_version FROM meta")[0] > SCHEMA_VERSION:
-            raise InputError(f"The results in {home()} were stored by a newer version of kmexp. Upgrade kmexp to use them.")
+            raise InputError(
+                f"The results in {home()} were stored by a newer version of kmexp. Upgrade kmexp to use them."
+            )
         yield connection
 
 

@@ -32,16 +32,27 @@ def _moons(rng: np.random.Generator) -> Floats:
 
 
 EXAMPLES = {
-    "Two blobs": Example("Round, even and far apart: the case that k-means is made for.", 2, 0, _blobs((1, 1, 0.1, 100), (5, 5, 0.1, 100))),
+    "Two blobs": Example(
+        "Round, even and far apart: the case that k-means is made for.",
+        2,
+        0,
+        _blobs((1, 1, 0.1, 100), (5, 5, 0.1, 100)),
+    ),
     "Blobs with outliers": Example(
         "Far points pull on a mean with their full weight. Under the bounded loss their weight fades to nothing.",
-        3, 20, _blobs((1, 1, 0.2, 80), (5, 5, 0.2, 80), (6, 0, 0.2, 80)),
+        3,
+        20,
+        _blobs((1, 1, 0.2, 80), (5, 5, 0.2, 80), (6, 0, 0.2, 80)),
     ),
     "Uneven sizes": Example(
         "A random start rarely lands in a small cluster, and cutting the large one in two also lowers the objective.",
-        3, 0, _blobs((0, 0, 0.6, 300), (6, 2.5, 0.1, 25), (6, -2.5, 0.1, 25)),
+        3,
+        0,
+        _blobs((0, 0, 0.6, 300), (6, 2.5, 0.1, 25), (6, -2.5, 0.1, 25)),
     ),
-    "Two moons": Example("Borders between centres are straight lines, so no loss and no start can part these.", 2, 0, _moons),
+    "Two moons": Example(
+        "Borders between centres are straight lines, so no loss and no start can part these.", 2, 0, _moons
+    ),
 }
 
 
@@ -79,6 +90,8 @@ def replay(points: Floats, algorithms: Sequence[str], k: int, beta_multiple: flo
         if not ALGORITHMS[algorithm].parameters:  # swaps renumber the centres, so trails follow the nearest match
             for i in range(1, len(steps)):
                 steps[i] = steps[i][linear_sum_assignment(cdist(steps[i - 1], steps[i]))[1]]
-        summary = f"{model.n_iter_} iteration{'s' * (model.n_iter_ != 1)}{'' if model.converged_ else ', not converged'}"
+        summary = (
+            f"{model.n_iter_} iteration{'s' * (model.n_iter_ != 1)}{'' if model.converged_ else ', not converged'}"
+        )
         replays.append(Replay(algorithm, np.array(steps), getattr(model, "beta_", 0.0), summary))
     return replays

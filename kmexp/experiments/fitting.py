@@ -113,7 +113,9 @@ class _Pairing:
     def _start(self, name: str) -> Floats:
         """Drawn once for all algorithms, outliers included, and outside the timer."""
         if name not in self._starts:
-            self._starts[name] = STARTS[name](self._rows, self._trial.k, SquaredLoss(), np.random.default_rng(self._seed))
+            self._starts[name] = STARTS[name](
+                self._rows, self._trial.k, SquaredLoss(), np.random.default_rng(self._seed)
+            )
         return self._starts[name]
 
     @cached_property

@@ -57,7 +57,13 @@ def _choices(spec: Spec, algorithm: str) -> dict[str, Sequence[Any]]:
     """The values that an algorithm takes for each parameter that it uses."""
     definition = ALGORITHMS[algorithm]
     starts = [start for start in spec.init if start != "grow" or definition.can_grow]
-    every = {"init": starts, "search": spec.search, "tol": spec.tol, "max_iter": spec.max_iter, "beta_multiple": spec.beta}
+    every = {
+        "init": starts,
+        "search": spec.search,
+        "tol": spec.tol,
+        "max_iter": spec.max_iter,
+        "beta_multiple": spec.beta,
+    }
     return {name: every[name] for name in definition.parameters}
 
 
@@ -68,7 +74,9 @@ def count_fits(spec: Spec, slices: int) -> int:
         raise InputError(f"init: {idle[0]} cannot use the start 'grow'. Add another start, or leave {idle[0]} out.")
     total = slices * len(spec.scaling) * len(spec.outliers) * len(spec.k) * spec.repeats * sum(variants.values())
     if total > MOST_FITS:
-        raise InputError(f"This sweep has {total:,} fits, above the limit of {MOST_FITS:,}. Use fewer values or repeats.")
+        raise InputError(
+            f"This sweep has {total:,} fits, above the limit of {MOST_FITS:,}. Use fewer values or repeats."
+        )
     return total
 
 
@@ -77,7 +85,9 @@ def trials(spec: Spec, sizes: Sizes) -> Iterator[Trial]:
     pairings = _pairings(spec)
     numbers = count()
     for features, scaling in product(sizes, spec.scaling):
-        for rows, share, k, pairing, repeat in product(sizes[features], spec.outliers, spec.k, pairings, range(spec.repeats)):
+        for rows, share, k, pairing, repeat in product(
+            sizes[features], spec.outliers, spec.k, pairings, range(spec.repeats)
+        ):
             fits = tuple(Fit(next(numbers), algorithm, **settings) for algorithm, settings in pairing)
             yield Trial(features, scaling, rows, share, k, repeat, fits)
 

@@ -13,7 +13,9 @@ def append(ticket: str, results: list[dict[str, Any]]) -> None:
 
 def read(ticket: str) -> list[dict[str, Any]]:
     path = tickets.file_of(ticket, "journal")
-    lines = path.read_text(encoding="utf-8").split("\n")[:-1] if path.exists() else []  # a torn last line has no newline
+    lines = (
+        path.read_text(encoding="utf-8").split("\n")[:-1] if path.exists() else []
+    )  # a torn last line has no newline
     return [result for line in lines for result in json.loads(line)]
 
 

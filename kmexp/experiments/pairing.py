@@ -38,7 +38,9 @@ def paired_values(fits: pd.DataFrame, matchup: Matchup, measure: str) -> pd.Data
     )
     if ours.empty or theirs.empty:
         return pd.DataFrame({name: [] for name in (*PARAMETERS, "repeat", "value")})
-    pairs = ours.merge(theirs, on=[name for name in ours if name in theirs and name != measure], suffixes=("", "_baseline"))
+    pairs = ours.merge(
+        theirs, on=[name for name in ours if name in theirs and name != measure], suffixes=("", "_baseline")
+    )
     a, b = pairs.pop(measure).astype(float), pairs.pop(f"{measure}_baseline").astype(float)
     return pairs.assign(value=np.log(a / b) if MEASURES[measure].ratio else a - b)
 

@@ -71,7 +71,7 @@ def plan(spec: Spec, loader: SpaceLoader | None = None) -> Plan:
     for features in spec.features:
         shapes = [_measure(loader.load(dataset, spec, features, scaling), max(spec.k)) for scaling in spec.scaling]
         rows, enough = shapes[0][0], max(shape[1] for shape in shapes)
-        sizes[features] = _resolve_sizes(spec, features, rows, enough)
+        sizes[features] = resolve_sizes(spec, features, rows, enough)
         notes += shapes[0][2]
     return Plan(spec, dataset, sizes, count_fits(spec, sum(map(len, sizes.values()))), list(dict.fromkeys(notes)))
 
@@ -92,13 +92,16 @@ def rows_until_distinct(values: Floats, k: int) -> int:
     raise InputError(f"k = {k:,} is more than the {have} of the data. Choose a smaller k.")
 
 
-def _resolve_sizes(spec: Spec, features: str, rows: int, enough: int) -> list[int]:
+def resolve_sizes(spec: Spec, features: str, rows: int, enough: int) -> list[int]:
+    """The sizes as numbers. `enough` is the length of the shortest slice that has k distinct rows."""
     sizes: set[int] = set()
     for size in spec.sizes:
         if isinstance(size, str):
             sizes.update([rows] if size == ALL else (step for step in auto_sizes(rows) if step >= enough))
         elif size > rows:
-            raise InputError(f"sizes: {size:,} is more than the {rows:,} rows of {features} in {spec.dataset!r}. Use 'all'.")
+            raise InputError(
+                f"sizes: {size:,} is more than the {rows:,} rows of {features} in {spec.dataset!r}. Use 'all'."
+            )
         elif size < enough:
             raise InputError(
                 f"k = {max(spec.k):,} is more than the distinct rows in the slice of {size:,}. "

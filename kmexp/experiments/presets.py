@@ -34,7 +34,7 @@ PRESETS = {
         ),
     ),
     "The paper's whole procedure": Preset(
-        "The recommendation pool, grown from ⌈k/2⌉ centres. Its output is the centres, under Downloads in Results.",
+        "The recommendation pool, grown from ⌈k/2⌉ centres. Its output is the centres, under One fit in Results.",
         Spec(features=("pool",), sizes=(ALL,), init=("grow",)),
     ),
 }

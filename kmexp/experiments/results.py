@@ -47,7 +47,10 @@ def fits_table(experiment_id: str) -> pd.DataFrame:
 
 def finished_fits(experiment_id: str) -> set[int]:
     with reading() as connection:
-        return {fit for (fit,) in connection.execute("SELECT fit FROM fits WHERE experiment = ?", [experiment_id]).fetchall()}
+        return {
+            fit
+            for (fit,) in connection.execute("SELECT fit FROM fits WHERE experiment = ?", [experiment_id]).fetchall()
+        }
 
 
 def fit_details(experiment_id: str, fits: Sequence[int]) -> list[FitDetail]:
@@ -58,7 +61,16 @@ def fit_details(experiment_id: str, fits: Sequence[int]) -> list[FitDetail]:
             [experiment_id, [int(fit) for fit in fits]],
         ).fetchall()
     return [
-        FitDetail(fit, features, scaling, algorithm, converged, np.reshape(centres, (k, -1)), np.array(objectives, float), np.array(shifts, float))
+        FitDetail(
+            fit,
+            features,
+            scaling,
+            algorithm,
+            converged,
+            np.reshape(centres, (k, -1)),
+            np.array(objectives, float),
+            np.array(shifts, float),
+        )
         for fit, features, scaling, algorithm, converged, k, centres, objectives, shifts in rows
     ]
 

@@ -21,7 +21,9 @@ Progress = Callable[[int, str, float | None], None]  # fits done, what is going 
 
 
 class Executor(Protocol):
-    def run(self, spec: Spec, space: Space, pending: Sequence[Trial]) -> Iterator[tuple[Trial, list[dict[str, Any]]] | None]:
+    def run(
+        self, spec: Spec, space: Space, pending: Sequence[Trial]
+    ) -> Iterator[tuple[Trial, list[dict[str, Any]]] | None]:
         """Results in any order. None says that there is nothing new yet, and gives the caller a chance to stop."""
 
 
@@ -29,7 +31,9 @@ class LocalExecutor:
     def __init__(self, announce: Callable[[str], None]) -> None:
         self._announce = announce
 
-    def run(self, spec: Spec, space: Space, pending: Sequence[Trial]) -> Iterator[tuple[Trial, list[dict[str, Any]]] | None]:
+    def run(
+        self, spec: Spec, space: Space, pending: Sequence[Trial]
+    ) -> Iterator[tuple[Trial, list[dict[str, Any]]] | None]:
         # Imported only now: a worker that is waiting its turn must not take time from the one being timed.
         from kmexp.experiments.fitting import Bench
         from kmexp.experiments.warmup import warm_up, when_compiling
@@ -115,7 +119,9 @@ class Runner:
 def time_left_in_words(seconds: float | None) -> str:
     if seconds is None:
         return ""
-    amount, unit = (seconds, "s") if seconds < 90 else (seconds / 60, "min") if seconds < 5400 else (seconds / 3600, "h")
+    amount, unit = (
+        (seconds, "s") if seconds < 90 else (seconds / 60, "min") if seconds < 5400 else (seconds / 3600, "h")
+    )
     return f"about {max(1, round(amount))} {unit} left"
 
 

@@ -23,10 +23,15 @@ class Measure:
 
 
 COSTS = {
-    "runtime_s": Measure("Runtime (s)", "The fit alone, without loading or scoring.", "lower", ratio=True, verdict=True),
+    "runtime_s": Measure(
+        "Runtime (s)", "The fit alone, without loading or scoring.", "lower", ratio=True, verdict=True
+    ),
     "iterations": Measure("Iterations", "Moves of the centres, over every stage.", "lower", ratio=True, verdict=True),
     "distances": Measure(
-        "Distance evaluations", "A cost that is the same on any machine. kdtree and sklearn report none.", "lower", ratio=True
+        "Distance evaluations",
+        "A cost that is the same on any machine. kdtree and sklearn report none.",
+        "lower",
+        ratio=True,
     ),
 }
 SCORES = {

@@ -62,7 +62,9 @@ def _on_one_line(match: re.Match[str]) -> str:
 Check = Callable[[str, Any], Any]
 
 
-def _number(wanted: str, allowed: Callable[[float], bool], *, whole: bool = False, words: Collection[str] = ()) -> Check:
+def _number(
+    wanted: str, allowed: Callable[[float], bool], *, whole: bool = False, words: Collection[str] = ()
+) -> Check:
     def check(field: str, value: Any) -> Any:
         if isinstance(value, str) and value in words:
             return value
@@ -129,16 +131,24 @@ _CHECKS: dict[str, Check] = {
     "sizes": _several(_count(ALL, AUTO)),
     "init": _several(_word(STARTS)),
     "search": _several(_word(SEARCHES)),
-    "beta": _several(_number("a multiple of the automatic β, above 0 and below 1e100", lambda value: 0 < value < 1e100)),
+    "beta": _several(
+        _number("a multiple of the automatic β, above 0 and below 1e100", lambda value: 0 < value < 1e100)
+    ),
     "tol": _several(_number("a finite number of at least 0", lambda value: 0 <= value < 1e300)),
     "max_iter": _several(_count()),
     "scaling": _several(_word(SCALINGS)),
     "outliers": _several(_number("a share from 0 to 0.5", lambda value: 0 <= value <= 0.5)),
     "outlier_kind": _single(_word(OUTLIER_KINDS)),
-    "repeats": _single(_number(f"a whole number from 1 to the limit of {MOST_FITS:,}", lambda value: 1 <= value <= MOST_FITS, whole=True)),
+    "repeats": _single(
+        _number(
+            f"a whole number from 1 to the limit of {MOST_FITS:,}", lambda value: 1 <= value <= MOST_FITS, whole=True
+        )
+    ),
     "seed": _single(_number("a whole number from 0 to 2⁶³ − 1", lambda value: 0 <= value < 2**63, whole=True)),
     "order": _single(_word(ORDERS)),
-    "theta": _single(_number(f"a finite number, {' or '.join(THETA_RULES)}", lambda value: abs(value) < 1e18, words=THETA_RULES)),
+    "theta": _single(
+        _number(f"a finite number, {' or '.join(THETA_RULES)}", lambda value: abs(value) < 1e18, words=THETA_RULES)
+    ),
     "columns": _columns,
 }
 

@@ -91,7 +91,18 @@ def create(plan: Plan, ticket: str) -> str:
         with writing() as connection:
             connection.execute(
                 "INSERT INTO experiments VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, 0, ?, '', NULL, ?, ?)",
-                [experiment_id, name, now, json.dumps(spec.as_dict()), plan.dataset.id, *stored, plan.total, State.QUEUED, ticket, now],
+                [
+                    experiment_id,
+                    name,
+                    now,
+                    json.dumps(spec.as_dict()),
+                    plan.dataset.id,
+                    *stored,
+                    plan.total,
+                    State.QUEUED,
+                    ticket,
+                    now,
+                ],
             )
     return experiment_id
 

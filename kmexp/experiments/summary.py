@@ -24,6 +24,12 @@ def select(fits: pd.DataFrame, fixed: Mapping[str, Any]) -> pd.DataFrame:
     return fits
 
 
+def first_setting(fits: pd.DataFrame) -> pd.DataFrame:
+    """The fits of the first setting at the largest size."""
+    largest = fits[fits["n_rows"] == fits["n_rows"].max()]
+    return select(largest, {name: largest[name].dropna().iloc[0] for name in swept(largest)})
+
+
 def summarise(fits: pd.DataFrame, by: Sequence[str], measures: Sequence[str]) -> pd.DataFrame:
     """Per group and algorithm: the number of fits, how many did not converge, and each measure's median and quartiles."""
     fits = fits[fits["error"].isna()]
@@ -45,7 +51,9 @@ def full_summary(fits: pd.DataFrame) -> pd.DataFrame:
 
 
 def pooling_note(fits: pd.DataFrame, shown: Sequence[str]) -> str:
-    pooled = [f"{PARAMETERS[name].lower()} ({describe_values(fits[name])})" for name in swept(fits) if name not in shown]
+    pooled = [
+        f"{PARAMETERS[name].lower()} ({describe_values(fits[name])})" for name in swept(fits) if name not in shown
+    ]
     return f"Pooled over {' and '.join(pooled)}." if pooled else ""
 
 

@@ -38,7 +38,9 @@ def _piece(field: str, piece: str, room: int) -> Iterator[object]:
             raise InputError(f"{field}: the range {piece} does not rise. {RANGE_HELP}")
         steps = (last / first).ln() / step.ln() if multiplies and step.ln() else (last - first) / step
         if steps >= room:
-            raise InputError(f"{field}: {piece} alone passes the limit of {MOST_FITS:,} fits in a sweep. Use fewer values.")
+            raise InputError(
+                f"{field}: {piece} alone passes the limit of {MOST_FITS:,} fits in a sweep. Use fewer values."
+            )
         for i in range(math.floor(steps + Decimal("1e-20")) + 1):
             yield _plain(first * step**i if multiplies else first + step * i)
     elif piece:

@@ -50,7 +50,9 @@ def _csv(table: pd.DataFrame) -> bytes:
 
 def _workbook(tables: Mapping[str, pd.DataFrame]) -> bytes:
     if (rows := max(map(len, tables.values()))) > EXCEL_ROWS:
-        raise InputError(f"The table has {rows:,} rows, and an Excel sheet holds {EXCEL_ROWS:,}. Choose CSV or Parquet.")
+        raise InputError(
+            f"The table has {rows:,} rows, and an Excel sheet holds {EXCEL_ROWS:,}. Choose CSV or Parquet."
+        )
     buffer = io.BytesIO()
     with xlsxwriter.Workbook(buffer, {"constant_memory": True}) as workbook:
         plain, bold = workbook.add_format(), workbook.add_format({"bold": True})

@@ -41,12 +41,16 @@ def clusterings_chart(sample: Floats, fits: Sequence[FitDetail]) -> go.Figure:
     project = Projection(sample)
     flat = project(sample)
     titles = [fit.algorithm + ("" if fit.converged else " (not converged)") for fit in fits]
-    figure = make_subplots(1, len(fits), shared_xaxes="all", shared_yaxes="all", subplot_titles=titles, horizontal_spacing=0.02)
+    figure = make_subplots(
+        1, len(fits), shared_xaxes="all", shared_yaxes="all", subplot_titles=titles, horizontal_spacing=0.02
+    )
     for column, fit in enumerate(fits, start=1):
         centres = fit.centres[linear_sum_assignment(cdist(fits[0].centres, fit.centres))[1]]
         colours = np.array([cluster_colour(index) for index in range(len(centres))])
         marker = {"size": 4, "opacity": 0.65, "color": colours[cdist(sample, centres).argmin(axis=1)].tolist()}
-        figure.add_scatter(x=flat[:, 0], y=flat[:, 1], mode="markers", marker=marker, hoverinfo="skip", row=1, col=column)
+        figure.add_scatter(
+            x=flat[:, 0], y=flat[:, 1], mode="markers", marker=marker, hoverinfo="skip", row=1, col=column
+        )
         figure.add_trace(centre_markers(project(centres), colours.tolist(), hoverinfo="skip"), 1, column)
     figure.update_xaxes(title=project.titles[0], zeroline=False)
     figure.update_yaxes(zeroline=False)

@@ -17,14 +17,23 @@ MOST_FRAMES = 40
 
 def replay_chart(points: Floats, replays: Sequence[Replay]) -> go.Figure:
     titles = [f"{one.algorithm}: {one.summary}" for one in replays]
-    figure = make_subplots(1, len(replays), shared_xaxes="all", shared_yaxes="all", subplot_titles=titles, horizontal_spacing=0.03)
+    figure = make_subplots(
+        1, len(replays), shared_xaxes="all", shared_yaxes="all", subplot_titles=titles, horizontal_spacing=0.03
+    )
     last = max(len(one.centres) for one in replays) - 1
     # Every early step is shown, since that is where things happen, and later ones more and more thinly.
-    steps = list(range(last + 1)) if last < MOST_FRAMES else sorted({0, *np.geomspace(1, last, MOST_FRAMES).round().astype(int).tolist()})
+    steps = (
+        list(range(last + 1))
+        if last < MOST_FRAMES
+        else sorted({0, *np.geomspace(1, last, MOST_FRAMES).round().astype(int).tolist()})
+    )
     for column, one in enumerate(replays, start=1):
         for trace in _state(points, one, last):
             figure.add_trace(trace, 1, column)
-    figure.frames = [go.Frame(name=str(step), data=[trace for one in replays for trace in _state(points, one, step)]) for step in steps]
+    figure.frames = [
+        go.Frame(name=str(step), data=[trace for one in replays for trace in _state(points, one, step)])
+        for step in steps
+    ]
     low, high = points.min(axis=0), points.max(axis=0)
     margin = 0.05 * (high - low)
     figure.update_xaxes(range=[low[0] - margin[0], high[0] + margin[0]], zeroline=False, showgrid=False)
@@ -36,26 +45,62 @@ def _state(points: Floats, replay: Replay, step: int) -> list[go.Scatter]:
     step = min(step, len(replay.centres) - 1)
     labels, weights = replay.assignment(points, step)
     colours = [cluster_colour(index) for index in range(replay.centres.shape[1])]
-    marker = {"color": [colours[label] for label in labels], "size": 3.5 + 5.5 * weights, "opacity": 0.45 + 0.4 * weights, "line_width": 0}
+    marker = {
+        "color": [colours[label] for label in labels],
+        "size": 3.5 + 5.5 * weights,
+        "opacity": 0.45 + 0.4 * weights,
+        "line_width": 0,
+    }
     gaps = np.full((1, *replay.centres.shape[1:]), np.nan)
     trails = np.concatenate([replay.centres[: step + 1], gaps]).transpose(1, 0, 2).reshape(-1, 2)
     return [
-        go.Scatter(x=points[:, 0], y=points[:, 1], mode="markers", marker=marker, customdata=weights, hovertemplate="weight %{customdata:.3f}<extra></extra>"),
-        go.Scatter(x=trails[:, 0], y=trails[:, 1], mode="lines+markers", line={"color": GREY, "width": 2}, marker_size=5, hoverinfo="skip"),
+        go.Scatter(
+            x=points[:, 0],
+            y=points[:, 1],
+            mode="markers",
+            marker=marker,
+            customdata=weights,
+            hovertemplate="weight %{customdata:.3f}<extra></extra>",
+        ),
+        go.Scatter(
+            x=trails[:, 0],
+            y=trails[:, 1],
+            mode="lines+markers",
+            line={"color": GREY, "width": 2},
+            marker_size=5,
+            hoverinfo="skip",
+        ),
         centre_markers(replay.centres[step], colours, hoverinfo="skip"),
     ]
 
 
 def _controls(steps: list[int]) -> dict[str, Any]:
     def animation(frames: list[str | None], milliseconds: int) -> dict[str, Any]:
-        timing = {"frame": {"duration": milliseconds, "redraw": False}, "transition": {"duration": 0}, "mode": "immediate"}
+        timing = {
+            "frame": {"duration": milliseconds, "redraw": False},
+            "transition": {"duration": 0},
+            "mode": "immediate",
+        }
         return {"method": "animate", "args": [frames, timing]}
 
     buttons = [{"label": "▶ Play", **animation(list(map(str, steps)), 450)}, {"label": "Pause", **animation([None], 0)}]
-    menu = {"type": "buttons", "direction": "left", "buttons": buttons, "x": 0, "xanchor": "left", "y": -0.16, "showactive": False}
+    menu = {
+        "type": "buttons",
+        "direction": "left",
+        "buttons": buttons,
+        "x": 0,
+        "xanchor": "left",
+        "y": -0.16,
+        "showactive": False,
+    }
     slider = {
         "steps": [{"label": str(step), **animation([str(step)], 0)} for step in steps],
-        "active": len(steps) - 1, "currentvalue": {"prefix": "Step "}, "x": 0.16, "len": 0.84, "y": -0.06, "bgcolor": GREY,
+        "active": len(steps) - 1,
+        "currentvalue": {"prefix": "Step "},
+        "x": 0.16,
+        "len": 0.84,
+        "y": -0.06,
+        "bgcolor": GREY,
     }
     return {"updatemenus": [menu | {"bgcolor": "#ececec", "font": {"color": "#111"}}], "sliders": [slider]}
 
@@ -70,7 +115,9 @@ def losses_chart() -> go.Figure:
     for name, pair in curves.items():
         for column, values in enumerate(pair, start=1):
             line = {"color": ALGORITHMS[name].colour, "width": 3}
-            figure.add_scatter(x=distance, y=values, name=name, legendgroup=name, showlegend=column == 1, line=line, row=1, col=column)
+            figure.add_scatter(
+                x=distance, y=values, name=name, legendgroup=name, showlegend=column == 1, line=line, row=1, col=column
+            )
     figure.update_xaxes(title="Distance from the centre (β = 1)")
     figure.update_yaxes(title="Loss", range=[0, 3], col=1)
     figure.update_yaxes(title="Weight in the new centre", range=[0, 1.1], col=2)

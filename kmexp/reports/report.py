@@ -32,7 +32,12 @@ def experiment_file(experiment: Experiment, fits: pd.DataFrame, kind: str, table
     tables = {
         "fits": fits,
         "summary": summary.full_summary(fits),
-        "about": pd.DataFrame({"field": list(about), "value": [", ".join(map(str, v)) if isinstance(v, list) else v for v in about.values()]}),
+        "about": pd.DataFrame(
+            {
+                "field": list(about),
+                "value": [", ".join(map(str, v)) if isinstance(v, list) else v for v in about.values()],
+            }
+        ),
     }
     return table_bytes({table: tables[table]} | tables, kind)
 
@@ -63,7 +68,8 @@ def _note(text: str) -> str:
 
 def _verdict(one: verdict.Verdict) -> str:
     cards = "".join(
-        f'<div class="card">{escape(f.topic)}<b>{escape(f.headline)}</b>{escape(f.figure)}{_note(f.by_setting)}</div>' for f in one.findings
+        f'<div class="card">{escape(f.topic)}<b>{escape(f.headline)}</b>{escape(f.figure)}{_note(f.by_setting)}</div>'
+        for f in one.findings
     )
     return f'<h3>{one.matchup.challenger} against {one.matchup.baseline}</h3>{_note(one.basis)}<div class="grid">{cards}</div>'
 

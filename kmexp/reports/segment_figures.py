@@ -19,14 +19,32 @@ MAP_ROWS = 3000
 
 def _labelled_axis(labels: Sequence[str], **more: object) -> dict[str, object]:
     """Positions with labels, because a category axis would merge two labels that shorten to the same text."""
-    return {"tickvals": list(range(len(labels))), "ticktext": [plain(label, 42) for label in labels], "showgrid": False, "zeroline": False, **more}
+    return {
+        "tickvals": list(range(len(labels))),
+        "ticktext": [plain(label, 42) for label in labels],
+        "showgrid": False,
+        "zeroline": False,
+        **more,
+    }
 
 
 def advice_chart(advice: Advice) -> go.Figure:
-    titles = {"scatter": "Elbow: mean squared distance", "silhouette": "Silhouette (higher is better)", "stability": "Stability (higher is better)"}
+    titles = {
+        "scatter": "Elbow: mean squared distance",
+        "silhouette": "Silhouette (higher is better)",
+        "stability": "Stability (higher is better)",
+    }
     figure = make_subplots(1, 3, subplot_titles=list(titles.values()), horizontal_spacing=0.06)
     for column, name in enumerate(titles, start=1):
-        figure.add_scatter(x=advice.table["k"], y=advice.table[name], mode="lines+markers", line_color=ACCENT, name=name, row=1, col=column)
+        figure.add_scatter(
+            x=advice.table["k"],
+            y=advice.table[name],
+            mode="lines+markers",
+            line_color=ACCENT,
+            name=name,
+            row=1,
+            col=column,
+        )
         figure.add_vline(advice.k, line={"color": GREY, "dash": "dash", "width": 1}, row=1, col=column)
     figure.add_hline(STABLE, line={"color": GREY, "dash": "dot", "width": 1}, row=1, col=3)
     figure.update_xaxes(title="k", dtick=1 + len(advice.table) // 16)
@@ -40,13 +58,22 @@ def profile_heat_map(segmented: Segmented, profiles: Profiles) -> go.Figure:
     typical = np.vstack([profiles.typical, profiles.overall])[:, shown]
     heat = go.Heatmap(
         z=np.vstack([profiles.contrasts[:, shown], np.zeros(len(shown))]),
-        text=[list(map(short_number, row)) for row in typical], texttemplate="%{text}", textfont_color="#111",
+        text=[list(map(short_number, row)) for row in typical],
+        texttemplate="%{text}",
+        textfont_color="#111",
         hovertemplate="%{text}<br>%{z:+.2f} standard deviations from the mean<extra></extra>",
-        colorscale=["#4393c3", NEUTRAL, "#e0784f"], zmin=-2, zmax=2, xgap=2, ygap=2,
+        colorscale=["#4393c3", NEUTRAL, "#e0784f"],
+        zmin=-2,
+        zmax=2,
+        xgap=2,
+        ygap=2,
         colorbar={"tickvals": [-2, 0, 2], "ticktext": ["low", "average", "high"], "thickness": 12},
     )
     names = [*segmented.model.names, f"All {segmented.row}s"]
-    axes = {"xaxis": _labelled_axis([segmented.table.columns[i] for i in shown], side="top"), "yaxis": _labelled_axis(names, autorange="reversed")}
+    axes = {
+        "xaxis": _labelled_axis([segmented.table.columns[i] for i in shown], side="top"),
+        "yaxis": _labelled_axis(names, autorange="reversed"),
+    }
     return finish(go.Figure(heat), 70 + 40 * len(names) + 70 * (len(shown) > 6), **axes)
 
 
@@ -58,12 +85,18 @@ def segment_map(segmented: Segmented) -> go.Figure:
     for label, name in enumerate(segmented.model.names):
         inside = (segmented.labels[rows] == label) & ~outliers
         marker = {"size": 5, "opacity": 0.65, "color": cluster_colour(label)}
-        figure.add_scatter(x=flat[inside, 0], y=flat[inside, 1], mode="markers", marker=marker, name=plain(name, 42), hoverinfo="name")
+        figure.add_scatter(
+            x=flat[inside, 0], y=flat[inside, 1], mode="markers", marker=marker, name=plain(name, 42), hoverinfo="name"
+        )
     marker = {"size": 6, "symbol": "x", "color": GREY}
-    figure.add_scatter(x=flat[outliers, 0], y=flat[outliers, 1], mode="markers", marker=marker, name="outliers", hoverinfo="name")
+    figure.add_scatter(
+        x=flat[outliers, 0], y=flat[outliers, 1], mode="markers", marker=marker, name="outliers", hoverinfo="name"
+    )
     colours = [cluster_colour(label) for label in range(len(segmented.model.names))]
     figure.add_trace(centre_markers(project(np.array(segmented.model.centres)), colours, hoverinfo="skip"))
-    axes = {f"{axis}axis": {"title": title, "zeroline": False} for axis, title in zip("xy", project.titles, strict=True)}
+    axes = {
+        f"{axis}axis": {"title": title, "zeroline": False} for axis, title in zip("xy", project.titles, strict=True)
+    }
     return finish(figure, 460, 50, legend_itemsizing="constant", **axes)
 
 
@@ -72,19 +105,40 @@ def silhouette_plot(values: pd.DataFrame, names: Sequence[str]) -> go.Figure:
     for label, group in values.groupby("label"):
         ordered = np.sort(group["silhouette"].to_numpy())[::-1]
         line = {"width": 0.5, "color": cluster_colour(label)}
-        figure.add_scatter(x=ordered, y=start + np.arange(len(ordered)), mode="lines", line=line, fill="tozerox", fillcolor=line["color"], hoverinfo="x")
+        figure.add_scatter(
+            x=ordered,
+            y=start + np.arange(len(ordered)),
+            mode="lines",
+            line=line,
+            fill="tozerox",
+            fillcolor=line["color"],
+            hoverinfo="x",
+        )
         middles[start + len(ordered) / 2] = plain(names[label], 24)
         start += len(ordered) + len(values) // 50
     mean = values["silhouette"].mean()
     figure.add_vline(mean, line={"color": GREY, "dash": "dash"})
-    rows = {"tickvals": list(middles), "ticktext": list(middles.values()), "autorange": "reversed", "showgrid": False, "zeroline": False}
+    rows = {
+        "tickvals": list(middles),
+        "ticktext": list(middles.values()),
+        "autorange": "reversed",
+        "showgrid": False,
+        "zeroline": False,
+    }
     return finish(figure, 460, showlegend=False, xaxis_title=f"Silhouette (mean {mean:.2f}, dashed)", yaxis=rows)
 
 
 def overlap_heat_map(counts: NDArray[np.int64], ours: Segmented, theirs: Segmented) -> go.Figure:
     heat = go.Heatmap(
-        z=counts / counts.sum(axis=1, keepdims=True).clip(1), text=counts, texttemplate="%{text:,}", textfont_color="#111",
-        hovertemplate="%{text:,} rows, %{z:.0%} of the segment<extra></extra>", colorscale=[NEUTRAL, "#56b4e9"], showscale=False, xgap=2, ygap=2,
+        z=counts / counts.sum(axis=1, keepdims=True).clip(1),
+        text=counts,
+        texttemplate="%{text:,}",
+        textfont_color="#111",
+        hovertemplate="%{text:,} rows, %{z:.0%} of the segment<extra></extra>",
+        colorscale=[NEUTRAL, "#56b4e9"],
+        showscale=False,
+        xgap=2,
+        ygap=2,
     )
     axes = {
         "xaxis": _labelled_axis(theirs.model.names, side="top", title=plain(theirs.model.algorithm)),

@@ -10,7 +10,20 @@ import plotly.graph_objects as go
 from kmexp.datasets.scaling import Floats
 
 # Okabe and Ito's palette and then Paul Tol's, less the colours that vanish on white or on black.
-_CLUSTER_COLOURS = ("#56b4e9", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#6a5acd", "#999933", "#8c8c8c", "#aa4499", "#44aa99", "#a6611a", "#0072b2")
+_CLUSTER_COLOURS = (
+    "#56b4e9",
+    "#d55e00",
+    "#009e73",
+    "#cc79a7",
+    "#e69f00",
+    "#6a5acd",
+    "#999933",
+    "#8c8c8c",
+    "#aa4499",
+    "#44aa99",
+    "#a6611a",
+    "#0072b2",
+)
 GREY = "#8b8f98"
 NEUTRAL = "#ececec"
 ACCENT = "#2b8ccd"

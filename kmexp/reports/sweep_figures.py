@@ -16,13 +16,17 @@ MOST_FACETS = 12
 BANDS = "Lines are medians and bands hold the middle half of the fits. A ring marks a point with fits that did not converge."
 
 
-def measure_chart(summary: pd.DataFrame, x: str, measure: str, facet: str | None = None, height: int = 340) -> go.Figure:
+def measure_chart(
+    summary: pd.DataFrame, x: str, measure: str, facet: str | None = None, height: int = 340
+) -> go.Figure:
     """Draws a table from `summarise`. With an `experiment` column, the second experiment's lines are dashed."""
     panels = sorted(summary[facet].dropna().unique())[:MOST_FACETS] if facet else [None]
     columns = min(3, len(panels)) if len(panels) != 4 else 2
     rows = -(-len(panels) // columns)
     titles = [f"{PARAMETERS[facet]}: {format_value(value)}" for value in panels] if facet else None
-    figure = make_subplots(rows, columns, shared_yaxes="all", subplot_titles=titles, horizontal_spacing=0.03, vertical_spacing=0.3 / rows)
+    figure = make_subplots(
+        rows, columns, shared_yaxes="all", subplot_titles=titles, horizontal_spacing=0.03, vertical_spacing=0.3 / rows
+    )
     experiments = list(summary["experiment"].unique()) if "experiment" in summary else []
     in_legend: set[str] = set()
     for position, value in enumerate(panels):
@@ -44,20 +48,41 @@ def measure_chart(summary: pd.DataFrame, x: str, measure: str, facet: str | None
     return finish(figure, height if rows == 1 else 280 * rows, 60 if facet else 36, showlegend=True)
 
 
-def _line_with_band(line: pd.DataFrame, x: str, measure: str, algorithm: str, name: str, dashed: bool, legend: bool) -> list[go.Scatter]:
+def _line_with_band(
+    line: pd.DataFrame, x: str, measure: str, algorithm: str, name: str, dashed: bool, legend: bool
+) -> list[go.Scatter]:
     style = ALGORITHMS[algorithm]
     line = line[line[f"{measure}_median"].notna()]
-    at, (middle, low, high) = line[x].to_numpy(), (line[f"{measure}_{part}"].to_numpy() for part in ("median", "q25", "q75"))
+    at, (middle, low, high) = (
+        line[x].to_numpy(),
+        (line[f"{measure}_{part}"].to_numpy() for part in ("median", "q25", "q75")),
+    )
     joined = pd.api.types.is_numeric_dtype(line[x]) and len(line) > 1
     shared = {"legendgroup": name, "showlegend": False, "hoverinfo": "skip"}
     band = go.Scatter(
-        x=np.concatenate([at, at[::-1]]), y=np.concatenate([high, low[::-1]]), mode="lines", line_width=0,
-        fill="toself", fillcolor=translucent(style.colour, 0.1 if dashed else 0.2), **shared,
+        x=np.concatenate([at, at[::-1]]),
+        y=np.concatenate([high, low[::-1]]),
+        mode="lines",
+        line_width=0,
+        fill="toself",
+        fillcolor=translucent(style.colour, 0.1 if dashed else 0.2),
+        **shared,
     )
     stopped = line["not_converged"].to_numpy() > 0
-    rings = go.Scatter(x=at[stopped], y=middle[stopped], mode="markers", marker={"symbol": "circle-open", "size": 17, "color": GREY}, **shared)
+    rings = go.Scatter(
+        x=at[stopped],
+        y=middle[stopped],
+        mode="markers",
+        marker={"symbol": "circle-open", "size": 17, "color": GREY},
+        **shared,
+    )
     medians = go.Scatter(
-        x=at, y=middle, name=name, legendgroup=name, showlegend=legend, mode="lines+markers" if joined else "markers",
+        x=at,
+        y=middle,
+        name=name,
+        legendgroup=name,
+        showlegend=legend,
+        mode="lines+markers" if joined else "markers",
         line={"color": style.colour, "dash": "dash" if dashed else "solid"},
         marker={"symbol": style.symbol + "-open" * dashed, "size": 7 if joined else 11},
         error_y=None if joined else {"array": high - middle, "arrayminus": middle - low, "color": style.colour},
@@ -81,11 +106,24 @@ def effect_heat_map(table: pd.DataFrame, x: str, y: str, measure: str, matchup: 
     shades = cells["shade"].astype(float)
     reach = float(np.nanmax(np.abs(shades.to_numpy()))) or 1.0
     heat = go.Heatmap(
-        x=list(map(format_value, shades.columns)), y=list(map(format_value, shades.index)), z=shades.to_numpy(),
-        text=cells["text"].fillna("").to_numpy(), customdata=cells["interval"].fillna("").to_numpy(),
-        texttemplate="%{text}" if shades.size <= 400 else None, textfont_color="#111",
-        hovertemplate="%{text}<br>95% interval %{customdata}<extra></extra>", hoverongaps=False,
-        colorscale=[low, NEUTRAL, high], zmin=-reach, zmax=reach, showscale=False, xgap=2, ygap=2,
+        x=list(map(format_value, shades.columns)),
+        y=list(map(format_value, shades.index)),
+        z=shades.to_numpy(),
+        text=cells["text"].fillna("").to_numpy(),
+        customdata=cells["interval"].fillna("").to_numpy(),
+        texttemplate="%{text}" if shades.size <= 400 else None,
+        textfont_color="#111",
+        hovertemplate="%{text}<br>95% interval %{customdata}<extra></extra>",
+        hoverongaps=False,
+        colorscale=[low, NEUTRAL, high],
+        zmin=-reach,
+        zmax=reach,
+        showscale=False,
+        xgap=2,
+        ygap=2,
     )
-    axes = {"xaxis": {"title": PARAMETERS[x], "type": "category"}, "yaxis": {"title": PARAMETERS[y], "type": "category"}}
+    axes = {
+        "xaxis": {"title": PARAMETERS[x], "type": "category"},
+        "yaxis": {"title": PARAMETERS[y], "type": "category"},
+    }
     return finish(go.Figure(heat), min(700, 130 + 42 * len(shades)), 10, **axes)

@@ -49,7 +49,9 @@ def advise(points: Floats, recipe: Recipe, most: int = 10) -> Advice:
                 # Without the farthest 5%, since a few outliers would flatten the elbow.
                 "scatter": np.sort(outcome.squared)[: int(np.ceil(0.95 * sample.count))].mean(),
                 "silhouette": outcome.silhouette(),
-                "stability": np.mean([adjusted_rand_score(fitted.labels_, labels) for labels in again]) if k > 1 else None,
+                "stability": np.mean([adjusted_rand_score(fitted.labels_, labels) for labels in again])
+                if k > 1
+                else None,
             }
         )
     return _suggest(pd.DataFrame(records).astype({"silhouette": float, "stability": float}), found, sample)

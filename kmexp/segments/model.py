@@ -58,13 +58,27 @@ def from_json(content: bytes) -> Segmentation:
 
 def _check(model: Segmentation) -> None:
     k, width, scaling = len(model.centres), len(model.columns), model.scaling
-    if model.features not in FEATURE_SETS or not all(isinstance(text, str) for text in (*model.columns, model.algorithm)):
+    if model.features not in FEATURE_SETS or not all(
+        isinstance(text, str) for text in (*model.columns, model.algorithm)
+    ):
         raise ValueError("its features or columns are not valid")
-    per_column = {"weights": model.weights, "scaling": scaling.centres, "units": scaling.units, "fills": scaling.fills or scaling.units}
+    per_column = {
+        "weights": model.weights,
+        "scaling": scaling.centres,
+        "units": scaling.units,
+        "fills": scaling.fills or scaling.units,
+    }
     shapes = {name: (values, (width,)) for name, values in per_column.items()}
-    for name, (values, shape) in (shapes | {"centres": (model.centres, (k, width)), "outlier_radii": (model.outlier_radii, (k,))}).items():
+    for name, (values, shape) in (
+        shapes | {"centres": (model.centres, (k, width)), "outlier_radii": (model.outlier_radii, (k,))}
+    ).items():
         numbers = np.array(values)
-        if numbers.shape != shape or not numbers.size or numbers.dtype.kind not in "if" or not (np.abs(numbers) < 1e100).all():
+        if (
+            numbers.shape != shape
+            or not numbers.size
+            or numbers.dtype.kind not in "if"
+            or not (np.abs(numbers) < 1e100).all()
+        ):
             raise ValueError(f"{name} has missing or invalid numbers")
     if min(*scaling.units, *model.outlier_radii) <= 0 or len(set(model.columns)) != width:
         raise ValueError("a unit or radius is not positive, or a column is repeated")

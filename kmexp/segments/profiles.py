@@ -63,7 +63,15 @@ def _traits(columns: list[str], contrasts: Floats, typical: Floats, overall: Flo
 
 
 def short_number(value: float) -> str:
-    return "" if np.isnan(value) else f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}" if abs(value) >= 1 else f"{value:.2g}"
+    return (
+        ""
+        if np.isnan(value)
+        else f"{value:,.0f}"
+        if abs(value) >= 100
+        else f"{value:.3g}"
+        if abs(value) >= 1
+        else f"{value:.2g}"
+    )
 
 
 def _identity(segmented: Segmented) -> dict[str, object]:
@@ -75,7 +83,9 @@ def profiles_table(segmented: Segmented, profiles: Profiles) -> pd.DataFrame:
     if profiles.sales_shares is not None:
         leading["share_of_sales"] = profiles.sales_shares
     leading |= {"outliers": profiles.outliers, "description": profiles.sentences}
-    return with_leading_columns(leading, profiles.typical, [f"{profiles.statistic} {name}" for name in segmented.table.columns])
+    return with_leading_columns(
+        leading, profiles.typical, [f"{profiles.statistic} {name}" for name in segmented.table.columns]
+    )
 
 
 def centres_table(segmented: Segmented) -> pd.DataFrame:
@@ -101,7 +111,11 @@ def rows_table(segmented: Segmented, rows: np.typing.NDArray[np.int64] | None = 
 
 
 def export_tables(segmented: Segmented, profiles: Profiles) -> dict[str, pd.DataFrame]:
-    return {"segments": rows_table(segmented), "profiles": profiles_table(segmented, profiles), "centres": centres_table(segmented)}
+    return {
+        "segments": rows_table(segmented),
+        "profiles": profiles_table(segmented, profiles),
+        "centres": centres_table(segmented),
+    }
 
 
 def worst_outliers(segmented: Segmented, count: int = 1000) -> pd.DataFrame:

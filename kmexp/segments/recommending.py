@@ -34,7 +34,9 @@ def check_recommendable(dataset: Dataset, features: str) -> None:
     if FEATURE_SETS[features].row != "customer":
         raise InputError("Recommendations need segments of customers. Choose the feature set pool or rfm.")
     if "date" not in dataset.about.fields:
-        raise InputError(f"Recommendations are tested on a later period, which needs a date column. {dataset.name!r} has none.")
+        raise InputError(
+            f"Recommendations are tested on a later period, which needs a date column. {dataset.name!r} has none."
+        )
 
 
 def cutoff_day(dataset: Dataset) -> str:
@@ -63,15 +65,23 @@ def evaluate(dataset: Dataset, recipe: Recipe, k: int) -> Evaluation:
     day = cutoff_day(dataset)
     history = history_before(dataset, recipe, k, day)
     later = purchases_since(dataset, day)
-    rows, columns = pd.Index(history.customers).get_indexer(later["customer"]), pd.Index(history.items).get_indexer(later["item"])
+    rows, columns = (
+        pd.Index(history.customers).get_indexer(later["customer"]),
+        pd.Index(history.items).get_indexer(later["item"]),
+    )
     known = (rows >= 0) & (columns >= 0)
     new = np.zeros((len(history.customers), len(history.items) + 1), bool)  # the last column stands for "no item"
     new[rows[known], columns[known]] = True
     new[:, :-1] &= ~history.bought
     tested = new.any(axis=1)
     if tested.sum() < 2:
-        raise InputError(f"Too few earlier customers bought anything new from {day} on, so recommendations cannot be tested.")
-    hits = {name: np.take_along_axis(new, top_unbought(history, name, TOP), axis=1)[tested].sum(axis=1) / TOP for name in RANKERS}
+        raise InputError(
+            f"Too few earlier customers bought anything new from {day} on, so recommendations cannot be tested."
+        )
+    hits = {
+        name: np.take_along_axis(new, top_unbought(history, name, TOP), axis=1)[tested].sum(axis=1) / TOP
+        for name in RANKERS
+    }
     table = pd.DataFrame([{"ranking": name, **_against_popularity(hits[name], hits[POPULARITY])} for name in RANKERS])
     basis = (
         f"Everything was fitted on purchases before {day}. Precision at {TOP} is the share of the top {TOP} items that a "
@@ -85,7 +95,12 @@ def _against_popularity(hits: Floats, popular: Floats) -> dict[str, float]:
     gains = hits - popular
     # Widened for the number of challengers, because the best of them is the one that gets quoted.
     margin = stdtrit(len(gains) - 1, 1 - 0.025 / (len(RANKERS) - 1)) * gains.std(ddof=1) / np.sqrt(len(gains))
-    return {"precision_at_10": hits.mean(), "gain": gains.mean(), "low": gains.mean() - margin, "high": gains.mean() + margin}
+    return {
+        "precision_at_10": hits.mean(),
+        "gain": gains.mean(),
+        "low": gains.mean() - margin,
+        "high": gains.mean() + margin,
+    }
 
 
 def _verdict(best: pd.Series, popular: float) -> str:

@@ -19,7 +19,9 @@ def names() -> list[str]:
 def load(name: str) -> Segmentation:
     stored = _read()
     if name not in stored:
-        raise InputError(f"There is no saved segmentation or file named {name!r}. Saved ones: {', '.join(stored) or 'none'}.")
+        raise InputError(
+            f"There is no saved segmentation or file named {name!r}. Saved ones: {', '.join(stored) or 'none'}."
+        )
     return from_json(json.dumps(stored[name]).encode())
 
 

@@ -53,6 +53,13 @@ def fit_segments(prepared: Prepared, recipe: Recipe, k: int) -> Segmented:
     return _describe(prepared, fitted.cluster_centers_, recipe.algorithm, getattr(fitted, "converged_", True))
 
 
+def refit_with(segmented: Segmented, algorithm: str) -> Segmented:
+    """Another algorithm on the very same points."""
+    model = segmented.model
+    prepared = Prepared(segmented.table, model.scaling, model.weights, segmented.points)
+    return fit_segments(prepared, Recipe(model.features, algorithm), len(model.centres))
+
+
 def from_fit(experiment: Experiment, fit: int) -> Segmented:
     """An experiment's centres, applied to every row of its dataset."""
     detail = results.fit_detail(experiment.id, fit)
@@ -66,7 +73,9 @@ def apply_segmentation(model: Segmentation, dataset: Dataset) -> Segmented:
     """Uses the saved scaling and columns. Nothing is fitted."""
     table = build_features(dataset, model.features, columns=model.columns, identified=True)
     if table.basis != model.basis:
-        raise InputError(f"The segmentation was made from {model.basis}, and {dataset.name!r} gives {table.basis}. Check its column roles.")
+        raise InputError(
+            f"The segmentation was made from {model.basis}, and {dataset.name!r} gives {table.basis}. Check its column roles."
+        )
     notes = []
     if FEATURE_SETS[model.features].open_columns:
         absent = [column for column, used in zip(model.columns, table.values.any(axis=0), strict=True) if not used]
@@ -74,7 +83,9 @@ def apply_segmentation(model: Segmentation, dataset: Dataset) -> Segmented:
         if len(absent) == len(model.columns):
             raise InputError(f"{dataset.name!r} does not match the segmentation: it has none of {listed}.")
         if absent:
-            notes.append(f"{len(absent):,} of the saved columns never occur in this dataset and count as zero: {listed}.")
+            notes.append(
+                f"{len(absent):,} of the saved columns never occur in this dataset and count as zero: {listed}."
+            )
     return _assign(model, table, model.place(table.values), notes)
 
 
@@ -98,7 +109,9 @@ def _describe(prepared: Prepared, centres: Floats, algorithm: str, converged: bo
         names=[f"Segment {number + 1}" for number in range(k)],
         algorithm=algorithm,
     )
-    return _assign(model, table, prepared.points, [] if converged else ["The fit hit the iteration limit and did not converge."])
+    return _assign(
+        model, table, prepared.points, [] if converged else ["The fit hit the iteration limit and did not converge."]
+    )
 
 
 def _assign(model: Segmentation, table: FeatureTable, points: Floats, notes: list[str]) -> Segmented:

@@ -58,7 +58,9 @@ class _RunningMeans:
     def _add_rows(self, everything: bool) -> Floats:
         search, rows = self._search, self._search.rows
         assert self._anchors is not None
-        return _add_rows(rows.values, rows.weights, search.labels, self._anchors, everything, search.edges, *search.moves)
+        return _add_rows(
+            rows.values, rows.weights, search.labels, self._anchors, everything, search.edges, *search.moves
+        )
 
 
 @threaded

@@ -58,7 +58,9 @@ class DelimitedText:
             sample = b"\n".join(line for line in sample.splitlines() if not line.isascii())
         best = charset_normalizer.from_bytes(sample, cp_isolation=ENCODINGS).best()
         if best is None:
-            raise InputError("This is not a text, Parquet or Excel file. If it is text, name its encoding (--encoding).")
+            raise InputError(
+                "This is not a text, Parquet or Excel file. If it is text, name its encoding (--encoding)."
+            )
         return best.encoding
 
     def _lines(self) -> Iterator[str]:
@@ -73,7 +75,9 @@ class DelimitedText:
                         raise UnicodeError
                     yield from io.StringIO(block if read > len(block) else block.removeprefix("\ufeff"))
             except UnicodeError as error:
-                raise InputError(f"The file is not {self._encoding} text throughout. Name its encoding (--encoding).") from error
+                raise InputError(
+                    f"The file is not {self._encoding} text throughout. Name its encoding (--encoding)."
+                ) from error
 
 
 def too_large() -> str:
@@ -117,7 +121,9 @@ def _split(lines: Iterable[str], separator: str) -> Iterator[Row]:
                 start = reader.line_num + 1
         except csv.Error as error:
             if reader.line_num > start:
-                raise InputError(f'A quote (") on line {start} is never closed, and swallows later lines. Close or remove it.') from error
+                raise InputError(
+                    f'A quote (") on line {start} is never closed, and swallows later lines. Close or remove it.'
+                ) from error
             yield start, [BROKEN_QUOTES + last.rstrip("\n")]
         else:
             return
@@ -149,7 +155,9 @@ def _detect_separator(head: list[str], baskets: bool) -> str:
 
     senses = {name: sense(name) for name in SEPARATORS}
     # Names, dates and times hold spaces too, so spaces must win on headers or on values with words left over.
-    if any(senses[name][1] and senses[name][2] for name in marks) and not senses["spaces"][0] > max(senses[n][0] for n in marks):
+    if any(senses[name][1] and senses[name][2] for name in marks) and not senses["spaces"][0] > max(
+        senses[n][0] for n in marks
+    ):
         del senses["spaces"]
     best = max(senses, key=senses.__getitem__)
     return best if senses[best][0] or (senses[best][1] and (best != "spaces" or senses[best][2])) else commonest

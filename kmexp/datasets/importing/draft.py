@@ -35,7 +35,12 @@ def build_draft(path: Path, options: ImportOptions) -> Dataset:
             about.write(connection)
             connection.execute("CHECKPOINT data")
         (folder / "draft.duckdb").replace(finished)
-    except (duckdb.IOException, duckdb.InvalidInputException, duckdb.OutOfMemoryException, duckdb.OutOfRangeException) as error:
+    except (
+        duckdb.IOException,
+        duckdb.InvalidInputException,
+        duckdb.OutOfMemoryException,
+        duckdb.OutOfRangeException,
+    ) as error:
         raise InputError(f"The file could not be imported: {str(error).splitlines()[0]}") from error
     finally:
         shutil.rmtree(folder)
@@ -50,7 +55,9 @@ def _describe(connection: sql.Connection, plan: Plan, findings: dict[str, Any]) 
     if plan.columns and plan.source.formats:
         formats["header"] = f"line {plan.header[0]}" if plan.header else "none"
     totals: dict[str, Any] = dict.fromkeys(TOTALS)
-    totals["rows"], totals["rejected_rows"] = sql.one_row(connection, "SELECT count(*), (SELECT count(*) FROM rejected) FROM lines")
+    totals["rows"], totals["rejected_rows"] = sql.one_row(
+        connection, "SELECT count(*), (SELECT count(*) FROM rejected) FROM lines"
+    )
     if plan.layout == "table":
         if "customer" in plan.roles:
             (totals["customers"],) = sql.one_row(connection, "SELECT count(DISTINCT id) FROM lines")

@@ -37,14 +37,18 @@ def _transactions(connection: sql.Connection, plan: Plan, options: ImportOptions
     source = "body"
     if "date" in plan.roles:
         cell = plan.cell("date")
-        conversions["date"], formats["date format"] = convert_dates(connection, cell, plan.roles["date"], options.date_format)
+        conversions["date"], formats["date format"] = convert_dates(
+            connection, cell, plan.roles["date"], options.date_format
+        )
         source = f"body LEFT JOIN dates ON dates.text = {cell}"
 
     values = {role: role if role in conversions else f"NULL::{TYPES[role]}" for role in ROLES}
     if "price" in conversions:
         values["amount"] = f"coalesce({values['amount']}, price * {'quantity' if 'quantity' in conversions else 1})"
         if "amount" not in conversions:
-            notes.append("Amount is quantity × price." if "quantity" in conversions else "Amount is the price of each line.")
+            notes.append(
+                "Amount is quantity × price." if "quantity" in conversions else "Amount is the price of each line."
+            )
     if {"customer", "date"} <= conversions.keys():
         values["basket"] = f"coalesce({values['basket']}, customer || ' ' || date::DATE)"
         if "basket" not in conversions:
@@ -130,7 +134,11 @@ def _select(values: dict[str, str]) -> str:
 
 
 def _write_lines(
-    connection: sql.Connection, plan: Plan, source: str, named: dict[str, tuple[str, Conversion]], values: dict[str, str]
+    connection: sql.Connection,
+    plan: Plan,
+    source: str,
+    named: dict[str, tuple[str, Conversion]],
+    values: dict[str, str],
 ) -> None:
     converted = _select({name: conversion.value for name, (_, conversion) in named.items()})
     rows = f"(SELECT *, {rejecting.unreadable_reason(named)} AS reason FROM (SELECT body.*, {converted} FROM {source}))"

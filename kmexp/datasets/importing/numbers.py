@@ -7,7 +7,9 @@ from kmexp.datasets.errors import InputError
 from kmexp.datasets.importing.columns import Conversion, matches, narrow_digits, replaced, says_missing
 from kmexp.datasets.importing.options import DECIMAL_MARKS, NeedsChoice
 
-_CODES = "USD|EUR|GBP|CNY|RMB|JPY|CHF|CAD|AUD|NZD|HKD|SGD|INR|BRL|MXN|ZAR|SEK|NOK|DKK|PLN|CZK|kr\\.?|zł|Kč|Rs\\.?|Rp|元|円"
+_CODES = (
+    "USD|EUR|GBP|CNY|RMB|JPY|CHF|CAD|AUD|NZD|HKD|SGD|INR|BRL|MXN|ZAR|SEK|NOK|DKK|PLN|CZK|kr\\.?|zł|Kč|Rs\\.?|Rp|元|円"
+)
 _CURRENCY = rf"(?i)(?:(?:US|CA|AU|NZ|HK|CN|[RCA])?\p{{Sc}}|{_CODES})"
 _MAGNITUDE = {
     ".": r"(([1-9]\d{0,2}([, ']\d{3})+|[1-9]\d?(,\d\d)+,\d{3}|\d+)(\.\d*)?|\.\d+)([eE][-+]?\d+)?",
@@ -74,7 +76,9 @@ def choose_marks(surveys: list[Survey], chosen: str | None, separator: str | Non
     shared = proven.pop() if len(proven) == 1 else "." if not proven and separator == "comma" else None
     for column in surveys:
         if column.point_only and column.comma_only and (column.doubtful or not column.mark):
-            raise NeedsChoice(f"{column.name} mixes decimal points and decimal commas. Fix it, or choose one (--decimal).")
+            raise NeedsChoice(
+                f"{column.name} mixes decimal points and decimal commas. Fix it, or choose one (--decimal)."
+            )
         if column.doubtful and not (column.mark or shared):
             raise NeedsChoice(
                 f"{column.doubtful!r} in {column.name} could have a decimal mark or a thousands separator. "
@@ -98,4 +102,6 @@ def convert_number(column: Survey, mark: str) -> Conversion:
             f"ELSE list_transform([{_bare(cell)}], lambda bare: {spelled})[1] END"
         )
     value = f"list_transform([{number}], lambda number: if(abs(number) < {limits.LARGEST_NUMBER}, number, NULL))[1]"
-    return Conversion(cell, value, f"is not a number below {limits.LARGEST_NUMBER:.0e} with {mark!r} as its decimal mark")
+    return Conversion(
+        cell, value, f"is not a number below {limits.LARGEST_NUMBER:.0e} with {mark!r} as its decimal mark"
+    )

@@ -33,5 +33,9 @@ class ImportOptions:
             check_choice("layout", self.layout, LAYOUTS)
         if self.decimal is not None:
             check_choice("decimal mark", self.decimal, [*DECIMAL_MARKS, *DECIMAL_MARKS.values()])
-        if self.separator is not None and self.separator not in SEPARATORS and (len(self.separator) != 1 or self.separator in '"\r\n'):
+        if (
+            self.separator is not None
+            and self.separator not in SEPARATORS
+            and (len(self.separator) != 1 or self.separator in '"\r\n')
+        ):
             raise InputError(f"--separator must be one character or one of: {', '.join(SEPARATORS)}.")

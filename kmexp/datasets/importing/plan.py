@@ -41,6 +41,10 @@ def is_workbook(path: Path) -> bool:
     return _signature(path) in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
+def is_parquet(path: Path) -> bool:
+    return _signature(path) == b"PAR1"
+
+
 def make_plan(path: Path, options: ImportOptions) -> Plan:
     source = _open_source(path, options)
     heading, first_line = None, 1
@@ -86,7 +90,7 @@ def _open_source(path: Path, options: ImportOptions) -> Source:
         raise InputError(too_large())
     if options.sheet is not None:
         raise InputError("--sheet is for Excel workbooks, and this file is not one.")
-    return ParquetFile(path) if _signature(path) == b"PAR1" else DelimitedText(path, options)
+    return ParquetFile(path) if is_parquet(path) else DelimitedText(path, options)
 
 
 def _locate_header(head: list[Row], line: int | None) -> tuple[Row | None, int]:
@@ -132,4 +136,8 @@ def _guess_layout(columns: list[str], roles: dict[str, str], options: ImportOpti
     if any(column and role != "customer" for role, column in options.roles.items()):
         return "transactions"
     describes_events = roles.keys() & {"basket", "date", "item"} or len(columns) - len(roles) < 2
-    return "transactions" if len(roles) >= 2 and describes_events and roles.keys() - {"quantity", "price", "amount", "discount", "rating"} else "table"
+    return (
+        "transactions"
+        if len(roles) >= 2 and describes_events and roles.keys() - {"quantity", "price", "amount", "discount", "rating"}
+        else "table"
+    )

@@ -15,7 +15,11 @@ def screen_rows(connection: sql.Connection, plan: Plan) -> None:
     """Split `raw` into `body` and the first `rejected` rows, by shape alone, so that these cannot sway any format."""
     cells = [f"c{i}" for i in range(len(plan.columns))]
     identifying = [plan.cell(role) for role in ("date", "basket", "customer", "item") if role in plan.roles]
-    needed = max((plan.columns.index(c) + 1 for c in plan.roles.values()), default=0) if plan.layout != "table" else len(cells)
+    needed = (
+        max((plan.columns.index(c) + 1 for c in plan.roles.values()), default=0)
+        if plan.layout != "table"
+        else len(cells)
+    )
     if "date" in plan.roles:
         unidentified = f"({plan.cell('date')} ISNULL OR {matches(plan.cell('date'), '[^0-9]*')})"
     else:

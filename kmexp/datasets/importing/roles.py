@@ -11,7 +11,9 @@ ROLES = ("customer", "basket", "date", "item", "category", "description", *NUMBE
 _ID = "(id|no|nr|num|number|code|key|ref|uuid|编号|编码|号码|号|代码|卡号)"
 _NAME = "(name|description|desc|title|名称|名|姓名|描述)"
 _CUSTOMER = "(customer|cust|client|member|household|hshd|user|shopper|buyer|loyaltycard|客户|顾客|会员|用户|买家)"
-_BASKET = "(basket|invoice|order|salesorder|transaction|trans|txn|receipt|ticket|bill|订单|发票|交易|小票|单据|流水|销售单)"
+_BASKET = (
+    "(basket|invoice|order|salesorder|transaction|trans|txn|receipt|ticket|bill|订单|发票|交易|小票|单据|流水|销售单)"
+)
 _ITEM = "(item|product|prod|article|stock|goods|movie|book|商品|产品|货品|物品)"
 _CATEGORY = "((product|item|商品|产品)?(category|department|dept|类别|分类|品类|类目|大类)|product(line|group|type))"
 _EVENT = "(order|invoice|transaction|trans|txn|purchase|sales?|basket|bill|receipt|成交|交易|订单|下单|购买|销售|消费)"
@@ -32,8 +34,14 @@ _PATTERNS = {
     "item": [_ITEM + _ID, "sku(id|code)?|upc|ean|barcode|货号|条码", _ITEM + "s?", _ITEM + _NAME, "description|品名"],
     "category": [_CATEGORY + _NAME + "?", _CATEGORY + _ID, "subcategory"],
     "description": [_ITEM + _NAME, "description|品名"],
-    "quantity": ["(order|item|sales?)?(quantity|qty|units)(ordered|sold|purchased)?", "(销售|购买|商品)?数量|销量|件数"],
-    "price": [f"(unitprice|priceper(unit|item)|priceeach|itemprice|(商品|销售)?单价){_MONEY}", f"(sell?ing|sales?)?price{_MONEY}|价格|售价"],
+    "quantity": [
+        "(order|item|sales?)?(quantity|qty|units)(ordered|sold|purchased)?",
+        "(销售|购买|商品)?数量|销量|件数",
+    ],
+    "price": [
+        f"(unitprice|priceper(unit|item)|priceeach|itemprice|(商品|销售)?单价){_MONEY}",
+        f"(sell?ing|sales?)?price{_MONEY}|价格|售价",
+    ],
     "amount": [
         f"(line|net|sales?)(amount|total|value|sales|revenue){_MONEY}|(销售|成交|实付|消费|交易)金?额",
         f"(amount|amt|sales|revenue|turnover|spend|spent|金额){_MONEY}",

@@ -11,7 +11,9 @@ from kmexp.datasets import limits
 from kmexp.datasets.errors import InputError, check_choice
 from kmexp.datasets.importing.header import Row
 
-_UNREADABLE = "The file is not a readable Excel workbook. Unpack it if it is a zip file, or save it again with no password."
+_UNREADABLE = (
+    "The file is not a readable Excel workbook. Unpack it if it is a zip file, or save it again with no password."
+)
 
 
 def sheet_names(path: Path) -> list[str]:

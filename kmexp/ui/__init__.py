@@ -1,0 +1,1 @@
+"""Forms, page sections and the page frame: the only Streamlit imports in kmexp."""

@@ -1,0 +1,96 @@
+"""The Data page's view of one dataset."""
+
+import pandas as pd
+import plotly.graph_objects as go
+import streamlit as st
+
+from kmexp.datasets import library, overview
+from kmexp.datasets.catalogue import Dataset
+from kmexp.datasets.feature_sets import usable_feature_sets
+from kmexp.datasets.features import build_features
+from kmexp.reports.dataset_figures import MOST_HISTOGRAMS, distributions_chart, sales_chart
+from kmexp.ui import frame, pickers
+from kmexp.ui.text import literal
+
+_REJECTED_SHOWN = 200
+_CREDIT = (
+    "The Complete Journey 2.0, by 84.51°. Its R package describes it as a year of grocery purchases by 2,469 households, "
+    "with the dates moved to 2017. Its Python port calls it simulated from real patterns, and meant for teaching and exploration."
+)
+
+
+def show_totals(dataset: Dataset) -> None:
+    with st.container(horizontal=True, gap="large"):
+        for name, value in overview.totals_in_words(dataset.about).items():
+            st.metric(name.capitalize(), value, width="content")
+    frame.notes(dataset.about.notes)
+    if rejected := dataset.about.totals["rejected_rows"]:
+        with st.expander(
+            f"{rejected:,} row{'s' * (rejected != 1)} left out: see which and why", icon=":material/warning:"
+        ):
+            st.dataframe(overview.rejected_rows(dataset, _REJECTED_SHOWN), hide_index=True)
+            rows = frame.one_table("rejected", lambda: overview.rejected_rows(dataset))
+            frame.table_downloads("Rejected rows", dataset.name, rows, rejected, key=dataset.id)
+
+
+def show() -> None:
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        with st.container(width=380):
+            dataset = pickers.pick_dataset("data dataset")
+        new_name, delete = None, False
+        if dataset.name not in library.BUILT_IN:
+            new_name = frame.renamed(dataset.name, dataset.id)
+            delete = frame.confirmed(
+                "Delete", f"Delete “{dataset.name}” for good? Results made from it stay readable.", dataset.id
+            )
+        frame.link_to("Compare", "Compare on this dataset", dataset=dataset.name)
+        frame.link_to("Segments", "Find its segments", dataset=dataset.name)
+    with frame.showing_errors():
+        if new_name is not None:
+            library.rename(dataset.name, new_name)
+            st.query_params["dataset"] = new_name.strip()
+            st.rerun()
+        if delete:
+            library.delete(dataset.name)
+            st.rerun()
+    if st.session_state.pop("just saved", None) == dataset.name:
+        st.success(literal(f"Saved “{dataset.name}”."))
+    show_totals(dataset)
+    frame.notes([_CREDIT] * (dataset.name == library.SUPERMARKET))
+    missing, sales, rows = _summaries(dataset.id, dataset)
+    left, right = st.columns([2, 1])
+    with left:
+        st.markdown("**Sales over time**" if sales else "**First rows**")
+        frame.chart(sales, "sales") if sales else st.dataframe(rows, hide_index=True, height=280, placeholder="")
+    with right:
+        st.markdown("**Missing values**")
+        st.dataframe(
+            missing,
+            hide_index=True,
+            height=min(320, 38 + 35 * len(missing)),
+            column_config={"share": st.column_config.NumberColumn(format="percent")},
+        )
+    if usable_feature_sets(dataset.about):
+        st.markdown("**Feature distributions**")
+        with st.container(width=380):
+            features = pickers.pick_features(dataset, "data features", "basket-size")
+        figure, notes = _distributions(dataset.id, features, dataset)
+        frame.chart(figure, "distributions")
+        frame.notes(
+            [f"Up to {MOST_HISTOGRAMS} columns in original units, without the most extreme 1% at either end.", *notes]
+        )
+    if sales:
+        with st.expander("First rows"):
+            st.dataframe(rows, hide_index=True, placeholder="")
+
+
+@st.cache_data(max_entries=16, show_spinner=False)
+def _summaries(dataset_id: str, _dataset: Dataset) -> tuple[pd.DataFrame, go.Figure | None, pd.DataFrame]:
+    sales = sales_chart(*overview.sales_over_time(_dataset)) if "date" in _dataset.about.fields else None
+    return overview.missing_values(_dataset), sales, overview.first_rows(_dataset)
+
+
+@st.cache_data(max_entries=16, show_spinner="Building the features")
+def _distributions(dataset_id: str, features: str, _dataset: Dataset) -> tuple[go.Figure, list[str]]:
+    table = build_features(_dataset, features)
+    return distributions_chart(table.columns, table.values), table.notes

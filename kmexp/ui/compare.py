@@ -1,0 +1,91 @@
+"""The Compare page's form and results."""
+
+import streamlit as st
+
+from kmexp.experiments import store, summary
+from kmexp.experiments.algorithms import ALGORITHMS, SEARCHES, STARTS
+from kmexp.experiments.spec import Spec, parse_spec
+from kmexp.experiments.store import Experiment
+from kmexp.reports.report import experiment_file
+from kmexp.ui import findings, frame, pickers
+from kmexp.ui.pickers import kept
+from kmexp.ui.progress import fits_of
+
+_DEFAULT = Spec()
+
+
+def form() -> Spec | None:
+    """The spec, once the button has been pressed."""
+    with st.container(border=True):
+        columns = st.columns([3, 3, 2, 2, 2.4, 3], vertical_alignment="bottom")
+        with columns[0]:
+            dataset = pickers.pick_dataset("compare dataset")
+        with columns[1]:
+            given: dict[str, object] = {
+                "dataset": dataset.name,
+                "features": pickers.pick_features(dataset, "compare features"),
+            }
+        given["k"] = columns[2].number_input("Clusters (k)", value=_DEFAULT.k[0], **kept("compare k"))
+        given["repeats"] = columns[3].number_input(
+            "Repeats",
+            value=_DEFAULT.repeats,
+            help="Each has its own start. More give narrower intervals.",
+            **kept("compare repeats"),
+        )
+        with columns[4].popover("More", icon=":material/tune:", width="stretch"):
+            given |= _more_settings()
+        pressed = columns[5].button("Run comparison", type="primary", icon=":material/play_arrow:", width="stretch")
+        given["columns"] = pickers.pick_table_columns(dataset, "compare columns")
+    return parse_spec(given) if pressed else None
+
+
+def _more_settings() -> dict[str, object]:
+    sizes_help = "Such as 1000, 10000, all. auto is about eight sizes, up to all the rows."
+    beta_help = "Larger values make far rows count for less. Towards 0, improved becomes standard."
+    algorithms = st.multiselect(
+        "Algorithms", list(ALGORITHMS), _DEFAULT.algorithms, help=pickers.ALGORITHMS_HELP, **kept("compare algorithms")
+    )
+    left, right = st.columns(2)
+    return {
+        "algorithms": algorithms,
+        "sizes": st.text_input("Sizes", "auto", help=sizes_help, **kept("compare sizes")),
+        "init": left.selectbox("Start", list(STARTS), help=frame.explained(STARTS), **kept("compare init")),
+        "search": right.selectbox("Search", list(SEARCHES), help=frame.explained(SEARCHES), **kept("compare search")),
+        "beta": left.number_input(
+            "β (× auto)", value=_DEFAULT.beta[0], step=0.25, format="%g", help=beta_help, **kept("compare beta")
+        ),
+        "seed": right.number_input("Seed", value=_DEFAULT.seed, **kept("compare seed")),
+    }
+
+
+def remember(experiment: Experiment) -> None:
+    """In the URL for a refresh, and in the session for a visit to another page."""
+    st.query_params["experiment"] = st.session_state["comparison"] = experiment.id
+
+
+def remembered() -> Experiment | None:
+    experiment = store.get(st.query_params.get("experiment") or st.session_state.get("comparison", ""))
+    if experiment:
+        remember(experiment)
+    return experiment
+
+
+def show(experiment: Experiment) -> None:
+    fits = fits_of(experiment)
+    if fits.empty:
+        return
+    with st.container():
+        if not experiment.is_active:
+            findings.show_verdict(fits)
+    findings.show_three_charts(fits, "n_rows", "compare")
+    if experiment.is_active:
+        return
+    findings.show_close_look(experiment, summary.first_setting(fits))
+    frame.heading("All fits")
+    findings.show_fits(fits)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        frame.download(
+            "Download CSV", lambda: experiment_file(experiment, fits, "csv"), experiment.name, ".csv", "text/csv"
+        )
+        frame.link_to("Results", "More charts and formats in Results", experiment=experiment.id)
+    frame.notes([f"Saved as “{experiment.name}”.", *experiment.notes])

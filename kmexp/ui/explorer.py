@@ -1,0 +1,196 @@
+"""The Results page's views of one experiment."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import pandas as pd
+import streamlit as st
+
+from kmexp.experiments import results, store, summary
+from kmexp.experiments.grid import PARAMETERS
+from kmexp.experiments.pairing import effects, matchups, paired_values
+from kmexp.experiments.scores import MEASURES
+from kmexp.experiments.store import Experiment
+from kmexp.reports.report import experiment_file
+from kmexp.reports.sweep_figures import BANDS, MOST_FACETS, effect_heat_map, measure_chart
+from kmexp.ui import findings, frame
+from kmexp.ui.progress import fits_of
+from kmexp.ui.text import literal
+
+_POOLED = "all, pooled"
+
+
+def show(experiment: Experiment) -> None:
+    fits = fits_of(experiment)
+    if not summary.measured(fits):
+        if len(fits):
+            findings.show_verdict(fits)
+        return
+    if experiment.is_active:
+        findings.show_three_charts(fits, _axes(fits)[0], experiment.id)
+        return
+    views = {
+        "Overview": _overview,
+        "Explore": _explore,
+        "Heat map": _heat_map,
+        "One fit": _one_fit,
+        "Table": _table,
+        "Spec": _spec,
+    }
+    for tab, view in zip(st.tabs(list(views), key="view", on_change="rerun"), views.values(), strict=True):
+        if tab.open:
+            with tab:
+                view(experiment, fits)
+    frame.heading("Downloads")
+    with st.container(horizontal=True):
+        for label, table in (("Fits", "fits"), ("Summary", "summary")):
+            frame.table_downloads(label, experiment.name, partial(experiment_file, experiment, fits, table=table))
+        frame.download(
+            "HTML report", partial(experiment_file, experiment, fits, "html"), experiment.name, ".html", "text/html"
+        )
+    frame.notes(
+        [
+            "Fits has a row per fit, and Summary a row per setting and algorithm. Centres are under One fit.",
+            *experiment.notes,
+        ]
+    )
+
+
+def _axes(fits: pd.DataFrame) -> list[str]:
+    """The swept parameters, the one with the most values first."""
+    return sorted(summary.swept(fits), key=lambda name: -fits[name].nunique()) or ["n_rows"]
+
+
+def _pick_parameter(label: str, options: Sequence[str | None], key: str) -> Any:
+    return st.selectbox(label, options, format_func=lambda name: PARAMETERS.get(name or "", "nothing"), key=key)
+
+
+def _narrow(fits: pd.DataFrame, shown: Sequence[str | None], key: str, pooled: bool = True) -> pd.DataFrame:
+    """One box for each swept parameter that the view does not show. Nothing is pooled unless the user asks."""
+    fixed = {}
+    for name in summary.swept(fits):
+        if name not in shown:
+            values = sorted(fits[name].dropna().unique().tolist(), reverse=name == "n_rows")
+            value = st.selectbox(
+                PARAMETERS[name], values + [_POOLED] * pooled, format_func=summary.format_value, key=f"{key} {name}"
+            )
+            fixed |= {} if value == _POOLED else {name: value}
+    return summary.select(fits, fixed)
+
+
+def _overview(experiment: Experiment, fits: pd.DataFrame) -> None:
+    findings.show_verdict(fits)
+    findings.show_three_charts(fits, _axes(fits)[0], experiment.id)
+
+
+def _explore(experiment: Experiment, fits: pd.DataFrame) -> None:
+    key = f"explore {experiment.id}"
+    others = {one.name: one for one in store.experiments() if one.id != experiment.id and one.done}
+    with st.container(horizontal=True):
+        measure = findings.pick_measure("Show", summary.measured(fits), f"{key} measure", width=330)
+        first, overlay_box = st.container(horizontal=True), st.container(width=240)
+    overlay = overlay_box.selectbox(
+        "Overlay", list(others), None, placeholder="Another experiment", key=f"{key} overlay"
+    )
+    parts = {experiment.name: fits} | ({overlay: fits_of(others[overlay])} if overlay else {})
+    both = pd.concat(parts, names=["experiment"]).reset_index(0) if overlay else fits
+    # What is fixed within each experiment is what the overlay compares, so it is no axis and no filter.
+    axes = list(dict.fromkeys(name for part in parts.values() for name in _axes(part)))
+    with first:
+        x = _pick_parameter("Against", axes, f"{key} x")
+        facet = _pick_parameter("One panel per", [None, *(name for name in axes if name != x)], f"{key} facet")
+    with st.container(horizontal=True):
+        both = _narrow(both, [x, facet, *(PARAMETERS.keys() - axes)], key)
+    shown = [x, *([facet] if facet else [])]
+    table = summary.summarise(both, ["experiment"] * bool(overlay) + shown, [measure])
+    if table[f"{measure}_median"].isna().all():
+        st.info("No fit has this measure at these settings.")
+        return
+    frame.chart(measure_chart(table, x, measure, facet, height=420), "explored")
+    cut = f"The chart shows the first {MOST_FACETS} panels." if facet and table[facet].nunique() > MOST_FACETS else ""
+    frame.notes(
+        [BANDS, summary.pooling_note(both, [*shown, *(PARAMETERS.keys() - axes)]), cut, MEASURES[measure].meaning]
+    )
+    _table_with_downloads(table, "Chart data", experiment)
+
+
+def _heat_map(experiment: Experiment, fits: pd.DataFrame) -> None:
+    key, pairings = f"heat {experiment.id}", matchups(list(fits["algorithm"].unique()))
+    if not pairings:
+        st.info("A heat map needs two algorithms.")
+        return
+    with st.container(horizontal=True):
+        measure = findings.pick_measure("Compare on", summary.measured(fits), f"{key} measure", width=330)
+        matchup = st.selectbox(
+            "Pair", pairings, format_func=lambda one: f"{one.challenger} against {one.baseline}", key=f"{key} pair"
+        )
+        pairs = paired_values(fits, matchup, measure)
+        if pairs.empty:
+            st.info("These two have no paired values of this measure.")
+            return
+        axes = list(dict.fromkeys([*_axes(pairs), "n_rows", "k"]))
+        x = _pick_parameter("Across", axes, f"{key} x")
+        y = _pick_parameter("Down", [name for name in axes if name != x], f"{key} y")
+    with st.container(horizontal=True):
+        pairs = _narrow(pairs, [x, y], key)
+    if pairs.empty:
+        st.info("There are no pairs at these settings.")
+        return
+    table = effects(pairs, measure, [x, y])
+    frame.chart(effect_heat_map(table, x, y, measure, matchup), "heat map")
+    sign = "÷" if MEASURES[measure].ratio else "−"
+    colours = (
+        "A clear cell has the colour of the algorithm that does better."
+        if MEASURES[measure].better
+        else "This measure names no winner."
+    )
+    unclear = "Grey cells marked ≈ show no clear difference: their 95% interval includes none."
+    frame.notes(
+        [
+            f"Each cell is {matchup.challenger} {sign} {matchup.baseline}, over paired repeats.",
+            colours,
+            unclear,
+            summary.pooling_note(pairs, [x, y]),
+        ]
+    )
+    _table_with_downloads(table.assign(clear=table["sign"] != 0).drop(columns="sign"), "Heat map data", experiment)
+
+
+def _table_with_downloads(table: pd.DataFrame, label: str, experiment: Experiment) -> None:
+    st.dataframe(table, hide_index=True, height=min(280, 38 + 35 * len(table)), placeholder="")
+    frame.table_downloads(label, experiment.name, frame.one_table(label, lambda: table))
+
+
+def _one_fit(experiment: Experiment, fits: pd.DataFrame) -> None:
+    key = f"fit {experiment.id}"
+    with st.container(horizontal=True):
+        fits = _narrow(fits[fits["error"].isna()], [], key, pooled=False)
+        if fits.empty:
+            st.info("There is no fit at these settings.")
+            return
+        algorithms = list(fits["algorithm"].unique())
+        own = fits[
+            fits["algorithm"] == st.selectbox("Algorithm", algorithms, len(algorithms) - 1, key=f"{key} algorithm")
+        ]
+        repeat = st.selectbox("Repeat", own["repeat"].tolist(), key=f"{key} repeat")
+    fit = own[own["repeat"] == repeat].iloc[0]
+    centres = results.centres_table(experiment.id, int(fit["fit"]))
+    st.markdown(
+        literal(f"Centres of fit {fit['fit']}, in original units{'' if fit['converged'] else ' (not converged)'}:")
+    )
+    _table_with_downloads(centres, "Centres", experiment)
+    frame.link_to("Segments", "Open this fit as segments", experiment=experiment.id, fit=str(fit["fit"]))
+    findings.show_close_look(experiment, fits[fits["repeat"] >= repeat])
+
+
+def _table(experiment: Experiment, fits: pd.DataFrame) -> None:
+    findings.show_fits(fits)
+
+
+def _spec(experiment: Experiment, fits: pd.DataFrame) -> None:
+    left, right = st.columns(2)
+    with left:
+        st.code(experiment.spec.to_toml(), "toml", wrap_lines=True)
+        frame.download("Spec TOML", experiment.spec.to_toml, experiment.name, ".toml", "application/toml")
+    right.code("\n".join(f"{name}: {value}" for name, value in experiment.environment.items()), None)

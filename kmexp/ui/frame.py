@@ -1,0 +1,144 @@
+"""What every page shares. Each page opens the frame itself, because a deep link does not run app.py."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+import pandas as pd
+import plotly.graph_objects as go
+import streamlit as st
+
+from kmexp.datasets.errors import InputError
+from kmexp.reports.files import EXCEL_ROWS, MEDIA_TYPES, file_name, table_bytes
+from kmexp.ui.server import stay_offline
+from kmexp.ui.text import for_page, literal
+
+PAGES = {
+    "Compare": ("app.py", "compare_arrows"),
+    "Sweep": ("pages/Sweep.py", "grid_on"),
+    "Results": ("pages/Results.py", "monitoring"),
+    "Segments": ("pages/Segments.py", "groups"),
+    "Data": ("pages/Data.py", "database"),
+    "How it works": ("pages/How_it_works.py", "school"),
+}
+FORMAT_NAMES = {"csv": "CSV", "xlsx": "Excel", "parquet": "Parquet"}
+
+_STYLE = """<style>
+[data-testid="stMainBlockContainer"] { padding: 3rem 3rem 4rem; max-width: 1500px }
+[data-testid="stHeader"] { background: transparent; pointer-events: none }
+[data-testid="stHeader"] button { pointer-events: auto }
+[data-testid="stToolbar"] { pointer-events: none }
+.st-key-navigation { border-bottom: 1px solid rgba(128, 128, 128, 0.3); padding-bottom: 0.5rem; margin-top: -2.6rem }
+</style>"""
+
+
+@contextmanager
+def page(title: str, lead: str) -> Iterator[None]:
+    stay_offline()
+    st.set_page_config(page_title=f"{title} · kmexp", page_icon="🎯", layout="wide")
+    st.html(_STYLE)
+    with st.container(horizontal=True, vertical_alignment="center", key="navigation"):
+        st.markdown("**kmexp**", width="content")
+        for name, (path, icon) in PAGES.items():
+            st.page_link(path, label=name, icon=f":material/{icon}:")
+    st.title(title, anchor=False)
+    st.markdown(lead)
+    with showing_errors():
+        yield
+
+
+@contextmanager
+def showing_errors() -> Iterator[None]:
+    """Show bad input as a message, and go on with the rest of the page."""
+    try:
+        yield
+    except InputError as error:
+        st.error(for_page(error), icon=":material/error:")
+
+
+@contextmanager
+def working(text: str) -> Iterator[None]:
+    """A spinner for work that uses the kernels. It says so if they have to be compiled first."""
+    notice = st.empty()
+    with st.spinner(text):
+        from kmexp.experiments.runner import COMPILING
+        from kmexp.experiments.warmup import when_compiling
+
+        try:
+            with when_compiling(lambda: notice.info(COMPILING)):
+                yield
+        finally:
+            notice.empty()
+
+
+def go_to(name: str, **query: str) -> None:
+    st.switch_page(PAGES[name][0], query_params=query)
+
+
+def link_to(name: str, label: str, **query: str) -> None:
+    st.page_link(PAGES[name][0], label=label, icon=f":material/{PAGES[name][1]}:", query_params=query)
+
+
+def heading(text: str) -> None:
+    st.subheader(literal(text), anchor=False)
+
+
+def notes(lines: Sequence[str]) -> None:
+    if lines:
+        st.caption(" ".join(map(for_page, lines)))
+
+
+def explained(choices: Mapping[str, str]) -> str:
+    """Help text that lists the choices of a field."""
+    return "\n".join(f"- **{name}**: {meaning}" for name, meaning in choices.items())
+
+
+def chart(figure: go.Figure, key: str) -> None:
+    st.plotly_chart(figure, key=key, config={"displayModeBar": False})
+
+
+def download(label: str, make: Callable[[], bytes | str], name: str, suffix: str, media_type: str, **more: Any) -> None:
+    """The file is made only when asked for, and the click does not run the page again."""
+    st.download_button(
+        label, make, file_name(name, suffix), media_type, on_click="ignore", icon=":material/download:", **more
+    )
+
+
+def table_downloads(label: str, name: str, make: Callable[[str], bytes], rows: int = 0, key: str = "") -> None:
+    """One button for each format. `make` gets the format."""
+    with st.container(horizontal=True, width="content"):
+        for kind, format_name in FORMAT_NAMES.items():
+            too_long = kind == "xlsx" and rows > EXCEL_ROWS
+            hint = "Too many rows for an Excel sheet." if too_long else None
+            make_one = partial(make, kind)
+            download(
+                f"{label} {format_name}",
+                make_one,
+                f"{name} {label}".lower(),
+                f".{kind}",
+                MEDIA_TYPES[kind],
+                disabled=too_long,
+                help=hint,
+                key=f"{label} {kind} {key}",
+            )
+
+
+def one_table(title: str, make: Callable[[], pd.DataFrame]) -> Callable[[str], bytes]:
+    return lambda kind: table_bytes({title: make()}, kind)
+
+
+def confirmed(label: str, question: str, key: str) -> bool:
+    """A button that asks once more before something is lost for good."""
+    with st.popover(label, icon=":material/delete:", key=f"ask {key}"):
+        st.markdown(literal(question))
+        return st.button("Yes, delete it", type="primary", key=f"confirm {key}")
+
+
+def renamed(current: str, key: str) -> str | None:
+    with (
+        st.popover("Rename", icon=":material/edit:", key=f"ask rename {key} {current}"),
+        st.form(f"rename {key}", border=False),
+    ):
+        name = st.text_input("New name", current, key=f"name {key}")
+        return name if st.form_submit_button("Save name") else None

@@ -1,0 +1,153 @@
+"""Where a segmentation on the Segments page comes from: a recipe, a saved one, or a fit in Results."""
+
+import uuid
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import streamlit as st
+
+from kmexp.datasets.catalogue import Dataset
+from kmexp.datasets.errors import InputError
+from kmexp.datasets.scaling import SCALINGS
+from kmexp.experiments import jobs
+from kmexp.experiments.algorithms import ALGORITHMS
+from kmexp.experiments.spec import parse_field
+from kmexp.segments import saved
+from kmexp.segments.model import from_json
+from kmexp.segments.recipe import MOST_SEGMENTS, Recipe, prepare
+from kmexp.ui import frame, pickers
+from kmexp.ui.pickers import kept
+from kmexp.ui.text import literal
+
+if TYPE_CHECKING:
+    from kmexp.segments.choosing import Advice
+    from kmexp.segments.segmenting import Segmented
+
+_MOST_WEIGHT_BOXES = 15
+
+
+@dataclass
+class Work:
+    """The segmentation on the page. It stays in the session until another is made."""
+
+    dataset: Dataset
+    segmented: "Segmented"
+    origin: str
+    recipe: Recipe | None = None  # None where nothing was fitted here
+    advice: "Advice | None" = None
+    id: str = field(default_factory=lambda: uuid.uuid4().hex)
+    computed: dict[str, Any] = field(default_factory=dict)
+
+
+def current_work() -> Work | None:
+    with frame.showing_errors():
+        if made := _from_link():
+            st.session_state["segments"] = made
+    new, reuse = st.tabs(["Find segments", "Apply a saved segmentation"])
+    for tab, form in ((new, _fit_form), (reuse, _apply_form)):
+        with tab, frame.showing_errors():
+            if made := form():
+                st.session_state["segments"] = made
+    work: Work | None = st.session_state.get("segments")
+    return work
+
+
+def _from_link() -> Work | None:
+    experiment_id, fit = st.query_params.get("experiment"), st.query_params.get("fit", "")
+    if not experiment_id or not fit.isdecimal():
+        return None
+    experiment = jobs.current(experiment_id)
+    origin, shown = f"Fit {fit} of “{experiment.name}”, applied to all rows", st.session_state.get("segments")
+    if shown and shown.origin == origin:
+        return None
+    with frame.working("Applying the fit to every row"):
+        from kmexp.segments.segmenting import from_fit
+
+        return Work(jobs.dataset_of(experiment), from_fit(experiment, int(fit)), origin)
+
+
+def _fit_form() -> Work | None:
+    columns = st.columns([3, 2.5, 2.5, 2.5, 3], vertical_alignment="bottom")
+    with columns[0]:
+        dataset = pickers.pick_dataset("segments dataset")
+    with columns[1]:
+        features = pickers.pick_features(dataset, "segments features", "rfm")
+    algorithm = columns[2].selectbox(
+        "Algorithm",
+        list(ALGORITHMS),
+        list(ALGORITHMS).index("robust"),
+        help=pickers.ALGORITHMS_HELP,
+        **kept("segments algorithm"),
+    )
+    k = columns[3].number_input("Segments (k)", 1, MOST_SEGMENTS, None, placeholder="Suggest", **kept("segments k"))
+    pressed = columns[4].button("Find segments", type="primary", icon=":material/play_arrow:", width="stretch")
+    with st.expander("Columns, weights and scaling"):
+        chosen = pickers.pick_table_columns(dataset, "segments columns")
+        weights = _weights(pickers.shape_of(dataset, features, chosen)[1], f"weight {dataset.id} {features}")
+        with st.container(horizontal=True):
+            scaling = st.selectbox(
+                "Scaling", list(SCALINGS), help=frame.explained(SCALINGS), **kept("segments scaling")
+            )
+            most = st.number_input("Largest k to try", 2, 40, 10, **kept("segments most"))
+            theta = st.text_input(
+                "θ (for the pool)",
+                "item-mean",
+                help="What fills unrated entries: item-mean, global-mean or a number.",
+                **kept("segments theta"),
+            )
+    if not pressed:
+        return None
+    recipe = Recipe(features, algorithm, tuple(chosen), weights, scaling, parse_field("theta", theta))
+    st.query_params.clear()
+    with frame.working("Trying values of k and finding the segments"):
+        return _fit(dataset, recipe, k, most)
+
+
+def _weights(columns: list[str], key: str) -> tuple[tuple[str, float], ...]:
+    st.caption("A weight multiplies a column after scaling. 0 leaves the column out.")
+    if len(columns) > _MOST_WEIGHT_BOXES:
+        columns = st.multiselect("Columns to weigh or leave out", columns, **kept(f"{key} columns"))
+    with st.container(horizontal=True):
+        weights = [
+            (name, st.number_input(literal(name), 0.0, 1000.0, 1.0, 0.5, "%g", width=190, **kept(f"{key}: {name}")))
+            for name in columns
+        ]
+    return tuple((name, weight) for name, weight in weights if weight != 1)
+
+
+def _fit(dataset: Dataset, recipe: Recipe, k: int | None, most: int) -> Work:
+    from kmexp.segments.choosing import advise
+    from kmexp.segments.segmenting import fit_segments
+
+    prepared = prepare(dataset, recipe)
+    before: Work | None = st.session_state.get("segments")
+    same = before and (before.dataset.id, before.recipe, before.computed.get("most")) == (dataset.id, recipe, most)
+    try:
+        advice = before.advice if before and same and before.advice else advise(prepared.points, recipe, most)
+        k = k or advice.k
+    except InputError:
+        if k is None:
+            raise
+        advice = None  # too few rows to compare values of k, but the user has chosen one
+    origin = f"{recipe.algorithm} on {recipe.features} of “{dataset.name}”"
+    return Work(dataset, fit_segments(prepared, recipe, k), origin, recipe, advice, computed={"most": most})
+
+
+def _apply_form() -> Work | None:
+    left, right = st.columns(2)
+    with left:
+        name = st.selectbox("Saved segmentation", saved.names(), None, placeholder="Choose one, or upload its file")
+        dataset = pickers.pick_dataset("apply dataset", "Apply to")
+    file = right.file_uploader("A segmentation file", type="json", max_upload_size=20, disabled=name is not None)
+    with st.container(horizontal=True):
+        pressed = st.button("Apply", type="primary", disabled=not (name or file))
+        if name and frame.confirmed("Delete", f"Delete the saved segmentation “{name}” for good?", f"saved {name}"):
+            saved.delete(name)
+            st.rerun()
+    if not pressed or not (model := saved.load(name) if name else file and from_json(file.getvalue())):
+        return None
+    st.query_params.clear()
+    with frame.working("Applying the segmentation"):
+        from kmexp.segments.segmenting import apply_segmentation
+
+        return Work(dataset, apply_segmentation(model, dataset), f"A saved segmentation, applied to “{dataset.name}”")

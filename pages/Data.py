@@ -1,0 +1,11 @@
+import streamlit as st
+
+from kmexp.ui import catalogue, frame, importer
+
+LEAD = "Bring a sales export, a list of baskets or a plain table of numbers. It stays on this machine."
+
+with frame.page("Data", LEAD):
+    with st.container(), frame.showing_errors():
+        importer.show()
+    frame.heading("Catalogue")
+    catalogue.show()

@@ -1,0 +1,50 @@
+import streamlit as st
+
+from kmexp.reports.lessons import losses_chart
+from kmexp.ui import frame, lessons
+
+LEAD = (
+    "K-means repeats two steps: give each row to its nearest centre, then move each centre to the middle of its rows."
+)
+
+STANDARD = r"""
+**standard** counts the squared distance, so a centre is the plain mean of its rows.
+
+$$\text{loss} = \lVert x - c \rVert^2 \qquad c \leftarrow \dfrac{1}{n}\sum_j x_j$$
+"""
+IMPROVED = r"""
+**improved** counts a loss that never passes 1, so a centre is a mean in which far rows weigh little.
+
+$$\text{loss} = 1 - w, \quad w = e^{-\beta \lVert x - c \rVert^2} \qquad c \leftarrow \dfrac{\sum_j w_j x_j}{\sum_j w_j}$$
+"""
+GOOD = """
+**Good at**
+- Round clusters of similar size and spread.
+- Large data: a pass takes time in proportion to the rows.
+- Results that can be explained, since each cluster has a typical row.
+- Cutting a continuum into workable slices, as customer segments often are.
+"""
+BAD = """
+**Bad at**
+- Curved, long or nested shapes, whatever the loss.
+- Telling you k. It finds k clusters even where there are none.
+- Columns in different units, unless they are scaled.
+- Outliers and poor starts. The bounded loss alone does not cure these, because a centre that starts on an outlier
+  stays there. **robust** adds a scale taken from the data, and swaps that move such centres.
+"""
+
+with frame.page("How it works", LEAD):
+    playground = st.container()
+    frame.heading("The two losses")
+    for column, text in zip(st.columns(2), (STANDARD, IMPROVED), strict=True):
+        column.markdown(text)
+    frame.chart(losses_chart(), "losses")
+    st.caption(
+        "Both losses rise with distance, so both give each row to the same centre. As β nears 0, improved becomes "
+        "standard. The automatic β is 1 over the median squared distance from the data's median."
+    )
+    frame.heading("What k-means is good and bad at")
+    for column, text in zip(st.columns(2), (GOOD, BAD), strict=True):
+        column.markdown(text)
+    with playground:  # last, so that the text is there while the kernels load
+        lessons.playground()
