@@ -5,8 +5,8 @@ import streamlit as st
 from kmexp.ui import compare, frame, progress
 
 LEAD = (
-    "A paper claims that k-means with a bounded, exponential distance (**improved**) converges faster than "
-    "**standard** k-means. Run both on growing slices of the same data, from the same starts, and see."
+    "A paper claims that k-means with a bounded distance (**improved**) converges faster than **standard** k-means. "
+    "Run both on growing slices of data, from the same starts."
 )
 
 with frame.page("Compare", LEAD):

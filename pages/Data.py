@@ -7,5 +7,6 @@ LEAD = "Bring a sales export, a list of baskets or a plain table of numbers. It 
 with frame.page("Data", LEAD):
     with st.container(), frame.showing_errors():
         importer.show()
-    frame.heading("Catalogue")
-    catalogue.show()
+    if not importer.has_upload():
+        frame.heading("Catalogue")
+        catalogue.show()

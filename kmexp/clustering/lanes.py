@@ -212,12 +212,17 @@ def lowest_bit(_: Any, bits: Any) -> Any:
 
 
 @intrinsic
-def prefetch(_: Any, array: Any, index: Any) -> Any:
-    def generate(context: Any, builder: Any, _: Any, values: Any) -> None:
-        address = builder.bitcast(_address(context, builder, array, *values), cgutils.voidptr_t)
-        _call(builder, "llvm.prefetch.p0", ir.VoidType(), address, _INT32(0), _INT32(3), _INT32(1))
+def prefetch_row(_: Any, matrix: Any, row: Any) -> Any:
+    """Ask for both ends of a row. The processor follows on by itself through a longer one."""
 
-    return types.void(array, types.intp), generate
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> None:
+        width = builder.extract_value(context.make_array(matrix)(context, builder, values[0]).shape, 1)
+        first = builder.mul(values[1], width)
+        for index in (first, builder.add(first, builder.sub(width, width.type(1)))):
+            address = builder.bitcast(_address(context, builder, matrix, values[0], index), cgutils.voidptr_t)
+            _call(builder, "llvm.prefetch.p0", ir.VoidType(), address, _INT32(0), _INT32(3), _INT32(1))
+
+    return types.void(matrix, types.intp), generate
 
 
 def _define_operator(symbol: Callable[..., Any], instruction: str) -> None:

@@ -73,10 +73,9 @@ def median(values: Floats, weights: Floats) -> float:
         half = cumulative[-1] / 2
         low, high = np.searchsorted(cumulative, half, "left"), np.searchsorted(cumulative, half, "right")
         return float(values[order[low]] + values[order[high]]) / 2
-    # One partition is vectorised; the two that `np.median` asks for are not.
-    middle = len(values) // 2
-    parted = np.partition(values, middle)
-    return float(parted[middle] if len(values) % 2 else (parted[:middle].max() + parted[middle]) / 2)
+    # NumPy's vectorised sort beats its selection, which crawls on columns that are mostly one value.
+    ordered = np.sort(values)
+    return float(ordered[(len(values) - 1) // 2] + ordered[len(values) // 2]) / 2
 
 
 @threaded

@@ -73,7 +73,9 @@ def example_points(name: str, outliers: int) -> Floats:
     rng = np.random.default_rng(0)
     points = EXAMPLES[name].draw(rng)
     middle, width = points.mean(axis=0), np.ptp(points, axis=0).max()
-    return np.vstack([points, middle + rng.uniform(-2.5, 2.5, (outliers, 2)) * width])
+    # All on one side, where their pulls add up instead of cancelling.
+    angles, reaches = rng.uniform(0, np.pi / 2, outliers), rng.uniform(1, 2, (outliers, 1)) * width
+    return np.vstack([points, middle + np.column_stack([np.cos(angles), np.sin(angles)]) * reaches])
 
 
 def replay(points: Floats, algorithms: Sequence[str], k: int, beta_multiple: float, seed: int) -> list[Replay]:

@@ -27,6 +27,10 @@ from kmexp.experiments.spec import Spec
 
 Result = dict[str, Any]
 
+# A fit of a few milliseconds is swamped by any other activity, so it is repeated and the fastest time counts.
+# The rule goes by the slice, not by the time taken, so that it is the same for every algorithm.
+SMALL_SLICE_VALUES, SMALL_SLICE_TIMINGS = 500_000, 3
+
 _thread_pools = cache(ThreadpoolController)
 
 
@@ -75,10 +79,12 @@ class _Pairing:
 
     def measure(self, fit: Fit) -> Result:
         build, request = ALGORITHMS[fit.algorithm].build, self._request(fit)
-        model = build(request)
-        began = time.perf_counter()
-        model.fit(self._rows.values)
-        runtime = time.perf_counter() - began
+        runtime = math.inf
+        for _ in range(SMALL_SLICE_TIMINGS if self._rows.values.size <= SMALL_SLICE_VALUES else 1):
+            model = build(request)
+            began = time.perf_counter()
+            model.fit(self._rows.values)
+            runtime = min(runtime, time.perf_counter() - began)
 
         found = self._on_clean_rows(model)
         reference = found if self._studies_outliers else None

@@ -51,7 +51,7 @@ def clusterings_chart(sample: Floats, fits: Sequence[FitDetail]) -> go.Figure:
         figure.add_scatter(
             x=flat[:, 0], y=flat[:, 1], mode="markers", marker=marker, hoverinfo="skip", row=1, col=column
         )
-        figure.add_trace(centre_markers(project(centres), colours.tolist(), hoverinfo="skip"), 1, column)
+        figure.add_trace(centre_markers(project(centres)), 1, column)
     figure.update_xaxes(title=project.titles[0], zeroline=False)
     figure.update_yaxes(zeroline=False)
     figure.update_yaxes(title=project.titles[1], col=1)

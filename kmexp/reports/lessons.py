@@ -35,9 +35,10 @@ def replay_chart(points: Floats, replays: Sequence[Replay]) -> go.Figure:
         for step in steps
     ]
     low, high = points.min(axis=0), points.max(axis=0)
+    box = {"zeroline": False, "showgrid": False, "showline": True, "mirror": True, "linecolor": GREY}
     margin = 0.05 * (high - low)
-    figure.update_xaxes(range=[low[0] - margin[0], high[0] + margin[0]], zeroline=False, showgrid=False)
-    figure.update_yaxes(range=[low[1] - margin[1], high[1] + margin[1]], zeroline=False, showgrid=False)
+    figure.update_xaxes(range=[low[0] - margin[0], high[0] + margin[0]], **box)
+    figure.update_yaxes(range=[low[1] - margin[1], high[1] + margin[1]], **box)
     return finish(figure, 520, showlegend=False, margin_b=90, **_controls(steps))
 
 
@@ -70,7 +71,7 @@ def _state(points: Floats, replay: Replay, step: int) -> list[go.Scatter]:
             marker_size=5,
             hoverinfo="skip",
         ),
-        centre_markers(replay.centres[step], colours, hoverinfo="skip"),
+        centre_markers(replay.centres[step]),
     ]
 
 

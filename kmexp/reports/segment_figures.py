@@ -92,8 +92,7 @@ def segment_map(segmented: Segmented) -> go.Figure:
     figure.add_scatter(
         x=flat[outliers, 0], y=flat[outliers, 1], mode="markers", marker=marker, name="outliers", hoverinfo="name"
     )
-    colours = [cluster_colour(label) for label in range(len(segmented.model.names))]
-    figure.add_trace(centre_markers(project(np.array(segmented.model.centres)), colours, hoverinfo="skip"))
+    figure.add_trace(centre_markers(project(np.array(segmented.model.centres))))
     axes = {
         f"{axis}axis": {"title": title, "zeroline": False} for axis, title in zip("xy", project.titles, strict=True)
     }

@@ -48,7 +48,7 @@ def finish(figure: go.Figure, height: int = 340, top: int = 36, **layout: Any) -
     figure.update_layout(**layout)
     figure.update_xaxes(automargin=True)
     figure.update_yaxes(automargin=True)
-    figure.update_annotations(font_size=14)
+    figure.update_annotations(font_size=14, yshift=6)
     return figure
 
 
@@ -85,6 +85,7 @@ class Projection:
         return flat
 
 
-def centre_markers(points: Floats, colours: Sequence[str], **more: Any) -> go.Scatter:
-    marker = {"symbol": "diamond", "size": 13, "color": list(colours), "line": {"width": 2, "color": "#222"}}
-    return go.Scatter(x=points[:, 0], y=points[:, 1], mode="markers", marker=marker, showlegend=False, **more)
+def centre_markers(points: Floats) -> go.Scatter:
+    """White in a dark outline, to stand out from any cluster in either theme."""
+    marker = {"symbol": "diamond", "size": 11, "color": "#fff", "line": {"width": 2.5, "color": "#111"}}
+    return go.Scatter(x=points[:, 0], y=points[:, 1], mode="markers", marker=marker, showlegend=False, hoverinfo="skip")

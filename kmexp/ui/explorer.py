@@ -145,7 +145,7 @@ def _heat_map(experiment: Experiment, fits: pd.DataFrame) -> None:
         if MEASURES[measure].better
         else "This measure names no winner."
     )
-    unclear = "Grey cells marked ≈ show no clear difference: their 95% interval includes none."
+    unclear = "Grey cells marked ≈ show no clear difference: their 95% interval includes a tie."
     frame.notes(
         [
             f"Each cell is {matchup.challenger} {sign} {matchup.baseline}, over paired repeats.",

@@ -29,6 +29,7 @@ _STYLE = """<style>
 [data-testid="stHeader"] { background: transparent; pointer-events: none }
 [data-testid="stHeader"] button { pointer-events: auto }
 [data-testid="stToolbar"] { pointer-events: none }
+[data-testid="stCaptionContainer"] { opacity: 0.78 }
 .st-key-navigation { border-bottom: 1px solid rgba(128, 128, 128, 0.3); padding-bottom: 0.5rem; margin-top: -2.6rem }
 </style>"""
 

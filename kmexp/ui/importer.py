@@ -63,6 +63,10 @@ class _Upload:
         self.options = self.draft = self.problem = None
 
 
+def has_upload() -> bool:
+    return st.session_state.get("upload") is not None
+
+
 def show() -> None:
     hint = "CSV, TSV or other delimited text (gzipped too), Excel or Parquet. For larger files, use `kmexp import`."
     file = st.file_uploader("Add a file", help=hint, key=f"upload {st.session_state.get('imports saved', 0)}")
@@ -90,7 +94,7 @@ def show() -> None:
     frame.heading("Check these against your books")
     catalogue.show_totals(upload.draft)
     _save(upload.draft, file.name.split(".")[0], upload.id)
-    st.dataframe(overview.first_rows(upload.draft), hide_index=True, height=280, placeholder="")
+    st.dataframe(overview.first_rows(upload.draft), hide_index=True, placeholder="")
 
 
 def _on_disk(file: UploadedFile | None) -> _Upload | None:

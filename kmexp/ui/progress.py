@@ -12,7 +12,7 @@ from kmexp.experiments.store import Experiment, State
 from kmexp.ui.frame import showing_errors
 from kmexp.ui.text import literal
 
-_POLL_S = 1.5  # drawing takes processor time from the fits, so it is kept rare
+_POLL_S = 1.2  # drawing takes processor time from the fits, so it is kept rare
 
 
 def start(spec: Spec) -> Experiment:

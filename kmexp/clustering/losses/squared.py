@@ -3,6 +3,7 @@
 import numpy as np
 from numba import prange
 
+from kmexp.clustering import lanes
 from kmexp.clustering.compiling import Floats, Indices, Labels, kernel, threaded
 from kmexp.clustering.distances import chunk_edges, nearest_members
 from kmexp.clustering.losses.base import Step, Stepper
@@ -12,6 +13,7 @@ from kmexp.clustering.sums import MASS, SQUARES, add_chunks, add_row, empty_sums
 
 # A running sum that has fallen this far below its peak has lost four digits, and is taken afresh.
 _WORN = 1e-4
+_LOOK_AHEAD = 12  # moved rows are scattered over memory, so they are fetched early
 
 
 class SquaredLoss:
@@ -83,7 +85,9 @@ def _add_rows(
             for row in range(edges[chunk], edges[chunk + 1]):
                 add_row(sums, X, row, anchors, labels[row], weights[row] if len(weights) else 1.0, True)
         else:
-            for at in range(edges[chunk], edges[chunk] + move_counts[chunk]):
+            stop = edges[chunk] + move_counts[chunk]
+            for at in range(edges[chunk], stop):
+                lanes.prefetch_row(X, moved[min(at + _LOOK_AHEAD, stop - 1)])
                 row = np.int64(moved[at])
                 weight = weights[row] if len(weights) else 1.0
                 add_row(sums, X, row, anchors, sources[at], -weight, True)

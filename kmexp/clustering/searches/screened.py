@@ -159,7 +159,7 @@ def _collect_due(
                 expired |= lanes.at_most(lanes.load(expiry, start + i), own_drift) << np.uint64(i)
         while expired:
             row = start + np.int64(lanes.lowest_bit(expired))
-            lanes.prefetch(singles, row * singles.shape[1])
+            lanes.prefetch_row(singles, row)
             due[count] = row
             count += np.uint64(1)
             expired &= expired - np.uint64(1)

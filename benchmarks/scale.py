@@ -1,0 +1,58 @@
+"""Import a CSV and compare on all its baskets, at the supermarket's size and at ten times that. Needs Linux."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from benchmarks.tables import print_machine, print_table
+from kmexp.datasets import sql
+from kmexp.datasets.places import app_root
+
+
+def write_csv(path: Path, copies: int) -> None:
+    """Each copy has its own customers and baskets, its own year, and amounts that differ a little."""
+    query = f"""SELECT purchased_at + INTERVAL (copy) YEAR AS date, basket_id + copy * 100000000000 AS basket,
+                       household_id + copy * 10000 AS customer, store_id AS store, product_id AS product,
+                       department AS category, quantity, round(sales_value * (1 + copy / 100), 2) AS amount,
+                       retail_discount AS discount
+                FROM {sql.literal(str(app_root() / "data" / "supermarket.parquet"))}, range({copies}) AS copies(copy)
+                ORDER BY date"""
+    with sql.connect() as connection:
+        connection.execute(f"COPY ({query}) TO {sql.literal(str(path))}")
+
+
+def timed(home: Path, *arguments: str) -> tuple[float, float]:
+    """Seconds and peak resident gigabytes of one command."""
+    # A small process in between, because a child's peak memory starts from its parent's.
+    wrapper = (
+        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL); "
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )
+    began = time.perf_counter()
+    command = [sys.executable, "-c", wrapper, sys.executable, "-m", "kmexp", *arguments]
+    kibibytes = subprocess.check_output(command, env=os.environ | {"KMEXP_HOME": str(home)})
+    return time.perf_counter() - began, int(kibibytes) * 1024 / 1e9
+
+
+def main() -> None:
+    rows, totals = [], []
+    with tempfile.TemporaryDirectory() as folder:
+        home, file = Path(folder) / "home", Path(folder) / "sales.csv"
+        timed(home, "run", "--dataset", "blobs", "--sizes", "1000", "--repeats", "1")  # compiles, outside the timer
+        for copies in (1, 10):
+            write_csv(file, copies)
+            importing = timed(home, "import", str(file), "--name", f"x{copies}")
+            comparing = timed(home, "run", "--dataset", f"x{copies}", "--sizes", "all")
+            totals.append(importing[0] + comparing[0])
+            seconds = (f"{part:.1f} s" for part in (importing[0], comparing[0], totals[-1]))
+            rows.append([f"{1_469_307 * copies:,}", *seconds, f"{max(importing[1], comparing[1]):.2f} GB"])
+    print_machine()
+    print_table(["Lines", "Import", "Compare (20 fits)", "Both", "Peak memory"], rows)
+    print(f"Ten times the lines took {totals[1] / totals[0]:.1f} times as long.")
+
+
+if __name__ == "__main__":
+    main()
