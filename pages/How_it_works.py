@@ -13,9 +13,9 @@ STANDARD = r"""
 $$\text{loss} = \lVert x - c \rVert^2 \qquad c \leftarrow \dfrac{1}{n}\sum_j x_j$$
 """
 IMPROVED = r"""
-**improved** counts a loss that never passes 1, so a centre is a mean in which far rows weigh little.
+**improved** counts a loss that never passes 1, so far rows weigh little in the mean.
 
-$$\text{loss} = 1 - w, \quad w = e^{-\beta \lVert x - c \rVert^2} \qquad c \leftarrow \dfrac{\sum_j w_j x_j}{\sum_j w_j}$$
+$$\text{loss} = 1 - w, \; w = e^{-\beta \|x - c\|^2} \qquad c \leftarrow \dfrac{\sum_j w_j x_j}{\sum_j w_j}$$
 """
 GOOD = """
 **Good at**

@@ -79,7 +79,7 @@ class _SwapSearch:
         self.distance_count += run.distance_count + self.rows.count
         squared = distances_to_own_centre(self.rows.values, run.centres, run.labels)
         pulls = self.rows.weigh(np.exp(-loss.beta * squared))
-        support = np.bincount(run.labels, pulls, len(centres))
+        support = np.bincount(run.labels, pulls, len(centres)).astype(float)
         return _State(run, loss, squared, pulls, support, support < self.least_support)
 
     def _rescaled(self, state: _State) -> _State:
@@ -120,7 +120,7 @@ class _SwapSearch:
         The objective alone would spend a centre on a far clump of mistyped rows, and leave two near clusters joined.
         """
         centres, steps = state.run.centres, self._splits(state)[0]
-        lightest = state.support.argmin()
+        lightest = int(state.support.argmin())
         heaviest_half, pair = state.support[lightest], None
         for cluster, members in enumerate(members_of(state.run.labels, self.k)):
             if state.support[cluster] > 2 * heaviest_half and steps[cluster].any():

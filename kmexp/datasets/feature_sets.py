@@ -54,7 +54,10 @@ def _available(columns: dict[str, tuple[str, str]], about: About, key: str | Non
 
 
 def _largest(connection: sql.Connection, role: str, size: str, limit: int, where: str = "true") -> list[str]:
-    query = f"SELECT {role} FROM lines WHERE {role} NOTNULL AND {where} GROUP BY 1 ORDER BY {size} DESC NULLS LAST, 1 LIMIT {limit}"
+    query = (
+        f"SELECT {role} FROM lines WHERE {role} NOTNULL AND {where} GROUP BY 1 ORDER BY {size} DESC NULLS LAST, "
+        f"1 LIMIT {limit}"
+    )
     return [name for (name,) in connection.execute(query).fetchall()]
 
 
@@ -131,7 +134,10 @@ def _pool(connection: sql.Connection, about: About, columns: Sequence[str]) -> Q
         else "Each value counts baskets with the item; returns do not count."
     )
     listed = f"unnest([{', '.join(map(sql.literal, columns))}]::VARCHAR[]) WITH ORDINALITY AS listed(name, position)"
-    cells = f"SELECT customer AS id, position - 1 AS position, {value} AS value FROM lines JOIN {listed} ON name = {item} WHERE {counted} GROUP BY ALL"
+    cells = (
+        "SELECT customer AS id, position - 1 AS position, "
+        f"{value} AS value FROM lines JOIN {listed} ON name = {item} WHERE {counted} GROUP BY ALL"
+    )
     return Query(
         "customer",
         dict.fromkeys(columns, ""),

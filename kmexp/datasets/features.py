@@ -109,9 +109,10 @@ def check_buildable(dataset: Dataset, name: str, order: str | None = None) -> No
 
 def _pick(query: Query, wanted: Sequence[str], dataset: Dataset, name: str) -> Query:
     if absent := [column for column in wanted if column not in query.columns]:
+        causes = "".join(f" {note}" for note in query.notes if "left out" in note)
         raise InputError(
             f"{name} of {dataset.name!r} lacks the columns {', '.join(map(repr, absent))}. "
-            f"It has: {', '.join(list(query.columns)[:50])}. {' '.join(note for note in query.notes if 'left out' in note)}".strip()
+            f"It has: {', '.join(list(query.columns)[:50])}.{causes}"
         )
     return replace(query, columns={column: query.columns[column] for column in wanted}) if wanted else query
 

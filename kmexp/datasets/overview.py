@@ -55,7 +55,10 @@ def sales_over_time(dataset: Dataset) -> tuple[pd.DataFrame, str, str]:
     days = (pd.Timestamp(totals["last_date"]) - pd.Timestamp(totals["first_date"])).days
     period = "day" if days <= 120 else "week" if days <= 1200 else "month"
     measure, total = ("Sales", "sum(amount)") if "amount" in dataset.about.fields else ("Lines", "count(*)")
-    query = f"SELECT date_trunc('{period}', date) AS period, {total} AS total FROM lines WHERE date NOTNULL GROUP BY 1 ORDER BY 1"
+    query = (
+        f"SELECT date_trunc('{period}', date) AS period, "
+        f"{total} AS total FROM lines WHERE date NOTNULL GROUP BY 1 ORDER BY 1"
+    )
     with dataset.connect() as connection:
         return connection.execute(query).df(), measure, period
 
@@ -64,14 +67,18 @@ def purchases_since(dataset: Dataset, day: str) -> pd.DataFrame:
     """The distinct (customer, item) pairs that the pool would count, from a day on."""
     with dataset.connect() as connection:
         return connection.execute(
-            f"SELECT DISTINCT customer, {pool_item(dataset.about)} AS item FROM lines WHERE date >= ?::DATE AND {pool_lines(dataset.about)}",
+            f"SELECT DISTINCT customer, {pool_item(dataset.about)} AS item FROM lines WHERE date >= ?::DATE AND "
+            f"{pool_lines(dataset.about)}",
             [day],
         ).df()
 
 
 def item_descriptions(dataset: Dataset) -> dict[str, str]:
     """Each item's commonest description."""
-    counted = f"SELECT {pool_item(dataset.about)} AS item, description, count(*) AS n FROM lines WHERE description NOTNULL GROUP BY ALL"
+    counted = (
+        f"SELECT {pool_item(dataset.about)} AS item, description, "
+        "count(*) AS n FROM lines WHERE description NOTNULL GROUP BY ALL"
+    )
     with dataset.connect() as connection:
         return dict(
             connection.execute(

@@ -17,7 +17,11 @@ OFFLINE: dict[str, Any] = {"autoinstall_known_extensions": False, "autoload_know
 @contextmanager
 def connect(path: Path | None = None, *, write: bool = False) -> Iterator[Connection]:
     """A connection of its own for one operation, with bounded memory. Larger work spills to disk."""
-    config = OFFLINE | {"memory_limit": "900MB", "temp_directory": str(scratch_path()), "threads": _threads()}
+    config: dict[str, Any] = OFFLINE | {
+        "memory_limit": "900MB",
+        "temp_directory": str(scratch_path()),
+        "threads": _threads(),
+    }
     with duckdb.connect(config=config | {"preserve_insertion_order": False}) as connection:
         connection.execute("SET enable_progress_bar = false")
         if path:

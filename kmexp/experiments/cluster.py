@@ -30,10 +30,11 @@ def connect(address: str, announce: Callable[[str], None]) -> Iterator["ClusterE
         raise InputError("A scheduler needs the Dask extra. In the checkout, run: pip install '.[dask]'") from error
     logging.getLogger("distributed").setLevel(logging.CRITICAL)
     try:
-        client = Client(address, timeout=CONNECT_TIMEOUT_S, set_as_default=False)
+        client = Client(address, timeout=CONNECT_TIMEOUT_S)
     except (OSError, ValueError, TypeError) as error:
         raise InputError(
-            f"Cannot reach a Dask scheduler at {address}. Check the address and that it is running, then resume the experiment."
+            f"Cannot reach a Dask scheduler at {address}. Check the address and that it is running, "
+            "then resume the experiment."
         ) from error
     try:
         yield ClusterExecutor(client, announce)

@@ -91,14 +91,16 @@ SCORES = {
     ),
     "centre_shift": Measure(
         "Centre shift",
-        "How far outliers moved the centres from the same algorithm's result on the clean rows, in spreads of the data.",
+        "How far outliers moved the centres from the same algorithm's result on the clean rows, "
+        "in spreads of the data.",
         "lower",
         lambda outcome: outcome.centre_shift(),
         verdict=True,
     ),
     "label_agreement": Measure(
         "Label agreement",
-        "Adjusted Rand index against the same algorithm's result on the clean rows: 1 means that outliers changed nothing.",
+        "Adjusted Rand index against the same algorithm's result on the clean rows: "
+        "1 means that outliers changed nothing.",
         "higher",
         lambda outcome: outcome.label_agreement(),
     ),

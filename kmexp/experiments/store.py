@@ -119,7 +119,8 @@ def save(experiment: Experiment, **changes: Any) -> None:
             schema = connection.sql("SELECT * EXCLUDE experiment FROM fits LIMIT 0").to_arrow_table().schema
             connection.register("journal", pa.Table.from_pylist(results, schema))
             connection.execute(
-                "INSERT INTO fits SELECT $id, * FROM journal WHERE fit NOT IN (SELECT fit FROM fits WHERE experiment = $id)",
+                "INSERT INTO fits SELECT $id, * FROM journal WHERE fit NOT IN (SELECT fit FROM fits WHERE "
+                "experiment = $id)",
                 {"id": experiment.id},
             )
         [(done,)] = connection.execute("SELECT count(*) FROM fits WHERE experiment = ?", [experiment.id]).fetchall()

@@ -31,7 +31,7 @@ def first_setting(fits: pd.DataFrame) -> pd.DataFrame:
 
 
 def summarise(fits: pd.DataFrame, by: Sequence[str], measures: Sequence[str]) -> pd.DataFrame:
-    """Per group and algorithm: the number of fits, how many did not converge, and each measure's median and quartiles."""
+    """Per group and algorithm: the fits, how many did not converge, and each measure's median and quartiles."""
     fits = fits[fits["error"].isna()]
     for name in by:
         fits = _repeat_where_ignored(fits, name)

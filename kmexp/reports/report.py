@@ -12,14 +12,16 @@ from kmexp.reports.files import table_bytes
 from kmexp.reports.sweep_figures import BANDS, measure_chart
 
 _STYLE = """
-body { font: 16px/1.5 system-ui, sans-serif; color: #1c2128; background: #fff; max-width: 1200px; margin: 2em auto; padding: 0 1em }
+body { font: 16px/1.5 system-ui, sans-serif; color: #1c2128; background: #fff }
+body { max-width: 1200px; margin: 2em auto; padding: 0 1em }
 .grid { display: grid; grid-template-columns: repeat(auto-fill, minmax(340px, 1fr)); gap: 1em }
 .card { border: 1px solid #d5d9e0; border-radius: 8px; padding: .8em 1em }
 .card b { display: block; font-size: 1.2em }
 .note { color: #59616d; font-size: .9em }
 h1 { white-space: pre-wrap } h3 { margin-bottom: 0 }
 pre { background: #f4f5f7; padding: 1em; overflow-x: auto }
-table { border-collapse: collapse; font-size: .85em } td, th { padding: .2em .7em; border-bottom: 1px solid #e4e7ec; text-align: right }
+table { border-collapse: collapse; font-size: .85em }
+td, th { padding: .2em .7em; border-bottom: 1px solid #e4e7ec; text-align: right }
 """
 _SUMMARY_ROWS = 500
 
@@ -44,7 +46,10 @@ def experiment_file(experiment: Experiment, fits: pd.DataFrame, kind: str, table
 
 def _html(experiment: Experiment, fits: pd.DataFrame) -> str:
     notes = [*verdict.caveats(fits), *experiment.notes]
-    status = f"{experiment.spec.dataset} · {experiment.created:%Y-%m-%d %H:%M} · {experiment.state}, {len(fits):,} of {experiment.total:,} fits"
+    status = (
+        f"{experiment.spec.dataset} · {experiment.created:%Y-%m-%d %H:%M} · {experiment.state}, "
+        f"{len(fits):,} of {experiment.total:,} fits"
+    )
     table = summary.full_summary(fits)
     shown = [name for name in table if not name.endswith(("_q25", "_q75"))]
     cut = f"The first {_SUMMARY_ROWS} of {len(table):,} rows." if len(table) > _SUMMARY_ROWS else ""
@@ -71,7 +76,8 @@ def _verdict(one: verdict.Verdict) -> str:
         f'<div class="card">{escape(f.topic)}<b>{escape(f.headline)}</b>{escape(f.figure)}{_note(f.by_setting)}</div>'
         for f in one.findings
     )
-    return f'<h3>{one.matchup.challenger} against {one.matchup.baseline}</h3>{_note(one.basis)}<div class="grid">{cards}</div>'
+    title = f"{one.matchup.challenger} against {one.matchup.baseline}"
+    return f'<h3>{title}</h3>{_note(one.basis)}<div class="grid">{cards}</div>'
 
 
 def _charts(fits: pd.DataFrame) -> str:

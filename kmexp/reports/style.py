@@ -42,7 +42,7 @@ def plain(text: str, longest: int = 200) -> str:
     return html.escape(text if len(text) <= longest else text[: longest - 1] + "…", quote=False)
 
 
-def finish(figure: go.Figure, height: int = 340, top: int = 36, **layout: Any) -> go.Figure:
+def finish(figure: go.Figure, height: int = 340, top: int = 36, /, **layout: Any) -> go.Figure:
     legend = {"orientation": "h", "yref": "container", "y": 1, "yanchor": "top", "x": 0, "title": None}
     figure.update_layout(height=height, margin={"l": 10, "r": 10, "t": top, "b": 10}, legend=legend)
     figure.update_layout(**layout)

@@ -13,7 +13,10 @@ from kmexp.experiments.summary import format_value
 from kmexp.reports.style import GREY, NEUTRAL, axis_scale, finish, plain, translucent
 
 MOST_FACETS = 12
-BANDS = "Lines are medians and bands hold the middle half of the fits. A ring marks a point with fits that did not converge."
+BANDS = (
+    "Lines are medians and bands hold the middle half of the fits. "
+    "A ring marks a point with fits that did not converge."
+)
 
 
 def measure_chart(
@@ -87,7 +90,10 @@ def _line_with_band(
         marker={"symbol": style.symbol + "-open" * dashed, "size": 7 if joined else 11},
         error_y=None if joined else {"array": high - middle, "arrayminus": middle - low, "color": style.colour},
         customdata=np.column_stack([low, high, line["fits"], line["not_converged"]]),
-        hovertemplate="%{x}: median %{y:.4g} (%{customdata[0]:.4g} to %{customdata[1]:.4g})<br>%{customdata[2]} fits, %{customdata[3]} not converged",
+        hovertemplate=(
+            "%{x}: median %{y:.4g} (%{customdata[0]:.4g} to %{customdata[1]:.4g})<br>%{customdata[2]} fits, "
+            "%{customdata[3]} not converged"
+        ),
     )
     return [band, medians, rings] if joined else [medians, rings]
 

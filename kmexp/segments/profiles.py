@@ -55,7 +55,8 @@ def profile(segmented: Segmented) -> Profiles:
 
 def _traits(columns: list[str], contrasts: Floats, typical: Floats, overall: Floats) -> str:
     traits = [
-        f"{'high' if contrasts[i] > 0 else 'low'} {columns[i]} ({short_number(typical[i])} against {short_number(overall[i])})"
+        f"{'high' if contrasts[i] > 0 else 'low'} {columns[i]} ({short_number(typical[i])} against "
+        f"{short_number(overall[i])})"
         for i in np.argsort(-np.abs(contrasts), kind="stable")
         if abs(contrasts[i]) >= NOTABLE and contrasts[i] * (typical[i] - overall[i]) > 0
     ][:3]

@@ -84,8 +84,10 @@ def evaluate(dataset: Dataset, recipe: Recipe, k: int) -> Evaluation:
     }
     table = pd.DataFrame([{"ranking": name, **_against_popularity(hits[name], hits[POPULARITY])} for name in RANKERS])
     basis = (
-        f"Everything was fitted on purchases before {day}. Precision at {TOP} is the share of the top {TOP} items that a "
-        f"customer then bought for the first time, averaged over the {tested.sum():,} customers who bought any new item of the pool."
+        f"Everything was fitted on purchases before {day}. "
+        f"Precision at {TOP} is the share of the top {TOP} items that a "
+        "customer then bought for the first time, "
+        f"averaged over the {tested.sum():,} customers who bought any new item of the pool."
     )
     best = table.loc[table["precision_at_10"].idxmax()]
     return Evaluation(table, best["ranking"], _verdict(best, hits[POPULARITY].mean()), basis)
@@ -107,7 +109,8 @@ def _verdict(best: pd.Series, popular: float) -> str:
     if best["ranking"] == POPULARITY:
         return f"Nothing beats plain popularity here (precision at {TOP}: {popular:.3f}), so popularity is the default."
     return (
-        f"The best ranking, {best['ranking']}, {'beats' if best['low'] > 0 else 'does not clearly beat'} plain popularity: "
+        f"The best ranking, {best['ranking']}, {'beats' if best['low'] > 0 else 'does not clearly beat'} plain "
+        "popularity: "
         f"precision at {TOP} of {best['precision_at_10']:.3f} against {popular:.3f} "
         f"(95% interval of the gain {best['low']:+.3f} to {best['high']:+.3f})."
     )

@@ -74,11 +74,16 @@ def apply_segmentation(model: Segmentation, dataset: Dataset) -> Segmented:
     table = build_features(dataset, model.features, columns=model.columns, identified=True)
     if table.basis != model.basis:
         raise InputError(
-            f"The segmentation was made from {model.basis}, and {dataset.name!r} gives {table.basis}. Check its column roles."
+            f"The segmentation was made from {model.basis}, and {dataset.name!r} gives {table.basis}. "
+            "Check its column roles."
         )
     notes = []
     if FEATURE_SETS[model.features].open_columns:
-        absent = [column for column, used in zip(model.columns, table.values.any(axis=0), strict=True) if not used]
+        absent = [
+            column
+            for column, used in zip(model.columns, np.count_nonzero(table.values, axis=0), strict=True)
+            if not used
+        ]
         listed = ", ".join(map(repr, absent[:12])) + (", …" if len(absent) > 12 else "")
         if len(absent) == len(model.columns):
             raise InputError(f"{dataset.name!r} does not match the segmentation: it has none of {listed}.")

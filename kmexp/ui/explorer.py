@@ -63,12 +63,12 @@ def _axes(fits: pd.DataFrame) -> list[str]:
 
 
 def _pick_parameter(label: str, options: Sequence[str | None], key: str) -> Any:
-    return st.selectbox(label, options, format_func=lambda name: PARAMETERS.get(name or "", "nothing"), key=key)
+    return st.selectbox(label, options, format_func=lambda name: PARAMETERS.get(name or "", name or "nothing"), key=key)
 
 
 def _narrow(fits: pd.DataFrame, shown: Sequence[str | None], key: str, pooled: bool = True) -> pd.DataFrame:
     """One box for each swept parameter that the view does not show. Nothing is pooled unless the user asks."""
-    fixed = {}
+    fixed: dict[str, Any] = {}
     for name in summary.swept(fits):
         if name not in shown:
             values = sorted(fits[name].dropna().unique().tolist(), reverse=name == "n_rows")

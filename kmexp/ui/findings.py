@@ -78,7 +78,8 @@ def show_close_look(experiment: Experiment, fits: pd.DataFrame) -> None:
         chart(convergence_chart(details, threshold), "convergence")
         notes(
             [
-                f"One line per fit, for up to {_CURVES} repeats at {setting}. A fit stops when its shift falls below the dashed line."
+                f"One line per fit, for up to {_CURVES} repeats at {setting}. "
+                "A fit stops when its shift falls below the dashed line."
             ]
         )
     heading("The clusterings")
@@ -87,7 +88,8 @@ def show_close_look(experiment: Experiment, fits: pd.DataFrame) -> None:
     chart(clusterings_chart(space.values, [detail for detail in details if detail.fit in shown]), "clusterings")
     notes(
         [
-            f"The first repeat at {setting}, drawn on {len(space.values):,} rows in one shared projection. Diamonds are centres."
+            f"The first repeat at {setting}, drawn on {len(space.values):,} rows in one shared projection. "
+            "Diamonds are centres."
         ]
     )
 

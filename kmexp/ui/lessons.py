@@ -32,7 +32,8 @@ def playground() -> None:
         frame.notes(
             [
                 EXAMPLES[name].lesson,
-                "A point's size is its weight, diamonds are centres and grey lines their trails. Step 0 is the shared start.",
+                "A point's size is its weight, diamonds are centres and grey lines their trails. "
+                "Step 0 is the shared start.",
                 own_start,
             ]
         )

@@ -76,7 +76,8 @@ def _profiles(work: Work) -> None:
     )
     frame.notes(
         [
-            f"Numbers are {described.statistic}s in original units. Colour shows how far a segment lies from the overall mean.{cut}"
+            f"Numbers are {described.statistic}s in original units. "
+            f"Colour shows how far a segment lies from the overall mean.{cut}"
         ]
     )
 
@@ -97,14 +98,18 @@ def _choosing(work: Work) -> None:
         st.info("Values of k are compared when segments are found on this page, if there are enough rows.")
         return
     frame.chart(figures.advice_chart(work.advice), "advice")
-    method = f"Measured on {work.advice.rows:,} rows. The elbow leaves out the farthest 5%. Stability is the agreement with fits on random 70% subsets."
+    method = (
+        f"Measured on {work.advice.rows:,} rows. The elbow leaves out the farthest 5%. "
+        "Stability is the agreement with fits on random 70% subsets."
+    )
     frame.notes([method, "The dashed line is the suggestion. To use another k, type it above and press Find segments."])
 
 
 def _outliers(work: Work) -> None:
     count = int(work.segmented.outliers.sum())
     st.markdown(
-        f"**{count:,}** of the {work.segmented.row}s lie far from their segment's centre. They keep their segment, and are marked in the download."
+        f"**{count:,}** of the {work.segmented.row}s lie far from their segment's centre. "
+        "They keep their segment, and are marked in the download."
     )
     if count:
         st.dataframe(
@@ -114,7 +119,8 @@ def _outliers(work: Work) -> None:
         )
     frame.notes(
         [
-            "The score is the distance from the centre over four times the usual distance. Above 1 is an outlier; up to 1,000 are listed."
+            "The score is the distance from the centre over four times the usual distance. "
+            "Above 1 is an outlier; up to 1,000 are listed."
         ]
     )
 
@@ -127,7 +133,8 @@ def _overlap(work: Work) -> None:
     frame.chart(figures.overlap_heat_map(counts, work.segmented, theirs), "overlap")
     frame.notes(
         [
-            f"Each cell counts the {work.segmented.row}s that two segments share. Adjusted Rand index: {agreement:.2f}, where 1 is full agreement."
+            f"Each cell counts the {work.segmented.row}s that two segments share. Adjusted Rand index: "
+            f"{agreement:.2f}, where 1 is full agreement."
         ]
     )
 

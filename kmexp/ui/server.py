@@ -10,7 +10,7 @@ from kmexp.datasets.places import app_root
 
 def stay_offline() -> None:
     """Given a foreign Origin, Streamlit asks a web service for this machine's address. No setting turns that off."""
-    net_util.get_external_ip = net_util.get_internal_ip = lambda: None
+    net_util.get_external_ip = net_util.get_internal_ip = lambda: None  # type: ignore[assignment]
 
 
 if __name__ == "__main__":

@@ -88,7 +88,7 @@ def _add_rows(
             stop = edges[chunk] + move_counts[chunk]
             for at in range(edges[chunk], stop):
                 lanes.prefetch_row(X, moved[min(at + _LOOK_AHEAD, stop - 1)])
-                row = np.int64(moved[at])
+                row = moved[at]
                 weight = weights[row] if len(weights) else 1.0
                 add_row(sums, X, row, anchors, sources[at], -weight, True)
                 add_row(sums, X, row, anchors, labels[row], weight, True)

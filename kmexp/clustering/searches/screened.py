@@ -14,7 +14,7 @@ from kmexp.clustering.compiling import TILE, Floats, Indices, Labels, Singles, k
 from kmexp.clustering.distances import centre_shifts, exact_nearest
 from kmexp.clustering.rows import Rows
 from kmexp.clustering.searches.base import Search
-from kmexp.clustering.searches.ranking import Layout, Panel, lay_out, measure_gaps, rank_rows
+from kmexp.clustering.searches.ranking import Layout, Panel, Unsigned, lay_out, measure_gaps, rank_rows
 
 _ROUND_DOWN = np.float32(1 - 2.0**-21)
 
@@ -75,7 +75,7 @@ def _assign_rows(
     layout = lay_out(centres, frame[0], frame[1])  # a named tuple cannot cross into a parallel loop
     count = 0
     for chunk in prange(len(edges) - 1):
-        count += _assign_chunk(X, centres, frame, state, drift, scan_all, layout, edges, np.int64(chunk))
+        count += _assign_chunk(X, centres, frame, state, drift, scan_all, layout, edges, int(np.int64(chunk)))
     return count * len(centres)
 
 
@@ -140,7 +140,7 @@ def _narrow(X: Floats, origin: Floats, scale: float, singles: Singles) -> None:
 
 @kernel
 def _collect_due(
-    singles: Singles, expiry: Singles, labels: Labels, drift: Singles, start: int, stop: int, due: Labels
+    singles: Singles, expiry: Singles, labels: Labels, drift: Singles, start: int, stop: int, due: Unsigned
 ) -> tuple[int, int]:
     """List at least a tile of expired rows, if there are so many. Returns their number and where to go on."""
     count = np.uint64(0)
@@ -164,4 +164,4 @@ def _collect_due(
             count += np.uint64(1)
             expired &= expired - np.uint64(1)
         start += size
-    return np.int64(count), start
+    return int(np.int64(count)), start

@@ -22,7 +22,7 @@ _MONTH = r"(?i)(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(uary|ruary|ch|i
 
 
 def convert_dates(connection: sql.Connection, cell: str, name: str, chosen: str | None) -> tuple[Conversion, str]:
-    """Builds `dates(text, moment)`, with one row per distinct spelling. Returns the conversion and the format in use."""
+    """Builds `dates(text, moment)`, a row per distinct spelling. Returns the conversion and the format in use."""
     day = replaced(replaced(replaced("clean", _CLOCK), _WEEKDAY), _MONTH, r"\1")
     day = replaced(replaced(day, r"(\d)(st|nd|rd|th)\b", r"\1"), "[-/., 年月日]+", "-")
     connection.execute(
@@ -88,7 +88,8 @@ def _time_of_day(clock: str) -> str:
     afternoon = f"({clock}.mark ILIKE 'p%' OR {clock}.half = '下午')::INT"
     hours = f"if({clock}.mark <> '' OR {clock}.half <> '', {hour} % 12 + 12 * {afternoon}, {hour})"
     return (
-        f"CASE WHEN coalesce({clock}.h, '') = '' THEN INTERVAL 0 SECOND WHEN {hour} <= 24 AND {minute} < 60 AND {second} < 61 "
+        f"CASE WHEN coalesce({clock}.h, '') = '' THEN INTERVAL 0 SECOND WHEN {hour} <= 24 AND {minute} < 60 AND "
+        f"{second} < 61 "
         f"THEN to_seconds({hours} * 3600 + {minute} * 60 + {second}) END"
     )
 
@@ -98,10 +99,12 @@ def _choose_order(connection: sql.Connection, name: str) -> str | None:
     day_first, month_first, year_first = (_parse("day", formats) for formats in _ORDERS.values())
     either, only_day, only_month, as_year, example, span, year_span = sql.one_row(
         connection,
-        f"""SELECT count(coalesce(d, m)), count(*) FILTER (d NOTNULL AND m ISNULL), count(*) FILTER (m NOTNULL AND d ISNULL),
+        f"""SELECT count(coalesce(d, m)),
+                   count(*) FILTER (d NOTNULL AND m ISNULL), count(*) FILTER (m NOTNULL AND d ISNULL),
                    count(y), min(text) FILTER (d <> m OR coalesce(d, m) <> y),
                    max(coalesce(d, m)) - min(coalesce(d, m)), max(y) - min(y)
-            FROM (SELECT text, {day_first} AS d, {month_first} AS m, {year_first} AS y FROM days WHERE evident ISNULL)""",
+            FROM (SELECT text, {day_first} AS d, {month_first} AS m, {year_first} AS y
+                  FROM days WHERE evident ISNULL)""",
     )
     if not either and not as_year:
         return None
@@ -112,7 +115,7 @@ def _choose_order(connection: sql.Connection, name: str) -> str | None:
             f"Choose the date format (--date-format {YEAR_FIRST}, %d/%m/%y or %m/%d/%y)."
         )
     fewer, more = sorted((only_day, only_month))
-    if example and (not more or fewer > more / 20):
+    if fewer > more / 20 or (example and not more):
         cause = "Some dates there have the day first and others the month" if more else f"{example!r} could be either"
         raise NeedsChoice(
             f"Day and month cannot be told apart in {name}. {cause}. "

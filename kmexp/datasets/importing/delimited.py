@@ -54,9 +54,10 @@ class DelimitedText:
             sample = next((block for block in islice(blocks, limits.UNPACKED_BYTES // _BLOCK) if _telling(block)), b"")
         if b"\0" in sample:
             sample = sample[:65536]  # whole two-byte units, which a cut at a newline byte does not leave
-        else:
-            sample = b"\n".join(line for line in sample.splitlines() if not line.isascii())
-        best = charset_normalizer.from_bytes(sample, cp_isolation=ENCODINGS).best()
+        # Rows of numbers and signs do not read like prose, so no encoding is ruled out for looking untidy, and
+        # valid UTF-8, which does not come about by chance, ranks first.
+        fitting = charset_normalizer.from_bytes(sample, cp_isolation=ENCODINGS, threshold=10.0)
+        best = next((match for match in fitting if match.encoding == "utf_8"), fitting.best())
         if best is None:
             raise InputError(
                 "This is not a text, Parquet or Excel file. If it is text, name its encoding (--encoding)."
@@ -72,7 +73,10 @@ class DelimitedText:
                     if (read := read + len(block)) > limits.UNPACKED_BYTES:
                         raise InputError(too_large())
                     if "\0" in block:
-                        raise UnicodeError
+                        raise InputError(
+                            "The file holds zero bytes, so it is damaged, or is not text, or is in another encoding "
+                            "(--encoding)."
+                        )
                     yield from io.StringIO(block if read > len(block) else block.removeprefix("\ufeff"))
             except UnicodeError as error:
                 raise InputError(
@@ -149,15 +153,13 @@ def _detect_separator(head: list[str], baskets: bool) -> str:
         width, share = usual([len(cells) for cells in rows])
         if width == 1 and not any(roles_named(cells) > 1 for cells in rows[:40]):
             return 0, False, 0, 0.0
+        middle = rows[len(rows) // 2]
+        if name == "spaces" and any(cell != cell.strip(",;|") for cell in middle):
+            return 0, False, 0, 0.0  # these spaces only pad another separator
         even = width > 1 and share >= 0.5
         roles = max(roles_named(cells) for cells in rows[:40]) if even or name != "spaces" else 0
-        return roles if roles > 1 else 0, even, sum(map(looks_like_value, rows[len(rows) // 2])), share
+        return roles if roles > 1 else 0, even, sum(map(looks_like_value, middle)), share
 
     senses = {name: sense(name) for name in SEPARATORS}
-    # Names, dates and times hold spaces too, so spaces must win on headers or on values with words left over.
-    if any(senses[name][1] and senses[name][2] for name in marks) and not senses["spaces"][0] > max(
-        senses[n][0] for n in marks
-    ):
-        del senses["spaces"]
     best = max(senses, key=senses.__getitem__)
     return best if senses[best][0] or (senses[best][1] and (best != "spaces" or senses[best][2])) else commonest

@@ -78,5 +78,11 @@ def _describe_lines(connection: sql.Connection, totals: dict[str, Any], notes: l
     )
     if is_rate:
         notes.append("Every discount lies between 0 and 1, so discounts are taken as rates, not as money.")
-    fields = [role for role, count in zip(ROLES, counts, strict=True) if count]
-    return {"fields": fields, "has_times": bool(has_times), "discount_is_rate": bool(is_rate)}
+    filled = {role: count for role, count in zip(ROLES, counts, strict=True) if count}
+    gaps = {role: totals["rows"] - filled.get(role, totals["rows"]) for role in ("customer", "date", "amount")}
+    notes += [f"Lines kept with no {role}: {count:,}." for role, count in gaps.items() if count]
+    for role in sorted(filled.keys() & {"customer", "category"}):
+        spellings = f"SELECT min({role}), max({role}) FROM (SELECT DISTINCT {role} FROM lines) GROUP BY lower({role})"
+        for one, other in connection.execute(f"{spellings} HAVING count(*) > 1 ORDER BY 1 LIMIT 1").fetchall():
+            notes.append(f"Letter case counts in a {role}, so {one!r} and {other!r} are two different ones.")
+    return {"fields": list(filled), "has_times": bool(has_times), "discount_is_rate": bool(is_rate)}

@@ -65,7 +65,8 @@ def _table(connection: sql.Connection, plan: Plan, options: ImportOptions) -> Fi
     ids = [c.name for c in surveys if names_an_id(c.name) or (c in numeric and _counts_rows(connection, plan, c.cell))]
     if all(column.name in ids for column in numeric):
         raise InputError(
-            "The file has no column of numbers, and no headers that say what its columns are. For sales lines, name the "
+            "The file has no column of numbers, and no headers that say what its columns are. For sales lines, "
+            "name the "
             "columns (--customer, --basket, --date, --amount, …). For one basket per line, use --layout baskets."
         )
     numeric = [column for column in numeric if column.name not in ids or _is_small(connection, column.cell)]

@@ -57,11 +57,13 @@ def survey(connection: sql.Connection, cell: str, name: str, typed: bool) -> Sur
     *counts, doubtful, currencies = sql.one_row(
         connection,
         f"""SELECT sum(n), sum(n) FILTER (point AND NOT comma), sum(n) FILTER (comma AND NOT point),
-                   sum(n) FILTER (point AND comma), min(text) FILTER (point AND comma AND {matches("bare", ".*[.,].*")}),
+                   sum(n) FILTER (point AND comma),
+                   min(text) FILTER (point AND comma AND {matches("bare", ".*[.,].*")}),
                    list(DISTINCT sign ORDER BY sign) FILTER (sign <> '' AND (point OR comma))
             FROM (SELECT *, {_bare("text")} AS bare, {_valid("bare", ".")} AS point, {_valid("bare", ",")} AS comma,
                          regexp_extract(text, '\\p{{Sc}}') AS sign
-                  FROM (SELECT {cell} AS text, count(*) AS n FROM body WHERE NOT {says_missing(cell)} GROUP BY text))""",
+                  FROM (SELECT {cell} AS text, count(*) AS n
+                        FROM body WHERE NOT {says_missing(cell)} GROUP BY text))""",
     )
     filled, point_only, comma_only, either = (count or 0 for count in counts)
     return Survey(cell, name, filled, point_only, comma_only, either, doubtful, tuple(currencies or ()))
@@ -98,7 +100,8 @@ def convert_number(column: Survey, mark: str) -> Conversion:
         signed = f"TRY_CAST(replace({digits}, ',', '.') AS DOUBLE) * if({matches('bare', '[-(].*|.*-')}, -1, 1)"
         spelled = f"CASE WHEN {_valid('bare', mark)} THEN {signed} / if(bare LIKE '%\\%' ESCAPE '\\', 100, 1) END"
         number = (
-            f"CASE WHEN {matches(cell, f'-?[0-9]+([{mark}][0-9]+)?')} THEN TRY_CAST(replace({cell}, ',', '.') AS DOUBLE) "
+            f"CASE WHEN {matches(cell, f'-?[0-9]+([{mark}][0-9]+)?')} THEN TRY_CAST(replace({cell}, ',', "
+            "'.') AS DOUBLE) "
             f"ELSE list_transform([{_bare(cell)}], lambda bare: {spelled})[1] END"
         )
     value = f"list_transform([{number}], lambda number: if(abs(number) < {limits.LARGEST_NUMBER}, number, NULL))[1]"

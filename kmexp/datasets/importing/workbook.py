@@ -26,7 +26,8 @@ class Sheet:
         if name is not None:
             check_choice("sheet", name, workbook.sheet_names)
         try:
-            sheets = map(workbook.get_sheet_by_name, workbook.sheet_names if name is None else [name])
+            names = workbook.sheet_names if name is None else [name]
+            sheets = (workbook.get_sheet_by_name(one, load_merged_cells=False) for one in names)
             # A cover page or a note is small, so the first sheet that could be a table is taken.
             self._sheet = next(sheets)
             while (self._sheet.height < 2 or self._sheet.width < 2) and (following := next(sheets, None)) is not None:

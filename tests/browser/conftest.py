@@ -1,0 +1,60 @@
+import os
+import shutil
+import socket
+import subprocess
+import sys
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from kmexp.experiments import jobs, store
+from tests.helpers import wait_until
+
+PATIENCE_MS = 180_000  # the first test may have to compile the kernels
+QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+
+
+@pytest.fixture(scope="package")
+def browser():
+    path = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+    if path is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not on the PATH")
+    expect.set_options(timeout=PATIENCE_MS)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=QUIET)
+
+
+@pytest.fixture
+def port(browser, home, tmp_path):
+    with socket.socket() as free:
+        free.bind(("127.0.0.1", 0))
+        number = free.getsockname()[1]
+
+    def answers():
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", number)) == 0
+
+    command = [sys.executable, "-m", "kmexp", "app", "--port", str(number)]
+    with subprocess.Popen(command, cwd=tmp_path, env=os.environ | {"STREAMLIT_SERVER_HEADLESS": "true"}) as server:
+        try:
+            wait_until(answers)
+            yield number
+        finally:
+            server.kill()
+            for experiment in store.experiments():
+                jobs.cancel(experiment)
+
+
+@pytest.fixture
+def page(browser, port):
+    """Fails the test if the page shows an exception or asks anything of another address."""
+    address, requests = f"http://127.0.0.1:{port}", []
+    context = browser.new_context(base_url=address, viewport={"width": 1366, "height": 768})
+    context.set_default_timeout(PATIENCE_MS)
+    context.on("request", lambda request: requests.append(request.url))
+    opened = context.new_page()
+    yield opened
+    exceptions = opened.get_by_test_id("stException").all_inner_texts()
+    context.close()
+    assert exceptions == []
+    assert [url for url in requests if not url.startswith((address, "data:", "blob:", "file:")) or "x.png" in url] == []

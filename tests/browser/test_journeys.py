@@ -1,0 +1,211 @@
+"""The main paths, as a user takes them."""
+
+import re
+
+import numpy as np
+import openpyxl
+import pandas as pd
+from playwright.sync_api import expect
+
+from kmexp.datasets import library
+from kmexp.experiments import store
+from kmexp.experiments.spec import parse_spec, read_toml
+from tests.helpers import HOSTILE, import_text, shop_lines, stored, wait_until
+
+
+def settle(page):
+    """Wait until the run that the last action started is over."""
+    page.wait_for_timeout(500)
+    page.locator("[data-testid=stApp][data-test-script-state=notRunning]").wait_for()
+
+
+def press(page, name):
+    page.get_by_role("button", name=name).filter(visible=True).first.click()
+    settle(page)
+
+
+def visit(page, name):
+    page.get_by_role("link", name=name).first.click()
+    settle(page)
+
+
+def type_in(page, label, text, role="textbox"):
+    box = page.get_by_role(role, name=label).first
+    box.fill(text)
+    box.press("Enter")
+    settle(page)
+
+
+def choose(page, label, option):
+    box = page.get_by_role("combobox", name=label).filter(visible=True).first
+    box.scroll_into_view_if_needed()  # scrolling closes an open list, so it is done first
+    settle(page)
+    box.click()
+    page.get_by_role("option", name=option, exact=True).click()
+    settle(page)
+
+
+def download(page, name, folder):
+    with page.expect_download() as started:
+        page.get_by_role("button", name=name).filter(visible=True).first.click()
+    started.value.save_as(path := folder / started.value.suggested_filename)
+    return path
+
+
+def upload(page, name, content):
+    page.locator("input[type=file]").set_input_files({"name": name, "mimeType": "text/plain", "buffer": content})
+    settle(page)
+
+
+def test_one_click_gives_the_charts_the_verdict_and_a_csv(page, tmp_path):
+    page.goto("/")
+    press(page, "Run comparison")
+    expect(page.get_by_text("Verdict: improved against standard")).to_be_visible()
+    expect(page.locator(".js-plotly-plot")).to_have_count(5)
+    fits = pd.read_csv(download(page, "Download CSV", tmp_path))
+    assert fits.groupby(["n_rows", "algorithm"]).size().tolist() == [10] * 16
+    assert (fits["n_rows"].min(), fits["n_rows"].max(), set(fits["k"])) == (1000, 155_848, {8})
+    assert fits[["runtime_s", "iterations", "inertia", "silhouette"]].gt(0).all(axis=None)
+    logs = np.log(fits.set_index("algorithm")["iterations"])
+    shown = page.get_by_text(f"{np.exp(logs['improved'].mean() - logs['standard'].mean()):.2f}× that of standard").first
+    expect(shown).to_be_visible()
+
+    choose(page, "Quality score", "Davies–Bouldin (lower is better)")
+    visit(page, "How it works")
+    page.get_by_text("Play").click()
+    expect(page.get_by_text("Step 1")).to_be_visible()
+    visit(page, "Compare")
+    expect(shown).to_be_visible()
+    expect(page.locator(".ytitle", has_text="Davies–Bouldin")).to_be_visible()
+
+
+def test_a_sweep_survives_a_reload_and_downloads_in_every_format(page, tmp_path):
+    page.goto("/Sweep")
+    press(page, "Resistance to outliers")
+    type_in(page, "Sizes", "3000")
+    spec = download(page, "Download TOML", tmp_path).read_bytes().replace(b"k = [8]", b'k = "6..9"')
+    press(page, "Load TOML")
+    upload(page, "spec.toml", spec)
+    page.keyboard.press("Escape")
+    expect(page.get_by_text("600 fits")).to_be_visible()
+    page.get_by_role("button", name="Start sweep").click()
+    wait_until(lambda: any(one.done for one in store.experiments()))
+    page.wait_for_url(re.compile("Results.*experiment="))
+    page.reload()
+    expect(page.get_by_role("button", name="Cancel")).to_be_visible()
+    visit(page, "Data")
+    visit(page, "Results")
+    expect(page.get_by_text("Verdict: robust against standard")).to_be_visible()
+    assert store.experiments()[0].spec.k == parse_spec(read_toml(spec)).k
+
+    for table, rows in (("Fits", 600), ("Summary", 60)):
+        csv, excel, parquet = (download(page, f"{table} {kind}", tmp_path) for kind in ("CSV", "Excel", "Parquet"))
+        exact = pd.read_parquet(parquet).filter(like="silhouette")
+        assert len(exact) == rows
+        for other in (pd.read_csv(csv), pd.read_excel(excel, engine="openpyxl")):
+            pd.testing.assert_frame_equal(other.filter(like="silhouette"), exact)
+    page.get_by_role("tab", name="Heat map").click()
+    expect(page.locator(".heatmap-label")).to_have_count(20)
+
+    report = download(page, "HTML report", tmp_path)
+    page.context.set_offline(True)
+    page.goto(report.as_uri())
+    expect(page.locator(".js-plotly-plot .scatterlayer .trace").first).to_be_attached()
+    expect(page.locator("body")).to_contain_text(re.compile("robust against standard.*outlier_kind.*numba", re.DOTALL))
+
+
+def test_a_european_export_is_corrected_saved_and_compared(page):
+    lines = [
+        f"{c}ü;{b};{day:%d.%m.%Y};{category};9,99 €;{amount:.2f} €".replace(
+            f"{amount:.2f}", f"{amount:.2f}".replace(".", ",")
+        )
+        for c, b, day, _, category, _, amount in shop_lines()
+    ]
+    page.goto("/Data")
+    upload(page, "kasse.csv", "\r\n".join(["Customer;Invoice;Date;Category;Amount;Netto", *lines]).encode("cp1252"))
+    expect(page.get_by_text(re.compile("encoding cp1252; separator semicolon; decimal mark comma"))).to_be_visible()
+    choose(page, "Amount", "Netto")
+    expect(page.get_by_text(f"{sum(line[-1] for line in shop_lines()):,.2f}")).to_be_visible()
+    press(page, "Save dataset")
+    expect(page.get_by_text("Saved “kasse”")).to_be_visible()
+    assert stored(library.open_dataset("kasse"), "customer", "amount")[0] == ("c0ü", shop_lines()[0][-1])
+    visit(page, "Compare on this dataset")
+    press(page, "Run comparison")
+    expect(page.get_by_text("Verdict: improved against standard")).to_be_visible()
+    assert store.experiments()[0].spec.dataset == "kasse"
+
+
+def test_the_preview_asks_whether_day_or_month_comes_first(page):
+    page.goto("/Data")
+    upload(page, "a.csv", b"customer,date,amount\na,01/02/2024,5\nb,03/04/2024,6")
+    expect(page.get_by_text("Day and month cannot be told apart")).to_be_visible()
+    expect(page.get_by_role("button", name="Save dataset")).to_have_count(0)
+    choose(page, "Date format", "Day first (31/12/2024)")
+    expect(page.get_by_test_id("stMetricValue").filter(has_text="2024-04-03")).to_be_visible()
+
+
+def test_from_a_dataset_to_named_segments(page, shop, tmp_path):
+    page.goto("/Segments")
+    choose(page, "Dataset", "shop")
+    type_in(page, "Segments (k)", "3", "spinbutton")
+    press(page, "Find segments")
+    type_in(page, "Name of segment 1", "Regulars")
+    rows = pd.read_csv(download(page, "Segments CSV", tmp_path))
+    assert len(rows) == 120
+    assert set(rows.loc[rows["segment_name"] == "Regulars", "customer"]) >= {f"c{n}" for n in range(0, 120, 3)}
+    assert rows["monetary"].sum().round(2) == shop.about.totals["amount_total"]
+
+    press(page, "Save segmentation")
+    page.get_by_role("tab", name="Apply a saved segmentation").click()
+    choose(page, "Saved segmentation", "shop rfm")
+    choose(page, "Apply to", "shop")
+    press(page, re.compile("^Apply$"))
+    expect(page.get_by_text("A saved segmentation, applied to")).to_be_visible()
+    pd.testing.assert_frame_equal(pd.read_csv(download(page, "Segments CSV", tmp_path)), rows)
+
+
+def test_text_stays_text(page, tmp_path):
+    name = " ".join(HOSTILE) + " :smile: $x$ www.example.com"
+    table = pd.DataFrame(
+        np.random.default_rng(0).normal(size=(60, 4)) + 9 * np.eye(4).repeat(15, axis=0), columns=HOSTILE
+    )
+    import_text(table.assign(customer=HOSTILE * 15).to_csv(index=False), name)
+
+    def shows(*texts):
+        for text in texts:
+            expect(page.get_by_test_id("stMain")).to_contain_text(text)
+        markup = page.get_by_test_id("stMain").locator("img, a[href^=http], b:text-is('t'), strong:text-is('bold')")
+        assert markup.evaluate_all("found => found.map(element => element.parentElement.outerHTML)") == []
+
+    page.goto("/Data")
+    choose(page, "Dataset", name)
+    shows(*HOSTILE)
+    press(page, "Delete")
+    expect(page.get_by_text(f"Delete “{name}” for good?")).to_be_visible()
+    page.keyboard.press("Escape")
+    visit(page, "Compare on this dataset")
+    press(page, "Run comparison")
+    shows(f"Saved as “{name}")
+    visit(page, "Results")
+    page.get_by_role("tab", name="One fit").click()
+    assert [cell.value for cell in openpyxl.load_workbook(download(page, "Centres Excel", tmp_path)).active[1]][
+        1:
+    ] == HOSTILE
+    report = download(page, "HTML report", tmp_path)
+    visit(page, "Sweep")
+    choose(page, "Dataset", name)
+    shows(*HOSTILE)
+
+    visit(page, "Segments")
+    choose(page, "Dataset", name)
+    press(page, "Find segments")
+    type_in(page, "Name of segment 1", HOSTILE[3])
+    shows(name, *(f"high {text}" for text in HOSTILE))
+    expect(page.locator(".ytick").first).to_have_text(HOSTILE[3])
+    workbook = openpyxl.load_workbook(download(page, "Segments Excel", tmp_path))
+    assert {cell.value for cell in workbook.active["A"][1:]} == set(HOSTILE)
+    assert not [cell for sheet in workbook for row in sheet.rows for cell in row if cell.data_type == "f"]
+    assert "'=1+1" in set(pd.read_csv(download(page, "Segments CSV", tmp_path))["id"])
+
+    page.goto(report.as_uri())
+    expect(page.locator("h1")).to_contain_text(name)

@@ -1,0 +1,104 @@
+import numba
+import numpy as np
+import pytest
+from hypothesis import assume, given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+
+from kmexp import ExpKMeans, KMeans, RobustKMeans
+from kmexp.clustering.searches import SEARCHES, elkan
+
+LOSSES = st.sampled_from([KMeans, ExpKMeans])
+STARTS = st.sampled_from(["random", "k-means++", "hierarchical", "grow"])
+SEEDS = st.integers(0, 10_000)
+
+
+@st.composite
+def awkward_rows(draw):
+    """Small grids, which are full of ties and duplicates, and heavy tails, at scales that strain single precision."""
+    rng = np.random.default_rng(draw(SEEDS))
+    shape = draw(st.sampled_from([12, 70, 300, 1500])), draw(st.sampled_from([1, 2, 3, 4, 9]))
+    X = draw(
+        st.sampled_from([rng.integers(0, 5, shape), rng.integers(-20, 20, shape) / 10, rng.standard_cauchy(shape) ** 3])
+    )
+    X = X * draw(st.sampled_from([1.0, 1e-30, 1e30])) + draw(st.sampled_from([0, 0, 1e8]))
+    if draw(st.booleans()):
+        X[0] = draw(st.sampled_from([1e12, -1e60]))
+    k = draw(st.integers(1, 20))
+    assume(len(np.unique(X, axis=0)) >= k)
+    return X, k
+
+
+@settings(max_examples=200)
+@given(awkward_rows(), LOSSES, STARTS, SEEDS)
+def test_all_searches_give_the_nearest_centre_with_ties_to_the_lower_index(data, estimator, init, seed):
+    X, k = data
+    first, *others = (
+        estimator(k, init=init, algorithm=name, random_state=seed, max_iter=25).fit(X) for name in SEARCHES
+    )
+    squared = sum((X[:, None, column] - first.cluster_centers_[:, column]) ** 2 for column in range(X.shape[1]))
+    assert_array_equal(first.labels_, squared.argmin(axis=1))
+    assert_array_equal(first.predict(X), first.labels_)
+    for other in others:
+        assert_array_equal(other.labels_, first.labels_)
+        assert_array_equal(other.cluster_centers_, first.cluster_centers_)
+
+
+@given(awkward_rows(), LOSSES, STARTS, SEEDS)
+def test_the_objective_never_rises_and_no_cluster_stays_empty(data, estimator, init, seed):
+    X, k = data
+    model = estimator(k, init=init, random_state=seed).fit(X)
+    objectives = np.array([step.objective for step in model.trace_])
+    assert (np.diff(objectives) <= 1e-9 * objectives[:-1]).all()
+    assert len(set(model.labels_)) == k
+
+
+@given(awkward_rows(), SEEDS)
+def test_robust_copes_with_any_rows(data, seed):
+    X, k = data
+    model = RobustKMeans(k, random_state=seed).fit(X)
+    assert len(set(model.labels_)) == k
+    assert_array_equal(model.predict(X), model.labels_)
+    assert model.objective_ == pytest.approx((1 - model.weights_).sum(), abs=1e-6)
+
+
+@given(st.sampled_from([KMeans, ExpKMeans, RobustKMeans]), SEEDS, st.sampled_from([(1e-6, 0), (3e7, 0), (1, 1e8)]))
+def test_results_do_not_depend_on_units_or_offset(estimator, seed, change):
+    rng, (unit, offset) = np.random.default_rng(seed), change
+    X = np.round((rng.normal(size=(400, 3)) + 5 * rng.integers(0, 2, (400, 3))) * 2**20) / 2**20  # exact beside 1e8
+    plain, moved = estimator(8, random_state=seed).fit(X), estimator(8, random_state=seed).fit(X * unit + offset)
+    assert_array_equal(moved.labels_, plain.labels_)
+    assert_allclose((moved.cluster_centers_ - offset) / unit, plain.cluster_centers_, rtol=0, atol=1e-5)
+    assert moved.n_iter_ == plain.n_iter_
+
+
+@pytest.mark.skipif(numba.config.NUMBA_NUM_THREADS < 2, reason="needs two threads")
+@pytest.mark.parametrize("estimator", [KMeans, ExpKMeans, RobustKMeans])
+def test_the_thread_count_changes_no_bit(estimator):
+    X = np.random.default_rng(0).lognormal(size=(30_000, 5))
+    threaded = estimator(9, random_state=1).fit(X)
+    numba.set_num_threads(1)
+    try:
+        single = estimator(9, random_state=1).fit(X)
+    finally:
+        numba.set_num_threads(numba.config.NUMBA_NUM_THREADS)
+    assert_array_equal(single.cluster_centers_, threaded.cluster_centers_)
+    assert single.objective_ == threaded.objective_
+
+
+@pytest.mark.parametrize("bounds_per_row", [1, 4])
+def test_elkan_stays_exact_when_centres_must_share_bounds(monkeypatch, bounds_per_row):
+    X = np.random.default_rng(0).integers(0, 12, (2000, 3)).astype(float)
+    monkeypatch.setattr(elkan, "MOST_BOUNDS", bounds_per_row * len(X))
+    shared, brute = (KMeans(13, algorithm=name, random_state=0).fit(X) for name in ("elkan", "brute"))
+    assert_array_equal(shared.cluster_centers_, brute.cluster_centers_)
+
+
+@given(LOSSES, SEEDS)
+def test_whole_weights_act_as_repeated_rows(estimator, seed):
+    rng = np.random.default_rng(seed)
+    X, counts = rng.normal(size=(150, 2)), np.concatenate([[1, 1, 1], rng.integers(0, 4, 147)])
+    weighted = estimator(3, init=X[:3], tol=0, max_iter=20).fit(X, sample_weight=counts)
+    repeated = estimator(3, init=X[:3], tol=0, max_iter=20).fit(X.repeat(counts, axis=0))
+    assert_allclose(weighted.cluster_centers_, repeated.cluster_centers_, atol=1e-9)
+    assert_array_equal(weighted.labels_.repeat(counts), repeated.labels_)

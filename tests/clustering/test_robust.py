@@ -1,0 +1,46 @@
+import numpy as np
+import pytest
+
+from benchmarks.recovery import generated_cases, labelled_cases
+from kmexp import RobustKMeans
+from kmexp.experiments.scoring import centroid_index
+
+
+def recovered(cases):
+    return [
+        centroid_index(RobustKMeans(len(true), random_state=seed).fit(X).cluster_centers_, true) == 0
+        for _, X, true, seed in cases
+    ]
+
+
+def test_recovers_generated_clusters():
+    assert np.mean(recovered(generated_cases(seeds=5))) >= 0.9
+
+
+def test_recovers_the_labelled_benchmarks(shared):
+    runs = recovered(labelled_cases(shared / "labelled", ["s1", "s3", "a1", "a3", "unbalance"], seeds=10))
+    assert len(runs) == 100
+    assert sum(runs) >= 95
+
+
+def test_marks_far_rows_and_gives_them_no_weight():
+    rng = np.random.default_rng(0)
+    X = np.vstack([rng.normal(0, 1, (300, 2)), rng.normal(20, 3, (100, 2)), rng.uniform(100, 900, (15, 2))])
+    model = RobustKMeans(2, random_state=0).fit(X)
+    assert np.flatnonzero(model.outliers_).tolist() == list(range(400, 415))
+    assert model.weights_[400:].max() < 1e-6
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_far_clump_of_mistyped_rows_does_not_take_a_centre_from_larger_clusters(seed):
+    rng = np.random.default_rng(seed)
+    true = 20 + 5 * np.eye(20)[:4]
+    X = true.repeat(300, axis=0) + rng.normal(size=(1200, 20))
+    model = RobustKMeans(4, random_state=seed).fit(np.vstack([X, X[::20] / 10]))
+    assert centroid_index(model.cluster_centers_, true) == 0
+
+
+def test_a_mass_of_identical_rows_does_not_make_everything_else_an_outlier():
+    rng = np.random.default_rng(0)
+    X = np.vstack([np.zeros((4000, 2)), rng.normal(2, 1, (500, 2)), rng.normal(12, 1, (500, 2))])
+    assert RobustKMeans(2, random_state=0).fit(X).outliers_.mean() < 0.02

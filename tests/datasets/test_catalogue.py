@@ -1,0 +1,58 @@
+import pytest
+
+from kmexp.datasets import catalogue, library
+from kmexp.datasets.errors import InputError
+from tests.helpers import HOSTILE, import_text, start, stored, wait_until
+
+ONE_LINE = "customer,amount\na,1"
+
+
+def test_an_import_replaces_a_dataset_only_when_asked_and_only_when_it_succeeds(kmexp, tmp_path, home):
+    import_text(ONE_LINE, "sales")
+    (good := tmp_path / "good.csv").write_text("customer,amount\nb,2")
+    (bad := tmp_path / "bad.csv").write_text("customer,amount\nb,x")
+    assert kmexp("import", good, "--name", "sales")[0] == 2
+    assert kmexp("import", bad, "--name", "sales", "--replace")[0] == 2
+    assert stored(library.open_dataset("sales"), "customer") == ["a"]
+    assert kmexp("import", good, "--name", "sales", "--replace")[0] == 0
+    assert stored(library.open_dataset("sales"), "customer") == ["b"]
+    assert len(list((home / "datasets").iterdir())) == 1
+
+
+def test_a_killed_import_leaves_the_catalogue_as_it_was(tmp_path, home):
+    import_text(ONE_LINE, "sales")
+    before = (home / "catalogue.json").read_bytes(), sorted((home / "datasets").iterdir())
+    (large := tmp_path / "large.csv").write_text("customer,date,amount\n" + "b,2024-01-01,2\n" * 4_000_000)
+    process = start("import", large, "--name", "sales", "--replace")
+    wait_until(lambda: list(home.glob("scratch/*/staged.duckdb.wal")))
+    process.kill()
+    process.communicate()
+    assert process.returncode == -9
+    assert ((home / "catalogue.json").read_bytes(), sorted((home / "datasets").iterdir())) == before
+    assert stored(library.open_dataset("sales"), "customer") == ["a"]
+
+
+@pytest.mark.parametrize("name", [*HOSTILE, "../../outside"])
+def test_names_are_only_text(name, tmp_path):
+    import_text(ONE_LINE, "first")
+    library.rename("first", name)
+    assert stored(library.open_dataset(name), "amount") == [1]
+    library.delete(name)
+    assert (catalogue.stored_names(), [path.name for path in tmp_path.iterdir()]) == ([], ["home"])
+
+
+def test_renaming_never_overwrites():
+    import_text(ONE_LINE, "a")
+    import_text(ONE_LINE, "b")
+    for taken in ("b", "supermarket", " "):
+        with pytest.raises(InputError):
+            library.rename("a", taken)
+    assert sorted(catalogue.stored_names()) == ["a", "b"]
+
+
+def test_a_catalogue_from_a_newer_version_is_left_alone(home):
+    import_text(ONE_LINE)
+    (home / "catalogue.json").write_text(newer := '{"version": 2, "anything": []}')
+    with pytest.raises(InputError, match="newer version"):
+        import_text(ONE_LINE, "other")
+    assert (home / "catalogue.json").read_text() == newer

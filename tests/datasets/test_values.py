@@ -1,0 +1,180 @@
+"""Each kind of fault that importers are known to have, in a small file."""
+
+from datetime import datetime
+
+import pytest
+
+from kmexp.datasets import overview
+from kmexp.datasets.errors import InputError
+from tests.helpers import HOSTILE, import_text, stored
+
+
+def column(role, values, **options):
+    rows = (f'b{i};x;"{value.replace(chr(34), chr(34) * 2)}"' for i, value in enumerate(values))
+    return stored(import_text("\n".join([f"basket;item;{role}", *rows]), **options), role)
+
+
+@pytest.mark.parametrize(
+    ("values", "expected"),
+    [
+        (["007", "7", "NA"], ["007", "7", "NA"]),
+        (["123456789012345678901234", "123456789012345678901235"], None),
+        (["17850.0", "12", "NaN", ""], ["17850", "12", None, None]),
+        (["1.0", "1.10", "1.1"], None),
+        (["NA", "null", "Ann"], None),
+        (['="007"', " 8 "], ["007", "8"]),
+        (HOSTILE, None),
+    ],
+)
+def test_ids_stay_text(values, expected):
+    assert column("customer", values) == (expected or values)
+
+
+@pytest.mark.parametrize(
+    ("values", "expected"),
+    [
+        (["1"] * 30_000 + ["1.6"], [1] * 30_000 + [1.6]),
+        (["$1,234.50", "($4.50)", " $10 ", "-$2", "$-3", "5.5-", "USD 7"], [1234.5, -4.5, 10, -2, -3, -5.5, 7]),
+        (["1.234,50 €", "12,5", "1.000", "(3,25 €)", "1\u00a0000,5", "−2"], [1234.5, 12.5, 1000, -3.25, 1000.5, -2]),
+        (["1'234.50", "12,34,567.00", "1e3", ".5", "１２．５元"], [1234.5, 1234567, 1000, 0.5, 12.5]),
+        (["0,328", "1,234"], [0.328, 1.234]),
+        (["1,234,567", "1,234"], [1234567, 1234]),
+        (["n/a", "", "-", "20%"], [None, None, None, 0.2]),
+    ],
+)
+def test_numbers(values, expected):
+    assert column("amount", values) == expected
+
+
+def test_an_ambiguous_decimal_mark_is_asked_about_or_taken_from_another_column():
+    with pytest.raises(InputError, match=r"1\.234.*--decimal"):
+        column("amount", ["1.234", "5"])
+    assert column("amount", ["1.234", "5"], decimal="comma") == [1234, 5]
+    assert stored(import_text("basket;quantity;price\n1;1.000;2,5"), "amount") == [2500]
+
+
+@pytest.mark.parametrize(
+    ("values", "cause"), [(["1,5", "2.5", "1,000"], "mixes decimal"), (["$5", "€6"], "currencies")]
+)
+def test_a_column_that_cannot_be_summed_is_refused(values, cause):
+    with pytest.raises(InputError, match=cause):
+        column("amount", values)
+
+
+@pytest.mark.parametrize(
+    "spelling",
+    [
+        *("2024-03-25", "2024/3/25", "25.03.2024", "3/25/2024", "20240325", "25-Mar-24", "25 March 2024"),
+        *("March 25th, 2024", "Mon, 25 Mar 2024", "2024年3月25日", "45376", "25MAR2024", "03/25/24"),
+    ],
+)
+def test_days(spelling):
+    assert column("date", [spelling]) == [datetime(2024, 3, 25)]
+
+
+@pytest.mark.parametrize(
+    "spelling",
+    [
+        *("2024-03-25 23:30", "2024-03-25T23:30:00.000Z", "2024-03-25T23:30:00-05:00", "3/25/2024 11:30:00 PM"),
+        *("25.03.2024, 23:30", "2024/3/25 下午 11:30", "20240325233000", "1711409400", "2024-03-25 23:30:00 UTC"),
+    ],
+)
+def test_times_keep_the_day_and_hour_as_written(spelling):
+    assert column("date", [spelling]) == [datetime(2024, 3, 25, 23, 30)]
+
+
+def test_one_late_date_decides_the_order_for_the_whole_column():
+    assert column("date", ["01/02/24"] * 30_000 + ["13/02/24"])[0] == datetime(2024, 2, 1)
+
+
+@pytest.mark.parametrize(
+    "values", [["01/02/2024", "03/04/2024"], ["13/01/2024", "01/14/2024"], ["24/03/01", "24/03/15", "24/04/20"]]
+)
+def test_dates_that_could_be_read_two_ways_are_asked_about(values):
+    with pytest.raises(InputError, match="--date-format"):
+        column("date", values)
+
+
+@pytest.mark.parametrize(
+    ("value", "chosen", "expected"),
+    [
+        ("01/02/2024", "%d/%m/%Y", datetime(2024, 2, 1)),
+        ("01.02.24 9:05", "%m/%d/%Y", datetime(2024, 1, 2, 9, 5)),
+        ("24/03/01", "%y/%m/%d", datetime(2024, 3, 1)),
+        ("01022024", "%d%m%Y", datetime(2024, 2, 1)),
+    ],
+)
+def test_a_chosen_date_format(value, chosen, expected):
+    assert column("date", [value], date_format=chosen) == [expected]
+
+
+@pytest.mark.parametrize("chosen", ["dd/mm/yyyy", "%Y %Q"])
+def test_a_bad_date_format_is_named(chosen):
+    with pytest.raises(InputError, match="--date-format"):
+        column("date", ["01/02/2024"], date_format=chosen)
+
+
+def test_rows_that_cannot_be_read_are_listed_by_line():
+    good = "".join(f"c{i},{i},2024-03-01,1\n" for i in range(200))
+    faults = [
+        "x,1,2024-02-30,5",
+        "x,1,2024-03-01,five",
+        "x,1,2024-03-01,1,5",
+        "x,1",
+        "1.2E+15,1,2024-03-01,5",
+        '"x"y,1,2024-03-01,5',
+        "x,1,2024-03-01,inf",
+        "customer,invoice,date,amount",
+        "c1 Total,,,9",
+        "Total,,2024-03-31,200",
+        ",,,200",
+        "Printed by the till,,,",
+    ]
+    dataset = import_text(
+        'Sales,,,\n\ncustomer,invoice,date,amount\n"two\nlines",0,2024-03-01,1\n' + good + "\n".join(faults)
+    )
+    rejected = overview.rejected_rows(dataset)
+    assert (dataset.about.totals["rows"], dataset.about.totals["amount_total"]) == (201, 201)
+    assert rejected["line"].tolist() == list(range(206, 206 + len(faults)))
+    words = [
+        "not a date",
+        "not a number",
+        "5 cells",
+        "only 2",
+        "lost digits",
+        "quotes",
+        "not a number",
+        "header",
+        "totals",
+        "totals",
+        "note",
+        "note",
+    ]
+    assert [word for word, reason in zip(words, rejected["reason"], strict=True) if word not in reason] == []
+
+
+def test_returns_anonymous_lines_and_a_brand_called_total_are_kept():
+    dataset = import_text(
+        "Customer ID,Order No,Order Date,Product,Qty,Unit Price\n,1,2024-03-01,Total,2,3\na,2,2024-03-02 1:00 "
+        "PM,Total Care,-1,4"
+    )
+    assert stored(dataset, "customer", "amount") == [(None, 6), ("a", -4)]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("", "no rows"),
+        ("customer,date,amount\n,,\n", "no rows"),
+        ("customer,date,amount\n" + "a,2024-01-01,x\n" * 20 + "a,2024-01-01,1\n" * 80, "20 of 100 rows.*line 2"),
+        ('customer,date,amount\n"a,2024-01-01,1\nb,2024-01-01,2\n', "line 2 is never closed"),
+        (bytes(range(256)) * 40, "not a text|zero bytes"),
+        (b"PAR1 and no more", "Parquet"),
+        (b"PK\x03\x04 and no more", "workbook"),
+        (b"\x1f\x8b and no more", "gzip"),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_a_file_that_cannot_be_used_is_refused_with_the_cause(content, cause):
+    with pytest.raises(InputError, match=cause):
+        import_text(content)

@@ -1,0 +1,70 @@
+import subprocess
+import sys
+import time
+from datetime import date, timedelta
+from pathlib import Path
+
+import numpy as np
+
+from kmexp.datasets import library
+from kmexp.datasets.importing.options import ImportOptions
+from kmexp.datasets.places import scratch_path
+
+ROOT = Path(__file__).parents[1]
+SHARED = ROOT.parent / "shared" / "data"
+HOSTILE = ["=1+1", "@c", 'a"b; drop table x --', "**bold** ![i](x.png) <b>t</b>"]
+UNREPEATABLE = ["runtime_s", "host"]
+
+
+def import_text(content, name="data", **options):
+    path = scratch_path()
+    path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    return library.import_file(path, name, ImportOptions(**options), replace=True)
+
+
+def stored(dataset, *columns):
+    with dataset.connect() as connection:
+        rows = connection.execute(f"SELECT {', '.join(columns)} FROM lines ORDER BY line, rowid").fetchall()
+    return [row[0] for row in rows] if len(columns) == 1 else rows
+
+
+def shop_lines(seed=0, customers=120):
+    """Three kinds of customer, each with its own pace, prices and favourite items."""
+    rng, lines, basket = np.random.default_rng(seed), [], 0
+    for customer in range(customers):
+        kind = customer % 3
+        tastes = np.where(np.arange(60) // 20 == kind, 12.0, 1.0)
+        for day in rng.integers(0, (360, 360, 120)[kind], (14, 5, 2)[kind]):
+            basket += 1
+            for item in rng.choice(60, 3, replace=False, p=tastes / tastes.sum()):
+                amount = round(float(rng.uniform(1, 2)) * (20, 5, 1)[kind], 2)
+                lines.append(
+                    (
+                        f"c{customer}",
+                        f"b{basket}",
+                        date(2024, 1, 1) + timedelta(int(day)),
+                        f"i{item}",
+                        f"g{item // 10}",
+                        1,
+                        amount,
+                    )
+                )
+    return lines
+
+
+def shop_csv(lines=None):
+    rows = (",".join(map(str, line)) for line in lines or shop_lines())
+    return "\n".join(["customer,invoice,date,item,category,quantity,amount", *rows])
+
+
+def start(*arguments):
+    command = [sys.executable, "-m", "kmexp", *map(str, arguments)]
+    return subprocess.Popen(command, cwd=ROOT, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+
+
+def wait_until(condition, seconds=180):
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.03)
+    return value

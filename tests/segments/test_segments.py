@@ -1,0 +1,138 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import adjusted_rand_score
+
+from kmexp.datasets.errors import InputError
+from kmexp.datasets.generated import Blobs
+from kmexp.experiments import results, store
+from kmexp.segments import profiles
+from kmexp.segments.choosing import advise
+from kmexp.segments.model import from_json
+from kmexp.segments.recipe import Recipe, prepare
+from kmexp.segments.segmenting import apply_segmentation, fit_segments, from_fit
+from tests.helpers import import_text, shop_csv, shop_lines
+
+
+def segment(dataset, features="rfm", k=3, **choices):
+    recipe = Recipe(features, **choices)
+    return fit_segments(prepare(dataset, recipe), recipe, k)
+
+
+def test_online_retail(shared, kmexp, tmp_path):
+    source = shared / "retail" / "online_retail.parquet"
+    assert kmexp("import", source, "--name", "retail")[0] == 0
+    assert kmexp("segment", "--dataset", "retail", "--features", "rfm", "--k", 5, "--out", tmp_path / "s.csv")[0] == 0
+    written, lines = pd.read_csv(tmp_path / "s.csv", index_col="customer"), pd.read_parquet(source)
+    spend = (lines["Quantity"] * lines["UnitPrice"]).groupby(lines["CustomerID"]).sum()
+    assert written.index.tolist() == spend.index.tolist()
+    assert len(written) == 4372
+    assert written["monetary"].tolist() == pytest.approx(spend.tolist(), abs=1e-6)
+    assert written["segment"].value_counts(normalize=True).loc[[1, 2, 3, 4, 5]].min() >= 0.01
+
+
+def test_profiles_are_in_original_units_and_numbered_by_sales(shop):
+    segmented = segment(shop)
+    rows, described = profiles.rows_table(segmented), profiles.profile(segmented)
+    groups = rows.groupby("segment")
+    assert list(rows)[:6] == ["customer", "recency", "frequency", "monetary", "segment", "outlier"]
+    assert groups["monetary"].mean().is_monotonic_decreasing
+    np.testing.assert_allclose(described.typical, groups[["recency", "frequency", "monetary"]].median())
+    np.testing.assert_allclose(described.sales_shares, groups["monetary"].sum() / rows["monetary"].sum())
+    assert "high frequency (14 against 5)" in described.sentences[0]
+    for other in (segment(shop, seed=5), segment(shop, algorithm="standard")):
+        assert (other.labels == segmented.labels).mean() > 0.95
+
+
+def test_weights_decide_which_column_matters():
+    rng = np.random.default_rng(0)
+    sides = rng.integers(0, 2, (200, 2))
+    dataset = import_text(
+        pd.DataFrame(sides + rng.normal(0, 0.05, (200, 2)), columns=["a", "segment"]).to_csv(index=False)
+    )
+    for weights, column in (((("a", 5),), 0), ((("segment", 5),), 1), ((("a", 0),), 1)):
+        assert adjusted_rand_score(segment(dataset, "columns", 2, weights=weights).labels, sides[:, column]) == 1
+    assert list(profiles.rows_table(segment(dataset, "columns", 2)))[:4] == ["id", "a", "segment_", "segment"]
+    with pytest.raises(InputError, match="Unknown column 'b'"):
+        segment(dataset, "columns", weights=(("b", 2),))
+
+
+@pytest.mark.parametrize("features", ["rfm", "basket-mix", "basket-size", "lines", "pool"])
+def test_a_saved_segmentation_reproduces_its_labels(shop, kmexp, tmp_path, features):
+    for model in (tmp_path / "model.json", "by name"):
+        common = ["segment", "--dataset", "shop", "--out"]
+        assert (
+            kmexp(*common, tmp_path / "a.csv", "--features", features, "--k", 3, "--names", "x,y,z", "--save", model)[0]
+            == 0
+        )
+        assert kmexp(*common, tmp_path / "b.csv", "--apply", model)[0] == 0
+        assert (tmp_path / "a.csv").read_bytes() == (tmp_path / "b.csv").read_bytes()
+
+
+@pytest.mark.parametrize("features", ["basket-mix", "basket-size", "pool"])
+def test_other_data_is_placed_with_the_saved_scaling_and_columns(shop, features):
+    whole = segment(shop, features, scaling="standard")
+    part = apply_segmentation(
+        whole.model, import_text(shop_csv([line for line in shop_lines() if line[0] in ("c2", "c5")]))
+    )
+    labels = dict(zip(whole.table.ids.to_pylist(), whole.labels, strict=True))
+    assert part.labels.tolist() == [labels[key] for key in part.table.ids.to_pylist()]
+    assert part.table.columns == whole.table.columns
+
+
+@pytest.mark.parametrize(
+    ("features", "other", "cause"),
+    [
+        ("rfm", "customer,date\na,2024-01-01", "'monetary'.*no amount"),
+        ("rfm", "basket,amount\n1,5", "customer"),
+        ("basket-mix", "basket,category,amount\n1,toys,5", "none of 'g"),
+        ("basket-mix", "basket,category\n1,g0", "amount per category"),
+    ],
+)
+def test_a_dataset_that_does_not_match_is_told_what_it_lacks(shop, features, other, cause):
+    with pytest.raises(InputError, match=cause):
+        apply_segmentation(segment(shop, features).model, import_text(other))
+
+
+def test_a_damaged_or_newer_file_is_refused(shop):
+    good = json.loads(segment(shop).model.to_json())
+    changes = [
+        {"centres": [[1, 2]]},
+        {"weights": [1, None, 1]},
+        {"names": ["a"]},
+        {"features": "x"},
+        {"version": 2},
+        {"scaling": 3},
+    ]
+    for content in [b"\x80\x04pickle", b"[]", *(json.dumps(good | change).encode() for change in changes)]:
+        with pytest.raises(InputError):
+            from_json(content)
+
+
+def test_a_fit_from_results_opens_as_the_same_clustering(shop, kmexp):
+    assert (
+        kmexp(
+            "run", "--name", "x", "--dataset", "shop", "--features", "rfm", "--sizes", "all", "--k", 4, "--repeats", 1
+        )[0]
+        == 0
+    )
+    segmented, fit = from_fit(store.named("x"), 1), results.fits_table(store.named("x").id).iloc[1]
+    assert ((segmented.points - np.array(segmented.model.centres)[segmented.labels]) ** 2).sum() == pytest.approx(
+        fit["inertia"]
+    )
+
+
+@pytest.mark.parametrize("k", [2, 4, 7])
+def test_the_true_k_is_suggested(k):
+    advice = advise(Blobs(k, 3, 900, 8).draw(np.random.default_rng(k))[0], Recipe("columns"))
+    assert (advice.k, advice.clear) == (k, True)
+
+
+@pytest.mark.parametrize("shape", ["normal", "uniform", "lognormal"])
+@pytest.mark.parametrize("width", [1, 2, 8])
+def test_data_with_no_clusters_is_called_so(shape, width):
+    advice = advise(getattr(np.random.default_rng(0), shape)(size=(800, width)), Recipe("columns"), 6)
+    assert not advice.clear
+    assert "no clear clusters" in advice.reason

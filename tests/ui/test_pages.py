@@ -1,0 +1,109 @@
+"""The pages' logic, without a browser."""
+
+import base64
+import json
+
+import numpy as np
+import pytest
+from streamlit.testing.v1 import AppTest
+
+from kmexp.datasets import library
+from kmexp.experiments import store
+from kmexp.experiments.presets import PRESETS
+from kmexp.ui.frame import PAGES
+from tests.helpers import ROOT, import_text
+
+
+def opened(name, **state):
+    app = AppTest.from_file(str(ROOT / "app.py"), default_timeout=180)
+    for key, value in state.items():
+        app.session_state[key] = value
+    return checked(app.switch_page(PAGES[name][0]).run())
+
+
+def checked(app):
+    assert not app.exception
+    return app
+
+
+def by_label(widgets, label):
+    return next(widget for widget in widgets if widget.label == label)
+
+
+def test_bad_settings_get_one_message_and_start_nothing(shop):
+    app = opened("Compare", **{"compare dataset": "shop"})
+    by_label(app.number_input, "Clusters (k)").set_value(0)
+    checked(by_label(app.button, "Run comparison").click().run())
+    assert ["at least 1" in error.value for error in app.error] == [True]
+    assert store.experiments() == []
+
+
+def test_presets_fill_the_form_and_count_their_fits():
+    app, counts = opened("Sweep"), []
+    for name in PRESETS:
+        checked(by_label(app.button, name).click().run())
+        counts += [text.value.split()[0] for text in app.markdown if "run in the background" in text.value]
+    assert counts == ["**160", "**110", "**200", "**150", "**20"]
+    checked(by_label(app.text_input, "Clusters (k)").set_value("1..90000").run())
+    assert "above the limit" in app.error[0].value
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["--k", "2,3", "--beta", "1,2", "--init", "random,grow", "--algorithms", "standard,improved,robust,sklearn"],
+        ["--k", "1", "--algorithms", "robust", "--repeats", 1],
+        ["--features", "rfm,lines", "--scaling", "none,log", "--outliers", "0,0.1", "--algorithms", "robust,sklearn"],
+        ["--tol", "0,0.1", "--max-iter", "1,50", "--search", "kdtree,auto"],
+    ],
+)
+def test_every_view_of_a_sweep_opens(shop, kmexp, arguments):
+    assert kmexp("run", "--dataset", "shop", "--sizes", "60,all", "--repeats", 2, *arguments)[0] == 0
+    for view in ("Overview", "Explore", "Heat map", "One fit", "Table", "Spec"):
+        app = opened("Results", view=view)
+        assert not app.error
+        for box in [box for box in app.selectbox if box.label in ("Against", "Across", "One panel per")]:
+            for index in range(len(box.options)):
+                app.session_state["view"] = view
+                box = next(one for one in app.selectbox if one.label == box.label)
+                checked(box.select_index(min(index, len(box.options) - 1)).run())
+
+
+def test_the_overlay_draws_what_its_table_holds(shop, kmexp):
+    for name, k in (("a", 2), ("b", 5)):
+        assert kmexp("run", "--name", name, "--dataset", "shop", "--sizes", "60,all", "--repeats", 3, "--k", k)[0] == 0
+    app = opened("Results", view="Explore", **{f"explore {store.named('b').id} overlay": "a"})
+    lines = [trace for trace in json.loads(app.get("plotly_chart")[0].proto.spec)["data"] if trace.get("name")]
+    assert sorted(line["name"] for line in lines) == ["improved · a", "improved · b", "standard · a", "standard · b"]
+    drawn = [value for line in lines for value in np.frombuffer(base64.b64decode(line["y"]["bdata"]))]
+    assert sorted(drawn) == sorted(app.dataframe[0].value["runtime_s_median"])
+
+
+def test_rename_and_delete(shop, kmexp):
+    assert kmexp("run", "--name", "old", "--dataset", "shop", "--sizes", 60, "--repeats", 1)[0] == 0
+    app = opened("Results")
+    by_label(app.text_input, "New name").set_value("new")
+    checked(by_label(app.button, "Save name").click().run())
+    assert [one.name for one in store.experiments()] == ["new"]
+    checked(by_label(app.button, "Yes, delete it").click().run())
+    assert store.experiments() == []
+
+
+@pytest.mark.parametrize(
+    "content", ["x\n1\n2\n5", "a,b\nc\nd,e,f", "customer,item\na,x\nb,y", "customer,date,amount\na,2024-01-01,5"]
+)
+def test_small_and_sparse_datasets_show_on_every_page(content):
+    import_text(content, "small", layout="baskets" if content.startswith("a,b") else None)
+    for page in ("Compare", "Sweep", "Segments", "Data"):
+        assert by_label(opened(page, **{f"{page.lower()} dataset": "small"}).selectbox, "Dataset").value == "small"
+    library.delete("small")
+    assert by_label(opened("Data", **{"data dataset": "small"}).selectbox, "Dataset").value == "supermarket"
+
+
+@pytest.mark.parametrize(("features", "k"), [("rfm", None), ("pool", 3), ("basket-mix", 1)])
+def test_every_view_of_segments_opens(shop, features, k):
+    app = opened("Segments", **{"segments dataset": "shop", f"segments features {shop.id}": features, "segments k": k})
+    checked(by_label(app.button, "Find segments").click().run())
+    for view in ("Profiles", "Map", "Choosing k", "Outliers", "Overlap", "Recommendations"):
+        app.session_state["segment view"] = view
+        assert len(checked(app.run()).error) == (view == "Recommendations" and features == "basket-mix")
