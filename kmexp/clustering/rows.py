@@ -42,10 +42,10 @@ class Rows:
     @cached_property
     def median(self) -> Floats:
         """The coordinate-wise median."""
-        if self.count * self.width <= 65536 and not self.weights.size:
-            ordered = np.sort(self.values, axis=0)
-            return (ordered[(self.count - 1) // 2] + ordered[self.count // 2]) / 2
-        return np.array([median(column, self.weights) for column in self.values.T])
+        if self.weights.size:
+            return np.array([median(column, self.weights) for column in self.values.T])
+        step = max(1, 65536 // self.count)  # as many columns at a time as stay in the cache
+        return np.concatenate([_middle(self.values.T[start : start + step]) for start in range(0, self.width, step)])
 
     @cached_property
     def median_squared_radius(self) -> float:
@@ -73,9 +73,14 @@ def median(values: Floats, weights: Floats) -> float:
         half = cumulative[-1] / 2
         low, high = np.searchsorted(cumulative, half, "left"), np.searchsorted(cumulative, half, "right")
         return float(values[order[low]] + values[order[high]]) / 2
-    # NumPy's vectorised sort beats its selection, which crawls on columns that are mostly one value.
-    ordered = np.sort(values)
-    return float(ordered[(len(values) - 1) // 2] + ordered[len(values) // 2]) / 2
+    return float(_middle(values))
+
+
+def _middle(values: Floats) -> Floats:
+    """Medians along the last axis. NumPy's vectorised sort beats its selection, which crawls on repeated values."""
+    ordered, count = values.copy(), values.shape[-1]
+    ordered.sort()
+    return (ordered[..., (count - 1) // 2] + ordered[..., count // 2]) / 2
 
 
 @threaded
