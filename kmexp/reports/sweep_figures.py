@@ -28,7 +28,13 @@ def measure_chart(
     rows = -(-len(panels) // columns)
     titles = [f"{PARAMETERS[facet]}: {format_value(value)}" for value in panels] if facet else None
     figure = make_subplots(
-        rows, columns, shared_yaxes="all", subplot_titles=titles, horizontal_spacing=0.03, vertical_spacing=0.3 / rows
+        rows,
+        columns,
+        shared_xaxes="all",
+        shared_yaxes="all",
+        subplot_titles=titles,
+        horizontal_spacing=0.03,
+        vertical_spacing=0.3 / rows,
     )
     experiments = list(summary["experiment"].unique()) if "experiment" in summary else []
     in_legend: set[str] = set()
@@ -44,6 +50,7 @@ def measure_chart(
     if numeric and summary[x].nunique() <= 6:
         ticks = sorted(summary[x].dropna().unique())
         figure.update_xaxes(tickvals=ticks, ticktext=list(map(format_value, ticks)))
+    figure.update_xaxes(showticklabels=True)
     figure.update_xaxes(title=PARAMETERS[x], row=rows)
     scale = axis_scale(summary[f"{measure}_median"]) if MEASURES[measure].ratio else {}
     figure.update_yaxes(scale)

@@ -72,8 +72,9 @@ def _narrow(fits: pd.DataFrame, shown: Sequence[str | None], key: str, pooled: b
     for name in summary.swept(fits):
         if name not in shown:
             values = sorted(fits[name].dropna().unique().tolist(), reverse=name == "n_rows")
+            first = values.index(1) if name == "beta_multiple" and 1 in values else 0
             value = st.selectbox(
-                PARAMETERS[name], values + [_POOLED] * pooled, format_func=summary.format_value, key=f"{key} {name}"
+                PARAMETERS[name], values + [_POOLED] * pooled, first, summary.format_value, f"{key} {name}", width=200
             )
             fixed |= {} if value == _POOLED else {name: value}
     return summary.select(fits, fixed)
@@ -104,6 +105,8 @@ def _explore(experiment: Experiment, fits: pd.DataFrame) -> None:
         both = _narrow(both, [x, facet, *(PARAMETERS.keys() - axes)], key)
     shown = [x, *([facet] if facet else [])]
     table = summary.summarise(both, ["experiment"] * bool(overlay) + shown, [measure])
+    if overlay:  # this experiment first, so that its lines are the solid ones
+        table = table.sort_values("experiment", key=lambda names: names != experiment.name, kind="stable")
     if table[f"{measure}_median"].isna().all():
         st.info("No fit has this measure at these settings.")
         return
