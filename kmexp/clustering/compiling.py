@@ -1,8 +1,10 @@
 """How kernels are compiled, cached and launched."""
 
+import contextlib
 import functools
 import threading
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -17,9 +19,24 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 TILE = 256  # rows handled at a time, so that their scratch values stay in the first-level cache
 
-_compile = functools.partial(numba.njit, cache=True, error_model="numpy", nogil=True)
 # Numba's fallback thread pool aborts the process when two Python threads enter it at once.
 _launching = threading.RLock()
+
+
+def _compile(function: Callable[..., Any], **options: Any) -> Any:
+    compiled = numba.njit(function, cache=True, error_model="numpy", nogil=True, **options)
+    _drop_stale_kernels(compiled.stats.cache_path)
+    return compiled
+
+
+@functools.cache
+def _drop_stale_kernels(folder: str) -> None:
+    """Numba checks only a kernel's own file, and would keep old code from the other files that it calls into."""
+    changed = max(source.stat().st_mtime for source in Path(__file__).parent.rglob("*.py"))
+    for index in Path(folder).glob("*.nbi"):
+        with contextlib.suppress(OSError):
+            if index.stat().st_mtime < changed:
+                index.unlink()
 
 
 def kernel(function: Function) -> Function:

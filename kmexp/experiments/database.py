@@ -17,7 +17,7 @@ CREATE TABLE meta AS SELECT {SCHEMA_VERSION} AS schema_version;
 CREATE TABLE experiments (
     id VARCHAR, name VARCHAR, created TIMESTAMP, spec JSON, dataset_id VARCHAR, sizes JSON, notes JSON,
     environment JSON, total INTEGER, done INTEGER, state VARCHAR, message VARCHAR, seconds_left DOUBLE,
-    ticket VARCHAR, queued TIMESTAMP
+    ticket VARCHAR, turn BIGINT
 );
 CREATE TABLE fits (
     experiment VARCHAR, fit INTEGER, features VARCHAR, scaling VARCHAR, n_rows BIGINT, outliers DOUBLE, k INTEGER,

@@ -79,7 +79,7 @@ class Runner:
         self._progress(self._done, message, None)
 
     def _wait_for_turn(self) -> bool:
-        ahead = [one.ticket for one in store.experiments() if one.is_active and one.queued < self._experiment.queued]
+        ahead = [one.ticket for one in store.experiments() if one.is_active and one.turn < self._experiment.turn]
         while (ahead := list(filter(tickets.is_held, ahead))) and not self._stopped():
             self._progress(self._done, "Waiting for an earlier experiment, so that timings stay fair.", None)
             time.sleep(0.2)
@@ -119,10 +119,8 @@ class Runner:
 def time_left_in_words(seconds: float | None) -> str:
     if seconds is None:
         return ""
-    amount, unit = (
-        (seconds, "s") if seconds < 90 else (seconds / 60, "min") if seconds < 5400 else (seconds / 3600, "h")
-    )
-    return f"about {max(1, round(amount))} {unit} left"
+    length, unit = (1, "s") if seconds < 90 else (60, "min") if seconds < 5400 else (3600, "h")
+    return f"about {max(1, round(seconds / length))} {unit} left"
 
 
 class _Clock:

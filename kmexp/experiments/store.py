@@ -10,7 +10,7 @@ from typing import Any
 import pyarrow as pa
 
 from kmexp.datasets.errors import InputError, checked_name
-from kmexp.datasets.sql import Connection
+from kmexp.datasets.sql import Connection, one_row
 from kmexp.experiments import journal, tickets
 from kmexp.experiments.database import locked, reading, writing
 from kmexp.experiments.environment import describe_environment
@@ -42,7 +42,7 @@ class Experiment:
     message: str  # what the worker is busy with, or why it stopped
     seconds_left: float | None
     ticket: str
-    queued: datetime
+    turn: int  # its place in the queue
 
     @property
     def is_active(self) -> bool:
@@ -83,33 +83,34 @@ def free_name(base: str) -> str:
 
 
 def create(plan: Plan, ticket: str) -> str:
-    spec, experiment_id, now = plan.spec, uuid.uuid4().hex[:12], datetime.now()
+    spec, experiment_id = plan.spec, uuid.uuid4().hex[:12]
+    documents = {
+        "spec": spec.as_dict(),
+        "sizes": plan.sizes,
+        "notes": plan.notes,
+        "environment": describe_environment(),
+    }
     with locked():
         name = spec.name or free_name(f"{spec.dataset} {' '.join(spec.features)}")
         check_name_free(name)
-        stored = [json.dumps(part) for part in (plan.sizes, plan.notes, describe_environment())]
         with writing() as connection:
             connection.execute(
-                "INSERT INTO experiments VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, 0, ?, '', NULL, ?, ?)",
-                [
-                    experiment_id,
-                    name,
-                    now,
-                    json.dumps(spec.as_dict()),
-                    plan.dataset.id,
-                    *stored,
-                    plan.total,
-                    State.QUEUED,
-                    ticket,
-                    now,
-                ],
+                "INSERT INTO experiments (id, name, created, dataset_id, total, done) VALUES (?, ?, ?, ?, ?, 0)",
+                [experiment_id, name, datetime.now(), plan.dataset.id, plan.total],
             )
+            _set(connection, experiment_id, **{column: json.dumps(value) for column, value in documents.items()})
+            _queue(connection, experiment_id, ticket)
     return experiment_id
 
 
 def requeue(experiment_id: str, ticket: str) -> None:
     with writing() as connection:
-        _set(connection, experiment_id, state=State.QUEUED, message="", ticket=ticket, queued=datetime.now())
+        _queue(connection, experiment_id, ticket)
+
+
+def _queue(connection: Connection, experiment_id: str, ticket: str) -> None:
+    (turn,) = one_row(connection, "SELECT coalesce(max(turn), 0) + 1 FROM experiments")
+    _set(connection, experiment_id, state=State.QUEUED, message="", ticket=ticket, turn=turn)
 
 
 def save(experiment: Experiment, **changes: Any) -> None:
@@ -119,8 +120,8 @@ def save(experiment: Experiment, **changes: Any) -> None:
             schema = connection.sql("SELECT * EXCLUDE experiment FROM fits LIMIT 0").to_arrow_table().schema
             connection.register("journal", pa.Table.from_pylist(results, schema))
             connection.execute(
-                "INSERT INTO fits SELECT $id, * FROM journal WHERE fit NOT IN (SELECT fit FROM fits WHERE "
-                "experiment = $id)",
+                "INSERT INTO fits SELECT $id, * FROM journal "
+                "WHERE fit NOT IN (SELECT fit FROM fits WHERE experiment = $id)",
                 {"id": experiment.id},
             )
         [(done,)] = connection.execute("SELECT count(*) FROM fits WHERE experiment = ?", [experiment.id]).fetchall()

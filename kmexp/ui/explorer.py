@@ -38,10 +38,7 @@ def show(experiment: Experiment) -> None:
         "Table": _table,
         "Spec": _spec,
     }
-    for tab, view in zip(st.tabs(list(views), key="view", on_change="rerun"), views.values(), strict=True):
-        if tab.open:
-            with tab:
-                view(experiment, fits)
+    frame.tabbed(views, "view", experiment, fits)
     frame.heading("Downloads")
     with st.container(horizontal=True):
         for label, table in (("Fits", "fits"), ("Summary", "summary")):

@@ -73,6 +73,14 @@ def working(text: str) -> Iterator[None]:
             notice.empty()
 
 
+def tabbed(views: Mapping[str, Callable[..., None]], key: str, *arguments: Any) -> None:
+    """A tab for each view. Only the open one is computed."""
+    for tab, view in zip(st.tabs(list(views), key=key, on_change="rerun"), views.values(), strict=True):
+        if tab.open:
+            with tab, showing_errors():
+                view(*arguments)
+
+
 def go_to(name: str, **query: str) -> None:
     st.switch_page(PAGES[name][0], query_params=query)
 

@@ -46,10 +46,7 @@ def show(work: Work) -> None:
         "Overlap": _overlap,
         "Recommendations": _recommendations,
     }
-    for tab, view in zip(st.tabs(list(views), key="segment view", on_change="rerun"), views.values(), strict=True):
-        if tab.open:
-            with tab, frame.showing_errors():
-                view(work)
+    frame.tabbed(views, "segment view", work)
     _export(work, described)
 
 

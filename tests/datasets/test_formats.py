@@ -8,6 +8,7 @@ from decimal import Decimal
 import openpyxl
 import pandas as pd
 import pytest
+import xlwt
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -141,6 +142,18 @@ def test_a_workbook_with_a_choice_of_sheet():
     assert stored(import_text(content.getvalue(), sheet="Old"), "amount") == [9]
     with pytest.raises(InputError, match="Sales, Old"):
         import_text(content.getvalue(), sheet="New")
+
+
+def test_an_old_xls_workbook():
+    workbook, content = xlwt.Workbook(), io.BytesIO()
+    sheet = workbook.add_sheet("Sales")
+    for position, (header, value) in enumerate({"Customer": 17850, "Date": date(2024, 2, 1), "Amount": 1.5}.items()):
+        sheet.write(0, position, header)
+        sheet.write(1, position, value, xlwt.easyxf(num_format_str="DD/MM/YYYY" if header == "Date" else "General"))
+    workbook.save(content)
+    assert stored(import_text(content.getvalue()), "customer", "date", "amount") == [
+        ("17850", datetime(2024, 2, 1), 1.5)
+    ]
 
 
 def test_parquet_with_a_name_that_looks_like_a_pattern(tmp_path):

@@ -32,7 +32,7 @@ class DriftSearch(Search):
     def _assign(self, centres: Floats) -> None:
         # Singles are kept relative to a typical centre and in units of the spread, where they are most precise.
         scale = 1 / self.rows.spread
-        if narrow := self._origin is None:
+        if narrow := self._origin is None:  # the first pass also makes the single-precision copy
             self._origin = np.sort(centres, axis=0)[len(centres) // 2]
         previous = self._remembered()
         frame = (self._origin, scale, narrow)
@@ -53,8 +53,8 @@ class BruteSearch(DriftSearch):
         return None
 
 
-Frame = tuple[Floats, float, bool]
-State = tuple[Singles, Singles, Labels, Labels, Labels, Indices]
+Frame = tuple[Floats, float, bool]  # origin, scale, and whether this is the first pass
+State = tuple[Singles, Singles, Labels, Labels, Labels, Indices]  # singles, expiry, labels, and the Moves
 
 
 @kernel
@@ -94,7 +94,7 @@ def _assign_chunk(
     origin, scale, narrow = frame
     panel = Panel(*layout)
     singles, expiry, labels, moved, sources, move_counts = state
-    due = np.zeros(TILE + 72, np.uint32)
+    due = np.zeros(TILE + 64 + 8, np.uint32)  # collecting overshoots by a block, and ranking by a vector
     nearest, second, gaps = np.empty(len(due), np.uint32), np.empty(len(due), np.uint32), np.empty(len(due), np.float32)
     drift32 = np.zeros(len(panel.tags), np.float32)
     for centre in range(len(drift)):
@@ -146,6 +146,7 @@ def _collect_due(
     count = np.uint64(0)
     while start < stop and count < TILE:
         size, expired = min(64, stop - start), np.uint64(0)
+        # One bit per row, for 64 rows at a time: a branch on each row would be mispredicted too often.
         if size < 64:
             for i in range(size):
                 expired |= np.uint64(expiry[start + i] <= drift[labels[start + i]]) << np.uint64(i)
