@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from kmexp.cli.output import FILE, echo_table, kind_of, write_file
+from kmexp.cli.output import FILE, check_distinct, echo_table, kind_of, write_file
 from kmexp.datasets import catalogue, library, overview
 from kmexp.datasets.catalogue import Dataset
 from kmexp.datasets.feature_sets import usable_feature_sets
@@ -41,11 +41,14 @@ def _role_options(command: Callable[..., None]) -> Callable[..., None]:
 def import_(file: Path, name: str | None, replace: bool, rejected: Path | None, as_json: bool, **given: Any) -> None:
     """Import a CSV, Excel or Parquet file. What is not given is worked out from the file."""
     kind = rejected and kind_of(rejected, MEDIA_TYPES)
+    check_distinct(file, rejected)
     roles = {role: column for role in ROLES if (column := given.pop(role)) is not None}
     name = file.name.split(".")[0] if name is None else name
     dataset = library.import_file(file, name, ImportOptions(roles=roles, **given), replace=replace)
     if as_json:
         click.echo(json.dumps(dataset.about.totals))
+        for role, column in dataset.about.roles.items():
+            click.echo(f"{role.capitalize()} column: {column}", err=True)
     else:
         _describe(dataset)
     for note in dataset.about.notes:

@@ -25,6 +25,13 @@ def kind_of(path: Path, kinds: Collection[str]) -> str:
     return kind
 
 
+def check_distinct(*paths: Path | None) -> None:
+    resolved = [path.resolve() for path in paths if path]
+    for path in resolved:
+        if resolved.count(path) > 1:
+            raise InputError(f"{path.name} is named twice, and would be overwritten. Give each file its own name.")
+
+
 def write_file(path: Path, content: bytes) -> None:
     """An earlier file of that name is replaced whole or not at all."""
     draft = path.with_name(f".{uuid.uuid4().hex}.part")

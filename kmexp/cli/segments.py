@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 from click.core import ParameterSource
 
-from kmexp.cli.output import FILE, echo_table, kind_of, write_file
+from kmexp.cli.output import FILE, check_distinct, echo_table, kind_of, write_file
 from kmexp.datasets import library
 from kmexp.datasets.catalogue import Dataset
 from kmexp.datasets.errors import InputError
@@ -57,6 +57,7 @@ def segment(dataset_name: str, names: str | None, save: str | None, apply: str |
     """Put customers or baskets into segments, and describe them."""
     paths = {name: options[name] for name in ("out", "profiles", "centres", "recommendations") if options[name]}
     kinds = {name: kind_of(path, MEDIA_TYPES) for name, path in paths.items()}
+    check_distinct(*paths.values())
     if save:
         kind_of(Path(save), ["json"]) if _is_file_name(save) else saved.check_name_free(save)
     dataset = library.open_dataset(dataset_name)
@@ -112,7 +113,7 @@ def _recipe(dataset: Dataset, options: dict[str, Any]) -> Recipe:
             (column, float(weight)) for column, weight in (given.rsplit("=", 1) for given in options["weights"])
         )
     except ValueError as error:
-        raise InputError("Write --weight as COLUMN=NUMBER, such as monetary=2.") from error
+        raise InputError("Write --weight as COLUMN=NUMBER, such as monetary=2, once for each column.") from error
     features = options["features"] or default_feature_set(dataset.about, "rfm")
     theta = parse_field("theta", options["theta"])
     return Recipe(

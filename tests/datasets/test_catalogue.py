@@ -19,6 +19,12 @@ def test_an_import_replaces_a_dataset_only_when_asked_and_only_when_it_succeeds(
     assert len(list((home / "datasets").iterdir())) == 1
 
 
+def test_the_list_of_rejected_rows_cannot_overwrite_the_source(kmexp, tmp_path):
+    (source := tmp_path / "a.csv").write_text(ONE_LINE)
+    assert kmexp("import", source, "--rejected", source)[0] == 2
+    assert source.read_text() == ONE_LINE
+
+
 def test_a_killed_import_leaves_the_catalogue_as_it_was(tmp_path, home):
     import_text(ONE_LINE, "sales")
     before = (home / "catalogue.json").read_bytes(), sorted((home / "datasets").iterdir())

@@ -144,6 +144,13 @@ def test_a_workbook_with_a_choice_of_sheet():
         import_text(content.getvalue(), sheet="New")
 
 
+def test_merged_ids_belong_to_each_of_their_rows():
+    content = io.BytesIO()
+    table = pd.DataFrame({"customer": ["a", "a", "b"], "item": ["x", "y", "x"], "amount": [1, 2, 4]})
+    table.set_index(["customer", "item"]).to_excel(content, startrow=2, startcol=1, engine="openpyxl")
+    assert stored(import_text(content.getvalue()), "customer", "amount") == [("a", 1), ("a", 2), ("b", 4)]
+
+
 def test_an_old_xls_workbook():
     workbook, content = xlwt.Workbook(), io.BytesIO()
     sheet = workbook.add_sheet("Sales")

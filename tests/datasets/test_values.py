@@ -54,7 +54,8 @@ def test_an_ambiguous_decimal_mark_is_asked_about_or_taken_from_another_column()
 
 
 @pytest.mark.parametrize(
-    ("values", "cause"), [(["1,5", "2.5", "1,000"], "mixes decimal"), (["$5", "€6"], "currencies")]
+    ("values", "cause"),
+    [(["1,5", "2.5", "1,000"], "mixes decimal"), (["$5", "€6"], "currencies"), (["5 USD", "600 JPY"], "currencies")],
 )
 def test_a_column_that_cannot_be_summed_is_refused(values, cause):
     with pytest.raises(InputError, match=cause):
@@ -76,7 +77,17 @@ def test_days(spelling):
     "spelling",
     [
         *("2024-03-25 23:30", "2024-03-25T23:30:00.000Z", "2024-03-25T23:30:00-05:00", "3/25/2024 11:30:00 PM"),
-        *("25.03.2024, 23:30", "2024/3/25 下午 11:30", "20240325233000", "1711409400", "2024-03-25 23:30:00 UTC"),
+        *(
+            "25.03.2024, 23:30",
+            "2024/3/25 下午 11:30",
+            "20240325233000",
+            "1711409400",
+            "2024-03-25 23:30:00 UTC",
+            "25.03.2024 23.30",
+            "2024年3月25日 23时30分",
+            "Mon Mar 25 23:30:00 2024",
+            "25MAR2024:23:30:00",
+        ),
     ],
 )
 def test_times_keep_the_day_and_hour_as_written(spelling):
@@ -88,7 +99,13 @@ def test_one_late_date_decides_the_order_for_the_whole_column():
 
 
 @pytest.mark.parametrize(
-    "values", [["01/02/2024", "03/04/2024"], ["13/01/2024", "01/14/2024"], ["24/03/01", "24/03/15", "24/04/20"]]
+    "values",
+    [
+        ["01/02/2024", "03/04/2024"],
+        ["13/01/2024", "01/14/2024"],
+        ["24/03/01", "24/03/15", "24/04/20"],
+        ["24-Mar-05", "24-Apr-28"],
+    ],
 )
 def test_dates_that_could_be_read_two_ways_are_asked_about(values):
     with pytest.raises(InputError, match="--date-format"):
@@ -153,6 +170,58 @@ def test_rows_that_cannot_be_read_are_listed_by_line():
     assert [word for word, reason in zip(words, rejected["reason"], strict=True) if word not in reason] == []
 
 
+@pytest.mark.parametrize(
+    ("rows", "total"),
+    [
+        ("customer,category,amount/a,x,5/a,y,6/a Total,,11/b,y,6/b Total,,6/Grand Total,,17", 17),
+        ("date,category,amount/2024-01-01,x,5/2024-01-02,x,6/,x Total,11", 11),
+        (",Date,Qty,Product,Amount/Amy,,,,/,2024-01-25,1,a,10/,2024-01-26,1,a,10/Total for Amy,,,,$20.00", 20),
+        ("customer,qty,amount/a,1,5/b,2,12/,3,17", 17),
+        ("日期,客户,商品,金额/2024-03-01,甲,x,7/2024-03-01,小计,,7/2024-03-02,乙,x,4/,合　计,,11", 11),
+        ("order,item,amount/1,a,5/1,b,6/1,Total,11/2,Total,3/2,a,1/2,Total,4", 15),
+        ("customer,amount/a,4/b,6/All,10/Average,5", 10),
+        ("order,date,item,amount/1,2024-03-01,a,5/,,Total Care Toothpaste,3/2,2024-03-01,Colgate Total,5", 13),
+        ("customer,date,amount/a,2024-03-01,5/,2024-03-01,5", 10),
+        ("Order ID,Item,Qty,Item Total,Order Total/1,x,2,20,30/1,y,1,10,30", 30),
+        ("订单号,商品,数量,单价,订单金额/1,x,2,10,30/1,y,1,10,30", 30),
+        ("Order ID,Item,Order Total/1,x,30/1,y,30/2,x,5", 35),
+        ("Customer,Date,Total Cost,Total Revenue/a,2024-03-01,1,9", 9),
+        ("date,customer,amount,price,total/2024-03-01,a,2,10,20", 20),
+        ("Invoice,Amount (tax),Amount (net)/1,2,10", 10),
+        ("Invoice,Qty Shipped,Unit Price/1,2,10", 20),
+        (
+            "Name,Email,Total,Created at,Lineitem quantity,Lineitem name,Lineitem "
+            "price/#1,a@b.c,25,2024-03-01,2,x,10/#1,a@b.c,,2024-03-01,1,y,5",
+            25,
+        ),
+        ("客戶編號,訂單日期,金額/1,2024-03-01,5", 5),
+        ("客户：,全部,日期：,本月,商品：,全部/客户,日期,金额/甲,2024-03-01,5", 5),
+        ('"customer" "date" "amount"/"1" 1e+05 2024-01-01 5/"2" 7 2024-01-02 6', 11),
+        ("customer,date,amount,discount/a,2024-01-01, $-   ,1/b,2024-01-02,$6", 6),
+    ],
+)
+def test_reports_and_shop_exports_give_the_true_total(rows, total):
+    assert import_text(rows.replace("/", "\n")).about.totals["amount_total"] == total
+
+
+def test_a_time_column_and_a_percentage_header_are_understood():
+    dataset = import_text("Invoice,Date,Time,Amount,Discount (%)\n1,1/25/2019,1:08 PM,80,20")
+    assert stored(dataset, "date", "discount") == [(datetime(2019, 1, 25, 13, 8), 0.2)]
+
+
+@pytest.mark.parametrize(
+    ("rows", "columns", "ids"),
+    [
+        (",2022,2023/A,5,6/B,5,7", ["2022", "2023"], ["A", "B"]),
+        ("1,Member,5.5/2,Normal,6", ["column1", "column3"], ["1", "2"]),
+        ("amount/5,5/6,25", ["amount"], ["1", "2"]),
+    ],
+)
+def test_the_header_of_a_plain_table(rows, columns, ids):
+    dataset = import_text(rows.replace("/", "\n"))
+    assert (dataset.about.numeric_columns, stored(dataset, "id")) == (columns, ids)
+
+
 def test_returns_anonymous_lines_and_a_brand_called_total_are_kept():
     dataset = import_text(
         "Customer ID,Order No,Order Date,Product,Qty,Unit Price\n,1,2024-03-01,Total,2,3\na,2,2024-03-02 1:00 "
@@ -169,6 +238,7 @@ def test_returns_anonymous_lines_and_a_brand_called_total_are_kept():
         ("customer,date,amount\n" + "a,2024-01-01,x\n" * 20 + "a,2024-01-01,1\n" * 80, "20 of 100 rows.*line 2"),
         ('customer,date,amount\n"a,2024-01-01,1\nb,2024-01-01,2\n', "line 2 is never closed"),
         (bytes(range(256)) * 40, "not a text|zero bytes"),
+        ("<html><table><tr><td>1", "HTML"),
         (b"PAR1 and no more", "Parquet"),
         (b"PK\x03\x04 and no more", "workbook"),
         (b"\x1f\x8b and no more", "gzip"),

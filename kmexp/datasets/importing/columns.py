@@ -30,3 +30,7 @@ def narrow_digits(cell: str) -> str:
     """Full-width digits and signs, odd minus signs and odd spaces as their ASCII forms."""
     wide, narrow = "０１２３４５６７８９．，（）－／：−–’\u00a0\u202f\u2009", "0123456789.,()-/:--'   "
     return f"translate({cell}, {literal(wide)}, {literal(narrow)})"
+
+
+def count_filled(cells: list[str]) -> str:
+    return f"list_count([{', '.join(cells)}]::VARCHAR[])"

@@ -10,25 +10,44 @@ from kmexp.datasets.importing.options import NeedsChoice
 DAY_FIRST, MONTH_FIRST, YEAR_FIRST = "%d/%m/%Y", "%m/%d/%Y", "%y/%m/%d"
 
 # Formats of the day part, once its separators are dashes. Two-digit years come first: %Y would read 22 as 22 AD.
-_ORDERS = {DAY_FIRST: ["%d-%m-%y", "%d-%m-%Y"], MONTH_FIRST: ["%m-%d-%y", "%m-%d-%Y"], YEAR_FIRST: ["%y-%m-%d"]}
-_WITH_MONTH_NAME = ["%d-%b-%y", "%d-%b-%Y", "%b-%d-%y", "%b-%d-%Y", "%d%b%y", "%d%b%Y", "%Y-%b-%d"]
+_NAMED_SHORT_YEAR = ["%d-%b-%y", "%b-%d-%y"]
+_ORDERS = {
+    DAY_FIRST: ["%d-%m-%y", "%d-%m-%Y", *_NAMED_SHORT_YEAR],
+    MONTH_FIRST: ["%m-%d-%y", "%m-%d-%Y", *_NAMED_SHORT_YEAR],
+    YEAR_FIRST: ["%y-%m-%d", "%y-%b-%d"],
+}
+_WITH_MONTH_NAME = ["%d-%b-%Y", "%b-%d-%Y", "%d%b%y", "%d%b%Y", "%Y-%b-%d"]
+# Other ways to write a time, as ways that _CLOCK reads.
+_RESPELLINGS = {
+    "^[`']": "",
+    r" *(\d\d?)[时点](\d\d)分?$": r" \1:\2",
+    r" *(\d\d?)[时点](\d\d)分(\d\d)秒$": r" \1:\2:\3",
+    r"([-/.]\d{2,4}) (\d\d?)\.(\d\d)$": r"\1 \2:\3",
+    r"^(\d\d[A-Za-z]{3}\d+):": r"\1 ",
+    r"^(.*) (\d\d:\d\d:\d\d)(?: [A-Z]{3,4})? (\d{4})$": r"\1 \3 \2",
+}
 # A zone is dropped, so that a line keeps the day and hour on which it was written.
 _CLOCK = (
     r"(?i)(?:T|[ ,_]+(?:at )?)(上午|下午)? ?(\d{1,2}):(\d\d)(?::(\d\d(?:[.,]\d+)?))? *([ap]\.?m\.?)?"
     r" *(?:Z|[a-z]{3,4})? *(?:[-+]\d\d(?::?\d\d)?)?$"
 )
+_ISO = r"\d{4}-\d\d-\d\d([ T][\d:]+)?"
 _WEEKDAY = r"(?i)^(mon|tue|wed|thu|fri|sat|sun)[a-z]*[.,]* +"
 _MONTH = r"(?i)(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?"
 
 
 def convert_dates(connection: sql.Connection, cell: str, name: str, chosen: str | None) -> tuple[Conversion, str]:
     """Builds `dates(text, moment)`, a row per distinct spelling. Returns the conversion and the format in use."""
+    clean = narrow_digits("text")
+    for pattern, replacement in _RESPELLINGS.items():
+        clean = replaced(clean, pattern, replacement)
+    clean = f"CASE WHEN {matches('text', _ISO)} THEN text ELSE {clean} END"
     day = replaced(replaced(replaced("clean", _CLOCK), _WEEKDAY), _MONTH, r"\1")
     day = replaced(replaced(day, r"(\d)(st|nd|rd|th)\b", r"\1"), "[-/., 年月日]+", "-")
     connection.execute(
         f"""CREATE TEMP TABLE spellings AS
             SELECT text, n, trim({day}, '-') AS day, {_time_of_day("clock")} AS time
-            FROM (SELECT *, {narrow_digits("text")} AS clean,
+            FROM (SELECT *, {clean} AS clean,
                          regexp_extract(clean, {sql.literal(_CLOCK)}, ['half', 'h', 'm', 's', 'mark']) AS clock
                   FROM (SELECT {cell} AS text, count(*) AS n FROM body WHERE NOT {says_missing(cell)} GROUP BY text));
             CREATE TEMP TABLE days AS
@@ -54,11 +73,11 @@ def convert_dates(connection: sql.Connection, cell: str, name: str, chosen: str 
 def _as_chosen(chosen: str) -> str:
     """The user's format. It may leave out the time, and need not match the file's separators or year length."""
     if not any(code in chosen for code in ("%Y", "%y")):
-        raise InputError(f"--date-format {chosen!r} has no year. Write it like {DAY_FIRST} or {MONTH_FIRST}.")
-    codes = "".join(part[:1] for part in chosen.split("%")[1:4])
+        raise InputError(f"--date-format {chosen!r} needs %Y or %y for the year, like {DAY_FIRST} or {MONTH_FIRST}.")
+    codes = "".join(part[:1] for part in chosen.replace("%b", "%m").split("%")[1:4])
     order = {"dmy": DAY_FIRST, "mdy": MONTH_FIRST, "ymd": YEAR_FIRST}.get(codes.replace("Y", "y"))
     exact = f"try_strptime(spellings.text, {sql.literal(chosen.replace('%z', '%Z'))})::TIMESTAMP"
-    loose = _parse("day", _ORDERS[order]) if order else "NULL"
+    loose = _parse("day", _ORDERS[order] if order else _NAMED_SHORT_YEAR)
     return f"coalesce(if(year({exact}) >= 1900, {exact}, NULL), coalesce({loose}, evident) + time)"
 
 
@@ -72,6 +91,7 @@ def _self_evident(day: str) -> str:
     """The spellings that have one reading."""
     readings = {
         r"\d{4}-\d\d?-\d\d?": _parse(day, ["%Y-%m-%d"]),
+        r"(19|20)\d\d-\d\d?": _parse(day, ["%Y-%m"]),
         r"(19|20)\d{6}(-0)?": _parse(f"{day}[:8]", ["%Y%m%d"]),
         r"(19|20)\d{6}[-T]?\d{6}Z?": _parse(replaced(day, r"\D"), ["%Y%m%d%H%M%S"]),
         r"[2-6]\d{4}(-\d+)?": f"TIMESTAMP '1899-12-30' + to_seconds(round(replace({day}, '-', '.')::DOUBLE * 86400))",
@@ -88,8 +108,8 @@ def _time_of_day(clock: str) -> str:
     afternoon = f"({clock}.mark ILIKE 'p%' OR {clock}.half = '下午')::INT"
     hours = f"if({clock}.mark <> '' OR {clock}.half <> '', {hour} % 12 + 12 * {afternoon}, {hour})"
     return (
-        f"CASE WHEN coalesce({clock}.h, '') = '' THEN INTERVAL 0 SECOND WHEN {hour} <= 24 AND {minute} < 60 AND "
-        f"{second} < 61 "
+        f"CASE WHEN coalesce({clock}.h, '') = '' THEN INTERVAL 0 SECOND "
+        f"WHEN {hour} <= 24 AND {minute} < 60 AND {second} < 61 "
         f"THEN to_seconds({hours} * 3600 + {minute} * 60 + {second}) END"
     )
 
@@ -97,11 +117,11 @@ def _time_of_day(clock: str) -> str:
 def _choose_order(connection: sql.Connection, name: str) -> str | None:
     """The order that reads the spellings which are not self-evident, or None if there are none."""
     day_first, month_first, year_first = (_parse("day", formats) for formats in _ORDERS.values())
-    either, only_day, only_month, as_year, example, span, year_span = sql.one_row(
+    either, only_day, only_month, as_year, example, year_example, span, year_span = sql.one_row(
         connection,
         f"""SELECT count(coalesce(d, m)),
                    count(*) FILTER (d NOTNULL AND m ISNULL), count(*) FILTER (m NOTNULL AND d ISNULL),
-                   count(y), min(text) FILTER (d <> m OR coalesce(d, m) <> y),
+                   count(y), min(text) FILTER (d <> m), min(text) FILTER (y NOTNULL),
                    max(coalesce(d, m)) - min(coalesce(d, m)), max(y) - min(y)
             FROM (SELECT text, {day_first} AS d, {month_first} AS m, {year_first} AS y
                   FROM days WHERE evident ISNULL)""",
@@ -111,7 +131,7 @@ def _choose_order(connection: sql.Connection, name: str) -> str | None:
     # 24/03/05 is a date in all three orders. Year first is rare, so it is in doubt only if it fits more closely.
     if as_year > either or (as_year == either and year_span < span):
         raise NeedsChoice(
-            f"Dates in {name}, such as {example!r}, could begin with the year or end with it. "
+            f"Dates in {name}, such as {year_example!r}, could begin with the year or end with it. "
             f"Choose the date format (--date-format {YEAR_FIRST}, %d/%m/%y or %m/%d/%y)."
         )
     fewer, more = sorted((only_day, only_month))

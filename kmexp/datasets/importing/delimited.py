@@ -4,6 +4,7 @@ import codecs
 import csv
 import gzip
 import io
+import re
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -32,6 +33,10 @@ class DelimitedText:
             self._gzipped = file.read(2) == b"\x1f\x8b"
         self._encoding = _checked_encoding(options.encoding) if options.encoding else self._detect_encoding()
         head = list(islice(self._lines(), 5 * HEAD_ROWS))
+        if re.match(r"""\s*(<[?!]?\w|\[?\s*\{\s*")""", "".join(head[:3])):
+            raise InputError(
+                "The file is HTML, XML or JSON, whatever its name says. Save it as CSV or as an Excel workbook."
+            )
         chosen = options.separator or _detect_separator(head, options.layout == "baskets")
         self._separator = SEPARATORS.get(chosen, chosen)
         self.formats = {"encoding": self._encoding, "separator": chosen}
@@ -142,6 +147,12 @@ def _detect_separator(head: list[str], baskets: bool) -> str:
         commonest = "spaces" if lines and all(map(looks_like_value, lines[-1].split())) else "comma"
     if baskets or not lines:
         return commonest
+    if (
+        roles_named(lines[:1])
+        and "," not in lines[0]
+        and all(re.fullmatch(r"-?\d+(,\d+)?\s*", line) for line in lines[1:])
+    ):
+        return "semicolon"  # one column, with decimal commas
 
     def sense(name: str) -> tuple[int, bool, int, float]:
         # Not strict: a cut through a quoted cell at the end of the sample does no harm here.

@@ -33,7 +33,8 @@ def usual(counts: Sequence[int]) -> tuple[int, float]:
 
 
 def roles_named(cells: Sequence[str]) -> int:
-    return len(propose_roles(cells)) if len(cells) <= 200 else 0
+    """How many roles a row would give as a header. A cell such as "Customer:" labels a report's filter instead."""
+    return len(propose_roles([cell for cell in cells if cell.strip()[-1:] not in ":："])) if len(cells) <= 200 else 0
 
 
 def find_header(head: Sequence[Row]) -> tuple[Row | None, int]:
@@ -55,11 +56,15 @@ def find_header(head: Sequence[Row]) -> tuple[Row | None, int]:
 
 
 def _is_header(cells: list[str], below: list[list[str]]) -> bool:
-    if not any(map(looks_like_value, cells)) or roles_named(cells):
+    values = list(filter(looks_like_value, cells))
+    if not values:
         return True
+    labelled = roles_named(cells) or not cells[0].strip()
+    if labelled and all(re.fullmatch(r"(19|20)\d\d(-\d\d)?", value.strip()) for value in values):
+        return True  # a column for each year or month
     if [cell for cell in cells if cell] == [str(number) for number in range(filled(cells))] and filled(cells) > 1:
         return True  # what pandas writes for unnamed columns
-    # Headers such as 2023 and 2024 look like values, but then some word stands above a column of numbers.
+    # Other headers can look like values too, but then some word stands above a column of numbers.
     return any(
         cell.strip()
         and not looks_like_value(cell)
@@ -68,6 +73,12 @@ def _is_header(cells: list[str], below: list[list[str]]) -> bool:
         and all(position < len(row) and looks_like_value(row[position]) for row in below)
         for position, cell in enumerate(cells)
     )
+
+
+def with_row_names(heading: Row, below: Sequence[Row]) -> Row:
+    """R leaves out the header of its first column, which numbers the rows."""
+    numbered = all(len(cells) == len(heading[1]) + 1 and cells[0] == str(n) for n, (_, cells) in enumerate(below, 1))
+    return (heading[0], ["", *heading[1]]) if below and numbered and all(cells[-1] for _, cells in below) else heading
 
 
 def column_names(header: Sequence[str], width: int) -> list[str]:

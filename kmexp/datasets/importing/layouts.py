@@ -6,17 +6,26 @@ from typing import Any
 from kmexp.datasets import sql
 from kmexp.datasets.errors import InputError
 from kmexp.datasets.importing import numbers, rejecting
-from kmexp.datasets.importing.columns import Conversion
+from kmexp.datasets.importing.columns import Conversion, matches
 from kmexp.datasets.importing.dates import convert_dates
 from kmexp.datasets.importing.delimited import BROKEN_QUOTES
 from kmexp.datasets.importing.ids import convert_id
 from kmexp.datasets.importing.options import DECIMAL_MARKS, ImportOptions
 from kmexp.datasets.importing.plan import Plan
-from kmexp.datasets.importing.roles import ID_ROLES, NUMBER_ROLES, ROLES, names_an_id
+from kmexp.datasets.importing.roles import (
+    ID_ROLES,
+    NUMBER_ROLES,
+    ROLES,
+    find_time,
+    is_order_total,
+    is_percentage,
+    names_an_id,
+)
 
 Findings = dict[str, Any]  # fields of `catalogue.About`
 TYPES = dict.fromkeys(ID_ROLES, "VARCHAR") | {"date": "TIMESTAMP"} | dict.fromkeys(NUMBER_ROLES, "DOUBLE")
 
+_CLOCK_ALONE = r"(?i)\d\d?:\d\d(:\d\d(\.\d+)?)? ?([ap]m)?"
 _NUMERIC_SHARE = 0.8  # a column of a plain table with fewer readable numbers than this is text
 
 
@@ -36,11 +45,9 @@ def _transactions(connection: sql.Connection, plan: Plan, options: ImportOptions
         conversions[role] = convert_id(connection, plan.cell(role), plan.roles[role], notes)
     source = "body"
     if "date" in plan.roles:
-        cell = plan.cell("date")
-        conversions["date"], formats["date format"] = convert_dates(
-            connection, cell, plan.roles["date"], options.date_format
-        )
-        source = f"body LEFT JOIN dates ON dates.text = {cell}"
+        moment, name = _date_with_time(plan), plan.roles["date"]
+        conversions["date"], formats["date format"] = convert_dates(connection, moment, name, options.date_format)
+        source = f"body LEFT JOIN dates ON dates.text = {moment}"
 
     values = {role: role if role in conversions else f"NULL::{TYPES[role]}" for role in ROLES}
     if "price" in conversions:
@@ -55,7 +62,36 @@ def _transactions(connection: sql.Connection, plan: Plan, options: ImportOptions
             notes.append("A basket is everything that one customer bought on one day.")
     named = {role: (plan.roles[role], conversions[role]) for role in ROLES if role in conversions}
     _write_lines(connection, plan, source, named, values)
+    if "amount" in conversions:
+        rejecting.reject_summing_lines(connection, plan)
+        if is_order_total(plan.roles["amount"]) and _spread_order_totals(connection):
+            notes.append(
+                f"{plan.roles['amount']} repeats on every line of a basket, so it is counted once and split evenly."
+            )
+    if "discount" in conversions and is_percentage(plan.roles["discount"]):
+        connection.execute("UPDATE lines SET discount = discount / 100 WHERE (SELECT max(discount) > 1 FROM lines)")
     return {"formats": formats, "notes": sorted(notes)}
+
+
+def _date_with_time(plan: Plan) -> str:
+    """The date's cell, with the time of day added if that has a column of its own."""
+    date, time = plan.cell("date"), find_time([column for column in plan.columns if column not in plan.roles.values()])
+    if time is None:
+        return date
+    clock = f"c{plan.columns.index(time)}"
+    apart = f"{matches(date, '[^:]*[0-9][^:]*')} AND {matches(clock, _CLOCK_ALONE)}"
+    return f"(if({apart}, {date} || ' ' || {clock}, {date}))"
+
+
+def _spread_order_totals(connection: sql.Connection) -> bool:
+    baskets = (
+        "SELECT min(amount) = max(amount) AS same FROM lines WHERE basket NOTNULL GROUP BY basket HAVING "
+        "count(amount) > 1"
+    )
+    if repeated := sql.one_row(connection, f"SELECT bool_and(same) FROM ({baskets})")[0]:
+        share = "amount / if(basket ISNULL, 1, count(amount) OVER (PARTITION BY basket))"
+        connection.execute(f"CREATE OR REPLACE TABLE lines AS SELECT * REPLACE ({share} AS amount) FROM lines")
+    return bool(repeated)
 
 
 def _table(connection: sql.Connection, plan: Plan, options: ImportOptions) -> Findings:
@@ -65,9 +101,9 @@ def _table(connection: sql.Connection, plan: Plan, options: ImportOptions) -> Fi
     ids = [c.name for c in surveys if names_an_id(c.name) or (c in numeric and _counts_rows(connection, plan, c.cell))]
     if all(column.name in ids for column in numeric):
         raise InputError(
-            "The file has no column of numbers, and no headers that say what its columns are. For sales lines, "
-            "name the "
-            "columns (--customer, --basket, --date, --amount, …). For one basket per line, use --layout baskets."
+            "The file has no column of numbers, and no headers that say what its columns are. Check the "
+            "sheet, the separator and the header line (--sheet, --separator, --header-row). For sales lines, name the "
+            "columns (--customer, --date, --amount, …). For one basket per line, choose that layout (--layout baskets)."
         )
     numeric = [column for column in numeric if column.name not in ids or _is_small(connection, column.cell)]
     converted, formats = _convert_numbers(numeric, plan, options)
@@ -76,7 +112,8 @@ def _table(connection: sql.Connection, plan: Plan, options: ImportOptions) -> Fi
         notes.append(f"Left out because they are not numbers: {', '.join(text)}.")
     named = {f"v{i}": (column.name, converted[i]) for i, column in enumerate(numeric)}
     values = {name: name for name in named} | {"id": "(row_number() OVER (ORDER BY line))::VARCHAR"}
-    if key := plan.roles.get("customer", next(iter(ids), None)):
+    labels = [name for name in text[:1] if name == plan.columns[0] and _is_unique(connection, "c0")]
+    if key := plan.roles.get("customer", next(iter(ids + labels), None)):
         named["key"] = key, convert_id(connection, f"c{plan.columns.index(key)}", key, notes)
         values["id"] = "coalesce(key, 'line ' || line)"
     _write_lines(connection, plan, "body", named, values)
@@ -121,7 +158,11 @@ def _counts_rows(connection: sql.Connection, plan: Plan, cell: str) -> bool:
     """Whether the first column is a running number under a blank header, as data frames write their index."""
     if cell != "c0" or not plan.header or plan.header[1][0].strip():
         return False
-    return bool(sql.one_row(connection, "SELECT count(DISTINCT TRY_CAST(c0 AS UBIGINT)) = count(*) FROM body")[0])
+    return _is_unique(connection, "TRY_CAST(c0 AS UBIGINT)")
+
+
+def _is_unique(connection: sql.Connection, value: str) -> bool:
+    return bool(sql.one_row(connection, f"SELECT count(DISTINCT {value}) = count(*) FROM body")[0])
 
 
 def _is_small(connection: sql.Connection, cell: str) -> bool:

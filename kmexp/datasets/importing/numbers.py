@@ -11,6 +11,21 @@ _CODES = (
     "USD|EUR|GBP|CNY|RMB|JPY|CHF|CAD|AUD|NZD|HKD|SGD|INR|BRL|MXN|ZAR|SEK|NOK|DKK|PLN|CZK|kr\\.?|zł|Kč|Rs\\.?|Rp|元|円"
 )
 _CURRENCY = rf"(?i)(?:(?:US|CA|AU|NZ|HK|CN|[RCA])?\p{{Sc}}|{_CODES})"
+_SIGNS = {
+    "$": "USD CAD AUD NZD HKD SGD MXN",
+    "US$": "USD",
+    "€": "EUR",
+    "£": "GBP",
+    "¥": "CNY JPY",
+    "￥": "CNY JPY",
+    "元": "CNY",
+    "RMB": "CNY",
+    "円": "JPY",
+    "₹": "INR",
+    "RS": "INR",
+    "RS.": "INR",
+    "KR.": "KR",
+}
 _MAGNITUDE = {
     ".": r"(([1-9]\d{0,2}([, ']\d{3})+|[1-9]\d?(,\d\d)+,\d{3}|\d+)(\.\d*)?|\.\d+)([eE][-+]?\d+)?",
     ",": r"(([1-9]\d{0,2}([. ']\d{3})+|\d+)(,\d*)?|,\d+)([eE][-+]?\d+)?",
@@ -20,7 +35,8 @@ _MAGNITUDE = {
 def _bare(cell: str) -> str:
     """The cell without a currency sign before or after its digits."""
     before = replaced(narrow_digits(cell), rf"^'?([-+(]?) *{_CURRENCY}? *([-+(]?) *", r"\1\2")
-    return replaced(before, rf" *{_CURRENCY}? *([-)%]?) *{_CURRENCY}?$", r"\1")
+    after = replaced(before, rf" *{_CURRENCY}? *([-)%]?) *{_CURRENCY}?$", r"\1")
+    return f"if({says_missing(cell)}, NULL, {replaced(after, r'^-[?]*$', '0')})"  # accountants write zero as $ -
 
 
 def _valid(bare: str, mark: str) -> str:
@@ -61,7 +77,7 @@ def survey(connection: sql.Connection, cell: str, name: str, typed: bool) -> Sur
                    min(text) FILTER (point AND comma AND {matches("bare", ".*[.,].*")}),
                    list(DISTINCT sign ORDER BY sign) FILTER (sign <> '' AND (point OR comma))
             FROM (SELECT *, {_bare("text")} AS bare, {_valid("bare", ".")} AS point, {_valid("bare", ",")} AS comma,
-                         regexp_extract(text, '\\p{{Sc}}') AS sign
+                         upper(regexp_extract(text, {sql.literal(_CURRENCY)})) AS sign
                   FROM (SELECT {cell} AS text, count(*) AS n
                         FROM body WHERE NOT {says_missing(cell)} GROUP BY text))""",
     )
@@ -89,8 +105,14 @@ def choose_marks(surveys: list[Survey], chosen: str | None, separator: str | Non
     return [column.mark or shared or "." for column in surveys]
 
 
+def _one_currency(signs: tuple[str, ...]) -> bool:
+    """Whether some one currency goes by all of these signs. Several go by $, and two by ¥."""
+    meanings = [set(_SIGNS.get(sign, sign).split()) for sign in signs]
+    return len(signs) < 2 or bool(set.intersection(*meanings))
+
+
 def convert_number(column: Survey, mark: str) -> Conversion:
-    if len(column.currencies) > 1:
+    if not _one_currency(column.currencies):
         raise InputError(f"{column.name} mixes the currencies {' and '.join(column.currencies)}. Convert them to one.")
     cell = column.cell
     if column.typed:
@@ -100,8 +122,8 @@ def convert_number(column: Survey, mark: str) -> Conversion:
         signed = f"TRY_CAST(replace({digits}, ',', '.') AS DOUBLE) * if({matches('bare', '[-(].*|.*-')}, -1, 1)"
         spelled = f"CASE WHEN {_valid('bare', mark)} THEN {signed} / if(bare LIKE '%\\%' ESCAPE '\\', 100, 1) END"
         number = (
-            f"CASE WHEN {matches(cell, f'-?[0-9]+([{mark}][0-9]+)?')} THEN TRY_CAST(replace({cell}, ',', "
-            "'.') AS DOUBLE) "
+            f"CASE WHEN {matches(cell, f'-?[0-9]+([{mark}][0-9]+)?')} THEN "
+            f"TRY_CAST(replace({cell}, ',', '.') AS DOUBLE) "
             f"ELSE list_transform([{_bare(cell)}], lambda bare: {spelled})[1] END"
         )
     value = f"list_transform([{number}], lambda number: if(abs(number) < {limits.LARGEST_NUMBER}, number, NULL))[1]"

@@ -12,7 +12,7 @@ from kmexp.datasets.importing.delimited import DelimitedText, too_large
 from kmexp.datasets.importing.header import Row
 from kmexp.datasets.importing.options import ImportOptions
 from kmexp.datasets.importing.parquet import ParquetFile
-from kmexp.datasets.importing.roles import propose_roles
+from kmexp.datasets.importing.roles import NUMBER_ROLES, propose_roles
 from kmexp.datasets.importing.workbook import Sheet
 
 NO_ROWS = "The file has no rows of data. Check that the export finished and that this is the right file or sheet."
@@ -59,6 +59,7 @@ def make_plan(path: Path, options: ImportOptions) -> Plan:
         if options.layout == "baskets" or (options.layout is None and not options.roles and _looks_like_baskets(head)):
             return Plan(source, "baskets", first_line=_first_basket(head, options.header_row))
         heading, first_line = _locate_header(head, options.header_row)
+        heading = heading and header.with_row_names(heading, [row for row in head if row[0] >= first_line])
         widths = [header.extent(cells) for line, cells in head if line >= first_line]
         if not widths:
             raise InputError(NO_ROWS)
@@ -128,7 +129,10 @@ def _assign_roles(columns: list[str], options: ImportOptions) -> dict[str, str]:
 def _find_column(columns: list[str], name: str, role: str) -> str:
     matches = [name] if name in columns else [c for c in columns if c.casefold() == name.strip().casefold()]
     if len(matches) != 1:
-        raise InputError(f"--{role} names {name!r}, which is not a column. The columns are: {', '.join(columns[:50])}.")
+        raise InputError(
+            f"--{role} names {name!r}, which is not a column. The columns are: {', '.join(columns[:50])}. "
+            "If the header is elsewhere, give its line, or 0 for none (--header-row)."
+        )
     return matches[0]
 
 
@@ -136,8 +140,4 @@ def _guess_layout(columns: list[str], roles: dict[str, str], options: ImportOpti
     if any(column and role != "customer" for role, column in options.roles.items()):
         return "transactions"
     describes_events = roles.keys() & {"basket", "date", "item"} or len(columns) - len(roles) < 2
-    return (
-        "transactions"
-        if len(roles) >= 2 and describes_events and roles.keys() - {"quantity", "price", "amount", "discount", "rating"}
-        else "table"
-    )
+    return "transactions" if len(roles) >= 2 and describes_events and roles.keys() - set(NUMBER_ROLES) else "table"

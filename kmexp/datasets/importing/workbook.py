@@ -2,14 +2,17 @@
 
 import datetime
 import zipfile
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import islice
 from pathlib import Path
+from typing import Any
 
-from python_calamine import CalamineError, CalamineWorkbook
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
 from kmexp.datasets import limits
 from kmexp.datasets.errors import InputError, check_choice
-from kmexp.datasets.importing.header import Row
+from kmexp.datasets.importing.header import Row, roles_named
 
 _UNREADABLE = (
     "The file is not a readable Excel workbook. Unpack it if it is a zip file, or save it again with no password."
@@ -25,22 +28,46 @@ class Sheet:
         workbook = _open(path)
         if name is not None:
             check_choice("sheet", name, workbook.sheet_names)
+        visible = [sheet.name for sheet in workbook.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
         try:
-            names = workbook.sheet_names if name is None else [name]
-            sheets = (workbook.get_sheet_by_name(one, load_merged_cells=False) for one in names)
-            # A cover page or a note is small, so the first sheet that could be a table is taken.
-            self._sheet = next(sheets)
-            while (self._sheet.height < 2 or self._sheet.width < 2) and (following := next(sheets, None)) is not None:
-                self._sheet = following if following.height >= self._sheet.height else self._sheet
+            names = visible or workbook.sheet_names if name is None else [name]
+            self._sheet = _likeliest(workbook.get_sheet_by_name(one, load_merged_cells=True) for one in names)
         except CalamineError as error:
             raise InputError(_UNREADABLE) from error
         self.formats = {"sheet": self._sheet.name}
         self.other_sheets = [other for other in workbook.sheet_names if other != self._sheet.name and name is None]
 
     def rows(self) -> Iterator[Row]:
-        if self._sheet.height:
-            for line, cells in enumerate(self._sheet.iter_rows(), start=1):
-                yield line, [_as_text(cell) for cell in cells]
+        return _rows(self._sheet)
+
+
+def _likeliest(sheets: Iterable[CalamineSheet]) -> CalamineSheet:
+    """The first sheet with the header of a sales table, or else the largest."""
+    largest = None
+    for sheet in sheets:
+        if sheet.height > 1 and any(roles_named(cells) > 1 for _, cells in islice(_rows(sheet), 40)):
+            return sheet
+        if largest is None or sheet.height * sheet.width > largest.height * largest.width:
+            largest = sheet
+    if largest is None:
+        raise InputError(_UNREADABLE)
+    return largest
+
+
+def _rows(sheet: CalamineSheet) -> Iterator[Row]:
+    """Text or a date that is merged down over several rows belongs to each of them. A number counts once."""
+    if not sheet.height or not sheet.start:
+        return
+    merges, carried = defaultdict(list), dict[int, tuple[int, Any]]()
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges:
+        merges[top].append((left - sheet.start[1], bottom))
+    for row, cells in enumerate(sheet.iter_rows()):
+        for column, (bottom, value) in carried.items():
+            cells[column] = value if row <= bottom else cells[column]
+        for column, bottom in merges.get(row, ()):
+            if 0 <= column < len(cells) and not isinstance(cells[column], float | int):
+                carried[column] = bottom, cells[column]
+        yield row + 1, [_as_text(cell) for cell in cells]
 
 
 def _open(path: Path) -> CalamineWorkbook:

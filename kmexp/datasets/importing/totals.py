@@ -1,0 +1,91 @@
+"""Telling totals rows from sales. "Total" is a brand too, so the word alone is not always enough."""
+
+import pyarrow as pa
+
+from kmexp.datasets import sql
+from kmexp.datasets.importing.columns import count_filled, matches
+from kmexp.datasets.importing.plan import Plan
+
+LABEL_COLUMNS = 30
+
+_SIGNS = r"[^\pL\pN]*"
+_PERIOD = "grand|sub|overall|daily|weekly|monthly|day|week|month|year|order|invoice"
+_CERTAIN_WORD = (
+    rf"(({_PERIOD})[ -]?totals?|gesamtsumme|zwischensumme|本?[日月页]?[合总總小累][\s\x{{3000}}]*[计計]|总金额|汇总)"
+)
+_WORD = rf"({_CERTAIN_WORD}|totals?|sum|summe|gesamt|average|平均值?)"
+_CERTAIN, _ALONE = (f"(?i){_SIGNS}{word}{_SIGNS}" for word in (_CERTAIN_WORD, _WORD))
+_IN_A_PHRASE = rf"(?i)(.*\W)?{_WORD}(\W.*)?"
+
+
+def identifying_cells(plan: Plan) -> list[str]:
+    return [plan.cell(role) for role in ("date", "basket", "customer", "item", "category") if role in plan.roles]
+
+
+def lacks_identity(plan: Plan) -> str:
+    """SQL for a row that lacks what a sale has: its date or, in a file with no dates, one of its ids."""
+    cells = identifying_cells(plan)
+    if "date" in plan.roles:
+        date = plan.cell("date")
+        return f"({date} ISNULL OR {matches(date, f'[^0-9]*|{_IN_A_PHRASE}')})"
+    return f"({count_filled(cells)} < {max(2, len(cells))})"
+
+
+def labelled_total(plan: Plan) -> str:
+    """SQL for a row whose label settles it."""
+    cells = [f"c{i}" for i in range(min(LABEL_COLUMNS, len(plan.columns)))]
+    products = {plan.cell(role) for role in ("item", "description") if role in plan.roles}
+    phrases = [cell for cell in cells if cell not in products] if len(identifying_cells(plan)) > 1 else []
+    if plan.layout != "table" and "date" in plan.roles and "c0" not in products:
+        phrases.append("c0")
+    parties = [plan.cell(role) for role in ("basket", "customer") if role in plan.roles]
+    few_ids = f"{count_filled(identifying_cells(plan))} <= 2"
+    tests = [
+        _any(cells, _CERTAIN),
+        f"({lacks_identity(plan)} AND {few_ids} AND ({_any(cells, _ALONE)} OR {_any(phrases, _IN_A_PHRASE)}))",
+        f"({count_filled(parties)} < {len(parties)} AND {_any(parties, _ALONE)})",
+    ]
+    return f"CASE WHEN {_mentions_a_total(cells)} THEN {' OR '.join(tests)} END"
+
+
+def summing_lines(connection: sql.Connection, plan: Plan) -> pa.Table:
+    """The `line` of each doubtful row of `lines` whose amount is the sum of the rows above it."""
+    cells = [f"c{i}" for i in range(min(LABEL_COLUMNS, len(plan.columns)))]
+    ids = identifying_cells(plan)
+    incomplete = f"{count_filled(ids)} < {len(ids)}"
+    summary_words = (
+        f"{_any(cells, f'{_ALONE}|all')} OR (({incomplete} OR {len(ids) < 2}) AND {_any(cells, _IN_A_PHRASE)})"
+    )
+    connection.execute(
+        f"""CREATE TEMP TABLE doubtful AS
+            SELECT line, CASE WHEN {_mentions_a_total(cells)} THEN {summary_words} END IS TRUE AS labelled FROM body
+            WHERE labelled OR (line = (SELECT max(line) FROM lines) AND {incomplete})"""
+    )
+    stretches = (
+        connection.execute(
+            f"""SELECT doubtful.line, any_value(labelled), any_value(amount) FILTER (lines.line = doubtful.line),
+                   coalesce({sql.exact_sum("amount", "lines.line < doubtful.line")}, 0), count(*) - 1
+            FROM lines ASOF JOIN doubtful ON lines.line <= doubtful.line GROUP BY doubtful.line ORDER BY 1"""
+        ).fetchall()
+        if sql.one_row(connection, "SELECT count(*) FROM doubtful")[0]
+        else []
+    )
+    found, running, sales, starts = [], 0.0, 0, {0.0}  # a total may count from the top or from any earlier total
+    for line, labelled, amount, above, count in stretches:
+        running, sales = running + above, sales + count
+        if amount and round(running - amount, 2) in starts and sales >= (1 if labelled else 2):
+            found.append(line)
+            starts.add(round(running, 2))
+        else:
+            running, sales = running + (amount or 0), sales + 1
+    return pa.table({"line": pa.array(found, pa.int64())})
+
+
+def _any(cells: list[str], pattern: str) -> str:
+    return f"({' OR '.join(matches(cell, pattern) for cell in cells) or 'false'})"
+
+
+def _mentions_a_total(cells: list[str]) -> str:
+    """One quick search of the whole row, which spares nearly every row the tests of each cell."""
+    hints = "total|sum|gesamt|average|all|计|計|总|平均"
+    return f"regexp_matches(lower(concat_ws('|', {', '.join(cells)})), '{hints}')"
