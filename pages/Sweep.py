@@ -18,4 +18,4 @@ with frame.page("Sweep", LEAD):
         frame.download("Download TOML", spec.to_toml, spec.name or "sweep", ".toml", "application/toml")
         st.markdown(f"**{fits:,} fit{'s' * (fits != 1)}**, run in the background. You can close this tab.")
     if pressed:
-        frame.go_to("Results", experiment=progress.start(spec).id)
+        frame.go_to("Results", experiment=progress.start(sweep.ready_to_start(spec)).id)

@@ -48,6 +48,7 @@ _FITTING_OPTIONS = (
 @click.option("--seed", type=click.IntRange(0), default=0)
 @click.option("--names", help="The segments' names in order, with commas between them.")
 @click.option("--save", metavar="NAME|FILE.json", help="Save the segmentation, for --apply.")
+@click.option("--replace", is_flag=True, help="Replace a saved segmentation of the same name.")
 @click.option("--apply", metavar="NAME|FILE.json", help="Use a saved segmentation, and fit nothing.")
 @click.option("--out", type=FILE, help="Every row's id, values, segment and outlier mark: .csv, .xlsx or .parquet.")
 @click.option("--profiles", type=FILE, help="Write the profiles to this file.")
@@ -58,8 +59,10 @@ def segment(dataset_name: str, names: str | None, save: str | None, apply: str |
     paths = {name: options[name] for name in ("out", "profiles", "centres", "recommendations") if options[name]}
     kinds = {name: kind_of(path, MEDIA_TYPES) for name, path in paths.items()}
     check_distinct(*paths.values())
-    if save:
-        kind_of(Path(save), ["json"]) if _is_file_name(save) else saved.check_name_free(save)
+    if save and _is_file_name(save):
+        kind_of(Path(save), ["json"])
+    elif save and not options["replace"]:
+        saved.check_name_free(save)
     dataset = library.open_dataset(dataset_name)
     source = click.get_current_context().get_parameter_source
     if apply and (clash := [name for name in _FITTING_OPTIONS if source(name) != ParameterSource.DEFAULT]):
@@ -93,10 +96,10 @@ def segment(dataset_name: str, names: str | None, save: str | None, apply: str |
     tables |= {"out": sheets, "profiles": {"profiles": sheets["profiles"]}, "centres": {"centres": sheets["centres"]}}
     for name, path in paths.items():
         write_file(path, table_bytes(tables[name], kinds[name]))
-    if save:
-        write_file(Path(save), segmented.model.to_json().encode()) if _is_file_name(save) else saved.save(
-            save, segmented.model
-        )
+    if save and _is_file_name(save):
+        write_file(Path(save), segmented.model.to_json().encode())
+    elif save:
+        saved.save(save, segmented.model, replace=options["replace"])
 
 
 def _is_file_name(name: str) -> bool:

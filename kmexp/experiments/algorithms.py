@@ -39,6 +39,7 @@ class Request:
 class Algorithm:
     summary: str
     colour: str  # from the colour-blind-safe palette of Okabe and Ito, visible on light and dark
+    colour_name: str
     symbol: str
     build: Callable[[Request], Any]
     parameters: tuple[str, ...] = ()  # the swept parameters that change its fit
@@ -67,10 +68,14 @@ def _sklearn(r: Request) -> Any:
 
 _LOOP = ("init", "search", "tol", "max_iter")
 ALGORITHMS = {
-    "standard": Algorithm("k-means with the squared distance", "#2b8ccd", "circle", _standard, _LOOP),
-    "improved": Algorithm("the paper's bounded distance", "#e69f00", "diamond", _improved, (*_LOOP, "beta_multiple")),
-    "robust": Algorithm("the bounded distance with its own scale, start and swaps", "#009e73", "square", _robust),
+    "standard": Algorithm("k-means with the squared distance", "#2b8ccd", "blue", "circle", _standard, _LOOP),
+    "improved": Algorithm(
+        "the paper's bounded distance", "#e69f00", "orange", "diamond", _improved, (*_LOOP, "beta_multiple")
+    ),
+    "robust": Algorithm(
+        "the bounded distance with its own scale, start and swaps", "#009e73", "green", "square", _robust
+    ),
     "sklearn": Algorithm(
-        "scikit-learn's KMeans", "#cc79a7", "x", _sklearn, ("init", "tol", "max_iter"), can_grow=False
+        "scikit-learn's KMeans", "#cc79a7", "pink", "x", _sklearn, ("init", "tol", "max_iter"), can_grow=False
     ),
 }

@@ -16,6 +16,7 @@ class Measure:
     compute: "Callable[[Outcome], float | None] | None" = None
     ratio: bool = False  # compared as a ratio, and not as a difference
     verdict: bool = False
+    unit: str = ""
 
     @property
     def direction(self) -> str:
@@ -96,6 +97,7 @@ SCORES = {
         "lower",
         lambda outcome: outcome.centre_shift(),
         verdict=True,
+        unit=" spreads",
     ),
     "label_agreement": Measure(
         "Label agreement",

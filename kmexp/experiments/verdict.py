@@ -12,8 +12,12 @@ from kmexp.experiments.summary import describe_values, swept
 
 UNCLEAR = "no clear difference"
 NO_PAIRS = "A verdict needs paired fits of two algorithms."
-_TOPICS = {"runtime_s": "Time", "iterations": "Iterations"}
-_WORDS = {"runtime_s": ("is faster", "is slower"), "iterations": ("needs fewer", "needs more")}
+_TOPICS = {"runtime_s": "Time", "iterations": "Iterations", "centre_shift": "Centre shift from outliers"}
+_WORDS = {
+    "runtime_s": ("is faster", "is slower"),
+    "iterations": ("needs fewer", "needs more"),
+    "centre_shift": ("moves less", "moves more"),
+}
 
 
 @dataclass(frozen=True)
@@ -74,7 +78,11 @@ def _finding(fits: pd.DataFrame, matchup: Matchup, name: str) -> Finding | None:
     lower, higher = _WORDS.get(name, ("is better", "is worse")[:: 1 if measure.better == "lower" else -1])
     words = {-1: lower, 1: higher}
     effect, low, high = (_number(overall[part], measure.ratio) for part in ("effect", "low", "high"))
-    figure = f"{effect}× that of {matchup.baseline}" if measure.ratio else f"{effect} against {matchup.baseline}"
+    figure = (
+        f"{effect}× that of {matchup.baseline}"
+        if measure.ratio
+        else f"{effect}{measure.unit} against {matchup.baseline}"
+    )
     winner = None
     if overall["repeats"] < 2:
         headline, figure = "too few repeats to tell", f"{figure}, from one repeat."

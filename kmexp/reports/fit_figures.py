@@ -31,7 +31,7 @@ def convergence_chart(fits: Sequence[FitDetail], threshold: float) -> go.Figure:
         figure.add_hline(threshold, line={"color": GREY, "dash": "dash", "width": 1}, row=1, col=1)
     moved = np.concatenate(shifts)
     figure.update_xaxes(title="Iteration")
-    figure.update_yaxes(axis_scale(moved[moved > 0], 1), title="Total centre shift (spreads)", col=1)
+    figure.update_yaxes(axis_scale(moved[moved > 0], 1), title="Movement of all centres (spreads)", col=1)
     figure.update_yaxes(type="log", exponentformat="power", title="Share of the objective's fall still to come", col=2)
     return finish(figure, 380, showlegend=True)
 

@@ -61,13 +61,13 @@ def profile_heat_map(segmented: Segmented, profiles: Profiles) -> go.Figure:
         text=[list(map(short_number, row)) for row in typical],
         texttemplate="%{text}",
         textfont_color="#111",
-        hovertemplate="%{text}<br>%{z:+.2f} standard deviations from the mean<extra></extra>",
+        hovertemplate="%{text}<br>%{z:+.2f} standard deviations from typical<extra></extra>",
         colorscale=["#4393c3", NEUTRAL, "#e0784f"],
         zmin=-2,
         zmax=2,
         xgap=2,
         ygap=2,
-        colorbar={"tickvals": [-2, 0, 2], "ticktext": ["low", "average", "high"], "thickness": 12},
+        colorbar={"tickvals": [-2, 0, 2], "ticktext": ["low", "typical", "high"], "thickness": 12},
     )
     names = [*segmented.model.names, f"All {segmented.row}s"]
     axes = {

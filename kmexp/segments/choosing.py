@@ -71,7 +71,8 @@ def _suggest(table: pd.DataFrame, found: dict[int, Clustering], sample: Rows) ->
             why = "the segments run into each other with no gap between them"
         else:
             reason = (
-                f"k = {k} has the highest silhouette ({silhouette:.2f}) of the values that are stable under "
+                f"The suggested k = {k} has the highest silhouette ({silhouette:.2f}) of the values that are "
+                "stable under "
                 f"resampling (agreement {stability:.2f}), and gaps separate its segments."
             )
             edge = " It is the largest k tried, so try more." if k == by_k.index[-1] else ""
@@ -81,7 +82,7 @@ def _suggest(table: pd.DataFrame, found: dict[int, Clustering], sample: Rows) ->
     k = int(below_chord.idxmax())
     reason = (
         f"The data has no clear clusters: {why}. Segments can still be useful as slices of a continuum. "
-        f"k = {k} is at the elbow, where further segments begin to add little."
+        f"The suggested k = {k} is at the elbow, where further segments begin to add little."
     )
     return Advice(table, k, False, reason, sample.count)
 

@@ -8,6 +8,8 @@ import numpy as np
 from kmexp.datasets.errors import InputError, checked_name
 from kmexp.datasets.feature_sets import FEATURE_SETS
 from kmexp.datasets.scaling import Floats, Scaling
+from kmexp.experiments.algorithms import ALGORITHMS
+from kmexp.segments.recipe import MOST_SEGMENTS
 
 FORMAT, VERSION = "kmexp-segmentation", 1
 
@@ -58,6 +60,8 @@ def from_json(content: bytes) -> Segmentation:
 
 def _check(model: Segmentation) -> None:
     k, width, scaling = len(model.centres), len(model.columns), model.scaling
+    if k > MOST_SEGMENTS or model.algorithm not in ALGORITHMS:
+        raise ValueError("its algorithm or number of segments is not valid")
     if model.features not in FEATURE_SETS or not all(
         isinstance(text, str) for text in (*model.columns, model.algorithm)
     ):

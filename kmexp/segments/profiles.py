@@ -1,6 +1,8 @@
 """Segments as an analyst reads them: in original units, as tables and sentences."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,7 +15,7 @@ from kmexp.experiments.results import centres_in_units, with_leading_columns
 from kmexp.experiments.scoring import Clustering, Outcome, Slice
 from kmexp.segments.segmenting import Segmented
 
-NOTABLE = 0.3  # standard deviations from the overall mean
+NOTABLE = 0.3  # standard deviations from the overall value
 
 
 @dataclass(frozen=True)
@@ -24,7 +26,7 @@ class Profiles:
     outliers: np.typing.NDArray[np.int64]
     typical: Floats  # segment × column
     overall: Floats
-    contrasts: Floats  # segment × column: standard deviations from the overall mean
+    contrasts: Floats  # segment × column: standard deviations from the overall value
     sentences: list[str]
 
 
@@ -36,31 +38,39 @@ def profile(segmented: Segmented) -> Profiles:
     members, sizes = members_of(labels, k), np.bincount(labels, minlength=k)
     typical, contrasts = np.full((k, len(table.columns)), np.nan), np.zeros((k, len(table.columns)))
     overall = np.array([middle(column) for column in table.values.T])
+    compress: Callable[[Any], Any] = signed_log if segmented.model.scaling.log else np.positive
     for position, column in enumerate(table.values.T):
         typical[sizes > 0, position] = [middle(column[rows]) for rows in members if rows.size]
-        compared = signed_log(column) if segmented.model.scaling.log else column
-        if np.ptp(compared):
-            contrasts[:, position] = np.bincount(labels, compared - compared.mean(), k) / sizes.clip(1) / compared.std()
+        if np.ptp(column):
+            apart = compress(typical[:, position]) - compress(overall[position])
+            contrasts[:, position] = np.nan_to_num(apart) / compress(column).std()
     total = 0 if table.sales is None else table.sales.sum()
     shares = np.bincount(labels, table.sales, k) / total if total else None
     sentences = [
-        f"{sizes[i]:,} {segmented.row}{'s' * int(sizes[i] != 1)} ({sizes[i] / len(labels):.0%})"
-        + ("" if shares is None else f" with {shares[i]:.0%} of sales")
-        + (f": {_traits(table.columns, contrasts[i], typical[i], overall)}." if sizes[i] else ".")
+        f"{sizes[i]:,} {segmented.row}{'s' * int(sizes[i] != 1)} ({_percent(sizes[i] / len(labels))})"
+        + ("" if shares is None else f" with {_percent(shares[i])} of sales")
+        + (f": {_traits(table.columns, contrasts[i], typical[i], overall, table.name)}." if sizes[i] else ".")
         for i in range(k)
     ]
     outliers = np.bincount(labels[segmented.outliers], minlength=k)
     return Profiles(statistic, sizes, shares, outliers, typical, overall, contrasts, sentences)
 
 
-def _traits(columns: list[str], contrasts: Floats, typical: Floats, overall: Floats) -> str:
-    traits = [
-        f"{'high' if contrasts[i] > 0 else 'low'} {columns[i]} ({short_number(typical[i])} against "
-        f"{short_number(overall[i])})"
-        for i in np.argsort(-np.abs(contrasts), kind="stable")
-        if abs(contrasts[i]) >= NOTABLE and contrasts[i] * (typical[i] - overall[i]) > 0
-    ][:3]
-    return " and ".join(filter(None, [", ".join(traits[:-1]), *traits[-1:]])) or "close to the average in every column"
+def _traits(columns: list[str], contrasts: Floats, typical: Floats, overall: Floats, features: str) -> str:
+    traits: list[str] = []
+    for i in np.argsort(-np.abs(contrasts), kind="stable")[:3]:
+        if abs(contrasts[i]) >= NOTABLE:
+            if (features, columns[i]) == ("rfm", "recency"):  # "low recency" reads as the opposite of what it means
+                trait, unit = "not seen lately" if contrasts[i] > 0 else "seen lately", " days"
+            else:
+                trait, unit = f"{'high' if contrasts[i] > 0 else 'low'} {columns[i]}", ""
+            reference = short_number(overall[i]) + ("" if traits else " overall")
+            traits.append(f"{trait} ({short_number(typical[i])}{unit} against {reference})")
+    return " and ".join(filter(None, [", ".join(traits[:-1]), *traits[-1:]])) or "close to typical in every column"
+
+
+def _percent(share: float) -> str:
+    return "under 1%" if 0 < share < 0.01 else f"{share:.0%}"
 
 
 def short_number(value: float) -> str:

@@ -27,12 +27,15 @@ def load(name: str) -> Segmentation:
 
 def check_name_free(name: str) -> None:
     if checked_name(name) in _read():
-        raise InputError(f"A segmentation named {name!r} is already saved. Choose another name.")
+        raise InputError(
+            f"A segmentation named {name!r} is already saved. Choose another name, or ask to replace it (--replace)."
+        )
 
 
-def save(name: str, model: Segmentation) -> None:
+def save(name: str, model: Segmentation, *, replace: bool = False) -> None:
     with _editing() as stored:
-        check_name_free(name)
+        if not replace:
+            check_name_free(name)
         stored[checked_name(name)] = json.loads(model.to_json())
 
 

@@ -36,6 +36,12 @@ class Segmented:
     def renamed(self, names: list[str]) -> "Segmented":
         return replace(self, model=self.model.renamed(names))
 
+    def with_names_from(self, earlier: "Segmented") -> "Segmented":
+        """Keep the names that the user gave, if nearly every row is in the same segment as before."""
+        shapes = {(one.row, len(one.labels), len(one.model.names)) for one in (self, earlier)}
+        alike = len(shapes) == 1 and (earlier.labels == self.labels).mean() >= 0.9
+        return self.renamed(earlier.model.names) if alike else self
+
     @property
     def row(self) -> str:
         return FEATURE_SETS[self.model.features].row
@@ -63,6 +69,8 @@ def refit_with(segmented: Segmented, algorithm: str) -> Segmented:
 def from_fit(experiment: Experiment, fit: int) -> Segmented:
     """An experiment's centres, applied to every row of its dataset."""
     detail = results.fit_detail(experiment.id, fit)
+    if len(detail.centres) > MOST_SEGMENTS:
+        raise InputError(f"This fit has {len(detail.centres):,} clusters, above the limit of {MOST_SEGMENTS} segments.")
     space = results.kept_space(experiment.id, detail.features, detail.scaling)
     table = build_features(dataset_of(experiment), detail.features, columns=space.columns, identified=True)
     prepared = Prepared(table, space.scaling, [1.0] * len(space.columns), space.scaling.apply(table.values.copy()))

@@ -63,7 +63,10 @@ def show() -> None:
     left, right = st.columns([2, 1])
     with left:
         st.markdown("**Sales over time**" if sales else "**First rows**")
-        frame.chart(sales, "sales") if sales else st.dataframe(rows, hide_index=True, height=280, placeholder="")
+        if sales:
+            frame.chart(sales, "sales")
+        else:
+            st.dataframe(rows, hide_index=True, height=280, placeholder="")
     with right:
         st.markdown("**Missing values**")
         st.dataframe(

@@ -60,7 +60,8 @@ def _more_settings() -> dict[str, object]:
 
 def remember(experiment: Experiment) -> None:
     """In the URL for a refresh, and in the session for a visit to another page."""
-    st.query_params["experiment"] = st.session_state["comparison"] = experiment.id
+    frame.show_in_url(experiment=experiment.id)
+    st.session_state["comparison"] = experiment.id
 
 
 def remembered() -> Experiment | None:
@@ -71,6 +72,7 @@ def remembered() -> Experiment | None:
 
 
 def show(experiment: Experiment) -> None:
+    findings.show_subject(experiment)
     fits = fits_of(experiment)
     if fits.empty:
         return

@@ -8,6 +8,7 @@ import pandas as pd
 import streamlit as st
 
 from kmexp.experiments import results, store, summary
+from kmexp.experiments.algorithms import ALGORITHMS
 from kmexp.experiments.grid import PARAMETERS
 from kmexp.experiments.pairing import effects, matchups, paired_values
 from kmexp.experiments.scores import MEASURES
@@ -22,6 +23,7 @@ _POOLED = "all, pooled"
 
 
 def show(experiment: Experiment) -> None:
+    findings.show_subject(experiment)
     fits = fits_of(experiment)
     if not summary.measured(fits):
         if len(fits):
@@ -141,7 +143,8 @@ def _heat_map(experiment: Experiment, fits: pd.DataFrame) -> None:
     frame.chart(effect_heat_map(table, x, y, measure, matchup), "heat map")
     sign = "÷" if MEASURES[measure].ratio else "−"
     colours = (
-        "A clear cell has the colour of the algorithm that does better."
+        f"{ALGORITHMS[matchup.challenger].colour_name.capitalize()} cells are where {matchup.challenger} does better, "
+        f"and {ALGORITHMS[matchup.baseline].colour_name} ones where {matchup.baseline} does."
         if MEASURES[measure].better
         else "This measure names no winner."
     )

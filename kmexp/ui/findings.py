@@ -20,6 +20,13 @@ _CURVES = 10  # repeats drawn in the convergence chart
 _SECONDS = st.column_config.NumberColumn(format="%.5f")
 
 
+def show_subject(experiment: Experiment) -> None:
+    """What was run. The form above may have been changed since."""
+    spec = experiment.spec
+    parts = [spec.dataset, ", ".join(spec.features), f"k = {summary.describe_values(pd.Series(spec.k))}"]
+    st.markdown(literal(f"Results for {' · '.join(parts)} · {spec.repeats} repeat{'s' * (spec.repeats != 1)}"))
+
+
 def show_verdict(fits: pd.DataFrame) -> None:
     found = verdict.verdicts(fits)
     for one in found:
@@ -30,7 +37,7 @@ def show_verdict(fits: pd.DataFrame) -> None:
                 f':small[{finding.topic}]  \n:color[●]{{foreground="{colour}"}} **{finding.headline}**  \n'
                 f"{literal(finding.figure)}  \n:small[:gray[{literal(finding.by_setting) or ' '}]]"
             )
-        notes([one.basis])
+        notes([one.basis, "A dot has the winner's colour."])
     if not found:
         st.info(verdict.NO_PAIRS)
     for caveat in verdict.caveats(fits):
@@ -48,6 +55,7 @@ def show_three_charts(fits: pd.DataFrame, x: str, key: str) -> None:
     scores = [name for name in summary.measured(fits) if name in SCORES]
     if not scores:
         return
+    scores.sort(key=lambda name: name != "centre_shift")  # where outliers were planted, that is the question
     columns = st.columns(3)
     with columns[2]:
         score = pick_measure(
@@ -79,7 +87,7 @@ def show_close_look(experiment: Experiment, fits: pd.DataFrame) -> None:
         notes(
             [
                 f"One line per fit, for up to {_CURVES} repeats at {setting}. "
-                "A fit stops when its shift falls below the dashed line."
+                "A fit stops when its movement falls below the dashed line."
             ]
         )
     heading("The clusterings")

@@ -85,6 +85,12 @@ def go_to(name: str, **query: str) -> None:
     st.switch_page(PAGES[name][0], query_params=query)
 
 
+def show_in_url(**query: str) -> None:
+    """Each change adds a step to the browser's history, so an unchanged address is left alone."""
+    if st.query_params.to_dict() != query:
+        st.query_params.from_dict(query)
+
+
 def link_to(name: str, label: str, **query: str) -> None:
     st.page_link(PAGES[name][0], label=label, icon=f":material/{PAGES[name][1]}:", query_params=query)
 

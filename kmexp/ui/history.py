@@ -6,9 +6,10 @@ from dataclasses import replace
 import pandas as pd
 import streamlit as st
 
-from kmexp.datasets import catalogue
+from kmexp.datasets import catalogue, library
+from kmexp.datasets.errors import InputError
 from kmexp.experiments import store
-from kmexp.experiments.spec import Spec
+from kmexp.experiments.spec import AUTO, Spec
 from kmexp.experiments.store import Experiment
 from kmexp.ui import frame, progress, sweep
 
@@ -21,7 +22,8 @@ def pick_experiment(experiments: list[Experiment]) -> Experiment:
         if "experiment" in st.query_params:
             st.info("The experiment in this link has been deleted, so the newest one is shown.")
         wanted = experiments[0].id
-    st.query_params["experiment"] = st.session_state["results experiment"] = wanted
+    frame.show_in_url(experiment=wanted)
+    st.session_state["results experiment"] = wanted
     key = f"pick {wanted} {by_id[wanted].name}"
     st.session_state[key] = wanted
 
@@ -49,9 +51,14 @@ def _actions(experiment: Experiment) -> Callable[[], None]:
         if name is not None:
             store.rename(experiment, name)
         elif rerun:
+            if _copy_of(experiment).dataset not in library.names():
+                raise InputError("Its dataset has been deleted. Import it again, or choose another with Edit as new.")
             st.query_params["experiment"] = progress.start(_copy_of(experiment)).id
         elif edit:
-            sweep.fill(_copy_of(experiment))
+            spec = _copy_of(experiment)
+            if spec.dataset not in library.names():
+                spec = replace(spec, dataset=library.SUPERMARKET, features=(AUTO,), columns=())
+            sweep.fill(spec)
             frame.go_to("Sweep")
         elif delete:
             store.delete(experiment.id)

@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import streamlit as st
-from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from kmexp.datasets import library, overview
 from kmexp.datasets.catalogue import Dataset
@@ -17,6 +16,7 @@ from kmexp.datasets.importing.plan import Plan, is_parquet, is_workbook, make_pl
 from kmexp.datasets.importing.roles import ROLES
 from kmexp.datasets.places import scratch_path
 from kmexp.ui import catalogue, frame
+from kmexp.ui.pickers import kept
 from kmexp.ui.text import for_page, literal
 
 _UNUSED = "(none)"
@@ -38,6 +38,7 @@ class _Upload:
     """The uploaded file on disk, and the last attempt at importing it."""
 
     id: str
+    name: str
     path: Path
     options: ImportOptions | None = None
     draft: Dataset | None = None
@@ -68,11 +69,14 @@ def has_upload() -> bool:
 
 
 def show() -> None:
-    hint = "CSV, TSV or other delimited text (gzipped too), Excel or Parquet. For larger files, use `kmexp import`."
-    file = st.file_uploader("Add a file", help=hint, key=f"upload {st.session_state.get('imports saved', 0)}")
-    upload = _on_disk(file)
-    if not file or not upload:
+    """The upload is kept until it is saved or discarded, so that a visit to another page does not lose it."""
+    upload: _Upload | None = st.session_state.get("upload")
+    if upload is None or not upload.path.exists():
+        _ask_for_file()
         return
+    with st.container(horizontal=True, vertical_alignment="center"):
+        frame.heading(upload.name)
+        st.button("Discard", icon=":material/close:", on_click=_close)
     reading, roles = st.columns([2, 3], border=True)
     with reading:
         options = _reading_options(upload)
@@ -93,20 +97,23 @@ def show() -> None:
         )
     frame.heading("Check these against your books")
     catalogue.show_totals(upload.draft)
-    _save(upload.draft, file.name.split(".")[0], upload.id)
+    _save(upload.draft, upload.name.split(".")[0], upload.id)
     st.dataframe(overview.first_rows(upload.draft), hide_index=True, placeholder="")
 
 
-def _on_disk(file: UploadedFile | None) -> _Upload | None:
-    upload: _Upload | None = st.session_state.get("upload")
-    if upload and (not file or file.file_id != upload.id or not upload.path.exists()):
-        upload.discard()
-        upload = None
-    if file and not upload:
-        upload = _Upload(file.file_id, scratch_path())
+def _ask_for_file() -> None:
+    st.session_state["upload"] = None
+    hint = "CSV, TSV or other delimited text (gzipped too), Excel or Parquet. For larger files, use `kmexp import`."
+    if file := st.file_uploader("Add a file", help=hint, key=f"upload after {st.session_state.get('last upload')}"):
+        upload = st.session_state["upload"] = _Upload(file.file_id, file.name, scratch_path())
         upload.path.write_bytes(file.getbuffer())
-    st.session_state["upload"] = upload
-    return upload
+        st.session_state["last upload"] = upload.id
+        st.rerun()
+
+
+def _close() -> None:
+    if upload := st.session_state.pop("upload", None):
+        upload.discard()
 
 
 def _reading_options(upload: _Upload) -> ImportOptions:
@@ -119,9 +126,9 @@ def _reading_options(upload: _Upload) -> ImportOptions:
             options,
             None,
             lambda option: (names or {}).get(option, option),
-            f"{upload.id} {label}",
             placeholder="Automatic",
             accept_new_options=free,
+            **kept(f"{upload.id} {label}"),
         )
 
     options = ImportOptions(layout=choice("Layout", list(LAYOUTS), LAYOUTS))
@@ -142,7 +149,7 @@ def _reading_options(upload: _Upload) -> ImportOptions:
         None,
         placeholder="Automatic",
         help="0 means that there is no header.",
-        key=f"{upload.id} header",
+        **kept(f"{upload.id} header"),
         disabled=is_parquet(upload.path),
     )
     return replace(options, decimal=decimal, date_format=date_format, header_row=header)
@@ -161,7 +168,11 @@ def _role_options(upload: _Upload, options: ImportOptions, plan: Plan) -> Import
     for place, role in zip(st.columns(3) * 4, ROLES if plan.layout == "transactions" else ["customer"], strict=False):
         key = f"{upload.id} {role} {hash((plan.layout, *plan.columns))}"
         column = place.selectbox(
-            role.capitalize(), choices, choices.index(plan.roles.get(role, _UNUSED)), help=_ROLE_HELP.get(role), key=key
+            role.capitalize(),
+            choices,
+            choices.index(plan.roles.get(role, _UNUSED)),
+            help=_ROLE_HELP.get(role),
+            **kept(key),
         )
         roles[role] = "" if column == _UNUSED else column
     return replace(options, roles=roles, layout=plan.layout)
@@ -169,13 +180,13 @@ def _role_options(upload: _Upload, options: ImportOptions, plan: Plan) -> Import
 
 def _save(draft: Dataset, proposed: str, key: str) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        name = st.text_input("Dataset name", proposed, width=380, key=f"{key} name")
+        name = st.text_input("Dataset name", proposed, width=380, **kept(f"{key} name"))
         taken = name.strip() in library.names() and name.strip() not in library.BUILT_IN
         overwrite = taken and st.checkbox(literal(f"Replace the existing “{name}”"), key=f"{key} replace {name}")
         save = st.button("Save dataset", type="primary", icon=":material/save:")
     if save:
         with frame.showing_errors():
             saved = library.save_draft(draft, name, replace=overwrite)
-            st.session_state["imports saved"] = st.session_state.get("imports saved", 0) + 1
+            _close()
             st.query_params["dataset"] = st.session_state["just saved"] = saved.name
             st.rerun()

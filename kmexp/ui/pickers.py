@@ -5,12 +5,13 @@ from typing import Any
 
 import streamlit as st
 
-from kmexp.datasets import library
+from kmexp.datasets import catalogue, library
 from kmexp.datasets.catalogue import Dataset
 from kmexp.datasets.feature_sets import FEATURE_SETS, default_feature_set, usable_feature_sets
 from kmexp.datasets.features import feature_shape
 from kmexp.experiments.algorithms import ALGORITHMS
 from kmexp.ui.frame import explained
+from kmexp.ui.text import literal
 
 FEATURES_HELP = explained({name: f"one row per {one.row}: {one.summary}" for name, one in FEATURE_SETS.items()})
 ALGORITHMS_HELP = explained({name: one.summary for name, one in ALGORITHMS.items()})
@@ -28,10 +29,15 @@ def pick_dataset(key: str, label: str = "Dataset") -> Dataset:
     if linked in names:
         st.session_state[key] = linked
     elif st.session_state.get(key, names[0]) not in names:
-        del st.session_state[key]
+        renamed = catalogue.find_by_id(st.session_state.get(f"{key} id", ""))
+        if not renamed:
+            st.toast(literal(f"“{st.session_state[key]}” has been deleted."))
+        st.session_state[key] = renamed.name if renamed else names[0]
     name = st.selectbox(label, names, help="Add your own on the Data page. The blobs are generated.", **kept(key))
     with st.spinner("Loading the dataset into DuckDB"):
-        return library.open_dataset(name)
+        dataset = library.open_dataset(name)
+    st.session_state[f"{key} id"] = dataset.id
+    return dataset
 
 
 def pick_features(dataset: Dataset, key: str, *preferred: str) -> str:

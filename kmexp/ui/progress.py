@@ -18,7 +18,9 @@ _POLL_S = 1.2  # drawing takes processor time from the fits, so it is kept rare
 def start(spec: Spec) -> Experiment:
     with st.spinner("Checking the settings against the data"):
         store.check_name_free(spec.name)
-        return jobs.submit(planning.plan(spec), jobs.in_background)
+        experiment = jobs.submit(planning.plan(spec), jobs.in_background)
+    st.session_state["results experiment"] = experiment.id
+    return experiment
 
 
 def fits_of(experiment: Experiment) -> pd.DataFrame:

@@ -1,6 +1,7 @@
 """Where a segmentation on the Segments page comes from: a recipe, a saved one, or a fit in Results."""
 
 import uuid
+from collections import deque
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -39,17 +40,41 @@ class Work:
     computed: dict[str, Any] = field(default_factory=dict)
 
 
+@st.cache_resource
+def _recent() -> deque[Work]:
+    """The last few segmentations of any session, so that a refresh finds its own again by the URL."""
+    return deque(maxlen=3)
+
+
 def current_work() -> Work | None:
+    linked = next((work for work in list(_recent()) if work.id == st.query_params.get("work")), None)
     with frame.showing_errors():
-        if made := _from_link():
-            st.session_state["segments"] = made
+        made = _from_link() or linked
+        if made and made is not st.session_state.get("segments"):
+            _adopt(made)
+            _fill_form(made)
     new, reuse = st.tabs(["Find segments", "Apply a saved segmentation"])
     for tab, form in ((new, _fit_form), (reuse, _apply_form)):
         with tab, frame.showing_errors():
             if made := form():
-                st.session_state["segments"] = made
+                _adopt(made)
     work: Work | None = st.session_state.get("segments")
+    if work:
+        frame.show_in_url(work=work.id)
     return work
+
+
+def _adopt(work: Work) -> None:
+    st.session_state["segments"] = work
+    if all(work is not other for other in list(_recent())):
+        _recent().append(work)
+
+
+def _fill_form(work: Work) -> None:
+    model = work.segmented.model
+    st.session_state["segments dataset"], st.session_state["segments dataset id"] = work.dataset.name, work.dataset.id
+    st.session_state[f"segments features {work.dataset.id}"] = model.features
+    st.session_state["segments algorithm"], st.session_state["segments k"] = model.algorithm, len(model.names)
 
 
 def _from_link() -> Work | None:
@@ -57,13 +82,12 @@ def _from_link() -> Work | None:
     if not experiment_id or not fit.isdecimal():
         return None
     experiment = jobs.current(experiment_id)
-    origin, shown = f"Fit {fit} of “{experiment.name}”, applied to all rows", st.session_state.get("segments")
-    if shown and shown.origin == origin:
-        return None
     with frame.working("Applying the fit to every row"):
         from kmexp.segments.segmenting import from_fit
 
-        return Work(jobs.dataset_of(experiment), from_fit(experiment, int(fit)), origin)
+        segmented = from_fit(experiment, int(fit))
+    origin = f"Fit {fit} ({segmented.model.algorithm}) of “{experiment.name}”, applied to all rows"
+    return Work(jobs.dataset_of(experiment), segmented, origin)
 
 
 def _fit_form() -> Work | None:
@@ -98,7 +122,6 @@ def _fit_form() -> Work | None:
     if not pressed:
         return None
     recipe = Recipe(features, algorithm, tuple(chosen), weights, scaling, parse_field("theta", theta))
-    st.query_params.clear()
     with frame.working("Trying values of k and finding the segments"):
         return _fit(dataset, recipe, k, most)
 
@@ -130,7 +153,12 @@ def _fit(dataset: Dataset, recipe: Recipe, k: int | None, most: int) -> Work:
             raise
         advice = None  # too few rows to compare values of k, but the user has chosen one
     origin = f"{recipe.algorithm} on {recipe.features} of “{dataset.name}”"
-    return Work(dataset, fit_segments(prepared, recipe, k), origin, recipe, advice, computed={"most": most})
+    if left_out := [name for name, weight in recipe.weights if not weight]:
+        origin += f", without {', '.join(left_out)}"
+    segmented = fit_segments(prepared, recipe, k)
+    if before and before.dataset.id == dataset.id:
+        segmented = segmented.with_names_from(before.segmented)
+    return Work(dataset, segmented, origin, recipe, advice, computed={"most": most})
 
 
 def _apply_form() -> Work | None:
@@ -146,7 +174,6 @@ def _apply_form() -> Work | None:
             st.rerun()
     if not pressed or not (model := saved.load(name) if name else file and from_json(file.getvalue())):
         return None
-    st.query_params.clear()
     with frame.working("Applying the segmentation"):
         from kmexp.segments.segmenting import apply_segmentation
 

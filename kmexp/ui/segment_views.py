@@ -74,7 +74,7 @@ def _profiles(work: Work) -> None:
     frame.notes(
         [
             f"Numbers are {described.statistic}s in original units. "
-            f"Colour shows how far a segment lies from the overall mean.{cut}"
+            f"Colour shows how far a segment lies from the bottom row.{cut}"
         ]
     )
 
@@ -169,9 +169,12 @@ def _recommendations(work: Work) -> None:
         ranker = ranking.selectbox("Ranking", list(RANKERS), list(RANKERS).index(tested.best))
         everyone = _once(work, f"ranked {ranker}", lambda: recommending.recommendations(dataset, history, ranker))
         theirs = everyone[everyone["customer"] == customer].drop(columns="customer")
-        st.dataframe(theirs, hide_index=True) if len(theirs) else st.info(
-            literal(f"There is nothing to recommend to “{customer}”.")
-        )
+        if len(theirs):
+            st.dataframe(theirs, hide_index=True)
+        elif customer in history.customers:
+            st.info("This customer has bought every item in the pool.")
+        else:
+            st.info(literal(f"There is no customer “{customer}”."))
         frame.table_downloads(
             "Ranked", dataset.name, frame.one_table("recommendations", lambda: everyone), len(everyone)
         )
@@ -198,9 +201,12 @@ def _export(work: Work, described: profiles.Profiles) -> None:
             width=380,
             key=f"{work.id} title",
         )
+        overwrite = title.strip() in saved.names() and st.checkbox(
+            "Replace the saved one", key=f"{work.id} replace {title}"
+        )
         save = st.button("Save segmentation", icon=":material/save:")
         frame.download("Segmentation file", segmented.model.to_json, title, ".json", "application/json")
     if save:
-        saved.save(title, segmented.model)
+        saved.save(title, segmented.model, replace=overwrite)
         st.toast(literal(f"Saved “{title}”."))
         st.rerun()

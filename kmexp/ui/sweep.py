@@ -1,6 +1,7 @@
 """The Sweep page's form. Its fields are those of a spec."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import streamlit as st
@@ -11,7 +12,7 @@ from kmexp.datasets.errors import check_choice
 from kmexp.datasets.feature_sets import default_feature_set, usable_feature_sets
 from kmexp.datasets.features import ORDERS, check_buildable
 from kmexp.datasets.scaling import SCALINGS
-from kmexp.experiments import planning
+from kmexp.experiments import planning, store
 from kmexp.experiments.algorithms import ALGORITHMS, SEARCHES, STARTS
 from kmexp.experiments.grid import count_fits
 from kmexp.experiments.outliers import OUTLIER_KINDS
@@ -35,7 +36,9 @@ def fill(spec: Spec) -> None:
 
 def starting_points() -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
-        chosen = [preset.spec for name, preset in PRESETS.items() if st.button(name, help=preset.question)]
+        chosen = [
+            replace(preset.spec, name=name) for name, preset in PRESETS.items() if st.button(name, help=preset.question)
+        ]
         with st.popover("Load TOML", icon=":material/upload:"):
             upload = st.file_uploader("A spec file", type="toml", max_upload_size=2)
     with frame.showing_errors():
@@ -86,9 +89,11 @@ def form() -> tuple[Dataset, dict[str, Any]]:
             "features": st.multiselect("Features", usable, features, help=pickers.FEATURES_HELP, **key),
         }
         columns = fields.spec.columns if fields.spec.dataset == dataset.name else ()
-        fields.given["columns"] = pickers.pick_table_columns(dataset, fields.key("columns"), columns) or columns
+        fields.given["columns"] = pickers.pick_table_columns(dataset, fields.key("columns"), columns)
         if columns and dataset.about.layout != "table":
-            frame.notes([f"The loaded spec uses only the columns {', '.join(columns)}."])
+            fields.given["columns"] = st.multiselect(
+                "Only these columns", columns, columns, **pickers.kept(fields.key("only"))
+            )
         fields.several(st, "scaling", "Scaling", SCALINGS)
         left, right = st.columns(2)
         fields.text(left, "sizes", "Sizes", f"{RANGE_HELP} all is every row, and auto is about eight sizes up to that.")
@@ -134,3 +139,8 @@ def number_of_fits(spec: Spec, dataset: Dataset) -> int:
     return count_fits(
         spec, sum(len(planning.resolve_sizes(spec, features, rows[features], max(spec.k))) for features in rows)
     )
+
+
+def ready_to_start(spec: Spec) -> Spec:
+    """A preset can be run many times, so its name is numbered. A name that the user typed must be new."""
+    return replace(spec, name=store.free_name(spec.name)) if spec.name in PRESETS else spec

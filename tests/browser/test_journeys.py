@@ -125,6 +125,8 @@ def test_a_european_export_is_corrected_saved_and_compared(page):
     upload(page, "kasse.csv", "\r\n".join(["Customer;Invoice;Date;Category;Amount;Netto", *lines]).encode("cp1252"))
     expect(page.get_by_text(re.compile("encoding cp1252; separator semicolon; decimal mark comma"))).to_be_visible()
     choose(page, "Amount", "Netto")
+    visit(page, "Sweep")
+    visit(page, "Data")
     expect(page.get_by_text(f"{sum(line[-1] for line in shop_lines()):,.2f}")).to_be_visible()
     press(page, "Save dataset")
     expect(page.get_by_text("Saved “kasse”")).to_be_visible()
@@ -150,6 +152,8 @@ def test_from_a_dataset_to_named_segments(page, shop, tmp_path):
     type_in(page, "Segments (k)", "3", "spinbutton")
     press(page, "Find segments")
     type_in(page, "Name of segment 1", "Regulars")
+    page.reload()
+    press(page, "Find segments")
     rows = pd.read_csv(download(page, "Segments CSV", tmp_path))
     assert len(rows) == 120
     assert set(rows.loc[rows["segment_name"] == "Regulars", "customer"]) >= {f"c{n}" for n in range(0, 120, 3)}

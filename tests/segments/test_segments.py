@@ -41,7 +41,7 @@ def test_profiles_are_in_original_units_and_numbered_by_sales(shop):
     assert groups["monetary"].mean().is_monotonic_decreasing
     np.testing.assert_allclose(described.typical, groups[["recency", "frequency", "monetary"]].median())
     np.testing.assert_allclose(described.sales_shares, groups["monetary"].sum() / rows["monetary"].sum())
-    assert "high frequency (14 against 5)" in described.sentences[0]
+    assert "high frequency (14 against 5" in described.sentences[0]
     for other in (segment(shop, seed=5), segment(shop, algorithm="standard")):
         assert (other.labels == segmented.labels).mean() > 0.95
 

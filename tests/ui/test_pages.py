@@ -96,7 +96,10 @@ def test_small_and_sparse_datasets_show_on_every_page(content):
     import_text(content, "small", layout="baskets" if content.startswith("a,b") else None)
     for page in ("Compare", "Sweep", "Segments", "Data"):
         assert by_label(opened(page, **{f"{page.lower()} dataset": "small"}).selectbox, "Dataset").value == "small"
-    library.delete("small")
+    app = opened("Compare", **{"compare dataset": "small"})
+    library.rename("small", "renamed")
+    assert by_label(checked(app.run()).selectbox, "Dataset").value == "renamed"
+    library.delete("renamed")
     assert by_label(opened("Data", **{"data dataset": "small"}).selectbox, "Dataset").value == "supermarket"
 
 

@@ -19,7 +19,7 @@ _ORDERS = {
 _WITH_MONTH_NAME = ["%d-%b-%Y", "%b-%d-%Y", "%d%b%y", "%d%b%Y", "%Y-%b-%d"]
 # Other ways to write a time, as ways that _CLOCK reads.
 _RESPELLINGS = {
-    "^[`']": "",
+    "^[`']| *(星期|周)[一二三四五六日天]": "",
     r" *(\d\d?)[时点](\d\d)分?$": r" \1:\2",
     r" *(\d\d?)[时点](\d\d)分(\d\d)秒$": r" \1:\2:\3",
     r"([-/.]\d{2,4}) (\d\d?)\.(\d\d)$": r"\1 \2:\3",

@@ -34,7 +34,7 @@ _MAGNITUDE = {
 
 def _bare(cell: str) -> str:
     """The cell without a currency sign before or after its digits."""
-    before = replaced(narrow_digits(cell), rf"^'?([-+(]?) *{_CURRENCY}? *([-+(]?) *", r"\1\2")
+    before = replaced(narrow_digits(cell), rf"^['`]?([-+(]?) *{_CURRENCY}? *([-+(]?) *", r"\1\2")
     after = replaced(before, rf" *{_CURRENCY}? *([-)%]?) *{_CURRENCY}?$", r"\1")
     return f"if({says_missing(cell)}, NULL, {replaced(after, r'^-[?]*$', '0')})"  # accountants write zero as $ -
 

@@ -37,7 +37,8 @@ _PATTERNS = {
     "date": [
         _EVENT + _WHEN,
         f"{_WHEN}(of{_EVENT})?|(purchased|ordered|sold|(order)?placed)(at|on)?",
-        _EVENT + "(time|day|dt|(创建)?时间)|created(at|on)?",
+        f"({_EVENT}|business)(day|日)",
+        _EVENT + "(time|dt|(创建)?时间)|created(at|on)?",
         "(?!.*(birth|due|expir|join|sign|regist|up|生日|出生|注册)).*" + _WHEN,
         "day|time|时间",
     ],
