@@ -205,7 +205,7 @@ def test_text_stays_text(page, tmp_path):
     press(page, "Find segments")
     type_in(page, "Name of segment 1", HOSTILE[3])
     shows(name, *(f"high {text}" for text in HOSTILE))
-    expect(page.locator(".ytick").first).to_have_text(HOSTILE[3])
+    expect(page.locator(".js-plotly-plot .ytick text").first).to_have_text(HOSTILE[3])
     workbook = openpyxl.load_workbook(download(page, "Segments Excel", tmp_path))
     assert {cell.value for cell in workbook.active["A"][1:]} == set(HOSTILE)
     assert not [cell for sheet in workbook for row in sheet.rows for cell in row if cell.data_type == "f"]
