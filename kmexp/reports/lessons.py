@@ -13,6 +13,7 @@ from kmexp.experiments.examples import Replay
 from kmexp.reports.style import GREY, centre_markers, cluster_colour, finish
 
 MOST_FRAMES = 40
+PANEL_SHAPE = np.array([1.2, 1.0])
 
 
 def replay_chart(points: Floats, replays: Sequence[Replay]) -> go.Figure:
@@ -36,9 +37,10 @@ def replay_chart(points: Floats, replays: Sequence[Replay]) -> go.Figure:
     ]
     low, high = points.min(axis=0), points.max(axis=0)
     box = {"zeroline": False, "showgrid": False, "showline": True, "mirror": True, "linecolor": GREY}
-    margin = 0.05 * (high - low)
-    figure.update_xaxes(range=[low[0] - margin[0], high[0] + margin[0]], **box)
-    figure.update_yaxes(range=[low[1] - margin[1], high[1] + margin[1]], **box)
+    # About the same scale on both axes, so that what looks nearest is nearest.
+    middle, reach = (low + high) / 2, 0.53 * PANEL_SHAPE * ((high - low) / PANEL_SHAPE).max()
+    figure.update_xaxes(range=[middle[0] - reach[0], middle[0] + reach[0]], **box)
+    figure.update_yaxes(range=[middle[1] - reach[1], middle[1] + reach[1]], **box)
     return finish(figure, 520, showlegend=False, margin_b=90, **_controls(steps))
 
 

@@ -50,6 +50,8 @@ def measure_chart(
     if numeric and summary[x].nunique() <= 6:
         ticks = sorted(summary[x].dropna().unique())
         figure.update_xaxes(tickvals=ticks, ticktext=list(map(format_value, ticks)))
+    if not numeric or summary[x].nunique() == 1:  # points with no line between them stand side by side
+        figure.update_layout(scattermode="group", scattergap=0.5)
     figure.update_xaxes(showticklabels=True)
     figure.update_xaxes(title=PARAMETERS[x], row=rows)
     scale = axis_scale(summary[f"{measure}_median"]) if MEASURES[measure].ratio else {}
@@ -68,7 +70,7 @@ def _line_with_band(
         (line[f"{measure}_{part}"].to_numpy() for part in ("median", "q25", "q75")),
     )
     joined = pd.api.types.is_numeric_dtype(line[x]) and len(line) > 1
-    shared = {"legendgroup": name, "showlegend": False, "hoverinfo": "skip"}
+    shared = {"legendgroup": name, "offsetgroup": name, "showlegend": False, "hoverinfo": "skip"}
     band = go.Scatter(
         x=np.concatenate([at, at[::-1]]),
         y=np.concatenate([high, low[::-1]]),
@@ -91,6 +93,7 @@ def _line_with_band(
         y=middle,
         name=name,
         legendgroup=name,
+        offsetgroup=name,
         showlegend=legend,
         mode="lines+markers" if joined else "markers",
         line={"color": style.colour, "dash": "dash" if dashed else "solid"},
