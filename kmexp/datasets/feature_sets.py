@@ -55,8 +55,8 @@ def _available(columns: dict[str, tuple[str, str]], about: About, key: str | Non
 
 def _largest(connection: sql.Connection, role: str, size: str, limit: int, where: str = "true") -> list[str]:
     query = (
-        f"SELECT {role} FROM lines WHERE {role} NOTNULL AND {where} GROUP BY 1 ORDER BY {size} DESC NULLS LAST, "
-        f"1 LIMIT {limit}"
+        f"SELECT {role} FROM lines WHERE {role} NOTNULL AND {where} "
+        f"GROUP BY 1 ORDER BY {size} DESC NULLS LAST, 1 LIMIT {limit}"
     )
     return [name for (name,) in connection.execute(query).fetchall()]
 

@@ -28,7 +28,8 @@ def connect(address: str, announce: Callable[[str], None]) -> Iterator["ClusterE
         from distributed import Client
     except ImportError as error:
         raise InputError("A scheduler needs the Dask extra. In the checkout, run: pip install '.[dask]'") from error
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)
+    for logger in ("distributed", "distributed.client"):  # a lost cluster gets our one message, not their tracebacks
+        logging.getLogger(logger).setLevel(logging.CRITICAL)
     try:
         client = Client(address, timeout=CONNECT_TIMEOUT_S)
     except (OSError, ValueError, TypeError) as error:

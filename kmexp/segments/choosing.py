@@ -72,8 +72,7 @@ def _suggest(table: pd.DataFrame, found: dict[int, Clustering], sample: Rows) ->
         else:
             reason = (
                 f"The suggested k = {k} has the highest silhouette ({silhouette:.2f}) of the values that are "
-                "stable under "
-                f"resampling (agreement {stability:.2f}), and gaps separate its segments."
+                f"stable under resampling (agreement {stability:.2f}), and gaps separate its segments."
             )
             edge = " It is the largest k tried, so try more." if k == by_k.index[-1] else ""
             return Advice(table, k, True, reason + edge, sample.count)

@@ -110,8 +110,7 @@ def _verdict(best: pd.Series, popular: float) -> str:
         return f"Nothing beats plain popularity here (precision at {TOP}: {popular:.3f}), so popularity is the default."
     return (
         f"The best ranking, {best['ranking']}, {'beats' if best['low'] > 0 else 'does not clearly beat'} plain "
-        "popularity: "
-        f"precision at {TOP} of {best['precision_at_10']:.3f} against {popular:.3f} "
+        f"popularity: precision at {TOP} of {best['precision_at_10']:.3f} against {popular:.3f} "
         f"(95% interval of the gain {best['low']:+.3f} to {best['high']:+.3f})."
     )
 

@@ -234,6 +234,7 @@ def test_returns_anonymous_lines_and_a_brand_called_total_are_kept():
     ("content", "cause"),
     [
         ("", "no rows"),
+        ("Age,Score (1-100)\n", "no rows"),
         ("customer,date,amount\n,,\n", "no rows"),
         ("customer,date,amount\n" + "a,2024-01-01,x\n" * 20 + "a,2024-01-01,1\n" * 80, "20 of 100 rows.*line 2"),
         ('customer,date,amount\n"a,2024-01-01,1\nb,2024-01-01,2\n', "line 2 is never closed"),

@@ -165,8 +165,8 @@ def _detect_separator(head: list[str], baskets: bool) -> str:
         if width == 1 and not any(roles_named(cells) > 1 for cells in rows[:40]):
             return 0, False, 0, 0.0
         middle = rows[len(rows) // 2]
-        if name == "spaces" and any(cell != cell.strip(",;|") for cell in middle):
-            return 0, False, 0, 0.0  # these spaces only pad another separator
+        if name == "spaces" and (len(rows) < 2 or any(cell != cell.strip(",;|") for cell in middle)):
+            return 0, False, 0, 0.0  # these spaces are inside one line's words, or only pad another separator
         even = width > 1 and share >= 0.5
         roles = max(roles_named(cells) for cells in rows[:40]) if even or name != "spaces" else 0
         return roles if roles > 1 else 0, even, sum(map(looks_like_value, middle)), share

@@ -85,8 +85,8 @@ def _date_with_time(plan: Plan) -> str:
 
 def _spread_order_totals(connection: sql.Connection) -> bool:
     baskets = (
-        "SELECT min(amount) = max(amount) AS same FROM lines WHERE basket NOTNULL GROUP BY basket HAVING "
-        "count(amount) > 1"
+        "SELECT min(amount) = max(amount) AS same FROM lines WHERE basket NOTNULL "
+        "GROUP BY basket HAVING count(amount) > 1"
     )
     if repeated := sql.one_row(connection, f"SELECT bool_and(same) FROM ({baskets})")[0]:
         share = "amount / if(basket ISNULL, 1, count(amount) OVER (PARTITION BY basket))"
