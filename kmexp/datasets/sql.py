@@ -42,10 +42,6 @@ def literal(text: str) -> str:
     return "'" + text.replace("'", "''").replace("\0", "' || chr(0) || '") + "'"
 
 
-def identifier(name: str) -> str:
-    return '"' + name.replace('"', '""') + '"'
-
-
 def exact_sum(expression: str, where: str = "") -> str:
     """A sum in fixed point, to nine decimals. Parallel float sums differ from run to run in their last digits."""
     return f"(sum((({expression}) * 1e9)::HUGEINT){f' FILTER ({where})' if where else ''} / 1e9)"

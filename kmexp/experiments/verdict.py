@@ -22,7 +22,6 @@ _WORDS = {
 
 @dataclass(frozen=True)
 class Finding:
-    measure: str
     topic: str
     headline: str
     figure: str
@@ -91,7 +90,7 @@ def _finding(fits: pd.DataFrame, matchup: Matchup, name: str) -> Finding | None:
         figure += f" (95% interval {low} to {high})."
         if overall["sign"]:
             winner = matchup.challenger if (overall["sign"] < 0) == (measure.better == "lower") else matchup.baseline
-    return Finding(name, _TOPICS.get(name, measure.label), headline, figure, _tally(pairs, name, words), winner)
+    return Finding(_TOPICS.get(name, measure.label), headline, figure, _tally(pairs, name, words), winner)
 
 
 def _tally(pairs: pd.DataFrame, measure: str, words: dict[int, str]) -> str:

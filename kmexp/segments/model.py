@@ -62,9 +62,7 @@ def _check(model: Segmentation) -> None:
     k, width, scaling = len(model.centres), len(model.columns), model.scaling
     if k > MOST_SEGMENTS or model.algorithm not in ALGORITHMS:
         raise ValueError("its algorithm or number of segments is not valid")
-    if model.features not in FEATURE_SETS or not all(
-        isinstance(text, str) for text in (*model.columns, model.algorithm)
-    ):
+    if model.features not in FEATURE_SETS or not all(isinstance(text, str) for text in model.columns):
         raise ValueError("its features or columns are not valid")
     per_column = {
         "weights": model.weights,

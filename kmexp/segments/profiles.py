@@ -74,15 +74,11 @@ def _percent(share: float) -> str:
 
 
 def short_number(value: float) -> str:
-    return (
-        ""
-        if np.isnan(value)
-        else f"{value:,.0f}"
-        if abs(value) >= 100
-        else f"{value:.3g}"
-        if abs(value) >= 1
-        else f"{value:.2g}"
-    )
+    if np.isnan(value):
+        return ""
+    if abs(value) >= 100:
+        return f"{value:,.0f}"
+    return f"{value:.3g}" if abs(value) >= 1 else f"{value:.2g}"
 
 
 def _identity(segmented: Segmented) -> dict[str, object]:

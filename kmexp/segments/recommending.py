@@ -54,10 +54,11 @@ def history_before(dataset: Dataset, recipe: Recipe, k: int, day: str) -> Histor
 
 def history_of(dataset: Dataset, segmented: Segmented, theta: Theta, before: str | None = None) -> History:
     pool = build_features(dataset, "pool", identified=True, before=before)
-    labels = pd.Series(segmented.labels, _ids(segmented.table)).reindex(_ids(pool), fill_value=-1).to_numpy()
+    customers = _ids(pool)
+    labels = pd.Series(segmented.labels, _ids(segmented.table)).reindex(customers, fill_value=-1).to_numpy()
     bought = pool.values != 0
     ratings = pool.fit_scaling("none", theta).apply(pool.values)
-    return History(_ids(pool), pool.columns, bought, ratings, labels, len(segmented.model.centres))
+    return History(customers, pool.columns, bought, ratings, labels, len(segmented.model.centres))
 
 
 def evaluate(dataset: Dataset, recipe: Recipe, k: int) -> Evaluation:

@@ -51,9 +51,10 @@ def _actions(experiment: Experiment) -> Callable[[], None]:
         if name is not None:
             store.rename(experiment, name)
         elif rerun:
-            if _copy_of(experiment).dataset not in library.names():
+            spec = _copy_of(experiment)
+            if spec.dataset not in library.names():
                 raise InputError("Its dataset has been deleted. Import it again, or choose another with Edit as new.")
-            st.query_params["experiment"] = progress.start(_copy_of(experiment)).id
+            st.query_params["experiment"] = progress.start(spec).id
         elif edit:
             spec = _copy_of(experiment)
             if spec.dataset not in library.names():

@@ -46,12 +46,12 @@ def convert_dates(connection: sql.Connection, cell: str, name: str, chosen: str 
     day = replaced(replaced(day, r"(\d)(st|nd|rd|th)\b", r"\1"), "[-/., 年月日]+", "-")
     connection.execute(
         f"""CREATE TEMP TABLE spellings AS
-            SELECT text, n, trim({day}, '-') AS day, {_time_of_day("clock")} AS time
+            SELECT text, trim({day}, '-') AS day, {_time_of_day("clock")} AS time
             FROM (SELECT *, {clean} AS clean,
                          regexp_extract(clean, {sql.literal(_CLOCK)}, ['half', 'h', 'm', 's', 'mark']) AS clock
-                  FROM (SELECT {cell} AS text, count(*) AS n FROM body WHERE NOT {says_missing(cell)} GROUP BY text));
+                  FROM (SELECT DISTINCT {cell} AS text FROM body WHERE NOT {says_missing(cell)}));
             CREATE TEMP TABLE days AS
-            SELECT day, sum(n) AS n, min(text) AS text, {_self_evident("day")} AS evident FROM spellings GROUP BY day"""
+            SELECT day, min(text) AS text, {_self_evident("day")} AS evident FROM spellings GROUP BY day"""
     )
     if chosen is None:
         order = _choose_order(connection, name)

@@ -54,11 +54,10 @@ def _doubts(connection: sql.Connection, plan: Plan, fields: list[str]) -> Iterat
         spellings = f"SELECT min({role}), max({role}) FROM (SELECT DISTINCT {role} FROM lines) GROUP BY lower({role})"
         for one, other in connection.execute(f"{spellings} HAVING count(*) > 1 ORDER BY 1 LIMIT 1").fetchall():
             yield f"Letter case counts in a {role}, so {one!r} and {other!r} are two different ones."
-    unused = [column for column in plan.columns if column not in plan.roles.values()]
-    if "amount" in plan.roles and (rivals := candidates("amount", unused)):
+    if "amount" in plan.roles and (rivals := candidates("amount", plan.roleless_columns)):
         yield f"The amount is {plan.roles['amount']}. It could also be (--amount): {', '.join(rivals)}."
-    if currency := find_currency(unused):
-        cell = f"c{plan.columns.index(currency)}"
+    if currency := find_currency(plan.roleless_columns):
+        cell = plan.cell_of(currency)
         lowest, highest = sql.one_row(connection, f"SELECT min(upper({cell})), max(upper({cell})) FROM body")
         if lowest != highest:
             yield f"{currency} holds both {lowest} and {highest}, and amounts are added up without converting them."

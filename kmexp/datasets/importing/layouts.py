@@ -75,10 +75,10 @@ def _transactions(connection: sql.Connection, plan: Plan, options: ImportOptions
 
 def _date_with_time(plan: Plan) -> str:
     """The date's cell, with the time of day added if that has a column of its own."""
-    date, time = plan.cell("date"), find_time([column for column in plan.columns if column not in plan.roles.values()])
+    date, time = plan.cell("date"), find_time(plan.roleless_columns)
     if time is None:
         return date
-    clock = f"c{plan.columns.index(time)}"
+    clock = plan.cell_of(time)
     apart = f"{matches(date, '[^:]*[0-9][^:]*')} AND {matches(clock, _CLOCK_ALONE)}"
     return f"(if({apart}, {date} || ' ' || {clock}, {date}))"
 
@@ -96,7 +96,7 @@ def _spread_order_totals(connection: sql.Connection) -> bool:
 
 def _table(connection: sql.Connection, plan: Plan, options: ImportOptions) -> Findings:
     rejecting.screen_rows(connection, plan)
-    surveys = [_survey(connection, plan, column) for column in plan.columns if column != plan.roles.get("customer")]
+    surveys = [_survey(connection, plan, column) for column in plan.roleless_columns]
     numeric = [column for column in surveys if column.readable_share >= _NUMERIC_SHARE]
     ids = [c.name for c in surveys if names_an_id(c.name) or (c in numeric and _counts_rows(connection, plan, c.cell))]
     if all(column.name in ids for column in numeric):
@@ -114,7 +114,7 @@ def _table(connection: sql.Connection, plan: Plan, options: ImportOptions) -> Fi
     values = {name: name for name in named} | {"id": "(row_number() OVER (ORDER BY line))::VARCHAR"}
     labels = [name for name in text[:1] if name == plan.columns[0] and _is_unique(connection, "c0")]
     if key := plan.roles.get("customer", next(iter(ids + labels), None)):
-        named["key"] = key, convert_id(connection, f"c{plan.columns.index(key)}", key, notes)
+        named["key"] = key, convert_id(connection, plan.cell_of(key), key, notes)
         values["id"] = "coalesce(key, 'line ' || line)"
     _write_lines(connection, plan, "body", named, values)
     names = [column.name for column in numeric]
@@ -141,7 +141,7 @@ WRITERS: dict[str, Callable[[sql.Connection, Plan, ImportOptions], Findings]] = 
 
 
 def _survey(connection: sql.Connection, plan: Plan, column: str) -> numbers.Survey:
-    cell = f"c{plan.columns.index(column)}"
+    cell = plan.cell_of(column)
     return numbers.survey(connection, cell, column, plan.is_typed_number(cell))
 
 

@@ -31,7 +31,14 @@ class Plan:
 
     def cell(self, role: str) -> str:
         """The staged column that holds a role."""
-        return f"c{self.columns.index(self.roles[role])}"
+        return self.cell_of(self.roles[role])
+
+    def cell_of(self, column: str) -> str:
+        return f"c{self.columns.index(column)}"
+
+    @property
+    def roleless_columns(self) -> list[str]:
+        return [column for column in self.columns if column not in self.roles.values()]
 
     def is_typed_number(self, cell: str) -> bool:
         return isinstance(self.source, ParquetFile) and int(cell[1:]) in self.source.numeric
