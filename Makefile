@@ -1,13 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint bench
+.PHONY: run test quick lint bench
 
 run: .venv/.installed
 	$(BIN)/kmexp app
 
 test: .venv/.installed-dev
 	$(BIN)/pytest
+
+quick: .venv/.installed-dev
+	$(BIN)/pytest -m "not slow" -n auto
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

@@ -21,8 +21,8 @@ from kmexp import ExpKMeans, RobustKMeans
 from kmexp.clustering.compiling import Floats
 from kmexp.datasets.generated import Blobs
 from kmexp.datasets.scaling import fit_scaling
-from kmexp.experiments.outliers import OUTLIER_KINDS, plant
-from kmexp.experiments.scoring import centroid_index
+from kmexp.experiments.design.outliers import OUTLIER_KINDS, plant
+from kmexp.methods.clusterings import centroid_index
 
 NOISE_SHARE = 0.05
 CONTENDERS: dict[str, Callable[[int, int], Any]] = {

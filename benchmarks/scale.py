@@ -8,8 +8,8 @@ import time
 from pathlib import Path
 
 from benchmarks.tables import print_machine, print_table
-from kmexp.datasets import sql
-from kmexp.datasets.places import app_root
+from kmexp.base import sql
+from kmexp.base.home import app_root
 
 
 def write_csv(path: Path, copies: int) -> None:

@@ -20,8 +20,8 @@ from kmexp.clustering.losses import SquaredLoss
 from kmexp.clustering.rows import Rows
 from kmexp.clustering.starts import random_start
 from kmexp.datasets import library
-from kmexp.experiments.planning import load_space
-from kmexp.experiments.spec import Spec
+from kmexp.experiments.design.spec import Spec
+from kmexp.experiments.design.tables import scaled_table
 
 WORKLOADS = [("basket-mix", 8), ("basket-mix", 64), ("basket-size", 8), ("lines", 8), ("pool", 8)]
 MOST_ITERATIONS = 100
@@ -108,7 +108,7 @@ def main() -> None:
     )
     whole, per_pass, speed_ups, pass_speed_ups = [], [], [], []
     for features, k in WORKLOADS:
-        rows = load_space(dataset, Spec(theta=0.0), features, "default").values
+        rows = scaled_table(dataset, Spec(theta=0.0), features, "default").values
         seconds, iterations, inertia = measure(rows, k, rounds)
         label = f"`{features}` {len(rows):,} × {rows.shape[1]}, k = {k}"
         speed_ups.append(min(seconds[LLOYD], seconds[ELKAN]) / seconds[OURS])

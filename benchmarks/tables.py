@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from kmexp.experiments.environment import describe_environment
+from kmexp.experiments.running.environment import describe_environment
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

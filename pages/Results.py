@@ -1,10 +1,10 @@
 import streamlit as st
 
-from kmexp.experiments import store
+from kmexp.experiments.storage import records
 from kmexp.ui import explorer, frame, history, progress
 
 with frame.page("Results", "Every experiment, from this dashboard or the command line. Each has its own address."):
-    if experiments := store.experiments():
+    if experiments := records.experiments():
         experiment = history.pick_experiment(experiments)
         progress.follow(experiment, explorer.show)
         frame.heading("History")

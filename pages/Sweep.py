@@ -1,6 +1,9 @@
 import streamlit as st
 
-from kmexp.experiments.spec import parse_spec
+from kmexp.base.messages import counted
+from kmexp.experiments.design.plan import plan
+from kmexp.experiments.design.spec import parse_spec
+from kmexp.experiments.design.toml import to_toml
 from kmexp.ui import frame, progress, sweep
 
 LEAD = (
@@ -10,12 +13,11 @@ LEAD = (
 
 with frame.page("Sweep", LEAD):
     sweep.starting_points()
-    dataset, given = sweep.form()
-    spec = parse_spec(given)
-    fits = sweep.number_of_fits(spec, dataset)
+    spec = parse_spec(sweep.form())
+    fits = plan(spec, progress.tables()).total
     with st.container(horizontal=True, vertical_alignment="center"):
         pressed = st.button("Start sweep", type="primary", icon=":material/play_arrow:")
-        frame.download("Download TOML", spec.to_toml, spec.name or "sweep", ".toml", "application/toml")
-        st.markdown(f"**{fits:,} fit{'s' * (fits != 1)}**, run in the background. You can close this tab.")
+        frame.download("Download TOML", lambda: to_toml(spec), spec.name or "sweep", ".toml", "application/toml")
+        st.markdown(f"**{counted(fits, 'fit')}**, run in the background. You can close this tab.")
     if pressed:
         frame.go_to("Results", experiment=progress.start(sweep.ready_to_start(spec)).id)

@@ -1,8 +1,10 @@
+import shutil
+
 import pytest
 from hypothesis import HealthCheck, settings
 
 from kmexp.cli import main
-from tests.helpers import SHARED, import_text, shop_csv
+from tests.helpers import ROOT, SHARED, import_text, shop_csv
 
 settings.register_profile(
     "quick", max_examples=60, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -20,6 +22,20 @@ def home(tmp_path, monkeypatch):
 @pytest.fixture
 def shop():
     return import_text(shop_csv(), "shop")
+
+
+@pytest.fixture
+def released(home, tmp_path):
+    """Puts the home that release 0.1.0 made in place, and gives the folder of the tables that it exported."""
+    shutil.unpack_archive(ROOT / "tests" / "fixtures" / "format-1.zip", tmp_path / "released")
+    shutil.move(tmp_path / "released" / "home", home)
+    return tmp_path / "released"
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if {"browser", "shared"} & set(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
 
 
 @pytest.fixture

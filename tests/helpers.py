@@ -5,10 +5,13 @@ from datetime import date, timedelta
 from pathlib import Path
 
 import numpy as np
+from streamlit.testing.v1 import AppTest
 
+from kmexp.base.home import scratch_path
 from kmexp.datasets import library
 from kmexp.datasets.importing.options import ImportOptions
-from kmexp.datasets.places import scratch_path
+from kmexp.ui.frame import PAGES
+from kmexp.ui.text import literal
 
 ROOT = Path(__file__).parents[1]
 SHARED = ROOT.parent / "shared" / "data"
@@ -68,3 +71,24 @@ def wait_until(condition, seconds=180):
         assert time.monotonic() < deadline, "timed out"
         time.sleep(0.03)
     return value
+
+
+def contents(folder):
+    """Every file's bytes. Locks are empty, and come and go."""
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file() and path.suffix != ".lock"}
+
+
+def opened(name, **state):
+    app = AppTest.from_file(str(ROOT / "app.py"), default_timeout=180)
+    for key, value in state.items():
+        app.session_state[key] = value
+    return checked(app.switch_page(PAGES[name][0]).run())
+
+
+def checked(app):
+    assert not app.exception
+    return app
+
+
+def by_label(widgets, label):
+    return next(widget for widget in widgets if widget.label == literal(label) or widget.label == label)

@@ -7,8 +7,10 @@ from typing import Any
 
 import click
 
+from kmexp.base.errors import InputError
 from kmexp.cli.output import FILE, check_distinct, echo_table, kind_of, write_file
-from kmexp.datasets import catalogue, library, overview
+from kmexp.cli.wording import worded
+from kmexp.datasets import library, overview
 from kmexp.datasets.catalogue import Dataset
 from kmexp.datasets.feature_sets import usable_feature_sets
 from kmexp.datasets.importing.options import LAYOUTS, SEPARATORS, ImportOptions
@@ -52,7 +54,7 @@ def import_(file: Path, name: str | None, replace: bool, rejected: Path | None, 
     else:
         _describe(dataset)
     for note in dataset.about.notes:
-        click.echo(note, err=as_json)
+        click.echo(worded(note), err=as_json)
     for row in overview.rejected_rows(dataset, _REJECTED_SHOWN).itertuples():
         click.echo(f"Line {row.line} is left out: {row.reason}.", err=True)
     if (more := dataset.about.totals["rejected_rows"] - _REJECTED_SHOWN) > 0 and not rejected:
@@ -75,16 +77,21 @@ def _describe(dataset: Dataset) -> None:
 @click.command()
 def datasets() -> None:
     """List the datasets."""
-    found = {name: catalogue.find(name) for name in library.names()}
-    echo_table(
-        ["NAME", "ROWS", "FEATURE SETS"],
-        (
-            [name, f"{one.about.totals['rows']:,}", ", ".join(usable_feature_sets(one.about))]
-            if one
-            else [name, "", "built in, loaded on first use"]
-            for name, one in found.items()
-        ),
-    )
+    faults = []
+    rows = []
+    for name in library.names():
+        if name in library.BUILT_IN and not library.is_built(name):
+            rows.append([name, "", "built in, loaded on first use"])
+            continue
+        try:
+            about = library.open_dataset(name).about
+            rows.append([name, f"{about.totals['rows']:,}", ", ".join(usable_feature_sets(about))])
+        except InputError as error:
+            rows.append([name, "", "cannot be read"])
+            faults.append(worded(error.message))
+    echo_table(["NAME", "ROWS", "FEATURE SETS"], rows)
+    for fault in faults:
+        click.echo(fault, err=True)
 
 
 COMMANDS = (import_, datasets)

@@ -1,66 +1,67 @@
-"""`kmexp run`, `list`, `resume` and `export`."""
+"""`kmexp run`, `resume`, `list`, `cancel`, `delete` and `export`."""
 
 import shlex
-import signal
-from collections.abc import Callable
-from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 import click
-from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
+import pandas as pd
 
-from kmexp.cli.output import FILE, echo_table, kind_of, write_file
-from kmexp.datasets.errors import InputError
-from kmexp.experiments import jobs, planning, results, store, summary, tickets, verdict
-from kmexp.experiments.algorithms import ALGORITHMS, SEARCHES, STARTS
-from kmexp.experiments.runner import Runner, time_left_in_words
-from kmexp.experiments.spec import parse_spec, read_toml
-from kmexp.experiments.store import Experiment, State
+from kmexp.base.errors import InputError
+from kmexp.cli.output import FILE, INTERRUPTED, echo_table, kind_of, write_file
+from kmexp.cli.wording import flag
+from kmexp.experiments.analysis import summary, verdict
+from kmexp.experiments.design.spec import Spec, fields, parse_spec
+from kmexp.experiments.design.toml import read_toml, to_toml
+from kmexp.experiments.running import foreground, queue
+from kmexp.experiments.storage import records
+from kmexp.experiments.storage.fits import fits_table
+from kmexp.experiments.storage.records import Experiment, State
+from kmexp.experiments.storage.samples import centres_table
+from kmexp.methods.parameters import Choice, Name, Parameter
+from kmexp.methods.scores import MEASURES
 from kmexp.reports.files import MEDIA_TYPES, table_bytes
 
 _KINDS = (*MEDIA_TYPES, "html")
 _LARGEST_SPEC = 2_000_000
-_STOPPED = 130  # what a shell reports after Ctrl-C
+_MOST_ROWS_PRINTED = 40
 
 _out = click.option("--out", type=FILE, help="Write the results to a .csv, .xlsx, .parquet or .html file.")
 _scheduler = click.option("--scheduler", metavar="ADDRESS", envvar="KMEXP_SCHEDULER", help="Run on this Dask cluster.")
 
 
-@click.command()
-@click.argument("spec_file", metavar="[SPEC.toml]", type=FILE, required=False)
-@click.option("--name", help="Made up unless given.")
-@click.option("--dataset", help="Default: supermarket.")
-@click.option("--features", help="Default: basket-mix, or else the first that the dataset can use.")
-@click.option("--algorithms", help=f"Of {', '.join(ALGORITHMS)}. Default: standard,improved.")
-@click.option("--k", help="Such as 4,8 or 2..12. Default: 8.")
-@click.option("--sizes", help="Such as 1000,10000,all. Default: about eight, up to all rows.")
-@click.option("--init", help=f"Of {', '.join(STARTS)}. Default: random.")
-@click.option("--search", help=f"Of {', '.join(SEARCHES)}. Default: auto.")
-@click.option("--beta", help="Multiples of the automatic β. Default: 1.")
-@click.option("--tol", help="Default: 1e-4.")
-@click.option("--max-iter", help="Default: 300.")
-@click.option("--scaling", help="Of none, standard, robust, log, log-standard. Default: the feature set's own.")
-@click.option("--outliers", help="Shares of planted outliers, such as 0,0.05. Default: 0.")
-@click.option("--outlier-kind", help="uniform (the default), heavy-tails or slipped-decimal.")
-@click.option("--order", help="shuffle (the default) or time.")
-@click.option("--theta", help="What fills the pool: item-mean (the default), global-mean or a number.")
-@click.option("--column", "columns", multiple=True, help="Use only this column. Can be repeated.")
-@click.option("--repeats", help="Default: 10.")
-@click.option("--seed", help="Default: 0.")
-@_scheduler
-@_out
-def run(spec_file: Path | None, scheduler: str | None, out: Path | None, **options: Any) -> int:
-    """Run a comparison or a sweep, and print the verdict. Options override the spec."""
+def commands() -> list[click.Command]:
+    options = [_option(parameter) for parameter in fields().values()]
+    spec_file = click.Argument(["spec_file"], metavar="[SPEC.toml]", type=FILE, required=False)
+    run = click.Command("run", callback=_run, params=[spec_file, *options], help=_run.__doc__)
+    return [_scheduler(_out(run)), resume, list_, cancel, delete, export]
+
+
+def _option(parameter: Parameter) -> click.Option:
+    kind, sentences = parameter.kind, [parameter.help]
+    if isinstance(kind, Choice):
+        sentences.append(f"{'Any' if parameter.many else 'One'} of: {', '.join(kind.meanings)}.")
+    repeatable = isinstance(kind, Name) and parameter.many
+    if repeatable:
+        sentences.append("Can be repeated.")
+    if default := ",".join(map(summary.format_value, parameter.defaults)):
+        sentences.append(f"Default: {default}.")
+    metavar = "LIST" if parameter.many and not repeatable else "VALUE"
+    return click.Option(
+        [flag(parameter.name), parameter.name], multiple=repeatable, metavar=metavar, help=" ".join(sentences)
+    )
+
+
+def _run(spec_file: Path | None, scheduler: str | None, out: Path | None, **options: Any) -> int:
+    """Run a comparison or a sweep, and print the verdict. Options override the spec.
+
+    A LIST is one value, several with commas between them, or a range such as 2..12, 2..20:2 or 1..16*2.
+    """
     if out:
         kind_of(out, _KINDS)
     given = {field: value for field, value in options.items() if value not in (None, ())}
-    spec = parse_spec((_read_spec(spec_file) if spec_file else {}) | given)
-    store.check_name_free(spec.name)
-    loader = planning.SpaceLoader()
-    plan = planning.plan(spec, loader)
-    return _in_foreground(lambda claim: jobs.submit(plan, claim), scheduler, out, loader)
+    spec = _spec_from(spec_file, given) if spec_file else parse_spec(given)
+    return _report(foreground.run(spec, scheduler), out)
 
 
 @click.command()
@@ -71,19 +72,39 @@ def resume(name: str, scheduler: str | None, out: Path | None) -> int:
     """Run what is left of an experiment."""
     if out:
         kind_of(out, _KINDS)
-    return _in_foreground(lambda claim: jobs.resume(store.named(name).id, claim), scheduler, out, None)
+    return _report(foreground.resume(records.named(name), scheduler), out)
 
 
 @click.command("list")
 def list_() -> None:
     """List the experiments, newest first."""
+    known = records.experiments()
     echo_table(
         ["NAME", "STATE", "FITS", "DATASET", "CREATED"],
-        (
-            [e.name, e.state, f"{e.done}/{e.total}", e.spec.dataset, f"{e.created:%Y-%m-%d %H:%M}"]
-            for e in store.experiments()
-        ),
+        ([e.name, e.state, f"{e.done}/{e.total}", e.spec.dataset, f"{e.created:%Y-%m-%d %H:%M}"] for e in known),
     )
+    for experiment in known:
+        if experiment.state == State.QUEUED and (ahead := queue.ahead_of(experiment)):
+            click.echo(f"{experiment.name!r} waits for {ahead[0].name!r}.")
+
+
+@click.command()
+@click.argument("name")
+def cancel(name: str) -> None:
+    """Stop an experiment. Its finished fits are kept, and it can be resumed."""
+    experiment = records.named(name)
+    if experiment.is_active:
+        experiment = queue.cancel_and_wait(experiment)
+    click.echo(f"{experiment.name!r} is {experiment.state}, with {experiment.done:,} of {experiment.total:,} fits.")
+
+
+@click.command()
+@click.argument("name")
+def delete(name: str) -> None:
+    """Delete an experiment and its fits for good."""
+    experiment = records.named(name)
+    records.delete(experiment.id)
+    click.echo(f"Deleted {experiment.name!r}.")
 
 
 @click.command()
@@ -94,94 +115,57 @@ def list_() -> None:
 def export(name: str, out: Path, summarised: bool, centres: int | None) -> None:
     """Write an experiment's results to a file."""
     kind = kind_of(out, (*_KINDS, "toml") if centres is None else MEDIA_TYPES)
-    experiment = store.named(name)
+    experiment = records.named(name)
     if centres is not None:
-        write_file(out, table_bytes({"centres": results.centres_table(experiment.id, centres)}, kind))
+        write_file(out, table_bytes({"centres": centres_table(experiment, centres)}, kind))
     elif kind == "toml":
-        write_file(out, experiment.spec.to_toml().encode())
+        write_file(out, to_toml(experiment.spec).encode())
     else:
         if experiment.state != State.FINISHED:
             click.echo(f"It is {experiment.state}, with {experiment.done:,} of {experiment.total:,} fits.", err=True)
-        _write_results(experiment, out, "summary" if summarised else "fits")
+        _write_results(experiment, fits_table(experiment), out, "summary" if summarised else "fits")
 
 
-def _read_spec(path: Path) -> dict[str, Any]:
+def _spec_from(path: Path, overrides: dict[str, Any]) -> Spec:
     try:
         if path.stat().st_size > _LARGEST_SPEC:
             raise InputError(
                 f"{path} is larger than a spec can be ({_LARGEST_SPEC // 10**6} MB). To add data, use kmexp import."
             )
-        return read_toml(path.read_bytes())
+        return parse_spec(read_toml(path.read_bytes()) | overrides)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+    except InputError as error:
+        if error.message.about and error.message.about not in overrides:  # a field of the file, and not a flag
+            raise InputError(f"{path.name}: {error}") from error
+        raise
 
 
-def _write_results(experiment: Experiment, out: Path, table: str = "fits") -> None:
+def _write_results(experiment: Experiment, fits: pd.DataFrame, out: Path, table: str = "fits") -> None:
     from kmexp.reports.report import experiment_file  # Plotly is slow to import
 
-    write_file(out, experiment_file(experiment, results.fits_table(experiment.id), kind_of(out, _KINDS), table))
+    write_file(out, experiment_file(experiment, fits, kind_of(out, _KINDS), table))
 
 
-def _in_foreground(
-    start: Callable[[jobs.Claim], Experiment],
-    scheduler: str | None,
-    out: Path | None,
-    loader: planning.SpaceLoader | None,
-) -> int:
-    with ExitStack() as stack:
-
-        def claim(ticket: str) -> None:
-            stack.enter_context(tickets.holding(ticket))
-
-            # A request to stop, not an exception: that could land inside compiled code or a transaction.
-            def stop(number: int, _: object) -> None:
-                tickets.ask_to_stop(ticket)
-                signal.signal(number, signal.SIG_DFL)  # a second Ctrl-C ends it at once
-
-            for number in (signal.SIGINT, signal.SIGTERM):
-                stack.callback(signal.signal, number, signal.signal(number, stop))
-
-        experiment = start(claim)
-        if experiment.is_active:
-            _run_with_progress(experiment, scheduler, loader)
-    experiment = jobs.current(experiment.id)
+def _report(experiment: Experiment, out: Path | None) -> int:
     if experiment.state != State.FINISHED:
         go_on = shlex.join(["kmexp", "resume", *(["--"] if experiment.name.startswith("-") else []), experiment.name])
         click.echo(f"Stopped after {experiment.done:,} of {experiment.total:,} fits. To go on: {go_on}", err=True)
-        return _STOPPED
-    fits = results.fits_table(experiment.id)
+        return INTERRUPTED
+    fits = fits_table(experiment)
+    if out:  # first, so that a closed pipe cannot cost the file
+        _write_results(experiment, fits, out)
     click.echo(f"{experiment.name}: finished, {experiment.total:,} fits\n")
     _echo_medians(fits)
     click.echo("\n".join([verdict.as_text(fits), *experiment.notes]))
-    if out:
-        _write_results(experiment, out)
     return 0 if fits["error"].isna().any() else 1
 
 
-def _run_with_progress(experiment: Experiment, scheduler: str | None, loader: planning.SpaceLoader | None) -> None:
-    console = Console(stderr=True)
-    columns = (BarColumn(), MofNCompleteColumn(), TextColumn("fits {task.description}", markup=False))
-    # Drawn between fits, since a thread of its own would run during the timed ones.
-    with Progress(*columns, console=console, auto_refresh=False) as bar:
-        task, said = bar.add_task("", total=experiment.total, completed=experiment.done), {""}
-
-        def show(done: int, message: str, seconds_left: float | None) -> None:
-            if message not in said:
-                said.add(message)
-                console.print(message, markup=False, highlight=False, soft_wrap=True)
-            left = time_left_in_words(seconds_left) if done < experiment.total else ""
-            bar.update(task, completed=done, description=left, refresh=True)
-
-        Runner(experiment, scheduler, loader, show).run()
-
-
-def _echo_medians(fits: Any) -> None:
-    by = summary.swept(fits) or ["n_rows"]
-    table = summary.summarise(fits, by, ["runtime_s", "iterations", "silhouette"]).filter(regex="^(?!.*_q[27]5$)")
-    if 0 < len(table) <= 40:
+def _echo_medians(fits: pd.DataFrame) -> None:
+    measures = [name for name in summary.measured(fits) if MEASURES[name].verdict]
+    table = summary.summarise(fits, summary.swept(fits) or ["n_rows"], measures)
+    table = table.drop(columns=[name for name in table.columns if name.endswith(("_q25", "_q75"))])
+    if 0 < len(table) <= _MOST_ROWS_PRINTED:
         header = [name.removesuffix("_median") for name in table.columns]
         echo_table(header, ([*map(summary.format_value, row)] for row in table.itertuples(index=False)))
         click.echo("Medians over repeats.\n")
-
-
-COMMANDS = (run, list_, resume, export)

@@ -1,16 +1,30 @@
 """Writing files and tables for the terminal."""
 
+import codecs
 import os
-import uuid
 from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
 import click
 from rich.cells import cell_len
 
-from kmexp.datasets.errors import InputError
+from kmexp.base.errors import InputError
+from kmexp.base.home import write_atomically
 
 FILE = click.Path(dir_okay=False, path_type=Path, readable=False)
+INTERRUPTED = 130  # what a shell reports after Ctrl-C
+SPELL_OUT = "kmexp-spell-out"  # for characters that the output's encoding lacks
+
+_SPELLINGS = {"β": "beta", "θ": "theta", "−": "-", "×": "x", "≈": "~"}
+
+
+def _spell_out(error: UnicodeError) -> tuple[str, int]:
+    assert isinstance(error, UnicodeEncodeError)
+    character = error.object[error.start]
+    return _SPELLINGS.get(character, character.encode("ascii", "backslashreplace").decode()), error.start + 1
+
+
+codecs.register_error(SPELL_OUT, _spell_out)
 
 
 def kind_of(path: Path, kinds: Collection[str]) -> str:
@@ -33,15 +47,7 @@ def check_distinct(*paths: Path | None) -> None:
 
 
 def write_file(path: Path, content: bytes) -> None:
-    """An earlier file of that name is replaced whole or not at all."""
-    draft = path.with_name(f".{uuid.uuid4().hex}.part")
-    try:
-        draft.write_bytes(content)
-        draft.replace(path)
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}.") from error
-    finally:
-        draft.unlink(missing_ok=True)
+    write_atomically(path, content)
     click.echo(f"Wrote {path}", err=True)
 
 

@@ -6,17 +6,17 @@ from typing import TYPE_CHECKING, Any
 import click
 from click.core import ParameterSource
 
+from kmexp.base.errors import InputError
 from kmexp.cli.output import FILE, check_distinct, echo_table, kind_of, write_file
 from kmexp.datasets import library
 from kmexp.datasets.catalogue import Dataset
-from kmexp.datasets.errors import InputError
 from kmexp.datasets.feature_sets import default_feature_set
-from kmexp.experiments.algorithms import ALGORITHMS
-from kmexp.experiments.spec import parse_field
+from kmexp.methods.algorithms import ALGORITHMS
+from kmexp.methods.preparation import parse_theta
 from kmexp.reports.files import MEDIA_TYPES, table_bytes
 from kmexp.segments import saved
 from kmexp.segments.model import Segmentation, from_json
-from kmexp.segments.recipe import Recipe, prepare
+from kmexp.segments.recipe import Recipe
 
 if TYPE_CHECKING:
     from kmexp.segments.segmenting import Segmented
@@ -71,14 +71,17 @@ def segment(dataset_name: str, names: str | None, save: str | None, apply: str |
         )
 
     # Imported only now, since the kernels take seconds to load.
-    from kmexp.segments import profiles, segmenting
+    from kmexp.segments import finding, profiles, segmenting
 
     tables = {}
     if apply:
         segmented = segmenting.apply_segmentation(_load(apply), dataset)
     else:
         recipe = _recipe(dataset, options)
-        segmented = _fit(dataset, recipe, options["k"], options["max_k"])
+        found = finding.find_segments(dataset, recipe, options["k"], options["max_k"])
+        segmented = found.segmented
+        if found.advice:
+            click.echo(found.advice.reason + "\n")
         if "recommendations" in paths:
             tables["recommendations"] = {"recommendations": _recommend(dataset, recipe, segmented)}
     if names is not None:
@@ -118,22 +121,10 @@ def _recipe(dataset: Dataset, options: dict[str, Any]) -> Recipe:
     except ValueError as error:
         raise InputError("Write --weight as COLUMN=NUMBER, such as monetary=2, once for each column.") from error
     features = options["features"] or default_feature_set(dataset.about, "rfm")
-    theta = parse_field("theta", options["theta"])
+    theta = parse_theta(options["theta"])
     return Recipe(
         features, options["algorithm"], options["columns"], weights, options["scaling"], theta, options["seed"]
     )
-
-
-def _fit(dataset: Dataset, recipe: Recipe, k: int | None, most: int) -> "Segmented":
-    from kmexp.segments.choosing import advise
-    from kmexp.segments.segmenting import fit_segments
-
-    prepared = prepare(dataset, recipe)
-    if k is None:
-        advice = advise(prepared.points, recipe, most)
-        click.echo(advice.reason + "\n")
-        k = advice.k
-    return fit_segments(prepared, recipe, k)
 
 
 def _recommend(dataset: Dataset, recipe: Recipe, segmented: "Segmented") -> Any:

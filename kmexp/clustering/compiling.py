@@ -3,12 +3,13 @@
 import contextlib
 import functools
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.core import event
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
@@ -17,6 +18,7 @@ Labels = NDArray[np.int32]
 Indices = NDArray[np.int64]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+COMPILING = "Compiling the kernels. This happens once, and takes about half a minute."
 TILE = 256  # rows handled at a time, so that their scratch values stay in the first-level cache
 
 # Numba's fallback thread pool aborts the process when two Python threads enter it at once.
@@ -69,3 +71,22 @@ def threaded(function: Function) -> Function:
             return compiled(*arguments)
 
     return cast(Function, launch)
+
+
+class _CompileListener(event.Listener):
+    def __init__(self, tell: Callable[[], object]) -> None:
+        self._tell, self._thread = functools.cache(tell), threading.current_thread()
+
+    def on_start(self, _: object) -> None:
+        if threading.current_thread() is self._thread:  # listeners hear of every thread's compiling
+            self._tell()
+
+    def on_end(self, _: object) -> None:
+        pass
+
+
+@contextlib.contextmanager
+def when_compiling(tell: Callable[[], object]) -> Iterator[None]:
+    """Call `tell` once if a kernel has to be compiled, as opposed to loaded from the cache."""
+    with event.install_listener("numba:compile", _CompileListener(tell)):
+        yield

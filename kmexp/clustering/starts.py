@@ -41,7 +41,7 @@ def hierarchical_start(rows: Rows, k: int, loss: Loss, rng: np.random.Generator)
     if len(sample.first_distinct(k)) < k:
         sample = Rows(np.vstack([sample.values, rows.values[rows.first_distinct(k)]]))
     if k == 1:
-        groups = np.ones(sample.count)
+        groups = np.ones(sample.count, np.int32)
     else:
         merges = ward(sample.values)
         merges[:, 2] = np.arange(len(merges))  # cut by the order of merges, since equal heights would give too few

@@ -1,21 +1,35 @@
 """The named datasets. Each is one DuckDB file, written once and then only read; an index gives them their names."""
 
-import json
+import re
 import uuid
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
-from dataclasses import asdict, dataclass, field
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from filelock import FileLock
+import duckdb
+from pydantic import BeforeValidator, TypeAdapter
 
-from kmexp.datasets import sql
-from kmexp.datasets.errors import InputError, checked_name
-from kmexp.datasets.places import home, write_atomically
+from kmexp.base import sql
+from kmexp.base.documents import Document
+from kmexp.base.errors import InputError, checked_name, damaged, too_new, writing_to
+from kmexp.base.home import home, made_folder
+from kmexp.base.messages import Message, Option
 
-CATALOGUE_VERSION = 1
+CATALOGUE_VERSION = 2
+
+
+def _note_from_format_1(note: object) -> object:
+    """Format 1 kept a note as text, with its option spelt as the command's flag."""
+    if not isinstance(note, str):
+        return note
+    flag = re.compile(r' \(--(sheet|amount|basket)(?: "")?\)')
+    return Message(flag.sub("", note), tuple(map(Option, flag.findall(note))))
+
+
+Note = Annotated[Message, BeforeValidator(_note_from_format_1)]
 
 
 @dataclass(frozen=True)
@@ -29,13 +43,13 @@ class About:
     numeric_columns: list[str] = field(default_factory=list)  # of a plain table, stored as v0, v1, …
     id_columns: list[str] = field(default_factory=list)  # those among them that are not features by default
     formats: dict[str, str] = field(default_factory=dict)
-    notes: list[str] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
     has_times: bool = False
     discount_is_rate: bool = False
     has_truth: bool = False
 
     def write(self, connection: sql.Connection) -> None:
-        connection.execute("CREATE TABLE about AS SELECT ?::VARCHAR AS json", [json.dumps(asdict(self))])
+        connection.execute("CREATE TABLE about AS SELECT ?::VARCHAR AS json", [_ABOUT.dump_json(self).decode()])
 
 
 @dataclass(frozen=True)
@@ -48,23 +62,47 @@ class Dataset:
     def id(self) -> str:
         return self.path.stem
 
-    def connect(self) -> AbstractContextManager[sql.Connection]:
-        if not self.path.exists():
-            raise InputError(f"The dataset {self.name!r} has been deleted. Import it again.")
-        return sql.connect(self.path)
+    @contextmanager
+    def connect(self) -> Iterator[sql.Connection]:
+        with _reading(self.name, self.path) as connection:
+            yield connection
+
+
+@dataclass(frozen=True)
+class _Index:
+    version: int
+    datasets: dict[str, str] = field(default_factory=dict)  # name → id
+
+
+_ABOUT = TypeAdapter(About)
+_INDEX = Document(
+    "catalogue",
+    TypeAdapter(_Index),
+    "Restore it from a backup, or move it away: the datasets are then listed under new names.",
+)
 
 
 def stored_names() -> list[str]:
     return list(_read_index())
 
 
-def find(name: str) -> Dataset | None:
+def path_of(name: str) -> Path | None:
     dataset_id = _read_index().get(name)
-    return None if dataset_id is None else Dataset(name, _path(dataset_id), _read_about(_path(dataset_id)))
+    return None if dataset_id is None else _path(dataset_id)
+
+
+def find(name: str) -> Dataset | None:
+    path = path_of(name)
+    return None if path is None else _open(name, path)
+
+
+def name_of(dataset_id: str) -> str | None:
+    return next((name for name, known in _read_index().items() if known == dataset_id), None)
 
 
 def find_by_id(dataset_id: str) -> Dataset | None:
-    return next((find(name) for name, known in _read_index().items() if known == dataset_id), None)
+    name = name_of(dataset_id)
+    return None if name is None else _open(name, _path(dataset_id))
 
 
 def add(draft: Path, name: str, *, replace: bool = False) -> Dataset:
@@ -73,15 +111,28 @@ def add(draft: Path, name: str, *, replace: bool = False) -> Dataset:
     with _editing() as index:
         if not replace:
             check_unused(name)
-        draft.replace(path)
+        with writing_to(made_folder("datasets")):
+            draft.replace(path)
         index[name] = path.stem
-    return Dataset(name, path, _read_about(path))
+    return _open(name, path)
+
+
+def add_built_in(draft: Path, name: str) -> None:
+    """A file that is made again keeps its id, which experiments refer to. If two processes make one, the first wins."""
+    with _INDEX.locked():
+        path = path_of(name)
+        if path is None:
+            add(draft, name)
+        elif not path.exists():
+            with writing_to(made_folder("datasets")):
+                draft.replace(path)
+    draft.unlink(missing_ok=True)
 
 
 def check_unused(name: str) -> None:
     if name in _read_index():
         raise InputError(
-            f"A dataset named {name!r} already exists. Choose another name, or ask to replace it (--replace)."
+            f"A dataset named {name!r} already exists. Choose another name, or ask to replace it.", Option("replace")
         )
 
 
@@ -105,33 +156,61 @@ def _take(index: dict[str, str], name: str) -> str:
 
 
 def _path(dataset_id: str) -> Path:
-    return home("datasets") / f"{dataset_id}.duckdb"
+    return home() / "datasets" / f"{dataset_id}.duckdb"
+
+
+def _dataset_files() -> list[Path]:
+    return sorted((home() / "datasets").glob(f"{'[0-9a-f]' * 32}.duckdb"))
+
+
+@contextmanager
+def _reading(name: str, path: Path) -> Iterator[sql.Connection]:
+    if not path.exists():
+        raise InputError(f"The file of the dataset {name!r}, {path}, has been deleted. Import it again.")
+    try:
+        with sql.connect(path) as connection:
+            yield connection
+    except sql.FILE_FAULTS as error:
+        raise _damaged(name, path) from error
+
+
+def _damaged(name: str, path: Path) -> InputError:
+    return damaged(
+        path, f"It holds the dataset {name!r}. Import that again to replace it or, if it is built in, delete the file."
+    )
+
+
+def _open(name: str, path: Path) -> Dataset:
+    return Dataset(name, path, _read_about(name, path, path.stat().st_size if path.exists() else 0))
 
 
 @lru_cache(maxsize=256)
-def _read_about(path: Path) -> About:
-    with sql.connect(path) as connection:
-        return About(**json.loads(sql.one_row(connection, "FROM about")[0]))
+def _read_about(name: str, path: Path, size: int) -> About:
+    """The size is part of the key, so that a file that is cut short later is noticed."""
+    with _reading(name, path) as connection:
+        try:
+            return _ABOUT.validate_json(sql.one_row(connection, "FROM about")[0])
+        except (duckdb.CatalogException, ValueError) as error:
+            raise _damaged(name, path) from error
 
 
 def _read_index() -> dict[str, str]:
-    path = home() / "catalogue.json"
-    if not path.exists():
-        return {}
-    stored = json.loads(path.read_text(encoding="utf-8"))
-    if stored["version"] > CATALOGUE_VERSION:
-        raise InputError(
-            f"The datasets in {home()} were stored by a newer version of kmexp. Upgrade kmexp to use them."
-        )
-    return dict(stored["datasets"])
+    index = _INDEX.read()
+    if index is None:  # without an index the files are not orphans, and must not be cleared as such
+        return {f"recovered {path.stem[:8]}": path.stem for path in _dataset_files()}
+    if index.version > CATALOGUE_VERSION:
+        raise too_new(_INDEX.path)
+    return index.datasets
 
 
 @contextmanager
 def _editing() -> Iterator[dict[str, str]]:
-    with FileLock(home() / "catalogue.lock"):
+    """Ends by removing every file that has no name: a replaced one, or one that a killed import left behind."""
+    with _INDEX.locked():
         index = _read_index()
-        before = set(index.values())
         yield index
-        write_atomically(home() / "catalogue.json", json.dumps({"version": CATALOGUE_VERSION, "datasets": index}))
-        for dropped in before - set(index.values()):
-            _path(dropped).unlink(missing_ok=True)
+        _INDEX.write(_Index(CATALOGUE_VERSION, index))
+        for path in _dataset_files():
+            if path.stem not in index.values():
+                with suppress(OSError):  # Windows keeps a file that is still open; the next edit removes it
+                    path.unlink()

@@ -3,10 +3,11 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from kmexp.datasets import limits, sql
+from kmexp.base import sql
+from kmexp.base.errors import InputError
+from kmexp.base.sql import exact_sum
+from kmexp.datasets import limits
 from kmexp.datasets.catalogue import About
-from kmexp.datasets.errors import InputError
-from kmexp.datasets.sql import exact_sum
 
 MIX_CATEGORIES = 12
 
@@ -20,6 +21,7 @@ class Query:
     notes: list[str] = field(default_factory=list)
     basis: str = ""  # what the columns count, where that depends on the dataset
     cells: str | None = None  # for a sparse table: a query for (id, position, value), which replaces the expressions
+    lacking: dict[str, str] = field(default_factory=dict)  # column → the role that the dataset would need for it
     counts_baskets: bool = False  # the values are counts that become ratings by log(1 + count)
 
 
@@ -47,10 +49,9 @@ class FeatureSet:
 def _available(columns: dict[str, tuple[str, str]], about: About, key: str | None, notes: Sequence[str] = ()) -> Query:
     """The columns whose role the dataset has. `columns` maps a name to (role, SQL)."""
     has = {*about.fields, "", *(["time of day"] if about.has_times else [])}
-    absent = [
-        f"The dataset has no {role}, so {name} is left out." for name, (role, _) in columns.items() if role not in has
-    ]
-    return Query(key, {name: value for name, (role, value) in columns.items() if role in has}, [*notes, *absent])
+    present = {name: value for name, (role, value) in columns.items() if role in has}
+    lacking = {name: role for name, (role, _) in columns.items() if role not in has}
+    return Query(key, present, list(notes), lacking=lacking)
 
 
 def _largest(connection: sql.Connection, role: str, size: str, limit: int, where: str = "true") -> list[str]:
@@ -144,7 +145,7 @@ def _pool(connection: sql.Connection, about: About, columns: Sequence[str]) -> Q
         notes,
         f"{'rating' if rated else 'baskets'} per {item}",
         cells,
-        not rated,
+        counts_baskets=not rated,
     )
 
 

@@ -7,9 +7,11 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from kmexp.datasets import limits, sql
+from kmexp.base import sql
+from kmexp.base.errors import InputError, check_choice
+from kmexp.base.messages import counted
+from kmexp.datasets import limits
 from kmexp.datasets.catalogue import Dataset
-from kmexp.datasets.errors import InputError, check_choice
 from kmexp.datasets.feature_sets import FEATURE_SETS, Query, usable_feature_sets
 from kmexp.datasets.scaling import Floats, Scaling, Theta, fit_scaling
 
@@ -73,7 +75,7 @@ def build_features(
         ]
         sort = keys + ("TRY_CAST(id AS HUGEINT) NULLS LAST, id" if query.key and not order else "place")
         values, beside = _fetch(connection, query, rows, sort, [*extras, *(["id"] if identified else [])])
-        notes = [*query.notes, *_left_out(connection, query, feature_set.row, incomplete)]
+        notes = [*query.notes, *_lacking(query), *_left_out(connection, query, feature_set.row, incomplete)]
     return FeatureTable(
         name,
         list(query.columns),
@@ -104,17 +106,23 @@ def check_buildable(dataset: Dataset, name: str, order: str | None = None) -> No
             f"{name} needs {missing}, which {dataset.name!r} lacks. Feature sets that it can use: {usable}."
         )
     if order == "time" and "date" not in dataset.about.fields:
-        raise InputError(f"order: {dataset.name!r} has no date column, so its rows cannot be taken oldest first.")
+        raise InputError(
+            f"{dataset.name!r} has no date column, so its rows cannot be taken oldest first.", about="order"
+        )
 
 
 def _pick(query: Query, wanted: Sequence[str], dataset: Dataset, name: str) -> Query:
     if absent := [column for column in wanted if column not in query.columns]:
-        causes = "".join(f" {note}" for note in query.notes if "left out" in note)
+        causes = "".join(f" {note}" for note in _lacking(query))
         raise InputError(
             f"{name} of {dataset.name!r} lacks the columns {', '.join(map(repr, absent))}. "
             f"It has: {', '.join(list(query.columns)[:50])}.{causes}"
         )
     return replace(query, columns={column: query.columns[column] for column in wanted}) if wanted else query
+
+
+def _lacking(query: Query) -> list[str]:
+    return [f"The dataset has no {role}, so {column} is left out." for column, role in query.lacking.items()]
 
 
 def _build_rows(
@@ -162,7 +170,25 @@ def _fetch(
 
 
 def _left_out(connection: sql.Connection, query: Query, row: str, incomplete: int) -> list[str]:
-    notes = [f"Left out for a missing value: {incomplete:,} {row}{'s' * (incomplete != 1)}."] if incomplete else []
+    notes = [f"Left out for a missing value: {counted(incomplete, row)}."] if incomplete else []
     if query.key and (keyless := sql.one_row(connection, f"SELECT count(*) FROM lines WHERE {query.key} ISNULL")[0]):
-        notes.append(f"Left out for having no {query.key}: {keyless:,} line{'s' * (keyless != 1)}.")
+        notes.append(f"Left out for having no {query.key}: {counted(keyless, 'line')}.")
     return notes
+
+
+def rows_until_distinct(values: Floats, k: int) -> int:
+    """The length of the shortest slice with k distinct rows."""
+    if k > len(values):
+        raise InputError(f"k = {k:,} is more than the {len(values):,} rows of the data. Choose a smaller k.")
+    seen: set[bytes] = set()
+    for start in range(0, len(values), 4096):
+        for offset, row in enumerate(values[start : start + 4096] + 0.0):  # adding 0 turns −0 into 0
+            seen.add(row.tobytes())
+            if len(seen) == k:
+                return start + offset + 1
+    raise InputError(f"k = {k:,} is more than the {len(seen):,} distinct rows of the data. Choose a smaller k.")
+
+
+def centres_in_units(centres: Floats, scaling: Scaling, features: str) -> Floats:
+    """Centres in original units. Those of the pool stay ratings, as in the paper."""
+    return (replace(scaling, log=False) if features == "pool" else scaling).invert(centres)

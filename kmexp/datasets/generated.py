@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from kmexp.datasets import sql
+from kmexp.base import sql
+from kmexp.base.home import scratch_path
+from kmexp.base.messages import Message
 from kmexp.datasets.catalogue import About
-from kmexp.datasets.places import scratch_path
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,7 @@ GENERATED = {
 def write_generated(blobs: Blobs) -> Path:
     values, truth = blobs.draw(np.random.default_rng(0))
     table = pd.DataFrame(values).add_prefix("v").assign(line=range(1, blobs.rows + 1), truth=truth)
+    note = f"Generated: {blobs.k} Gaussian clusters, at least {blobs.separation:g} standard deviations apart."
     path = scratch_path(".duckdb")
     with sql.connect(path, write=True) as connection:
         connection.register("generated", table)
@@ -56,7 +58,7 @@ def write_generated(blobs: Blobs) -> Path:
             layout="table",
             totals={"rows": blobs.rows, "rejected_rows": 0},
             numeric_columns=[f"x{column + 1}" for column in range(blobs.columns)],
-            notes=[f"Generated: {blobs.k} Gaussian clusters, at least {blobs.separation:g} standard deviations apart."],
+            notes=[Message(note)],
             has_truth=True,
         ).write(connection)
     return path

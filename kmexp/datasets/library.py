@@ -2,15 +2,13 @@
 
 from pathlib import Path
 
-from filelock import FileLock
-
+from kmexp.base.errors import InputError, check_choice, checked_name
+from kmexp.base.home import app_root
 from kmexp.datasets import catalogue
 from kmexp.datasets.catalogue import Dataset
-from kmexp.datasets.errors import InputError, check_choice, checked_name
 from kmexp.datasets.generated import GENERATED, write_generated
 from kmexp.datasets.importing.draft import build_draft
 from kmexp.datasets.importing.options import ImportOptions
-from kmexp.datasets.places import app_root, home
 
 SUPERMARKET = "supermarket"
 BUILT_IN = (SUPERMARKET, *GENERATED)
@@ -33,12 +31,19 @@ def names() -> list[str]:
     return [SUPERMARKET, *imported, *GENERATED]
 
 
+def is_built(name: str) -> bool:
+    path = catalogue.path_of(name)
+    return path is not None and path.exists()
+
+
 def open_dataset(name: str) -> Dataset:
-    if found := catalogue.find(name):
-        return found
     check_choice("dataset", name, names())
-    with FileLock(home() / "built-in.lock"):
-        return catalogue.find(name) or catalogue.add(_build(name), name)
+    if name in BUILT_IN and not is_built(name):
+        catalogue.add_built_in(_build(name), name)
+    dataset = catalogue.find(name)
+    if dataset is None:
+        raise InputError(f"The dataset {name!r} has just been deleted.")
+    return dataset
 
 
 def import_file(path: Path, name: str, options: ImportOptions | None = None, *, replace: bool = False) -> Dataset:

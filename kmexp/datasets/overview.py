@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from kmexp.datasets import sql
+from kmexp.base import sql
 from kmexp.datasets.catalogue import About, Dataset
 from kmexp.datasets.feature_sets import pool_item, pool_lines
 

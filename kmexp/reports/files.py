@@ -3,13 +3,15 @@
 import io
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 import pandas as pd
 import xlsxwriter
+from xlsxwriter.exceptions import FileCreateError
 
-from kmexp.datasets.errors import InputError
+from kmexp.base.errors import InputError, StorageError
 
 MEDIA_TYPES = {
     "csv": "text/csv",
@@ -45,7 +47,7 @@ def _csv(table: pd.DataFrame) -> bytes:
         safe[name] = table[name].map(_defused)
     text: str = safe.rename(columns=_defused).to_csv(index=False, lineterminator="\r\n")
     # Excel takes a file with no byte-order mark for a local code page.
-    return text.encode("ascii" if text.isascii() else "utf-8-sig")
+    return text.encode("utf-8-sig")
 
 
 def _workbook(tables: Mapping[str, pd.DataFrame]) -> bytes:
@@ -54,7 +56,7 @@ def _workbook(tables: Mapping[str, pd.DataFrame]) -> bytes:
             f"The table has {rows:,} rows, and an Excel sheet holds {EXCEL_ROWS:,}. Choose CSV or Parquet."
         )
     buffer = io.BytesIO()
-    with xlsxwriter.Workbook(buffer, {"constant_memory": True}) as workbook:
+    with _new_workbook(buffer) as workbook:
         plain, bold = workbook.add_format(), workbook.add_format({"bold": True})
         for title, table in tables.items():
             sheet = workbook.add_worksheet(title)
@@ -72,6 +74,16 @@ def _workbook(tables: Mapping[str, pd.DataFrame]) -> bytes:
                     elif not pd.isna(value) and math.isfinite(value):
                         sheet.write_number(row, column, value)
     return buffer.getvalue()
+
+
+@contextmanager
+def _new_workbook(buffer: io.BytesIO) -> Iterator[Any]:
+    """Its rows pass through temporary files, which keeps memory flat."""
+    try:
+        with xlsxwriter.Workbook(buffer, {"constant_memory": True, "use_zip64": True}) as workbook:
+            yield workbook
+    except (OSError, FileCreateError) as error:
+        raise StorageError(f"Cannot write the workbook's temporary files: {error}. Make room on the disk.") from error
 
 
 def _write_text(sheet: Any, row: int, column: int, text: str, style: Any) -> None:

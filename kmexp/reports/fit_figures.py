@@ -9,18 +9,18 @@ from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
 from kmexp.datasets.scaling import Floats
-from kmexp.experiments.algorithms import ALGORITHMS
-from kmexp.experiments.results import FitDetail
-from kmexp.reports.style import GREY, Projection, axis_scale, centre_markers, cluster_colour, finish
+from kmexp.experiments.storage.fits import FitDetail
+from kmexp.reports.style import GREY, Projection, axis_scale, centre_markers, cluster_colour, finish, looks, plain
 
 
 def convergence_chart(fits: Sequence[FitDetail], threshold: float) -> go.Figure:
     """One line per fit. The two losses are not comparable, so each objective is shown as its share of the way down."""
     figure = make_subplots(1, 2, horizontal_spacing=0.1)
+    look = looks(fit.algorithm for fit in fits)
     named, shifts = set(), [np.array([threshold])]
     for fit in (fit for fit in fits if len(fit.shifts) > 1 and np.isfinite(fit.shifts[1])):
-        name = fit.algorithm + ("" if fit.converged else ", not converged")
-        line = {"color": ALGORITHMS[fit.algorithm].colour, "width": 1.4, "dash": "solid" if fit.converged else "dot"}
+        name = plain(fit.algorithm) + ("" if fit.converged else ", not converged")
+        line = {"color": look[fit.algorithm].colour, "width": 1.4, "dash": "solid" if fit.converged else "dot"}
         shared = {"mode": "lines", "line": line, "opacity": 0.75, "name": name, "legendgroup": name}
         shifts.append(np.where(fit.shifts > 0, fit.shifts, np.nan))
         left = (fit.objectives - fit.objectives[-1]) / (fit.objectives[0] - fit.objectives[-1] or 1)
@@ -40,7 +40,7 @@ def clusterings_chart(sample: Floats, fits: Sequence[FitDetail]) -> go.Figure:
     """The same rows in the same projection. Clusters that match the first fit's get its colours."""
     project = Projection(sample)
     flat = project(sample)
-    titles = [fit.algorithm + ("" if fit.converged else " (not converged)") for fit in fits]
+    titles = [plain(fit.algorithm) + ("" if fit.converged else " (not converged)") for fit in fits]
     figure = make_subplots(
         1, len(fits), shared_xaxes="all", shared_yaxes="all", subplot_titles=titles, horizontal_spacing=0.02
     )

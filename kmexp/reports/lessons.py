@@ -8,9 +8,8 @@ import plotly.graph_objects as go
 from plotly.subplots import make_subplots
 
 from kmexp.datasets.scaling import Floats
-from kmexp.experiments.algorithms import ALGORITHMS
-from kmexp.experiments.examples import Replay
-from kmexp.reports.style import GREY, centre_markers, cluster_colour, finish
+from kmexp.methods.examples import Replay
+from kmexp.reports.style import GREY, centre_markers, cluster_colour, finish, looks
 
 MOST_FRAMES = 40
 PANEL_SHAPE = np.array([1.2, 1.0])
@@ -117,7 +116,7 @@ def losses_chart() -> go.Figure:
     figure = make_subplots(1, 2, horizontal_spacing=0.1)
     for name, pair in curves.items():
         for column, values in enumerate(pair, start=1):
-            line = {"color": ALGORITHMS[name].colour, "width": 3}
+            line = {"color": looks(curves)[name].colour, "width": 3}
             figure.add_scatter(
                 x=distance, y=values, name=name, legendgroup=name, showlegend=column == 1, line=line, row=1, col=column
             )

@@ -5,9 +5,10 @@ from html import escape
 import pandas as pd
 from plotly.offline import get_plotlyjs
 
-from kmexp.experiments import summary, verdict
-from kmexp.experiments.scores import MEASURES
-from kmexp.experiments.store import Experiment
+from kmexp.experiments.analysis import summary, verdict
+from kmexp.experiments.design.toml import to_toml
+from kmexp.experiments.storage.records import Experiment
+from kmexp.methods.scores import MEASURES
 from kmexp.reports.files import table_bytes
 from kmexp.reports.sweep_figures import BANDS, measure_chart
 
@@ -51,7 +52,7 @@ def _html(experiment: Experiment, fits: pd.DataFrame) -> str:
         f"{len(fits):,} of {experiment.total:,} fits"
     )
     table = summary.full_summary(fits)
-    shown = [name for name in table if not name.endswith(("_q25", "_q75"))]
+    shown = [name for name in table.columns if not name.endswith(("_q25", "_q75"))]
     cut = f"The first {_SUMMARY_ROWS} of {len(table):,} rows." if len(table) > _SUMMARY_ROWS else ""
     machine = "\n".join(f"{name}: {value}" for name, value in experiment.environment.items())
     hosts = ", ".join(sorted(fits["host"].unique()))
@@ -63,7 +64,7 @@ def _html(experiment: Experiment, fits: pd.DataFrame) -> str:
 <h2>Charts</h2>{_charts(fits)}
 <h2>Summary</h2>{_note(cut)}<div style="overflow-x: auto">
 {table[shown].head(_SUMMARY_ROWS).to_html(index=False, border=0, na_rep="", float_format="{:.4g}".format)}</div>
-<h2>Spec</h2><pre>{escape(experiment.spec.to_toml())}</pre>
+<h2>Spec</h2><pre>{escape(to_toml(experiment.spec))}</pre>
 <h2>Machine and versions</h2><pre>{escape(machine)}\nhosts: {escape(hosts)}</pre></body></html>"""
 
 
@@ -77,7 +78,7 @@ def _verdict(one: verdict.Verdict) -> str:
         for f in one.findings
     )
     title = f"{one.matchup.challenger} against {one.matchup.baseline}"
-    return f'<h3>{title}</h3>{_note(one.basis)}<div class="grid">{cards}</div>'
+    return f'<h3>{escape(title)}</h3>{_note(one.basis)}<div class="grid">{cards}</div>'
 
 
 def _charts(fits: pd.DataFrame) -> str:

@@ -101,8 +101,8 @@ def segment_map(segmented: Segmented) -> go.Figure:
 
 def silhouette_plot(values: pd.DataFrame, names: Sequence[str]) -> go.Figure:
     figure, start, middles = go.Figure(), 0, {}
-    for label, group in values.groupby("label"):
-        ordered = np.sort(group["silhouette"].to_numpy())[::-1]
+    for label in sorted(values["label"].unique()):
+        ordered = np.sort(values.loc[values["label"] == label, "silhouette"])[::-1]
         line = {"width": 0.5, "color": cluster_colour(label)}
         figure.add_scatter(
             x=ordered,

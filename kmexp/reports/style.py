@@ -1,11 +1,14 @@
 """What all figures share."""
 
 import html
-from collections.abc import Sequence
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import cycle
 from typing import Any
 
 import numpy as np
 import plotly.graph_objects as go
+from numpy.typing import ArrayLike
 
 from kmexp.datasets.scaling import Floats
 
@@ -27,6 +30,36 @@ _CLUSTER_COLOURS = (
 GREY = "#8b8f98"
 NEUTRAL = "#ececec"
 ACCENT = "#2b8ccd"
+
+
+@dataclass(frozen=True)
+class Look:
+    colour: str
+    colour_name: str
+    symbol: str
+
+
+_LOOKS = {
+    "standard": Look("#2b8ccd", "blue", "circle"),
+    "improved": Look("#e69f00", "orange", "diamond"),
+    "robust": Look("#009e73", "green", "square"),
+    "sklearn": Look("#cc79a7", "pink", "x"),
+}
+_SPARE_LOOKS = (
+    Look("#d55e00", "red", "star"),
+    Look("#7b6cd9", "violet", "triangle-up"),
+    Look("#999933", "olive", "triangle-down"),
+    Look("#44aa99", "teal", "cross"),
+    Look("#a6611a", "brown", "pentagon"),
+    Look("#aa4499", "purple", "hexagon"),
+)
+
+
+def looks(algorithms: Iterable[str]) -> dict[str, Look]:
+    """Each algorithm's colour and marker. Those with none of their own take the spare ones, by name."""
+    names = sorted(set(algorithms))
+    spare = cycle(_SPARE_LOOKS)
+    return {name: _LOOKS.get(name) or next(spare) for name in names}
 
 
 def cluster_colour(index: int) -> str:
@@ -52,7 +85,7 @@ def finish(figure: go.Figure, height: int = 340, top: int = 36, /, **layout: Any
     return figure
 
 
-def axis_scale(values: Sequence[float] | Floats, ratio: float = 12) -> dict[str, Any]:
+def axis_scale(values: ArrayLike, ratio: float = 12) -> dict[str, Any]:
     """A log axis with round ticks where the values span a wide range, and otherwise a linear one."""
     numbers = np.asarray(values, float)
     numbers = numbers[np.isfinite(numbers)]

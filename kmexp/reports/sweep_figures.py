@@ -5,12 +5,11 @@ import pandas as pd
 import plotly.graph_objects as go
 from plotly.subplots import make_subplots
 
-from kmexp.experiments.algorithms import ALGORITHMS
-from kmexp.experiments.grid import PARAMETERS
-from kmexp.experiments.pairing import Matchup
-from kmexp.experiments.scores import MEASURES
-from kmexp.experiments.summary import format_value
-from kmexp.reports.style import GREY, NEUTRAL, axis_scale, finish, plain, translucent
+from kmexp.experiments.analysis.effects import Matchup
+from kmexp.experiments.analysis.summary import format_value
+from kmexp.experiments.design.spec import axis_label
+from kmexp.methods.scores import MEASURES
+from kmexp.reports.style import GREY, NEUTRAL, Look, axis_scale, finish, looks, plain, translucent
 
 MOST_FACETS = 12
 BANDS = (
@@ -26,7 +25,7 @@ def measure_chart(
     panels = sorted(summary[facet].dropna().unique())[:MOST_FACETS] if facet else [None]
     columns = min(3, len(panels)) if len(panels) != 4 else 2
     rows = -(-len(panels) // columns)
-    titles = [f"{PARAMETERS[facet]}: {format_value(value)}" for value in panels] if facet else None
+    titles = [f"{axis_label(facet)}: {format_value(value)}" for value in panels] if facet else None
     figure = make_subplots(
         rows,
         columns,
@@ -38,11 +37,15 @@ def measure_chart(
     )
     experiments = list(summary["experiment"].unique()) if "experiment" in summary else []
     in_legend: set[str] = set()
+    look = looks(summary["algorithm"])
     for position, value in enumerate(panels):
         panel = summary[summary[facet] == value] if facet else summary
         for key, line in panel.groupby(["algorithm", "experiment"] if experiments else ["algorithm"], sort=False):
-            name, dashed = " · ".join(plain(part, 40) for part in key), bool(experiments) and key[1] != experiments[0]
-            for trace in _line_with_band(line, x, measure, key[0], name, dashed, name not in in_legend):
+            name, dashed = (
+                " · ".join(plain(str(part), 40) for part in key),
+                bool(experiments) and key[1] != experiments[0],
+            )
+            for trace in _line_with_band(line, x, measure, look[str(key[0])], name, dashed, name not in in_legend):
                 figure.add_trace(trace, position // columns + 1, position % columns + 1)
             in_legend.add(name)
     numeric = pd.api.types.is_numeric_dtype(summary[x])
@@ -53,7 +56,7 @@ def measure_chart(
     if not numeric or summary[x].nunique() == 1:  # points with no line between them stand side by side
         figure.update_layout(scattermode="group", scattergap=0.5)
     figure.update_xaxes(showticklabels=True)
-    figure.update_xaxes(title=PARAMETERS[x], row=rows)
+    figure.update_xaxes(title=axis_label(x), row=rows)
     scale = axis_scale(summary[f"{measure}_median"]) if MEASURES[measure].ratio else {}
     figure.update_yaxes(scale)
     figure.update_yaxes(title=MEASURES[measure].label + (", log scale" if scale else ""), col=1)
@@ -61,9 +64,8 @@ def measure_chart(
 
 
 def _line_with_band(
-    line: pd.DataFrame, x: str, measure: str, algorithm: str, name: str, dashed: bool, legend: bool
+    line: pd.DataFrame, x: str, measure: str, style: Look, name: str, dashed: bool, legend: bool
 ) -> list[go.Scatter]:
-    style = ALGORITHMS[algorithm]
     line = line[line[f"{measure}_median"].notna()]
     at, (middle, low, high) = (
         line[x].to_numpy(),
@@ -117,9 +119,10 @@ def effect_heat_map(table: pd.DataFrame, x: str, y: str, measure: str, matchup: 
         text=[("" if row.sign else "≈ ") + number.format(row.effect) for row in table.itertuples()],
         interval=[f"{number.format(row.low)} to {number.format(row.high)}" for row in table.itertuples()],
     ).pivot(index=y, columns=x)
-    colours = [ALGORITHMS[matchup.challenger].colour, ALGORITHMS[matchup.baseline].colour]
+    look = looks([matchup.challenger, matchup.baseline])
+    colours = [look[matchup.challenger].colour, look[matchup.baseline].colour]
     low, high = {"lower": colours, "higher": colours[::-1], None: ["#9970ab", "#5aae61"]}[definition.better]
-    shades = cells["shade"].astype(float)
+    shades = pd.DataFrame(cells["shade"], dtype=float)
     reach = float(np.nanmax(np.abs(shades.to_numpy()))) or 1.0
     heat = go.Heatmap(
         x=list(map(format_value, shades.columns)),
@@ -139,7 +142,7 @@ def effect_heat_map(table: pd.DataFrame, x: str, y: str, measure: str, matchup: 
         ygap=2,
     )
     axes = {
-        "xaxis": {"title": PARAMETERS[x], "type": "category"},
-        "yaxis": {"title": PARAMETERS[y], "type": "category"},
+        "xaxis": {"title": axis_label(x), "type": "category"},
+        "yaxis": {"title": axis_label(y), "type": "category"},
     }
     return finish(go.Figure(heat), min(700, 130 + 42 * len(shades)), 10, **axes)

@@ -7,11 +7,12 @@ import pandas as pd
 from scipy.spatial.distance import cdist
 from sklearn.metrics import adjusted_rand_score
 
+from kmexp.base.errors import InputError
+from kmexp.base.messages import Option
 from kmexp.clustering.rows import Rows
 from kmexp.clustering.splitting import has_valley
-from kmexp.datasets.errors import InputError
 from kmexp.datasets.scaling import Floats
-from kmexp.experiments.scoring import Clustering, Outcome, Slice
+from kmexp.methods.clusterings import Clustering, Outcome, Slice
 from kmexp.segments.recipe import Recipe
 
 SAMPLE_ROWS, SAMPLE_VALUES = 5000, 600_000
@@ -35,7 +36,7 @@ def advise(points: Floats, recipe: Recipe, most: int = 10) -> Advice:
     resamples = [sample.sample(int(RESAMPLED_SHARE * sample.count), rng) for _ in range(RESAMPLES)]
     most = min(most, sample.count // 3, *(len(rows.first_distinct(most)) for rows in resamples if rows.count))
     if most < 2:
-        raise InputError("There are too few distinct rows to compare values of k. Choose k yourself (--k).")
+        raise InputError("There are too few distinct rows to compare values of k. Choose k yourself.", Option("k"))
     scored = Slice(sample.values, seed=recipe.seed)
     records, found = [], {}
     for k in range(1, most + 1):
@@ -63,8 +64,8 @@ def _suggest(table: pd.DataFrame, found: dict[int, Clustering], sample: Rows) ->
     if stable.empty:
         why = "no k gives the same segments when the rows are resampled"
     else:
-        k = int(stable["silhouette"].idxmax())
-        silhouette, stability = by_k.loc[k, ["silhouette", "stability"]]
+        k = int(stable.index[int(stable["silhouette"].argmax())])
+        silhouette, stability = by_k["silhouette"][k], by_k["stability"][k]
         if silhouette < WEAK_SILHOUETTE:
             why = f"the best silhouette of a stable k is only {silhouette:.2f}"
         elif _share_set_apart(sample.values, found[k]) < 0.5:

@@ -1,14 +1,16 @@
 """A segmentation: all that is needed to put the rows of any matching dataset into segments. It is saved as JSON."""
 
+import codecs
 import json
 from dataclasses import asdict, dataclass, replace
+from typing import Literal
 
 import numpy as np
+from pydantic import TypeAdapter, ValidationError
 
-from kmexp.datasets.errors import InputError, checked_name
+from kmexp.base.errors import InputError, checked_name
 from kmexp.datasets.feature_sets import FEATURE_SETS
 from kmexp.datasets.scaling import Floats, Scaling
-from kmexp.experiments.algorithms import ALGORITHMS
 from kmexp.segments.recipe import MOST_SEGMENTS
 
 FORMAT, VERSION = "kmexp-segmentation", 1
@@ -42,45 +44,41 @@ class Segmentation:
         return json.dumps({"format": FORMAT, "version": VERSION, **asdict(self)}, ensure_ascii=False, indent=1)
 
 
+@dataclass(frozen=True)
+class _Header:
+    format: Literal["kmexp-segmentation"]
+    version: int
+
+
 def from_json(content: bytes) -> Segmentation:
+    content = content.removeprefix(codecs.BOM_UTF8)
     try:
-        stored = json.loads(content)
-        if stored.pop("format") != FORMAT:
-            raise ValueError("it has another format")
-        if stored.pop("version") > VERSION:
+        if TypeAdapter(_Header).validate_json(content).version > VERSION:
             raise InputError("This segmentation was saved by a newer version of kmexp. Upgrade kmexp to use it.")
-        model = Segmentation(**stored | {"scaling": Scaling(**stored["scaling"])})
-        _check(model)
-    except InputError:
-        raise
-    except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
-        raise InputError(f"This is not a whole segmentation file from kmexp ({error}). Save it again.") from error
+        model = TypeAdapter(Segmentation).validate_json(content, strict=True)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise _not_whole(" ".join([*map(str, first["loc"]), first["msg"]])) from error
+    if fault := _fault_of(model):
+        raise _not_whole(fault)
     return model.renamed(model.names)
 
 
-def _check(model: Segmentation) -> None:
-    k, width, scaling = len(model.centres), len(model.columns), model.scaling
-    if k > MOST_SEGMENTS or model.algorithm not in ALGORITHMS:
-        raise ValueError("its algorithm or number of segments is not valid")
-    if model.features not in FEATURE_SETS or not all(isinstance(text, str) for text in model.columns):
-        raise ValueError("its features or columns are not valid")
-    per_column = {
-        "weights": model.weights,
-        "scaling": scaling.centres,
-        "units": scaling.units,
-        "fills": scaling.fills or scaling.units,
-    }
-    shapes = {name: (values, (width,)) for name, values in per_column.items()}
-    for name, (values, shape) in (
-        shapes | {"centres": (model.centres, (k, width)), "outlier_radii": (model.outlier_radii, (k,))}
-    ).items():
-        numbers = np.array(values)
-        if (
-            numbers.shape != shape
-            or not numbers.size
-            or numbers.dtype.kind not in "if"
-            or not (np.abs(numbers) < 1e100).all()
-        ):
-            raise ValueError(f"{name} has missing or invalid numbers")
-    if min(*scaling.units, *model.outlier_radii) <= 0 or len(set(model.columns)) != width:
-        raise ValueError("a unit or radius is not positive, or a column is repeated")
+def _not_whole(fault: str) -> InputError:
+    return InputError(f"This is not a whole segmentation file from kmexp ({fault}). Save it again.")
+
+
+def _fault_of(model: Segmentation) -> str | None:
+    scaling = model.scaling
+    per_column = [model.weights, scaling.centres, scaling.units, scaling.fills or scaling.units, *model.centres]
+    if model.features not in FEATURE_SETS or not 0 < len(set(model.columns)) == len(model.columns):
+        return "its features or columns are not valid"
+    if not 0 < len(model.centres) == len(model.outlier_radii) <= MOST_SEGMENTS:
+        return "its number of segments is not valid"
+    if any(len(values) != len(model.columns) for values in per_column):
+        return "it does not have a number for each column"
+    if not (np.abs(np.concatenate([*per_column, model.outlier_radii])) < 1e100).all():
+        return "it has invalid numbers"
+    if min(*scaling.units, *model.outlier_radii) <= 0:
+        return "a unit or radius is not positive"
+    return None

@@ -8,11 +8,13 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import adjusted_rand_score
 
+from kmexp.base.frames import with_leading_columns
+from kmexp.base.messages import counted
 from kmexp.clustering.splitting import members_of
 from kmexp.datasets.feature_sets import FEATURE_SETS
+from kmexp.datasets.features import centres_in_units
 from kmexp.datasets.scaling import Floats, signed_log
-from kmexp.experiments.results import centres_in_units, with_leading_columns
-from kmexp.experiments.scoring import Clustering, Outcome, Slice
+from kmexp.methods.clusterings import Clustering, Outcome, Slice
 from kmexp.segments.segmenting import Segmented
 
 NOTABLE = 0.3  # standard deviations from the overall value
@@ -47,7 +49,7 @@ def profile(segmented: Segmented) -> Profiles:
     total = 0 if table.sales is None else table.sales.sum()
     shares = np.bincount(labels, table.sales, k) / total if total else None
     sentences = [
-        f"{sizes[i]:,} {segmented.row}{'s' * int(sizes[i] != 1)} ({_percent(sizes[i] / len(labels))})"
+        f"{counted(sizes[i], segmented.row)} ({_percent(sizes[i] / len(labels))})"
         + ("" if shares is None else f" with {_percent(shares[i])} of sales")
         + (f": {_traits(table.columns, contrasts[i], typical[i], overall, table.name)}." if sizes[i] else ".")
         for i in range(k)

@@ -2,15 +2,15 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
+from kmexp.base.errors import InputError, check_choice
 from kmexp.datasets.catalogue import Dataset
-from kmexp.datasets.errors import InputError, check_choice
 from kmexp.datasets.features import FeatureTable, build_features
 from kmexp.datasets.scaling import SCALINGS, Floats, Scaling, Theta
-from kmexp.experiments.algorithms import ALGORITHMS, Request
+from kmexp.methods.algorithms import ALGORITHMS
+from kmexp.methods.estimator import Estimator, Request
 
 RESTARTS = 10  # for the algorithms that depend on their start
 MOST_SEGMENTS = 100
@@ -33,8 +33,12 @@ class Recipe:
             if not (math.isfinite(weight) and 0 <= weight <= 1e6):
                 raise InputError(f"The weight of {column!r} must be a number from 0 to a million, not {weight}.")
 
-    def cluster(self, points: Floats, k: int, restarts: int = RESTARTS) -> Any:
-        return ALGORITHMS[self.algorithm].build(Request(k, self.seed % 2**32, restarts=restarts)).fit(points)
+    def cluster(self, points: Floats, k: int, restarts: int = RESTARTS) -> Estimator:
+        from kmexp.clustering.rows import Rows
+
+        model = ALGORITHMS[self.algorithm].build(Request(Rows(points), k, self.seed % 2**32, restarts=restarts))
+        model.fit(points)
+        return model
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
+from kmexp.base.errors import InputError
 from kmexp.datasets.catalogue import Dataset
-from kmexp.datasets.errors import InputError
 from kmexp.datasets.feature_sets import FEATURE_SETS
 from kmexp.datasets.features import FeatureTable, build_features, check_buildable
 from kmexp.datasets.overview import item_descriptions, purchases_since
@@ -67,8 +67,8 @@ def evaluate(dataset: Dataset, recipe: Recipe, k: int) -> Evaluation:
     history = history_before(dataset, recipe, k, day)
     later = purchases_since(dataset, day)
     rows, columns = (
-        pd.Index(history.customers).get_indexer(later["customer"]),
-        pd.Index(history.items).get_indexer(later["item"]),
+        pd.Index(history.customers).get_indexer(pd.Index(later["customer"])),
+        pd.Index(history.items).get_indexer(pd.Index(later["item"])),
     )
     known = (rows >= 0) & (columns >= 0)
     new = np.zeros((len(history.customers), len(history.items) + 1), bool)  # the last column stands for "no item"
@@ -90,7 +90,7 @@ def evaluate(dataset: Dataset, recipe: Recipe, k: int) -> Evaluation:
         "customer then bought for the first time, "
         f"averaged over the {tested.sum():,} customers who bought any new item of the pool."
     )
-    best = table.loc[table["precision_at_10"].idxmax()]
+    best = table.iloc[int(table["precision_at_10"].argmax())]
     return Evaluation(table, best["ranking"], _verdict(best, hits[POPULARITY].mean()), basis)
 
 

@@ -1,15 +1,21 @@
 """Segmentations kept under a name, in one file in KMEXP_HOME."""
 
 import json
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
-from filelock import FileLock
+from pydantic import TypeAdapter
 
-from kmexp.datasets.errors import InputError, checked_name
-from kmexp.datasets.places import home, write_atomically
+from kmexp.base.documents import Document
+from kmexp.base.errors import InputError, checked_name
+from kmexp.base.messages import Option
 from kmexp.segments.model import Segmentation, from_json
+
+# Each is checked only when it is loaded, so that a bad one does not block the others.
+_SAVED = Document(
+    "segmentations",
+    TypeAdapter(dict[str, Any]),
+    "Restore it from a backup, or move it away to start with no saved segmentations.",
+)
 
 
 def names() -> list[str]:
@@ -28,30 +34,22 @@ def load(name: str) -> Segmentation:
 def check_name_free(name: str) -> None:
     if checked_name(name) in _read():
         raise InputError(
-            f"A segmentation named {name!r} is already saved. Choose another name, or ask to replace it (--replace)."
+            f"A segmentation named {name!r} is already saved. Choose another name, or ask to replace it.",
+            Option("replace"),
         )
 
 
 def save(name: str, model: Segmentation, *, replace: bool = False) -> None:
-    with _editing() as stored:
+    with _SAVED.locked():
         if not replace:
             check_name_free(name)
-        stored[checked_name(name)] = json.loads(model.to_json())
+        _SAVED.write(_read() | {checked_name(name): json.loads(model.to_json())})
 
 
 def delete(name: str) -> None:
-    with _editing() as stored:
-        stored.pop(name, None)
+    with _SAVED.locked():
+        _SAVED.write({other: model for other, model in _read().items() if other != name})
 
 
 def _read() -> dict[str, Any]:
-    path = home() / "segmentations.json"
-    return dict(json.loads(path.read_bytes())) if path.exists() else {}
-
-
-@contextmanager
-def _editing() -> Iterator[dict[str, Any]]:
-    with FileLock(home() / "segmentations.lock"):
-        stored = _read()
-        yield stored
-        write_atomically(home() / "segmentations.json", json.dumps(stored))
+    return _SAVED.read() or {}

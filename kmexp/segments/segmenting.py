@@ -1,23 +1,19 @@
-"""Making a segmentation, from a recipe or from an experiment's fit, and applying one to a dataset."""
+"""Making a segmentation, from a recipe or from given centres, and applying one to a dataset."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from kmexp.base.errors import InputError
 from kmexp.clustering.compiling import Labels
 from kmexp.clustering.distances import distances_to_own_centre
 from kmexp.clustering.loop import nearest_centres
 from kmexp.clustering.robust import outlier_radii
 from kmexp.clustering.rows import Rows
 from kmexp.datasets.catalogue import Dataset
-from kmexp.datasets.errors import InputError
 from kmexp.datasets.feature_sets import FEATURE_SETS
-from kmexp.datasets.features import FeatureTable, build_features
+from kmexp.datasets.features import FeatureTable, build_features, rows_until_distinct
 from kmexp.datasets.scaling import Floats
-from kmexp.experiments import results
-from kmexp.experiments.jobs import dataset_of
-from kmexp.experiments.planning import rows_until_distinct
-from kmexp.experiments.store import Experiment
 from kmexp.segments.model import Segmentation
 from kmexp.segments.recipe import MOST_SEGMENTS, Prepared, Recipe
 
@@ -56,7 +52,7 @@ def fit_segments(prepared: Prepared, recipe: Recipe, k: int) -> Segmented:
         raise InputError(f"k must be from 1 to the limit of {MOST_SEGMENTS} segments, not {k}.")
     rows_until_distinct(prepared.points, k)
     fitted = recipe.cluster(prepared.points, k)
-    return _describe(prepared, fitted.cluster_centers_, recipe.algorithm, getattr(fitted, "converged_", True))
+    return from_centres(prepared, fitted.cluster_centers_, recipe.algorithm, getattr(fitted, "converged_", True))
 
 
 def refit_with(segmented: Segmented, algorithm: str) -> Segmented:
@@ -64,17 +60,6 @@ def refit_with(segmented: Segmented, algorithm: str) -> Segmented:
     model = segmented.model
     prepared = Prepared(segmented.table, model.scaling, model.weights, segmented.points)
     return fit_segments(prepared, Recipe(model.features, algorithm), len(model.centres))
-
-
-def from_fit(experiment: Experiment, fit: int) -> Segmented:
-    """An experiment's centres, applied to every row of its dataset."""
-    detail = results.fit_detail(experiment.id, fit)
-    if len(detail.centres) > MOST_SEGMENTS:
-        raise InputError(f"This fit has {len(detail.centres):,} clusters, above the limit of {MOST_SEGMENTS} segments.")
-    space = results.kept_space(experiment.id, detail.features, detail.scaling)
-    table = build_features(dataset_of(experiment), detail.features, columns=space.columns, identified=True)
-    prepared = Prepared(table, space.scaling, [1.0] * len(space.columns), space.scaling.apply(table.values.copy()))
-    return _describe(prepared, detail.centres, detail.algorithm, detail.converged)
 
 
 def apply_segmentation(model: Segmentation, dataset: Dataset) -> Segmented:
@@ -102,7 +87,7 @@ def apply_segmentation(model: Segmentation, dataset: Dataset) -> Segmented:
     return _assign(model, table, model.place(table.values), notes)
 
 
-def _describe(prepared: Prepared, centres: Floats, algorithm: str, converged: bool) -> Segmented:
+def from_centres(prepared: Prepared, centres: Floats, algorithm: str, converged: bool) -> Segmented:
     """Number the segments by what they are, highest sales per row first, so that a rerun does not shuffle them."""
     table, rows, k = prepared.table, Rows(prepared.points), len(centres)
     centres = np.array(centres, order="C")

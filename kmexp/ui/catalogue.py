@@ -4,7 +4,8 @@ import pandas as pd
 import plotly.graph_objects as go
 import streamlit as st
 
-from kmexp.datasets import library, overview
+from kmexp.base.messages import counted
+from kmexp.datasets import catalogue, library, overview
 from kmexp.datasets.catalogue import Dataset
 from kmexp.datasets.feature_sets import usable_feature_sets
 from kmexp.datasets.features import build_features
@@ -26,9 +27,7 @@ def show_totals(dataset: Dataset) -> None:
             st.metric(name.capitalize(), value, width="content")
     frame.notes(dataset.about.notes)
     if rejected := dataset.about.totals["rejected_rows"]:
-        with st.expander(
-            f"{rejected:,} row{'s' * (rejected != 1)} left out: see which and why", icon=":material/warning:"
-        ):
+        with st.expander(f"{counted(rejected, 'row')} left out: see which and why", icon=":material/warning:"):
             st.dataframe(overview.rejected_rows(dataset, _REJECTED_SHOWN), hide_index=True)
             rows = frame.one_table("rejected", lambda: overview.rejected_rows(dataset))
             frame.table_downloads("Rejected rows", dataset.name, rows, rejected, key=dataset.id)
@@ -37,23 +36,24 @@ def show_totals(dataset: Dataset) -> None:
 def show() -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         with st.container(width=380):
-            dataset = pickers.pick_dataset("data dataset")
+            name = pickers.pick_dataset_name("data dataset")
         new_name, delete = None, False
-        if dataset.name not in library.BUILT_IN:
-            new_name = frame.renamed(dataset.name, dataset.id)
-            delete = frame.confirmed(
-                "Delete", f"Delete “{dataset.name}” for good? Results made from it stay readable.", dataset.id
-            )
-        frame.link_to("Compare", "Compare on this dataset", dataset=dataset.name)
-        frame.link_to("Segments", "Find its segments", dataset=dataset.name)
+        if name not in library.BUILT_IN:  # by name alone, so that a damaged dataset can be deleted too
+            key = str(catalogue.path_of(name))
+            new_name = frame.renamed(name, key)
+            delete = frame.confirmed("Delete", f"Delete “{name}” for good? Results made from it stay readable.", key)
+        frame.link_to("Compare", "Compare on this dataset", dataset=name)
+        frame.link_to("Segments", "Find its segments", dataset=name)
     with frame.showing_errors():
         if new_name is not None:
-            library.rename(dataset.name, new_name)
+            library.rename(name, new_name)
             st.query_params["dataset"] = new_name.strip()
             st.rerun()
         if delete:
-            library.delete(dataset.name)
+            library.delete(name)
             st.rerun()
+    with st.spinner("Loading the dataset into DuckDB"):
+        dataset = library.open_dataset(name)
     if st.session_state.pop("just saved", None) == dataset.name:
         st.success(literal(f"Saved “{dataset.name}”."))
     show_totals(dataset)

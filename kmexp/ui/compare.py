@@ -1,13 +1,17 @@
 """The Compare page's form and results."""
 
+from itertools import cycle
+
 import streamlit as st
 
-from kmexp.experiments import store, summary
-from kmexp.experiments.algorithms import ALGORITHMS, SEARCHES, STARTS
-from kmexp.experiments.spec import Spec, parse_spec
-from kmexp.experiments.store import Experiment
+from kmexp.experiments.analysis import summary
+from kmexp.experiments.design.spec import Spec, fields, parse_spec
+from kmexp.experiments.storage import records
+from kmexp.experiments.storage.records import Experiment
+from kmexp.methods.algorithms import parameters_of
 from kmexp.reports.report import experiment_file
 from kmexp.ui import findings, frame, pickers
+from kmexp.ui.fields import field
 from kmexp.ui.pickers import kept
 from kmexp.ui.progress import fits_of
 
@@ -40,22 +44,15 @@ def form() -> Spec | None:
 
 
 def _more_settings() -> dict[str, object]:
-    sizes_help = "Such as 1000, 10000, all. auto is about eight sizes, up to all the rows."
-    beta_help = "Larger values make far rows count for less. Towards 0, improved becomes standard."
-    algorithms = st.multiselect(
-        "Algorithms", list(ALGORITHMS), _DEFAULT.algorithms, help=pickers.ALGORITHMS_HELP, **kept("compare algorithms")
-    )
-    left, right = st.columns(2)
-    return {
-        "algorithms": algorithms,
-        "sizes": st.text_input("Sizes", "auto", help=sizes_help, **kept("compare sizes")),
-        "init": left.selectbox("Start", list(STARTS), help=frame.explained(STARTS), **kept("compare init")),
-        "search": right.selectbox("Search", list(SEARCHES), help=frame.explained(SEARCHES), **kept("compare search")),
-        "beta": left.number_input(
-            "β (× auto)", value=_DEFAULT.beta[0], step=0.25, format="%g", help=beta_help, **kept("compare beta")
-        ),
-        "seed": right.number_input("Seed", value=_DEFAULT.seed, **kept("compare seed")),
-    }
+    known = fields()
+    algorithms = field(known["algorithms"], _DEFAULT.algorithms, "compare algorithms")
+    assert isinstance(algorithms, list)
+    given: dict[str, object] = {"algorithms": algorithms}
+    names = ["sizes", *(name for name in parameters_of(*algorithms) if name not in ("tol", "max_iter")), "seed"]
+    for name, column in zip(names, cycle(st.columns(2)), strict=False):
+        with column:
+            given[name] = field(known[name], known[name].default, f"compare {name}", single=True)
+    return given
 
 
 def remember(experiment: Experiment) -> None:
@@ -65,7 +62,7 @@ def remember(experiment: Experiment) -> None:
 
 
 def remembered() -> Experiment | None:
-    experiment = store.get(st.query_params.get("experiment") or st.session_state.get("comparison", ""))
+    experiment = records.find(st.query_params.get("experiment") or st.session_state.get("comparison", ""))
     if experiment:
         remember(experiment)
     return experiment

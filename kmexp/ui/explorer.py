@@ -7,13 +7,16 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from kmexp.experiments import results, store, summary
-from kmexp.experiments.algorithms import ALGORITHMS
-from kmexp.experiments.grid import PARAMETERS
-from kmexp.experiments.pairing import effects, matchups, paired_values
-from kmexp.experiments.scores import MEASURES
-from kmexp.experiments.store import Experiment
+from kmexp.experiments.analysis import summary
+from kmexp.experiments.analysis.effects import effects, matchups, paired_values
+from kmexp.experiments.design.spec import axis_label
+from kmexp.experiments.design.toml import to_toml
+from kmexp.experiments.storage import records
+from kmexp.experiments.storage.records import Experiment
+from kmexp.experiments.storage.samples import centres_table
+from kmexp.methods.scores import MEASURES
 from kmexp.reports.report import experiment_file
+from kmexp.reports.style import looks
 from kmexp.reports.sweep_figures import BANDS, MOST_FACETS, effect_heat_map, measure_chart
 from kmexp.ui import findings, frame
 from kmexp.ui.progress import fits_of
@@ -62,7 +65,7 @@ def _axes(fits: pd.DataFrame) -> list[str]:
 
 
 def _pick_parameter(label: str, options: Sequence[str | None], key: str) -> Any:
-    return st.selectbox(label, options, format_func=lambda name: PARAMETERS.get(name or "", name or "nothing"), key=key)
+    return st.selectbox(label, options, format_func=lambda name: axis_label(name) if name else "nothing", key=key)
 
 
 def _narrow(fits: pd.DataFrame, shown: Sequence[str | None], key: str, pooled: bool = True) -> pd.DataFrame:
@@ -73,7 +76,7 @@ def _narrow(fits: pd.DataFrame, shown: Sequence[str | None], key: str, pooled: b
             values = sorted(fits[name].dropna().unique().tolist(), reverse=name == "n_rows")
             first = values.index(1) if name == "beta_multiple" and 1 in values else 0
             value = st.selectbox(
-                PARAMETERS[name], values + [_POOLED] * pooled, first, summary.format_value, f"{key} {name}", width=200
+                axis_label(name), values + [_POOLED] * pooled, first, summary.format_value, f"{key} {name}", width=200
             )
             fixed |= {} if value == _POOLED else {name: value}
     return summary.select(fits, fixed)
@@ -86,7 +89,7 @@ def _overview(experiment: Experiment, fits: pd.DataFrame) -> None:
 
 def _explore(experiment: Experiment, fits: pd.DataFrame) -> None:
     key = f"explore {experiment.id}"
-    others = {one.name: one for one in store.experiments() if one.id != experiment.id and one.done}
+    others = {one.name: one for one in records.experiments() if one.id != experiment.id and one.done}
     with st.container(horizontal=True):
         measure = findings.pick_measure("Show", summary.measured(fits), f"{key} measure", width=330)
         first, overlay_box = st.container(horizontal=True), st.container(width=240)
@@ -94,14 +97,15 @@ def _explore(experiment: Experiment, fits: pd.DataFrame) -> None:
         "Overlay", list(others), None, placeholder="Another experiment", key=f"{key} overlay"
     )
     parts = {experiment.name: fits} | ({overlay: fits_of(others[overlay])} if overlay else {})
-    both = pd.concat(parts, names=["experiment"]).reset_index(0) if overlay else fits
+    both = summary.side_by_side(parts) if overlay else fits
     # What is fixed within each experiment is what the overlay compares, so it is no axis and no filter.
     axes = list(dict.fromkeys(name for part in parts.values() for name in _axes(part)))
+    fixed = [name for name in summary.settings_of(both) if name not in axes]
     with first:
         x = _pick_parameter("Against", axes, f"{key} x")
         facet = _pick_parameter("One panel per", [None, *(name for name in axes if name != x)], f"{key} facet")
     with st.container(horizontal=True):
-        both = _narrow(both, [x, facet, *(PARAMETERS.keys() - axes)], key)
+        both = _narrow(both, [x, facet, *fixed], key)
     shown = [x, *([facet] if facet else [])]
     table = summary.summarise(both, ["experiment"] * bool(overlay) + shown, [measure])
     if overlay:  # this experiment first, so that its lines are the solid ones
@@ -111,9 +115,7 @@ def _explore(experiment: Experiment, fits: pd.DataFrame) -> None:
         return
     frame.chart(measure_chart(table, x, measure, facet, height=420), "explored")
     cut = f"The chart shows the first {MOST_FACETS} panels." if facet and table[facet].nunique() > MOST_FACETS else ""
-    frame.notes(
-        [BANDS, summary.pooling_note(both, [*shown, *(PARAMETERS.keys() - axes)]), cut, MEASURES[measure].meaning]
-    )
+    frame.notes([BANDS, summary.pooling_note(both, [*shown, *fixed]), cut, MEASURES[measure].meaning])
     _table_with_downloads(table, "Chart data", experiment)
 
 
@@ -141,10 +143,11 @@ def _heat_map(experiment: Experiment, fits: pd.DataFrame) -> None:
         return
     table = effects(pairs, measure, [x, y])
     frame.chart(effect_heat_map(table, x, y, measure, matchup), "heat map")
+    look = looks([matchup.challenger, matchup.baseline])
     sign = "÷" if MEASURES[measure].ratio else "−"
     colours = (
-        f"{ALGORITHMS[matchup.challenger].colour_name.capitalize()} cells are where {matchup.challenger} does better, "
-        f"and {ALGORITHMS[matchup.baseline].colour_name} ones where {matchup.baseline} does."
+        f"{look[matchup.challenger].colour_name.capitalize()} cells are where {matchup.challenger} does better, "
+        f"and {look[matchup.baseline].colour_name} ones where {matchup.baseline} does."
         if MEASURES[measure].better
         else "This measure names no winner."
     )
@@ -178,7 +181,7 @@ def _one_fit(experiment: Experiment, fits: pd.DataFrame) -> None:
         ]
         repeat = st.selectbox("Repeat", own["repeat"].tolist(), key=f"{key} repeat")
     fit = own[own["repeat"] == repeat].iloc[0]
-    centres = results.centres_table(experiment.id, int(fit["fit"]))
+    centres = centres_table(experiment, int(fit["fit"]))
     st.markdown(
         literal(f"Centres of fit {fit['fit']}, in original units{'' if fit['converged'] else ' (not converged)'}:")
     )
@@ -194,6 +197,6 @@ def _table(experiment: Experiment, fits: pd.DataFrame) -> None:
 def _spec(experiment: Experiment, fits: pd.DataFrame) -> None:
     left, right = st.columns(2)
     with left:
-        st.code(experiment.spec.to_toml(), "toml", wrap_lines=True)
-        frame.download("Spec TOML", experiment.spec.to_toml, experiment.name, ".toml", "application/toml")
+        st.code(to_toml(experiment.spec), "toml", wrap_lines=True)
+        frame.download("Spec TOML", partial(to_toml, experiment.spec), experiment.name, ".toml", "application/toml")
     right.code("\n".join(f"{name}: {value}" for name, value in experiment.environment.items()), None)

@@ -5,13 +5,15 @@ from collections.abc import Sequence
 import pandas as pd
 import streamlit as st
 
-from kmexp.experiments import results, summary, verdict
-from kmexp.experiments.algorithms import ALGORITHMS
-from kmexp.experiments.grid import PARAMETERS
-from kmexp.experiments.scores import MEASURES, SCORES
-from kmexp.experiments.store import Experiment
+from kmexp.base.messages import counted
+from kmexp.experiments.analysis import summary, verdict
+from kmexp.experiments.design.spec import axis_label
+from kmexp.experiments.storage.fits import fit_details
+from kmexp.experiments.storage.records import Experiment
+from kmexp.experiments.storage.samples import sample_of
+from kmexp.methods.scores import MEASURES, SCORES
 from kmexp.reports.fit_figures import clusterings_chart, convergence_chart
-from kmexp.reports.style import GREY
+from kmexp.reports.style import GREY, looks
 from kmexp.reports.sweep_figures import BANDS, measure_chart
 from kmexp.ui.frame import chart, heading, notes
 from kmexp.ui.text import literal
@@ -24,7 +26,7 @@ def show_subject(experiment: Experiment) -> None:
     """What was run. The form above may have been changed since."""
     spec = experiment.spec
     parts = [spec.dataset, ", ".join(spec.features), f"k = {summary.describe_values(pd.Series(spec.k))}"]
-    st.markdown(literal(f"Results for {' · '.join(parts)} · {spec.repeats} repeat{'s' * (spec.repeats != 1)}"))
+    st.markdown(literal(f"Results for {' · '.join(parts)} · {counted(spec.repeats, 'repeat')}"))
 
 
 def show_verdict(fits: pd.DataFrame) -> None:
@@ -32,7 +34,7 @@ def show_verdict(fits: pd.DataFrame) -> None:
     for one in found:
         heading(f"Verdict: {one.matchup.challenger} against {one.matchup.baseline}")
         for column, finding in zip(st.columns(len(one.findings), border=True), one.findings, strict=True):
-            colour = ALGORITHMS[finding.winner].colour if finding.winner else GREY
+            colour = looks(fits["algorithm"])[finding.winner].colour if finding.winner else GREY
             column.markdown(
                 f':small[{finding.topic}]  \n:color[●]{{foreground="{colour}"}} **{finding.headline}**  \n'
                 f"{literal(finding.figure)}  \n:small[:gray[{literal(finding.by_setting) or ' '}]]"
@@ -78,8 +80,8 @@ def show_close_look(experiment: Experiment, fits: pd.DataFrame) -> None:
     if fits.empty:
         return
     first = fits.iloc[0]
-    details = results.fit_details(experiment.id, fits.loc[fits["repeat"] < first["repeat"] + _CURVES, "fit"].tolist())
-    setting = ", ".join(f"{PARAMETERS[name].lower()} = {summary.format_value(first[name])}" for name in ("n_rows", "k"))
+    details = fit_details(experiment, fits.loc[fits["repeat"] < first["repeat"] + _CURVES, "fit"].tolist())
+    setting = ", ".join(f"{axis_label(name).lower()} = {summary.format_value(first[name])}" for name in ("n_rows", "k"))
     if fits["search"].notna().any():
         heading("Convergence")
         threshold = float((fits["tol"] * fits["k"]).max())
@@ -92,7 +94,7 @@ def show_close_look(experiment: Experiment, fits: pd.DataFrame) -> None:
         )
     heading("The clusterings")
     shown = set(fits.loc[fits["repeat"] == first["repeat"], "fit"])
-    space = results.kept_space(experiment.id, first["features"], first["scaling"])
+    space = sample_of(experiment, details[0])
     chart(clusterings_chart(space.values, [detail for detail in details if detail.fit in shown]), "clusterings")
     notes(
         [
@@ -104,6 +106,10 @@ def show_close_look(experiment: Experiment, fits: pd.DataFrame) -> None:
 
 def show_fits(fits: pd.DataFrame) -> None:
     """Columns that say the same of every fit are left to the download."""
-    constant = [name for name in (*PARAMETERS, "host") if name not in ("n_rows", "k") and fits[name].nunique() <= 1]
+    constant = [
+        name
+        for name in (*summary.settings_of(fits), "host")
+        if name not in ("n_rows", "k") and fits[name].nunique() <= 1
+    ]
     shown = fits.drop(columns=constant).dropna(axis=1, how="all")
     st.dataframe(shown, hide_index=True, height=320, placeholder="", column_config={"runtime_s": _SECONDS})

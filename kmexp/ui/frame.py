@@ -9,7 +9,8 @@ import pandas as pd
 import plotly.graph_objects as go
 import streamlit as st
 
-from kmexp.datasets.errors import InputError
+from kmexp.base.errors import InputError
+from kmexp.base.messages import Message
 from kmexp.reports.files import EXCEL_ROWS, MEDIA_TYPES, file_name, table_bytes
 from kmexp.ui.server import stay_offline
 from kmexp.ui.text import for_page, literal
@@ -55,7 +56,7 @@ def showing_errors() -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        st.error(for_page(error), icon=":material/error:")
+        st.error(for_page(error.message), icon=":material/error:")
 
 
 @contextmanager
@@ -63,8 +64,7 @@ def working(text: str) -> Iterator[None]:
     """A spinner for work that uses the kernels. It says so if they have to be compiled first."""
     notice = st.empty()
     with st.spinner(text):
-        from kmexp.experiments.runner import COMPILING
-        from kmexp.experiments.warmup import when_compiling
+        from kmexp.clustering.compiling import COMPILING, when_compiling
 
         try:
             with when_compiling(lambda: notice.info(COMPILING)):
@@ -99,14 +99,14 @@ def heading(text: str) -> None:
     st.subheader(literal(text), anchor=False)
 
 
-def notes(lines: Sequence[str]) -> None:
+def notes(lines: Sequence[Message | str]) -> None:
     if lines:
         st.caption(" ".join(map(for_page, lines)))
 
 
 def explained(choices: Mapping[str, str]) -> str:
     """Help text that lists the choices of a field."""
-    return "\n".join(f"- **{name}**: {meaning}" for name, meaning in choices.items())
+    return "\n".join(f"- **{literal(name)}**: {literal(meaning)}" for name, meaning in choices.items())
 
 
 def chart(figure: go.Figure, key: str) -> None:

@@ -6,11 +6,12 @@ from dataclasses import replace
 import pandas as pd
 import streamlit as st
 
-from kmexp.datasets import catalogue, library
-from kmexp.datasets.errors import InputError
-from kmexp.experiments import store
-from kmexp.experiments.spec import AUTO, Spec
-from kmexp.experiments.store import Experiment
+from kmexp.base.errors import InputError
+from kmexp.datasets import library
+from kmexp.experiments.design.spec import AUTO
+from kmexp.experiments.running import queue
+from kmexp.experiments.storage import records
+from kmexp.experiments.storage.records import Experiment
 from kmexp.ui import frame, progress, sweep
 
 
@@ -49,35 +50,26 @@ def _actions(experiment: Experiment) -> Callable[[], None]:
 
     def act() -> None:
         if name is not None:
-            store.rename(experiment, name)
+            records.rename(experiment, name)
         elif rerun:
-            spec = _copy_of(experiment)
+            spec = queue.spec_to_repeat(experiment)
             if spec.dataset not in library.names():
                 raise InputError("Its dataset has been deleted. Import it again, or choose another with Edit as new.")
             st.query_params["experiment"] = progress.start(spec).id
         elif edit:
-            spec = _copy_of(experiment)
+            spec = queue.spec_to_repeat(experiment)
             if spec.dataset not in library.names():
                 spec = replace(spec, dataset=library.SUPERMARKET, features=(AUTO,), columns=())
             sweep.fill(spec)
             frame.go_to("Sweep")
         elif delete:
-            store.delete(experiment.id)
+            records.delete(experiment.id)
             del st.query_params["experiment"]
         else:
             return
         st.rerun()
 
     return act
-
-
-def _copy_of(experiment: Experiment) -> Spec:
-    dataset = catalogue.find_by_id(experiment.dataset_id)  # it may have been renamed
-    return replace(
-        experiment.spec,
-        name=store.free_name(experiment.name),
-        dataset=dataset.name if dataset else experiment.spec.dataset,
-    )
 
 
 def show_history(experiments: list[Experiment]) -> None:

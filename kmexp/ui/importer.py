@@ -5,16 +5,16 @@ from pathlib import Path
 
 import streamlit as st
 
+from kmexp.base.errors import InputError
+from kmexp.base.home import scratch_path, write_atomically
 from kmexp.datasets import library, overview
 from kmexp.datasets.catalogue import Dataset
-from kmexp.datasets.errors import InputError
 from kmexp.datasets.importing import dates, workbook
 from kmexp.datasets.importing.delimited import ENCODINGS
 from kmexp.datasets.importing.draft import build_draft
 from kmexp.datasets.importing.options import DECIMAL_MARKS, LAYOUTS, SEPARATORS, ImportOptions, NeedsChoice
 from kmexp.datasets.importing.plan import Plan, is_parquet, is_workbook, make_plan
 from kmexp.datasets.importing.roles import ROLES
-from kmexp.datasets.places import scratch_path
 from kmexp.ui import catalogue, frame
 from kmexp.ui.pickers import kept
 from kmexp.ui.text import for_page, literal
@@ -84,11 +84,13 @@ def show() -> None:
         with roles:
             options = _role_options(upload, options, make_plan(upload.path, options))
     except InputError as error:
-        st.error(for_page(error))
+        st.error(for_page(error.message))
         return
     upload.attempt(options)
     if upload.draft is None:
-        (st.warning if isinstance(upload.problem, NeedsChoice) else st.error)(for_page(upload.problem))
+        assert upload.problem
+        show_problem = st.warning if isinstance(upload.problem, NeedsChoice) else st.error
+        show_problem(for_page(upload.problem.message))
         return
     about = upload.draft.about
     with reading:
@@ -105,8 +107,9 @@ def _ask_for_file() -> None:
     st.session_state["upload"] = None
     hint = "CSV, TSV or other delimited text (gzipped too), Excel or Parquet. For larger files, use `kmexp import`."
     if file := st.file_uploader("Add a file", help=hint, key=f"upload after {st.session_state.get('last upload')}"):
-        upload = st.session_state["upload"] = _Upload(file.file_id, file.name, scratch_path())
-        upload.path.write_bytes(file.getbuffer())
+        upload = _Upload(file.file_id, file.name, scratch_path())
+        write_atomically(upload.path, file.getvalue())
+        st.session_state["upload"] = upload
         st.session_state["last upload"] = upload.id
         st.rerun()
 

@@ -3,7 +3,7 @@
 import plotly.graph_objects as go
 import streamlit as st
 
-from kmexp.experiments.examples import EXAMPLES, example_points, replay
+from kmexp.methods.examples import EXAMPLES, example_points, replay
 from kmexp.reports.lessons import replay_chart
 from kmexp.ui import frame
 

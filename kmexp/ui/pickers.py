@@ -9,12 +9,12 @@ from kmexp.datasets import catalogue, library
 from kmexp.datasets.catalogue import Dataset
 from kmexp.datasets.feature_sets import FEATURE_SETS, default_feature_set, usable_feature_sets
 from kmexp.datasets.features import feature_shape
-from kmexp.experiments.algorithms import ALGORITHMS
+from kmexp.methods.algorithms import summaries
 from kmexp.ui.frame import explained
 from kmexp.ui.text import literal
 
 FEATURES_HELP = explained({name: f"one row per {one.row}: {one.summary}" for name, one in FEATURE_SETS.items()})
-ALGORITHMS_HELP = explained({name: one.summary for name, one in ALGORITHMS.items()})
+ALGORITHMS_HELP = explained(summaries())
 
 
 def kept(key: str) -> dict[str, Any]:
@@ -22,18 +22,22 @@ def kept(key: str) -> dict[str, Any]:
     return {"key": key, "persist_state": "session"}
 
 
-def pick_dataset(key: str, label: str = "Dataset") -> Dataset:
+def pick_dataset_name(key: str, label: str = "Dataset") -> str:
     """A link can choose the dataset, with ?dataset=NAME."""
     names = library.names()
     linked = st.query_params.pop("dataset", None)
     if linked in names:
         st.session_state[key] = linked
     elif st.session_state.get(key, names[0]) not in names:
-        renamed = catalogue.find_by_id(st.session_state.get(f"{key} id", ""))
+        renamed = catalogue.name_of(st.session_state.get(f"{key} id", ""))
         if not renamed:
             st.toast(literal(f"“{st.session_state[key]}” has been deleted."))
-        st.session_state[key] = renamed.name if renamed else names[0]
-    name = st.selectbox(label, names, help="Add your own on the Data page. The blobs are generated.", **kept(key))
+        st.session_state[key] = renamed or names[0]
+    return str(st.selectbox(label, names, help="Add your own on the Data page. The blobs are generated.", **kept(key)))
+
+
+def pick_dataset(key: str, label: str = "Dataset") -> Dataset:
+    name = pick_dataset_name(key, label)
     with st.spinner("Loading the dataset into DuckDB"):
         dataset = library.open_dataset(name)
     st.session_state[f"{key} id"] = dataset.id
@@ -43,7 +47,7 @@ def pick_dataset(key: str, label: str = "Dataset") -> Dataset:
 def pick_features(dataset: Dataset, key: str, *preferred: str) -> str:
     usable = usable_feature_sets(dataset.about)
     index = usable.index(default_feature_set(dataset.about, *preferred))
-    return st.selectbox("Features", usable, index, help=FEATURES_HELP, **kept(f"{key} {dataset.id}"))
+    return str(st.selectbox("Features", usable, index, help=FEATURES_HELP, **kept(f"{key} {dataset.id}")))
 
 
 def pick_table_columns(dataset: Dataset, key: str, chosen: Sequence[str] = ()) -> list[str]:

@@ -8,14 +8,13 @@ from typing import TYPE_CHECKING, Any
 import streamlit as st
 
 from kmexp.datasets.catalogue import Dataset
-from kmexp.datasets.errors import InputError
 from kmexp.datasets.scaling import SCALINGS
-from kmexp.experiments import jobs
-from kmexp.experiments.algorithms import ALGORITHMS
-from kmexp.experiments.spec import parse_field
+from kmexp.experiments.storage import records
+from kmexp.methods.algorithms import ALGORITHMS
+from kmexp.methods.preparation import parse_theta
 from kmexp.segments import saved
 from kmexp.segments.model import from_json
-from kmexp.segments.recipe import MOST_SEGMENTS, Recipe, prepare
+from kmexp.segments.recipe import MOST_SEGMENTS, Recipe
 from kmexp.ui import frame, pickers
 from kmexp.ui.pickers import kept
 from kmexp.ui.text import literal
@@ -81,13 +80,13 @@ def _from_link() -> Work | None:
     experiment_id, fit = st.query_params.get("experiment"), st.query_params.get("fit", "")
     if not experiment_id or not fit.isdecimal():
         return None
-    experiment = jobs.current(experiment_id)
+    experiment = records.current(experiment_id)
     with frame.working("Applying the fit to every row"):
-        from kmexp.segments.segmenting import from_fit
+        from kmexp.workflows.fit_segments import segments_of_fit
 
-        segmented = from_fit(experiment, int(fit))
+        dataset, segmented = segments_of_fit(experiment, int(fit))
     origin = f"Fit {fit} ({segmented.model.algorithm}) of “{experiment.name}”, applied to all rows"
-    return Work(jobs.dataset_of(experiment), segmented, origin)
+    return Work(dataset, segmented, origin)
 
 
 def _fit_form() -> Work | None:
@@ -121,7 +120,7 @@ def _fit_form() -> Work | None:
             )
     if not pressed:
         return None
-    recipe = Recipe(features, algorithm, tuple(chosen), weights, scaling, parse_field("theta", theta))
+    recipe = Recipe(features, algorithm, tuple(chosen), weights, scaling, parse_theta(theta))
     with frame.working("Trying values of k and finding the segments"):
         return _fit(dataset, recipe, k, most)
 
@@ -139,26 +138,17 @@ def _weights(columns: list[str], key: str) -> tuple[tuple[str, float], ...]:
 
 
 def _fit(dataset: Dataset, recipe: Recipe, k: int | None, most: int) -> Work:
-    from kmexp.segments.choosing import advise
-    from kmexp.segments.segmenting import fit_segments
+    from kmexp.segments.finding import find_segments
 
-    prepared = prepare(dataset, recipe)
+    found = find_segments(dataset, recipe, k, most)
     before: Work | None = st.session_state.get("segments")
-    same = before and (before.dataset.id, before.recipe, before.computed.get("most")) == (dataset.id, recipe, most)
-    try:
-        advice = before.advice if before and same and before.advice else advise(prepared.points, recipe, most)
-        k = k or advice.k
-    except InputError:
-        if k is None:
-            raise
-        advice = None  # too few rows to compare values of k, but the user has chosen one
     origin = f"{recipe.algorithm} on {recipe.features} of “{dataset.name}”"
     if left_out := [name for name, weight in recipe.weights if not weight]:
         origin += f", without {', '.join(left_out)}"
-    segmented = fit_segments(prepared, recipe, k)
+    segmented = found.segmented
     if before and before.dataset.id == dataset.id:
         segmented = segmented.with_names_from(before.segmented)
-    return Work(dataset, segmented, origin, recipe, advice, computed={"most": most})
+    return Work(dataset, segmented, origin, recipe, found.advice, computed={"most": most})
 
 
 def _apply_form() -> Work | None:

@@ -5,12 +5,13 @@ from typing import TypeVar
 
 import streamlit as st
 
-from kmexp.datasets.errors import InputError
-from kmexp.experiments.algorithms import ALGORITHMS
+from kmexp.base.errors import InputError
+from kmexp.methods.algorithms import ALGORITHMS
 from kmexp.reports import segment_figures as figures
 from kmexp.reports.files import table_bytes
 from kmexp.reports.style import cluster_colour
 from kmexp.segments import profiles, recommending, saved
+from kmexp.segments.choosing import advise
 from kmexp.segments.rankers import RANKERS
 from kmexp.segments.segmenting import refit_with
 from kmexp.ui import frame
@@ -91,12 +92,14 @@ def _map(work: Work) -> None:
 
 
 def _choosing(work: Work) -> None:
-    if work.advice is None:
-        st.info("Values of k are compared when segments are found on this page, if there are enough rows.")
+    recipe = work.recipe
+    if recipe is None:
+        st.info("Values of k are compared when segments are found on this page.")
         return
-    frame.chart(figures.advice_chart(work.advice), "advice")
+    advice = work.advice or _once(work, "advice", lambda: advise(work.segmented.points, recipe, work.computed["most"]))
+    frame.chart(figures.advice_chart(advice), "advice")
     method = (
-        f"Measured on {work.advice.rows:,} rows. The elbow leaves out the farthest 5%. "
+        f"Measured on {advice.rows:,} rows. The elbow leaves out the farthest 5%. "
         "Stability is the agreement with fits on random 70% subsets."
     )
     frame.notes([method, "The dashed line is the suggestion. To use another k, type it above and press Find segments."])

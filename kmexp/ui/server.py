@@ -1,11 +1,8 @@
-"""Starting the dashboard: `python -m kmexp.ui.server [Streamlit options]`."""
-
-import sys
+"""Starting the dashboard."""
 
 from streamlit import net_util
-from streamlit.web import cli
 
-from kmexp.datasets.places import app_root
+from kmexp.base.home import app_root
 
 
 def stay_offline() -> None:
@@ -13,6 +10,10 @@ def stay_offline() -> None:
     net_util.get_external_ip = net_util.get_internal_ip = lambda: None  # type: ignore[assignment]
 
 
-if __name__ == "__main__":
+def serve(port: int | None) -> None:
+    """In this process, so that Ctrl-C and the exit status work alike on every system."""
+    from streamlit.web import cli
+
     stay_offline()
-    cli.main(["run", str(app_root() / "app.py"), *sys.argv[1:]], prog_name="streamlit")
+    options = [f"--server.port={port}"] if port else []
+    cli.main(["run", str(app_root() / "app.py"), *options], prog_name="streamlit")

@@ -2,18 +2,25 @@
 
 import re
 
+from kmexp.base.messages import Message
+from kmexp.experiments.design.spec import fields
+
 # Streamlit turns these into links, icons and typographic signs even after a backslash, but not inside code.
 _REWRITTEN = re.compile(r"://|www\.|\w@[\w-]+\.|:[\w+/-]+:|^(<->|->|<-|--|>=|<=|~=)$", re.IGNORECASE)
-_OPTION_HINT = re.compile(r" \(--[^)]*\)")
 
 
 def literal(text: str) -> str:
     return " ".join(map(_word, text.split()))
 
 
-def for_page(message: object) -> str:
-    """A message without its hints about command-line options."""
-    return literal(_OPTION_HINT.sub("", str(message)))
+def for_page(message: Message | str) -> str:
+    """A setting goes by its label on the form, which also shows the options."""
+    return literal(message if isinstance(message, str) else message.worded(_label))
+
+
+def _label(name: str) -> str:
+    known = fields()
+    return known[name].label if name in known else name.replace("_", " ").capitalize()
 
 
 def _word(word: str) -> str:

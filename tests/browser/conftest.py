@@ -7,7 +7,8 @@ import sys
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from kmexp.experiments import jobs, store
+from kmexp.experiments.running import queue
+from kmexp.experiments.storage import records
 from tests.helpers import wait_until
 
 PATIENCE_MS = 180_000  # the first test may have to compile the kernels
@@ -41,8 +42,8 @@ def port(browser, home, tmp_path):
             yield number
         finally:
             server.kill()
-            for experiment in store.experiments():
-                jobs.cancel(experiment)
+            for experiment in records.experiments():
+                queue.cancel(experiment)
 
 
 @pytest.fixture

@@ -8,8 +8,9 @@ import pandas as pd
 from playwright.sync_api import expect
 
 from kmexp.datasets import library
-from kmexp.experiments import store
-from kmexp.experiments.spec import parse_spec, read_toml
+from kmexp.experiments.design.spec import parse_spec
+from kmexp.experiments.design.toml import read_toml
+from kmexp.experiments.storage import records
 from tests.helpers import HOSTILE, import_text, shop_lines, stored, wait_until
 
 
@@ -89,14 +90,14 @@ def test_a_sweep_survives_a_reload_and_downloads_in_every_format(page, tmp_path)
     page.keyboard.press("Escape")
     expect(page.get_by_text("600 fits")).to_be_visible()
     page.get_by_role("button", name="Start sweep").click()
-    wait_until(lambda: any(one.done for one in store.experiments()))
+    wait_until(lambda: any(one.done for one in records.experiments()))
     page.wait_for_url(re.compile("Results.*experiment="))
     page.reload()
     expect(page.get_by_role("button", name="Cancel")).to_be_visible()
     visit(page, "Data")
     visit(page, "Results")
     expect(page.get_by_text("Verdict: robust against standard")).to_be_visible()
-    assert store.experiments()[0].spec.k == parse_spec(read_toml(spec)).k
+    assert records.experiments()[0].spec.k == parse_spec(read_toml(spec)).k
 
     for table, rows in (("Fits", 600), ("Summary", 60)):
         csv, excel, parquet = (download(page, f"{table} {kind}", tmp_path) for kind in ("CSV", "Excel", "Parquet"))
@@ -134,7 +135,7 @@ def test_a_european_export_is_corrected_saved_and_compared(page):
     visit(page, "Compare on this dataset")
     press(page, "Run comparison")
     expect(page.get_by_text("Verdict: improved against standard")).to_be_visible()
-    assert store.experiments()[0].spec.dataset == "kasse"
+    assert records.experiments()[0].spec.dataset == "kasse"
 
 
 def test_the_preview_asks_whether_day_or_month_comes_first(page):

@@ -3,7 +3,7 @@ import pytest
 
 from benchmarks.recovery import generated_cases, labelled_cases
 from kmexp import RobustKMeans
-from kmexp.experiments.scoring import centroid_index
+from kmexp.methods.clusterings import centroid_index
 
 
 def recovered(cases):

@@ -1,7 +1,9 @@
+import signal
+
 import pytest
 
+from kmexp.base.errors import InputError
 from kmexp.datasets import catalogue, library
-from kmexp.datasets.errors import InputError
 from tests.helpers import HOSTILE, import_text, start, stored, wait_until
 
 ONE_LINE = "customer,amount\na,1"
@@ -25,15 +27,17 @@ def test_the_list_of_rejected_rows_cannot_overwrite_the_source(kmexp, tmp_path):
     assert source.read_text() == ONE_LINE
 
 
-def test_a_killed_import_leaves_the_catalogue_as_it_was(tmp_path, home):
+@pytest.mark.slow
+@pytest.mark.parametrize(("number", "status"), [(signal.SIGKILL, -9), (signal.SIGINT, 130)])
+def test_a_stopped_import_leaves_the_catalogue_as_it_was(tmp_path, home, number, status):
     import_text(ONE_LINE, "sales")
     before = (home / "catalogue.json").read_bytes(), sorted((home / "datasets").iterdir())
     (large := tmp_path / "large.csv").write_text("customer,date,amount\n" + "b,2024-01-01,2\n" * 4_000_000)
     process = start("import", large, "--name", "sales", "--replace")
     wait_until(lambda: list(home.glob("scratch/*/staged.duckdb.wal")))
-    process.kill()
-    process.communicate()
-    assert process.returncode == -9
+    process.send_signal(number)
+    errors = process.communicate()[1]
+    assert (process.returncode, errors.strip()) == (status, "")
     assert ((home / "catalogue.json").read_bytes(), sorted((home / "datasets").iterdir())) == before
     assert stored(library.open_dataset("sales"), "customer") == ["a"]
 
@@ -58,7 +62,7 @@ def test_renaming_never_overwrites():
 
 def test_a_catalogue_from_a_newer_version_is_left_alone(home):
     import_text(ONE_LINE)
-    (home / "catalogue.json").write_text(newer := '{"version": 2, "anything": []}')
+    (home / "catalogue.json").write_text(newer := '{"version": 3, "anything": []}')
     with pytest.raises(InputError, match="newer version"):
         import_text(ONE_LINE, "other")
     assert (home / "catalogue.json").read_text() == newer

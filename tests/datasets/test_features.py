@@ -6,8 +6,8 @@ import pytest
 from numpy.testing import assert_allclose
 from sklearn.preprocessing import RobustScaler, StandardScaler
 
+from kmexp.base.errors import InputError
 from kmexp.datasets import library, limits
-from kmexp.datasets.errors import InputError
 from kmexp.datasets.features import build_features, feature_shape
 from kmexp.datasets.scaling import fit_scaling
 from tests.helpers import import_text, shop_csv, shop_lines
@@ -39,6 +39,7 @@ def test_each_feature_set(shop):
     assert_allclose(as_frame(shop, "lines"), LINES[["quantity", "amount"]])
 
 
+@pytest.mark.slow
 def test_the_shipped_dataset():
     dataset = library.open_dataset("supermarket")
     assert [dataset.about.totals[name] for name in ("rows", "baskets", "customers", "amount_total")] == [

@@ -12,8 +12,8 @@ import xlwt
 from hypothesis import given
 from hypothesis import strategies as st
 
+from kmexp.base.errors import InputError
 from kmexp.datasets import library, limits, overview
-from kmexp.datasets.errors import InputError
 from kmexp.datasets.importing.roles import propose_roles
 from tests.helpers import HOSTILE, SHARED, import_text, stored
 
@@ -41,6 +41,7 @@ LINES = st.lists(
     titled=st.booleans(),
     packed=st.booleans(),
 )
+@pytest.mark.slow
 def test_any_dialect_reads_back_the_same_values(
     lines, separator, marks, money, brackets, dates, encoding, ending, case, quoting, titled, packed
 ):
@@ -91,7 +92,7 @@ def test_a_file_with_no_header_takes_roles_by_position():
     roles = {"customer": "column1", "date": "column2", "amount": "COLUMN3"}
     dataset = import_text(" 0001  19970101  29.33\r\n 0001  19970101   1.00\r\n 0002  19970118  9.50\r\n", roles=roles)
     assert (dataset.about.totals["baskets"], stored(dataset, "customer")) == (2, ["0001", "0001", "0002"])
-    with pytest.raises(InputError, match=r"--amount names 'Sum'.*column1"):
+    with pytest.raises(InputError, match=r"amount: 'Sum' is not.*column1"):
         import_text("1,2\n3,4", roles={"amount": "Sum"})
 
 

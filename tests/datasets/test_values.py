@@ -4,8 +4,8 @@ from datetime import datetime
 
 import pytest
 
+from kmexp.base.errors import InputError
 from kmexp.datasets import overview
-from kmexp.datasets.errors import InputError
 from tests.helpers import HOSTILE, import_text, stored
 
 
@@ -47,7 +47,7 @@ def test_numbers(values, expected):
 
 
 def test_an_ambiguous_decimal_mark_is_asked_about_or_taken_from_another_column():
-    with pytest.raises(InputError, match=r"1\.234.*--decimal"):
+    with pytest.raises(InputError, match=r"1\.234.*decimal="):
         column("amount", ["1.234", "5"])
     assert column("amount", ["1.234", "5"], decimal="comma") == [1234, 5]
     assert stored(import_text("basket;quantity;price\n1;1.000;2,5"), "amount") == [2500]
@@ -108,7 +108,7 @@ def test_one_late_date_decides_the_order_for_the_whole_column():
     ],
 )
 def test_dates_that_could_be_read_two_ways_are_asked_about(values):
-    with pytest.raises(InputError, match="--date-format"):
+    with pytest.raises(InputError, match="date_format"):
         column("date", values)
 
 
@@ -127,7 +127,7 @@ def test_a_chosen_date_format(value, chosen, expected):
 
 @pytest.mark.parametrize("chosen", ["dd/mm/yyyy", "%Y %Q"])
 def test_a_bad_date_format_is_named(chosen):
-    with pytest.raises(InputError, match="--date-format"):
+    with pytest.raises(InputError, match="date_format"):
         column("date", ["01/02/2024"], date_format=chosen)
 
 

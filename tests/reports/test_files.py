@@ -5,7 +5,7 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from kmexp.datasets.errors import InputError
+from kmexp.base.errors import InputError
 from kmexp.reports.files import EXCEL_ROWS, file_name, table_bytes
 from tests.helpers import HOSTILE
 

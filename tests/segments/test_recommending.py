@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from kmexp.datasets.errors import InputError
+from kmexp.base.errors import InputError
 from kmexp.segments import recommending
 from kmexp.segments.rankers import RANKERS
 from kmexp.segments.recipe import Recipe

@@ -5,14 +5,16 @@ import pandas as pd
 import pytest
 from sklearn.metrics import adjusted_rand_score
 
-from kmexp.datasets.errors import InputError
+from kmexp.base.errors import InputError
 from kmexp.datasets.generated import Blobs
-from kmexp.experiments import results, store
+from kmexp.experiments.storage import records
+from kmexp.experiments.storage.fits import fits_table
 from kmexp.segments import profiles
 from kmexp.segments.choosing import advise
 from kmexp.segments.model import from_json
 from kmexp.segments.recipe import Recipe, prepare
-from kmexp.segments.segmenting import apply_segmentation, fit_segments, from_fit
+from kmexp.segments.segmenting import apply_segmentation, fit_segments
+from kmexp.workflows.fit_segments import segments_of_fit
 from tests.helpers import import_text, shop_csv, shop_lines
 
 
@@ -118,7 +120,7 @@ def test_a_fit_from_results_opens_as_the_same_clustering(shop, kmexp):
         )[0]
         == 0
     )
-    segmented, fit = from_fit(store.named("x"), 1), results.fits_table(store.named("x").id).iloc[1]
+    segmented, fit = segments_of_fit(records.named("x"), 1)[1], fits_table(records.named("x")).iloc[1]
     assert ((segmented.points - np.array(segmented.model.centres)[segmented.labels]) ** 2).sum() == pytest.approx(
         fit["inertia"]
     )

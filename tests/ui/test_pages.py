@@ -5,29 +5,11 @@ import json
 
 import numpy as np
 import pytest
-from streamlit.testing.v1 import AppTest
 
 from kmexp.datasets import library
-from kmexp.experiments import store
-from kmexp.experiments.presets import PRESETS
-from kmexp.ui.frame import PAGES
-from tests.helpers import ROOT, import_text
-
-
-def opened(name, **state):
-    app = AppTest.from_file(str(ROOT / "app.py"), default_timeout=180)
-    for key, value in state.items():
-        app.session_state[key] = value
-    return checked(app.switch_page(PAGES[name][0]).run())
-
-
-def checked(app):
-    assert not app.exception
-    return app
-
-
-def by_label(widgets, label):
-    return next(widget for widget in widgets if widget.label == label)
+from kmexp.experiments.design.presets import PRESETS
+from kmexp.experiments.storage import records
+from tests.helpers import by_label, checked, import_text, opened
 
 
 def test_bad_settings_get_one_message_and_start_nothing(shop):
@@ -35,9 +17,10 @@ def test_bad_settings_get_one_message_and_start_nothing(shop):
     by_label(app.number_input, "Clusters (k)").set_value(0)
     checked(by_label(app.button, "Run comparison").click().run())
     assert ["at least 1" in error.value for error in app.error] == [True]
-    assert store.experiments() == []
+    assert records.experiments() == []
 
 
+@pytest.mark.slow
 def test_presets_fill_the_form_and_count_their_fits():
     app, counts = opened("Sweep"), []
     for name in PRESETS:
@@ -46,6 +29,9 @@ def test_presets_fill_the_form_and_count_their_fits():
     assert counts == ["**160", "**110", "**200", "**150", "**20"]
     checked(by_label(app.text_input, "Clusters (k)").set_value("1..90000").run())
     assert "above the limit" in app.error[0].value
+    checked(by_label(app.button, "The paper's experiment").click().run())
+    checked(by_label(app.text_input, "Clusters (k)").set_value("200000").run())
+    assert "is more than the" in app.error[0].value
 
 
 @pytest.mark.parametrize(
@@ -72,7 +58,7 @@ def test_every_view_of_a_sweep_opens(shop, kmexp, arguments):
 def test_the_overlay_draws_what_its_table_holds(shop, kmexp):
     for name, k in (("a", 2), ("b", 5)):
         assert kmexp("run", "--name", name, "--dataset", "shop", "--sizes", "60,all", "--repeats", 3, "--k", k)[0] == 0
-    app = opened("Results", view="Explore", **{f"explore {store.named('b').id} overlay": "a"})
+    app = opened("Results", view="Explore", **{f"explore {records.named('b').id} overlay": "a"})
     lines = [trace for trace in json.loads(app.get("plotly_chart")[0].proto.spec)["data"] if trace.get("name")]
     assert sorted(line["name"] for line in lines) == ["improved · a", "improved · b", "standard · a", "standard · b"]
     drawn = [value for line in lines for value in np.frombuffer(base64.b64decode(line["y"]["bdata"]))]
@@ -84,9 +70,9 @@ def test_rename_and_delete(shop, kmexp):
     app = opened("Results")
     by_label(app.text_input, "New name").set_value("new")
     checked(by_label(app.button, "Save name").click().run())
-    assert [one.name for one in store.experiments()] == ["new"]
+    assert [one.name for one in records.experiments()] == ["new"]
     checked(by_label(app.button, "Yes, delete it").click().run())
-    assert store.experiments() == []
+    assert records.experiments() == []
 
 
 @pytest.mark.parametrize(

@@ -18,7 +18,7 @@ class TreeSearch(Search):
         for start in range(0, self.rows.count, _BATCH):
             batch = self.rows.values[start : start + _BATCH]
             distances, nearest = tree.query(batch, k=2, workers=numba.get_num_threads() if len(batch) > 4096 else 1)
-            _settle_ties(batch, centres, distances, nearest, labels[start : start + _BATCH])
+            _settle_ties(batch, centres, np.asarray(distances), np.asarray(nearest), labels[start : start + _BATCH])
         self._adopt(labels)
         self.distance_count = np.nan  # SciPy does not say how many it computes
 

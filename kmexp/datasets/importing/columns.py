@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from kmexp.datasets.sql import literal
+from kmexp.base.sql import literal
 
 _MISSING_WORDS = ("na", "n/a", "n.a.", "#n/a", "<na>", "nan", "nat", "null", "none", "\\n", "-", "--", "–", "—")
 

@@ -2,8 +2,9 @@
 
 import duckdb
 
-from kmexp.datasets import sql
-from kmexp.datasets.errors import InputError
+from kmexp.base import sql
+from kmexp.base.errors import InputError
+from kmexp.base.messages import Option
 from kmexp.datasets.importing.columns import Conversion, matches, narrow_digits, replaced, says_missing
 from kmexp.datasets.importing.options import NeedsChoice
 
@@ -65,15 +66,17 @@ def convert_dates(connection: sql.Connection, cell: str, name: str, chosen: str 
                 DROP TABLE spellings; DROP TABLE days"""
         )
     except (duckdb.InvalidInputException, duckdb.BinderException, duckdb.NotImplementedException) as error:
-        raise InputError(f"--date-format {chosen!r} is not a format. Write it like {DAY_FIRST}.") from error
-    problem = f"is not a date in the format {order}" if order else "is not a date in any known format (--date-format)"
+        raise InputError(f"{chosen!r} is not a format. Write it like {DAY_FIRST}.", about="date_format") from error
+    problem = f"is not a date in the format {order}" if order else "is not a date in any known format"
     return Conversion(cell, "dates.moment", problem), order or "evident from the values"
 
 
 def _as_chosen(chosen: str) -> str:
     """The user's format. It may leave out the time, and need not match the file's separators or year length."""
     if not any(code in chosen for code in ("%Y", "%y")):
-        raise InputError(f"--date-format {chosen!r} needs %Y or %y for the year, like {DAY_FIRST} or {MONTH_FIRST}.")
+        raise InputError(
+            f"{chosen!r} needs %Y or %y for the year, like {DAY_FIRST} or {MONTH_FIRST}.", about="date_format"
+        )
     codes = "".join(part[:1] for part in chosen.replace("%b", "%m").split("%")[1:4])
     order = {"dmy": DAY_FIRST, "mdy": MONTH_FIRST, "ymd": YEAR_FIRST}.get(codes.replace("Y", "y"))
     exact = f"try_strptime(spellings.text, {sql.literal(chosen.replace('%z', '%Z'))})::TIMESTAMP"
@@ -132,13 +135,15 @@ def _choose_order(connection: sql.Connection, name: str) -> str | None:
     if as_year > either or (as_year == either and year_span < span):
         raise NeedsChoice(
             f"Dates in {name}, such as {year_example!r}, could begin with the year or end with it. "
-            f"Choose the date format (--date-format {YEAR_FIRST}, %d/%m/%y or %m/%d/%y)."
+            "Choose the date format.",
+            *(Option("date_format", order) for order in (YEAR_FIRST, "%d/%m/%y", "%m/%d/%y")),
         )
     fewer, more = sorted((only_day, only_month))
     if fewer > more / 20 or (example and not more):
         cause = "Some dates there have the day first and others the month" if more else f"{example!r} could be either"
         raise NeedsChoice(
-            f"Day and month cannot be told apart in {name}. {cause}. "
-            f"Choose the date format (--date-format {DAY_FIRST} or --date-format {MONTH_FIRST})."
+            f"Day and month cannot be told apart in {name}. {cause}. Choose the date format.",
+            Option("date_format", DAY_FIRST),
+            Option("date_format", MONTH_FIRST),
         )
     return MONTH_FIRST if only_month > only_day else DAY_FIRST

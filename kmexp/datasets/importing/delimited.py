@@ -15,8 +15,9 @@ from typing import IO, cast
 
 import charset_normalizer
 
+from kmexp.base.errors import InputError
+from kmexp.base.messages import Option
 from kmexp.datasets import limits
-from kmexp.datasets.errors import InputError
 from kmexp.datasets.importing.header import HEAD_ROWS, Row, filled, looks_like_value, roles_named, usual
 from kmexp.datasets.importing.options import SEPARATORS, ImportOptions
 
@@ -65,7 +66,7 @@ class DelimitedText:
         best = next((match for match in fitting if match.encoding == "utf_8"), fitting.best())
         if best is None:
             raise InputError(
-                "This is not a text, Parquet or Excel file. If it is text, name its encoding (--encoding)."
+                "This is not a text, Parquet or Excel file. If it is text, name its encoding.", Option("encoding")
             )
         return best.encoding
 
@@ -79,13 +80,13 @@ class DelimitedText:
                         raise InputError(too_large())
                     if "\0" in block:
                         raise InputError(
-                            "The file holds zero bytes, so it is damaged, or is not text, or is in another encoding "
-                            "(--encoding)."
+                            "The file holds zero bytes, so it is damaged, or is not text, or is in another encoding.",
+                            Option("encoding"),
                         )
                     yield from io.StringIO(block if read > len(block) else block.removeprefix("\ufeff"))
             except UnicodeError as error:
                 raise InputError(
-                    f"The file is not {self._encoding} text throughout. Name its encoding (--encoding)."
+                    f"The file is not {self._encoding} text throughout. Name its encoding.", Option("encoding")
                 ) from error
 
 

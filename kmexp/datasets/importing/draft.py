@@ -5,23 +5,24 @@ from pathlib import Path
 
 import duckdb
 
-from kmexp.datasets import sql
+from kmexp.base import sql
+from kmexp.base.errors import InputError, writing_to
+from kmexp.base.home import clear_old_scratch, scratch_path
 from kmexp.datasets.catalogue import Dataset
-from kmexp.datasets.errors import InputError
 from kmexp.datasets.importing.describing import describe
 from kmexp.datasets.importing.layouts import WRITERS
 from kmexp.datasets.importing.options import ImportOptions
 from kmexp.datasets.importing.plan import make_plan
 from kmexp.datasets.importing.rejecting import check_enough_read
 from kmexp.datasets.importing.staging import stage
-from kmexp.datasets.places import clear_old_scratch, scratch_path
 
 
 def build_draft(path: Path, options: ImportOptions) -> Dataset:
     clear_old_scratch()
     plan = make_plan(path, options)
     folder, finished = scratch_path(), scratch_path(".duckdb")
-    folder.mkdir()
+    with writing_to(folder):
+        folder.mkdir()
     try:
         with sql.connect(folder / "draft.duckdb", write=True) as connection:
             stage(connection, plan, folder / "staged.duckdb")
@@ -37,7 +38,7 @@ def build_draft(path: Path, options: ImportOptions) -> Dataset:
         duckdb.OutOfMemoryException,
         duckdb.OutOfRangeException,
     ) as error:
-        raise InputError(f"The file could not be imported: {str(error).splitlines()[0]}") from error
+        raise InputError(f"The file could not be imported: {sql.first_line(error)}") from error
     finally:
         shutil.rmtree(folder)
     return Dataset(path.name, finished, about)

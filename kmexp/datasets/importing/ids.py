@@ -1,6 +1,6 @@
 """Ids stay text: 007 is not 7, and long ids keep every digit."""
 
-from kmexp.datasets import sql
+from kmexp.base import sql
 from kmexp.datasets.importing.columns import Conversion, matches, says_missing
 
 _ROUNDED = r"-?\d([.,]\d+)?[eE]\+[1-9]\d+"

@@ -3,8 +3,9 @@
 from collections.abc import Callable
 from typing import Any
 
-from kmexp.datasets import sql
-from kmexp.datasets.errors import InputError
+from kmexp.base import sql
+from kmexp.base.errors import InputError
+from kmexp.base.messages import Option
 from kmexp.datasets.importing import numbers, rejecting
 from kmexp.datasets.importing.columns import Conversion, matches
 from kmexp.datasets.importing.dates import convert_dates
@@ -32,8 +33,9 @@ _NUMERIC_SHARE = 0.8  # a column of a plain table with fewer readable numbers th
 def _transactions(connection: sql.Connection, plan: Plan, options: ImportOptions) -> Findings:
     if not plan.roles.keys() - {"description"}:
         raise InputError(
-            "No column has a role. Name them (--customer, --basket, --date, --amount, …), "
-            f"or use --layout table. The columns are: {', '.join(plan.columns[:50])}."
+            f"None of the columns has a role: {', '.join(plan.columns[:50])}. Name the roles, or read it as a table.",
+            *map(Option, ("customer", "basket", "date", "amount")),
+            Option("layout", "table"),
         )
     rejecting.screen_rows(connection, plan)
     notes: list[str] = []
@@ -102,8 +104,10 @@ def _table(connection: sql.Connection, plan: Plan, options: ImportOptions) -> Fi
     if all(column.name in ids for column in numeric):
         raise InputError(
             "The file has no column of numbers, and no headers that say what its columns are. Check the "
-            "sheet, the separator and the header line (--sheet, --separator, --header-row). For sales lines, name the "
-            "columns (--customer, --date, --amount, …). For one basket per line, choose that layout (--layout baskets)."
+            "sheet, the separator and the header line. For sales lines, name the "
+            "columns. For one basket per line, choose that layout.",
+            *map(Option, ("sheet", "separator", "header_row", "customer", "date", "amount")),
+            Option("layout", "baskets"),
         )
     numeric = [column for column in numeric if column.name not in ids or _is_small(connection, column.cell)]
     converted, formats = _convert_numbers(numeric, plan, options)

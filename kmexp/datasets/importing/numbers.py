@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass
 
-from kmexp.datasets import limits, sql
-from kmexp.datasets.errors import InputError
+from kmexp.base import sql
+from kmexp.base.errors import InputError
+from kmexp.base.messages import Option
+from kmexp.datasets import limits
 from kmexp.datasets.importing.columns import Conversion, matches, narrow_digits, replaced, says_missing
 from kmexp.datasets.importing.options import DECIMAL_MARKS, NeedsChoice
 
@@ -95,12 +97,14 @@ def choose_marks(surveys: list[Survey], chosen: str | None, separator: str | Non
     for column in surveys:
         if column.point_only and column.comma_only and (column.doubtful or not column.mark):
             raise NeedsChoice(
-                f"{column.name} mixes decimal points and decimal commas. Fix it, or choose one (--decimal)."
+                f"{column.name} mixes decimal points and decimal commas. Fix it, or choose one.", Option("decimal")
             )
         if column.doubtful and not (column.mark or shared):
             raise NeedsChoice(
                 f"{column.doubtful!r} in {column.name} could have a decimal mark or a thousands separator. "
-                "Say which mark the file uses for decimals (--decimal point or --decimal comma)."
+                "Say which mark the file uses for decimals.",
+                Option("decimal", "point"),
+                Option("decimal", "comma"),
             )
     return [column.mark or shared or "." for column in surveys]
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from kmexp.datasets.errors import InputError, check_choice
+from kmexp.base.errors import InputError, check_choice
 from kmexp.datasets.importing.roles import ROLES
 
 LAYOUTS = {"transactions": "Transaction lines", "baskets": "One basket per line", "table": "Plain table of numbers"}
@@ -38,4 +38,4 @@ class ImportOptions:
             and self.separator not in SEPARATORS
             and (len(self.separator) != 1 or self.separator in '"\r\n')
         ):
-            raise InputError(f"--separator must be one character or one of: {', '.join(SEPARATORS)}.")
+            raise InputError(f"Give one character or one of: {', '.join(SEPARATORS)}.", about="separator")

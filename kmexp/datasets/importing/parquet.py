@@ -5,8 +5,8 @@ from pathlib import Path
 
 import duckdb
 
-from kmexp.datasets import sql
-from kmexp.datasets.errors import InputError
+from kmexp.base import sql
+from kmexp.base.errors import InputError
 
 _NUMBER = re.compile(r"U?(TINY|SMALL|BIG|HUGE)?INT(EGER)?|FLOAT|DOUBLE|DECIMAL\(.*\)")
 

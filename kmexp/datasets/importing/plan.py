@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 
+from kmexp.base.errors import InputError
+from kmexp.base.messages import Option
 from kmexp.datasets import limits
-from kmexp.datasets.errors import InputError
 from kmexp.datasets.importing import header
 from kmexp.datasets.importing.delimited import DelimitedText, too_large
 from kmexp.datasets.importing.header import Row
@@ -57,7 +58,10 @@ def make_plan(path: Path, options: ImportOptions) -> Plan:
     heading, first_line = None, 1
     if isinstance(source, ParquetFile):
         if options.layout == "baskets":
-            raise InputError("One basket per line needs a text or Excel file. Use --layout transactions for Parquet.")
+            raise InputError(
+                "One basket per line needs a text or Excel file. Read Parquet as lines.",
+                Option("layout", "transactions"),
+            )
         columns = source.columns
     else:
         head = list(islice((row for row in source.rows() if header.filled(row[1])), header.HEAD_ROWS))
@@ -97,7 +101,7 @@ def _open_source(path: Path, options: ImportOptions) -> Source:
     if path.stat().st_size > limits.UNPACKED_BYTES:
         raise InputError(too_large())
     if options.sheet is not None:
-        raise InputError("--sheet is for Excel workbooks, and this file is not one.")
+        raise InputError("Only a workbook has sheets, and this file is not one.", about="sheet")
     return ParquetFile(path) if is_parquet(path) else DelimitedText(path, options)
 
 
@@ -106,7 +110,9 @@ def _locate_header(head: list[Row], line: int | None) -> tuple[Row | None, int]:
         return header.find_header(head)
     found = next((row for row in head if row[0] == line), None)
     if found is None and line != 0:
-        raise InputError(f"--header-row {line} is not a filled line near the top of the file. Use 0 for no header.")
+        raise InputError(
+            f"{line} is not a filled line near the top of the file. Use 0 for no header.", about="header_row"
+        )
     return found, line + 1
 
 
@@ -137,8 +143,10 @@ def _find_column(columns: list[str], name: str, role: str) -> str:
     matches = [name] if name in columns else [c for c in columns if c.casefold() == name.strip().casefold()]
     if len(matches) != 1:
         raise InputError(
-            f"--{role} names {name!r}, which is not a column. The columns are: {', '.join(columns[:50])}. "
-            "If the header is elsewhere, give its line, or 0 for none (--header-row)."
+            f"{name!r} is not a column. The columns are: {', '.join(columns[:50])}. "
+            "If the header is elsewhere, give its line, or 0 for none.",
+            Option("header_row"),
+            about=role,
         )
     return matches[0]
 

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator
 
-from kmexp.datasets import limits, sql
-from kmexp.datasets.errors import InputError
+from kmexp.base import sql
+from kmexp.base.errors import InputError
+from kmexp.base.messages import Option
+from kmexp.datasets import limits
 from kmexp.datasets.importing import totals
 from kmexp.datasets.importing.columns import Conversion, count_filled, says_missing
 from kmexp.datasets.importing.delimited import BROKEN_QUOTES
@@ -81,8 +83,10 @@ def check_enough_read(connection: sql.Connection) -> None:
     if bad and (bad >= kept or (bad > limits.UNREADABLE_ROWS and bad > limits.UNREADABLE_SHARE * (bad + kept))):
         raise InputError(
             f"{bad:,} of {bad + kept:,} rows cannot be read, so nothing was imported. The first is line {line}: "
-            f"{reason}. Check the layout, the header line and the formats (--layout, --header-row, --separator, "
-            '--decimal, --date-format), and leave a role empty if no column fits it (--date "").'
+            f"{reason}. Check the layout, the header line and the formats, "
+            "and leave a role empty if no column fits it.",
+            *map(Option, ("layout", "header_row", "separator", "decimal", "date_format")),
+            Option("date", ""),
         )
     if not kept:
         raise InputError(NO_ROWS)

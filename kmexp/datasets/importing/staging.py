@@ -10,7 +10,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from kmexp.datasets import sql
+from kmexp.base import sql
 from kmexp.datasets.importing.parquet import ParquetFile
 from kmexp.datasets.importing.plan import Plan
 

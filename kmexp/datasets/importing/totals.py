@@ -2,7 +2,7 @@
 
 import pyarrow as pa
 
-from kmexp.datasets import sql
+from kmexp.base import sql
 from kmexp.datasets.importing.columns import count_filled, matches
 from kmexp.datasets.importing.plan import Plan
 

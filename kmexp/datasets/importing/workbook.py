@@ -10,8 +10,8 @@ from typing import Any
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
+from kmexp.base.errors import InputError, check_choice
 from kmexp.datasets import limits
-from kmexp.datasets.errors import InputError, check_choice
 from kmexp.datasets.importing.header import Row, roles_named
 
 _UNREADABLE = (

@@ -1,0 +1,62 @@
+"""The errors that users are shown, without a traceback."""
+
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from kmexp.base.messages import Message, Option
+
+LONGEST_NAME = 120
+
+
+class InputError(ValueError):
+    """Something that the user can put right. The message names the cause and the fix."""
+
+    def __init__(self, text: str, *options: Option, about: str = "") -> None:
+        super().__init__(text)
+        self.message = Message(text, options, about)
+
+    def __str__(self) -> str:
+        return str(self.message)
+
+
+class StorageError(InputError):
+    """A file cannot be read or written."""
+
+
+class BusyError(StorageError):
+    """Another process has held a lock for too long."""
+
+
+def damaged(path: Path, way_out: str) -> StorageError:
+    return StorageError(f"{path} is damaged, and has been left as it is. {way_out}")
+
+
+def unwritable(path: Path, cause: str) -> StorageError:
+    return StorageError(
+        f"Cannot write {path}: {cause.rstrip('.')}. Make room on the disk, or choose a folder that you can write to."
+    )
+
+
+def too_new(path: Path) -> StorageError:
+    return StorageError(f"{path} was stored by a newer version of kmexp. Upgrade kmexp to use it.")
+
+
+@contextmanager
+def writing_to(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise unwritable(path, error.strerror or str(error)) from error
+
+
+def check_choice(what: str, value: object, known: Collection[str]) -> None:
+    if not isinstance(value, str) or value not in known:
+        raise InputError(f"Unknown {what} {value!r}. Choose from: {', '.join(known)}.")
+
+
+def checked_name(name: object) -> str:
+    """A name for a dataset, experiment or segmentation. Any printable text will do: names never become paths."""
+    if not isinstance(name, str) or not name.strip() or len(name) > LONGEST_NAME or any(c < " " for c in name):
+        raise InputError(f"A name must be one line of 1 to {LONGEST_NAME} characters.")
+    return name.strip()

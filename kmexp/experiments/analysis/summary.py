@@ -1,0 +1,97 @@
+"""Summaries over repeats. Charts, tables and downloads all come from `summarise`."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import pandas as pd
+
+from kmexp.experiments.design.spec import axis_label
+from kmexp.methods.scores import MEASURES
+
+
+def settings_of(fits: pd.DataFrame) -> list[str]:
+    """A table's settings are its columns before `repeat`. The rows come first, since most questions are about size."""
+    leading = fits.columns[: list(fits.columns).index("repeat")]
+    names = [name for name in leading if name not in ("experiment", "fit", "algorithm")]
+    return sorted(names, key=lambda name: (name != "n_rows", name != "k"))
+
+
+def swept(fits: pd.DataFrame) -> list[str]:
+    return [name for name in settings_of(fits) if fits[name].nunique() > 1]
+
+
+def side_by_side(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+    """The fits of several experiments, with each one's name in the column `experiment`."""
+    both = pd.concat(tables, names=["experiment"]).reset_index(0).reset_index(drop=True)
+    leading = list(dict.fromkeys(name for table in tables.values() for name in settings_of(table)))
+    return both[[*leading, *(name for name in both.columns if name not in leading)]]
+
+
+def measured(fits: pd.DataFrame) -> list[str]:
+    return [name for name in MEASURES if name in fits and fits[name].notna().any()]
+
+
+def select(fits: pd.DataFrame, fixed: Mapping[str, Any]) -> pd.DataFrame:
+    """The fits at these parameter values. An algorithm that ignores a parameter belongs to each of its values."""
+    for name, value in fixed.items():
+        fits = fits[fits[name].isna() | (fits[name] == value)]
+    return fits
+
+
+def first_setting(fits: pd.DataFrame) -> pd.DataFrame:
+    """The fits of the first setting at the largest size."""
+    largest = fits[fits["n_rows"] == fits["n_rows"].max()]
+    return select(largest, {name: largest[name].dropna().iloc[0] for name in swept(largest)})
+
+
+def summarise(fits: pd.DataFrame, by: Sequence[str], measures: Sequence[str]) -> pd.DataFrame:
+    """Per group and algorithm: the fits, how many did not converge, and each measure's median and quartiles."""
+    fits = fits[fits["error"].isna()]
+    for name in by:
+        fits = _repeat_where_ignored(fits, name)
+    fits = fits.astype(dict.fromkeys(measures, float)).assign(stopped=~fits["converged"].astype(bool))
+    groups = fits.groupby([*by, "algorithm"], sort=False, dropna=False)
+    columns = {"fits": groups.size(), "not_converged": groups["stopped"].sum()}
+    for name in measures:
+        for label, share in (("median", 0.5), ("q25", 0.25), ("q75", 0.75)):
+            columns[f"{name}_{label}"] = groups[name].quantile(share)
+    table = pd.DataFrame(columns).reset_index()
+    return table.sort_values(list(by), kind="stable", ignore_index=True)
+
+
+def full_summary(fits: pd.DataFrame) -> pd.DataFrame:
+    """One row per setting and algorithm, so that only repeats are pooled."""
+    return summarise(
+        fits, [name for name in settings_of(fits) if name in {"n_rows", "k", *swept(fits)}], measured(fits)
+    )
+
+
+def pooling_note(fits: pd.DataFrame, shown: Sequence[str]) -> str:
+    pooled = [
+        f"{axis_label(name).lower()} ({describe_values(fits[name])})" for name in swept(fits) if name not in shown
+    ]
+    return f"Pooled over {' and '.join(pooled)}." if pooled else ""
+
+
+def format_value(value: Any) -> str:
+    if isinstance(value, str):
+        return value
+    if pd.isna(value):
+        return ""
+    return f"{int(value):,}" if value == int(value) and abs(value) < 1e15 else f"{value:.4g}"
+
+
+def describe_values(values: "pd.Series[Any]") -> str:
+    distinct = sorted(values.dropna().unique())
+    if len(distinct) <= 3 or isinstance(distinct[0], str):
+        return "; ".join(map(format_value, distinct))
+    return f"{len(distinct)} values from {format_value(distinct[0])} to {format_value(distinct[-1])}"
+
+
+def _repeat_where_ignored(fits: pd.DataFrame, name: str) -> pd.DataFrame:
+    ignored = fits[name].isna()
+    if ignored.all() or not ignored.any():
+        return fits
+    values = fits.loc[~ignored, [name]].drop_duplicates()
+    repeated = fits[ignored].drop(columns=name).merge(values, how="cross")
+    return pd.concat([fits[~ignored], repeated]).sort_values("fit", kind="stable")

@@ -1,0 +1,1 @@
+"""What to run: specs, their grids of fits, and checks against the data."""

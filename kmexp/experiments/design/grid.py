@@ -1,0 +1,100 @@
+"""From a spec to its fits, with no duplicates: a parameter multiplies only the algorithms that use it."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import count, product
+
+from kmexp.base.errors import InputError
+from kmexp.experiments.design.ranges import MOST_FITS
+from kmexp.experiments.design.spec import Spec
+from kmexp.methods.algorithms import ALGORITHMS, LOOP
+from kmexp.methods.parameters import Value
+
+Settings = Mapping[str, Value]
+
+
+@dataclass(frozen=True)
+class Source:
+    """A feature set of a dataset, and the sizes of its slices."""
+
+    dataset: str
+    dataset_id: str
+    features: str
+    sizes: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Fit:
+    number: int
+    algorithm: str
+    settings: Settings  # by parameter name, and only those that the algorithm has
+
+
+@dataclass(frozen=True)
+class Trial:
+    """Paired fits: the same rows and the same start, run back to back in one place."""
+
+    source: Source
+    scaling: str
+    n_rows: int
+    outliers: float
+    k: int
+    repeat: int
+    fits: tuple[Fit, ...]
+
+    def columns_of(self, fit: Fit) -> dict[str, Value]:
+        """A fit's settings under their names in the result table."""
+        shared: dict[str, Value] = {
+            "features": self.source.features,
+            "scaling": self.scaling,
+            "n_rows": self.n_rows,
+            "outliers": self.outliers,
+            "k": self.k,
+        }
+        return shared | {one.column: fit.settings[one.name] for one in ALGORITHMS[fit.algorithm].parameters}
+
+
+def count_fits(spec: Spec, slices: int) -> int:
+    """The number of fits over that many slices, without expanding the grid. Refuses a sweep past the limit."""
+    variants = sum(math.prod(map(len, _choices(spec, name).values())) for name in spec.algorithms)
+    total = slices * len(spec.scaling) * len(spec.outliers) * len(spec.k) * spec.repeats * variants
+    if total > MOST_FITS:
+        raise InputError(
+            f"This sweep has {total:,} fits, above the limit of {MOST_FITS:,}. Use fewer values or repeats."
+        )
+    return total
+
+
+def trials(spec: Spec, sources: Sequence[Source]) -> Iterator[Trial]:
+    """Every trial, small slices first. Resuming relies on this numbering, so it is part of the store's format."""
+    groups, numbers = _groups(spec), count()
+    for source, scaling in product(sources, spec.scaling):
+        for rows, share, k, group, repeat in product(source.sizes, spec.outliers, spec.k, groups, range(spec.repeats)):
+            fits = tuple(Fit(next(numbers), algorithm, settings) for algorithm, settings in group)
+            yield Trial(source, scaling, rows, share, k, repeat, fits)
+
+
+def _choices(spec: Spec, name: str) -> dict[str, list[Value]]:
+    """The values that an algorithm takes for each of its parameters."""
+    algorithm, choices = ALGORITHMS[name], {}
+    for parameter in algorithm.parameters:
+        asked = spec.parameters[parameter.name]
+        choices[parameter.name] = [value for value in asked if value not in algorithm.skips.get(parameter.name, ())]
+        if not choices[parameter.name]:
+            raise InputError(
+                f"{name} cannot use {asked[0]!r}. Add another value, or leave {name} out.", about=parameter.name
+            )
+    return choices
+
+
+def _groups(spec: Spec) -> list[list[tuple[str, Settings]]]:
+    """Fits grouped by the settings of the loop. One that ignores a setting joins the group with its first value."""
+    groups: dict[tuple[Value, ...], list[tuple[str, Settings]]] = {}
+    for algorithm in spec.algorithms:
+        choices = _choices(spec, algorithm)
+        for values in product(*choices.values()):
+            settings = dict(zip(choices, values, strict=True))
+            key = tuple(settings.get(one.name, spec.parameters[one.name][0]) for one in LOOP)
+            groups.setdefault(key, []).append((algorithm, settings))
+    return list(groups.values())

@@ -1,0 +1,1 @@
+"""Running experiments: the queue, the worker and the timing of paired fits."""

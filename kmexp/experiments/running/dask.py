@@ -1,0 +1,152 @@
+"""Spreading trials over a Dask cluster. Workers need kmexp installed, and no shared disk."""
+
+import logging
+import threading
+import uuid
+from collections import Counter, deque
+from collections.abc import Generator, Iterator
+from concurrent.futures import CancelledError
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import kmexp
+from kmexp.base.errors import InputError
+from kmexp.experiments.design.grid import Source, Trial
+from kmexp.experiments.design.spec import Spec
+from kmexp.experiments.design.tables import ScaledTable
+from kmexp.experiments.running.executors import Finished, Job
+from kmexp.experiments.storage.journal import FitResult
+
+if TYPE_CHECKING:
+    from kmexp.experiments.running.timing import TrialTimer
+
+CONNECT_TIMEOUT_S = 10
+_QUEUED_PER_WORKER = 4
+_MOST_LOSSES = 5  # of one trial; past that, it is what kills the workers
+
+# A worker may have many threads, but a timing is fair only if its fit has the process to itself.
+_one_at_a_time = threading.Lock()
+_timers: dict[str, "TrialTimer"] = {}
+
+
+def run_on_cluster(job: Job, address: str) -> Generator[Finished | None]:
+    with _connected(address) as client:
+        if not client.nthreads():
+            job.announce("Waiting for a worker to join the cluster.")
+        while not client.nthreads():
+            with suppress(TimeoutError):
+                client.wait_for_workers(1, timeout=0.5)
+            yield None
+        yield from _Dispatcher(client, job).run()
+
+
+@contextmanager
+def _connected(address: str) -> Iterator[Any]:
+    try:
+        from distributed import Client
+    except ImportError as error:
+        raise InputError("A scheduler needs the Dask extra. In the checkout, run: pip install '.[dask]'") from error
+    for logger in ("distributed", "distributed.client"):  # a lost cluster gets our one message, not their tracebacks
+        logging.getLogger(logger).setLevel(logging.CRITICAL)
+    try:
+        client = Client(address, timeout=CONNECT_TIMEOUT_S)
+    except (OSError, ValueError, TypeError) as error:
+        raise InputError(
+            f"Cannot reach a Dask scheduler at {address}. Check the address and that it is running, "
+            "then resume the experiment."
+        ) from error
+    try:
+        yield client
+    except (OSError, CancelledError) as error:
+        raise InputError(
+            f"Lost the Dask cluster at {address}, or all its workers. Finished fits are kept: resume the experiment."
+        ) from error
+    finally:
+        with suppress(OSError):
+            client.close(timeout=2)
+
+
+class _Dispatcher:
+    def __init__(self, client: Any, job: Job) -> None:
+        self._client, self._job, self._run_id = client, job, uuid.uuid4().hex
+        self._tables: dict[tuple[Source, str], Any] = {}  # the futures of the tables that have been sent
+
+    def run(self) -> Iterator[Finished | None]:
+        from distributed import wait
+
+        waiting = deque(self._job.trials)
+        flying: dict[Any, Trial] = {}
+        losses: Counter[int] = Counter()
+        while waiting or flying:
+            workers = len(self._client.nthreads())
+            if not workers:
+                raise ConnectionError
+            while waiting and len(flying) < _QUEUED_PER_WORKER * workers:
+                trial = waiting.popleft()
+                flying[self._submit(trial)] = trial
+            with suppress(TimeoutError, CancelledError):
+                wait(list(flying), timeout=0.5, return_when="FIRST_COMPLETED")
+            for future in [future for future in flying if future.done()]:
+                trial = flying.pop(future)
+                try:
+                    yield Finished(trial, _collect(future))
+                except CancelledError:  # its table was on a worker that has died
+                    losses[trial.fits[0].number] += 1
+                    if losses[trial.fits[0].number] > _MOST_LOSSES:
+                        raise
+                    waiting.appendleft(trial)
+            yield None
+
+    def _submit(self, trial: Trial) -> Any:
+        # Dask drops the spare copies of what it was sent, so one dead worker can take a table with it.
+        key = (trial.source, trial.scaling)
+        if key not in self._tables or self._tables[key].status != "finished":
+            [self._tables[key]] = self._client.scatter([_Sealed(self._job.table_of(*key))], broadcast=True, hash=False)
+        task = _Task(kmexp.__version__, self._run_id, self._job.spec, trial)
+        return self._client.submit(_run_trial, self._tables[key], _Sealed(task), pure=False)
+
+
+@dataclass(frozen=True)
+class _Task:
+    version: str
+    run_id: str
+    spec: Spec
+    trial: Trial
+
+
+class _Sealed:
+    """Keeps Dask from taking its content apart in search of futures."""
+
+    def __init__(self, content: Any) -> None:
+        self.content = content
+
+
+def _collect(future: Any) -> list[FitResult]:
+    try:
+        results: list[FitResult] = future.result()
+    except (InputError, OSError, CancelledError):
+        raise
+    except Exception as error:
+        raise InputError(
+            f"A Dask worker could not run a trial ({error}). Check that kmexp is installed there, then resume."
+        ) from error
+    return results
+
+
+def _run_trial(sealed_table: _Sealed, sealed_task: _Sealed) -> list[FitResult]:
+    from kmexp.experiments.running.timing import TrialTimer
+    from kmexp.experiments.running.warmup import warm_up
+
+    table: ScaledTable = sealed_table.content
+    task: _Task = sealed_task.content
+    if task.version != kmexp.__version__:
+        raise InputError(
+            f"A Dask worker has kmexp {kmexp.__version__}, not {task.version}. Install the same version, then resume."
+        )
+    with _one_at_a_time:
+        if task.run_id not in _timers:
+            _timers.clear()
+            warm_up(task.spec)
+            _timers[task.run_id] = TrialTimer(task.spec)
+        return _timers[task.run_id].run(task.trial, table)

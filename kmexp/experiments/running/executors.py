@@ -1,0 +1,41 @@
+"""What an executor is given and gives back, and the one that works in this process.
+
+An executor yields finished trials in any order. None says that there is nothing new yet, and gives the caller a chance
+to stop.
+"""
+
+from collections.abc import Callable, Generator, Sequence
+from dataclasses import dataclass
+
+from kmexp.experiments.design.grid import Source, Trial
+from kmexp.experiments.design.spec import Spec
+from kmexp.experiments.design.tables import ScaledTable
+from kmexp.experiments.storage.journal import FitResult
+
+
+@dataclass(frozen=True)
+class Job:
+    spec: Spec
+    trials: Sequence[Trial]
+    table_of: Callable[[Source, str], ScaledTable]
+    announce: Callable[[str], None]
+
+
+@dataclass(frozen=True)
+class Finished:
+    trial: Trial
+    results: list[FitResult]
+
+
+def run_here(job: Job) -> Generator[Finished | None]:
+    # Imported only now: a process that is waiting its turn must not take time from the one being timed.
+    from kmexp.clustering.compiling import COMPILING, when_compiling
+    from kmexp.experiments.running.timing import TrialTimer
+    from kmexp.experiments.running.warmup import warm_up
+
+    with when_compiling(lambda: job.announce(COMPILING)):
+        warm_up(job.spec)
+    yield None
+    timer = TrialTimer(job.spec)
+    for trial in job.trials:
+        yield Finished(trial, timer.run(trial, job.table_of(trial.source, trial.scaling)))

@@ -1,0 +1,103 @@
+"""Running an experiment to its end: wait for its turn, run the trials that are missing, and save as they finish."""
+
+import functools
+import time
+from collections.abc import Callable, Generator, Sequence
+from contextlib import closing, suppress
+
+from kmexp.base.errors import BusyError, InputError, StorageError
+from kmexp.experiments.design.grid import Source, Trial, trials
+from kmexp.experiments.design.tables import ScaledTable, TableCache
+from kmexp.experiments.running import queue
+from kmexp.experiments.running.executors import Finished, Job, run_here
+from kmexp.experiments.running.pace import Pace
+from kmexp.experiments.storage import fits, journal, records, samples
+from kmexp.experiments.storage.records import Experiment, State
+
+_SAVE_EVERY_S = 3.0  # readers see the journal too, so this only keeps it short
+
+Progress = Callable[[int, str, float | None], None]  # fits done, what is going on, and seconds left
+
+
+class Run:
+    """The caller holds the experiment's attempt."""
+
+    def __init__(
+        self,
+        experiment: Experiment,
+        scheduler: str | None = None,
+        cache: TableCache | None = None,
+        progress: Progress = lambda *_: None,
+    ) -> None:
+        self._experiment, self._scheduler, self._progress = experiment, scheduler, progress
+        self._cache = cache or TableCache()
+        self._dataset_of = functools.cache(queue.dataset_of)
+        self._sampled: set[tuple[Source, str]] = set()
+        self._done = experiment.done
+
+    def to_the_end(self) -> None:
+        try:
+            if self._wait_for_turn():
+                self._run_missing()
+        except BaseException as error:
+            reason = error.message.text if isinstance(error, InputError) else f"Stopped by {error!r}."
+            with suppress(StorageError):  # the journal stays, and readers will see that this process has gone
+                records.finish(self._experiment, State.INTERRUPTED, reason)
+            raise
+        records.finish(self._experiment, State.CANCELLED)  # the store marks it finished if every fit is there
+
+    def _stopped(self) -> bool:
+        return self._experiment.attempt.should_stop()
+
+    def _announce(self, message: str) -> None:
+        self._save(message)
+        self._progress(self._done, message, None)
+
+    def _save(self, message: str = "", seconds_left: float | None = None) -> None:
+        with suppress(BusyError):  # a suspended reader must not end the run; the journal keeps its fits
+            records.save(self._experiment, State.RUNNING, message, seconds_left)
+
+    def _wait_for_turn(self) -> bool:
+        for earlier in queue.ahead_of(self._experiment):
+            while earlier.attempt.is_alive() and not self._stopped():
+                self._progress(self._done, queue.waiting_message(earlier), None)
+                time.sleep(0.2)
+        return not self._stopped()
+
+    def _run_missing(self) -> None:
+        self._announce("Preparing the data.")
+        experiment, finished = self._experiment, fits.finished_fits(self._experiment)
+        missing = [
+            trial
+            for trial in trials(experiment.spec, experiment.sources)
+            if any(fit.number not in finished for fit in trial.fits)
+        ]
+        pace, saved_at = Pace(missing), 0.0
+        with closing(self._execute(missing)) as outcomes:
+            for outcome in outcomes:
+                pace.start()
+                if outcome:
+                    journal.append(experiment.attempt, outcome.results)
+                    pace.count(outcome.trial)
+                    self._done += len(outcome.results)
+                    self._progress(self._done, "", pace.seconds_left())
+                    if time.monotonic() - saved_at > _SAVE_EVERY_S:
+                        self._save("", pace.seconds_left())
+                        saved_at = time.monotonic()
+                if self._stopped():
+                    return
+
+    def _execute(self, missing: Sequence[Trial]) -> Generator[Finished | None]:
+        job = Job(self._experiment.spec, missing, self._table_of, self._announce)
+        if not self._scheduler:
+            return run_here(job)
+        from kmexp.experiments.running.dask import run_on_cluster
+
+        return run_on_cluster(job, self._scheduler)
+
+    def _table_of(self, source: Source, scaling: str) -> ScaledTable:
+        table = self._cache.get(self._dataset_of(source), self._experiment.spec, source.features, scaling)
+        if (source, scaling) not in self._sampled:
+            samples.keep_sample(self._experiment, source, scaling, table)
+            self._sampled.add((source, scaling))
+        return table

@@ -1,0 +1,124 @@
+"""Reading an experiment's fits, from the store and from the journal of its last attempt."""
+
+import json
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from kmexp.base.errors import InputError
+from kmexp.base.sql import Connection, literal
+from kmexp.datasets.scaling import Floats
+from kmexp.experiments.storage import journal
+from kmexp.experiments.storage.database import reading
+from kmexp.experiments.storage.records import Experiment
+from kmexp.methods.algorithms import EVERYDAY
+from kmexp.methods.parameters import Choice
+from kmexp.methods.scores import MEASURES, SCORES
+
+_SLICE_COLUMNS = ["features", "scaling", "n_rows", "outliers", "k"]
+
+
+@dataclass(frozen=True)
+class FitDetail:
+    fit: int
+    dataset: str
+    features: str
+    scaling: str
+    algorithm: str
+    converged: bool
+    centres: Floats
+    objectives: Floats
+    shifts: Floats
+
+
+@contextmanager
+def _own_fits(experiment: Experiment) -> Iterator[Connection]:
+    with reading() as connection:
+        parts = [f"FROM fits WHERE experiment = {literal(experiment.id)}"]
+        if unsaved := journal.unsaved(connection, experiment.id, experiment.attempt):
+            parts.append(unsaved)
+        connection.execute(f"CREATE TEMP VIEW own_fits AS {' UNION ALL '.join(parts)}")
+        yield connection
+
+
+def fits_table(experiment: Experiment) -> pd.DataFrame:
+    """One row per fit, in the order of the grid. The columns between `fit` and `repeat` are its settings."""
+    with _own_fits(experiment) as connection:
+        stored = [
+            name for (name,) in connection.sql("SELECT DISTINCT unnest(map_keys(scores)) FROM own_fits").fetchall()
+        ]
+        shown = [name for name, score in SCORES.items() if name in stored or not score.optional]
+        scores = {name: f"scores[{literal(name)}]" for name in [*shown, *sorted(set(stored) - set(shown))]}
+        table = connection.sql(
+            f"""SELECT * EXCLUDE (experiment, scores, centres, objectives, shifts, host, error),
+                       {", ".join(scores.values())}, host, error
+                FROM own_fits ORDER BY fit"""
+        ).df()
+    table.columns = [*table.columns[: -len(scores) - 2], *scores, "host", "error"]
+    whole = {name: "Int64" for name, measure in MEASURES.items() if measure.whole and name in table}
+    table = table.astype(whole | {"converged": "boolean", "error": "str"})
+    settings = _settings_table(table.pop("settings"))
+    settings.insert(len(_SLICE_COLUMNS), "algorithm", table.pop("algorithm"))
+    return pd.concat([table.pop("fit"), settings, table], axis=1)
+
+
+def _settings_table(texts: "pd.Series[str]") -> pd.DataFrame:
+    """Repeats share their settings, so each distinct text is parsed once."""
+    positions, distinct = pd.factorize(texts)
+    parsed = [json.loads(text) for text in distinct]
+    names = dict.fromkeys([*_SLICE_COLUMNS, *(one.column for one in EVERYDAY)])
+    for settings in parsed:
+        names |= dict.fromkeys(settings)
+    table = pd.DataFrame({name: _column([settings.get(name) for settings in parsed]) for name in names})
+    table = table.astype({one.column: "str" for one in EVERYDAY if isinstance(one.kind, Choice)})
+    return table.take(positions).reset_index(drop=True)
+
+
+def _column(values: list[object]) -> "pd.Series[str] | pd.Series[int] | pd.Series[float]":
+    types = {type(value) for value in values if value is not None}
+    if types == {int}:
+        return pd.Series(values, dtype="Int64" if None in values else "int64")
+    if types <= {int, float}:
+        return pd.Series(values, dtype="float64")
+    return pd.Series([None if value is None else str(value) for value in values], dtype="str")
+
+
+def finished_fits(experiment: Experiment) -> set[int]:
+    with _own_fits(experiment) as connection:
+        return {fit for (fit,) in connection.sql("SELECT fit FROM own_fits").fetchall()}
+
+
+def fit_details(experiment: Experiment, fits: Sequence[int]) -> list[FitDetail]:
+    with _own_fits(experiment) as connection:
+        rows = connection.execute(
+            """SELECT fit, settings, algorithm, converged, centres, objectives, shifts FROM own_fits
+               WHERE error ISNULL AND fit IN (SELECT unnest(?::INTEGER[])) ORDER BY fit""",
+            [[int(fit) for fit in fits]],
+        ).fetchall()
+    details = []
+    for fit, text, algorithm, converged, centres, objectives, shifts in rows:
+        settings = json.loads(text)
+        details.append(
+            FitDetail(
+                fit,
+                experiment.spec.dataset,
+                settings["features"],
+                settings["scaling"],
+                algorithm,
+                converged,
+                np.reshape(centres, (settings["k"], -1)),
+                np.array(objectives, float),
+                np.array(shifts, float),
+            )
+        )
+    return details
+
+
+def fit_detail(experiment: Experiment, fit: int) -> FitDetail:
+    details = fit_details(experiment, [fit]) if 0 <= fit < 2**31 else []
+    if not details:
+        raise InputError(f"There is no successful fit number {fit}. The `fit` column of the table gives the numbers.")
+    return details[0]

@@ -1,0 +1,1 @@
+"""The algorithms with their parameters, and the scores that judge them."""

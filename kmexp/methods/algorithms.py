@@ -1,0 +1,101 @@
+"""The algorithms that an experiment can compare, each with its parameters."""
+
+import numpy as np
+
+import kmexp
+from kmexp.methods.estimator import Algorithm, Estimator, Request
+from kmexp.methods.parameters import COUNT, Choice, Number, Parameter
+
+STARTS = {
+    "random": "k distinct rows, as in the paper",
+    "k-means++": "rows that lie far apart",
+    "hierarchical": "a Ward clustering of a sample",
+    "grow": "the paper's growth from ⌈k/2⌉ centres",
+}
+SEARCHES = {
+    "auto": "the fastest",
+    "brute": "every row against every centre",
+    "kdtree": "a k-d tree over the centres",
+    "elkan": "triangle-inequality bounds",
+}
+
+INIT = Parameter("init", "Start", "Where the centres begin.", Choice(STARTS), "random")
+SEARCH = Parameter("search", "Search", "How each row's nearest centre is found.", Choice(SEARCHES), "auto")
+TOL = Parameter(
+    "tol",
+    "Tolerance",
+    "A fit stops when its centres move less than this on average, in spreads of the data.",
+    Number(0),
+    1e-4,
+)
+MAX_ITER = Parameter("max_iter", "Iteration limit", "A fit that gets this far has not converged.", COUNT, 300)
+BETA = Parameter(
+    "beta",
+    "β (× auto)",
+    "For improved, as a multiple of the automatic β. Larger values make far rows count for less.",
+    Number(0, 1e100, above=True),
+    1.0,
+    column="beta_multiple",
+)
+LOOP = (INIT, SEARCH, TOL, MAX_ITER)  # the fits of a pair share these
+EVERYDAY = (INIT, SEARCH, BETA, TOL, MAX_ITER)  # in every spec and result table, whichever algorithms run
+
+
+def _standard(request: Request) -> Estimator:
+    return kmexp.KMeans(
+        request.k, request.start, request.restarts, request[MAX_ITER], request[TOL], request[SEARCH], request.seed
+    )
+
+
+def _improved(request: Request) -> Estimator:
+    from kmexp.clustering.beta import auto_beta
+
+    return kmexp.ExpKMeans(
+        request.k,
+        request.start,
+        request.restarts,
+        request[MAX_ITER],
+        request[TOL],
+        request[SEARCH],
+        request.seed,
+        beta=request[BETA] * auto_beta(request.rows),
+    )
+
+
+def _robust(request: Request) -> Estimator:
+    return kmexp.RobustKMeans(request.k, request.seed)
+
+
+def _sklearn(request: Request) -> Estimator:
+    from sklearn.cluster import KMeans
+
+    # It stops when Σ shift² ≤ tol × mean variance. This is the loosest such rule that implies ours.
+    variance = np.mean([column.var() for column in request.rows.values.T]) or 1.0
+    tol = min(request[TOL], 1e100) ** 2 * request.k * float(request.rows.spread**2 / variance)
+    model: Estimator = KMeans(
+        request.k,
+        init=request.start,
+        n_init=request.restarts,
+        max_iter=request[MAX_ITER],
+        tol=tol,
+        random_state=request.seed,
+    )
+    return model
+
+
+ALGORITHMS = {
+    "standard": Algorithm("k-means with the squared distance", _standard, LOOP),
+    "improved": Algorithm("the paper's bounded distance", _improved, (*LOOP, BETA)),
+    "robust": Algorithm("the bounded distance with its own scale, start and swaps", _robust),
+    "sklearn": Algorithm("scikit-learn's KMeans", _sklearn, (INIT, TOL, MAX_ITER), skips={"init": ("grow",)}),
+}
+
+
+def summaries() -> dict[str, str]:
+    return {name: algorithm.summary for name, algorithm in ALGORITHMS.items()}
+
+
+def parameters_of(*names: str) -> dict[str, Parameter]:
+    """The everyday parameters, and then those of the named algorithms."""
+    own = (parameter for name in names for parameter in ALGORITHMS[name].parameters)
+    return {parameter.name: parameter for parameter in (*EVERYDAY, *own)}

@@ -1,0 +1,127 @@
+"""Scoring a clustering. Every algorithm is scored on the same clean rows, with the same sample and the same β."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.optimize import linear_sum_assignment
+from scipy.spatial.distance import cdist
+from sklearn.metrics import adjusted_rand_score, euclidean_distances
+
+from kmexp.clustering.beta import auto_beta
+from kmexp.clustering.compiling import Floats, Labels
+from kmexp.clustering.distances import distances_to_own_centre
+from kmexp.clustering.losses import BoundedLoss
+from kmexp.clustering.losses.squared import cluster_means
+from kmexp.clustering.rows import Rows
+
+SILHOUETTE_SAMPLE = 2000
+
+
+class Slice:
+    """The clean rows, with what all their scores share."""
+
+    def __init__(self, values: Floats, truth: NDArray[np.int64] | None = None, seed: int = 0) -> None:
+        self.rows, self.truth = Rows(values), truth
+        self.beta = auto_beta(self.rows)
+        size = min(SILHOUETTE_SAMPLE, len(values))
+        self.sample = np.sort(np.random.default_rng([seed, len(values)]).choice(len(values), size, replace=False))
+
+    @cached_property
+    def sample_distances(self) -> Floats:
+        # The matrix product that makes this fast loses digits on rows far from the origin, so they are centred.
+        distances: Floats = euclidean_distances(self.rows.values[self.sample] - self.rows.median)
+        return distances
+
+    @cached_property
+    def true_centres(self) -> Floats:
+        assert self.truth is not None
+        return np.array([self.rows.values[self.truth == cluster].mean(axis=0) for cluster in np.unique(self.truth)])
+
+
+@dataclass(frozen=True)
+class Clustering:
+    centres: Floats
+    labels: Labels
+
+
+class Outcome:
+    """One clustering of a slice. A score is None where it does not apply."""
+
+    def __init__(self, rows: Slice, found: Clustering, on_clean_rows: Clustering | None = None) -> None:
+        self._slice, self._values = rows, rows.rows.values
+        self._centres, self._labels, self._reference = found.centres, found.labels, on_clean_rows
+        self.sizes = np.bincount(self._labels, minlength=len(self._centres))
+        self._filled = self.sizes > 0
+        self._comparable = 1 < self._filled.sum() < len(self._values)
+
+    @cached_property
+    def squared(self) -> Floats:
+        return distances_to_own_centre(self._values, self._centres, self._labels)
+
+    @cached_property
+    def _means(self) -> Floats:
+        return cluster_means(self._slice.rows, self._centres, self._labels)
+
+    @cached_property
+    def _squared_to_means(self) -> Floats:
+        return distances_to_own_centre(self._values, self._means, self._labels)
+
+    def exp_objective(self) -> float:
+        return float(BoundedLoss(self._slice.beta).of(self.squared).sum())
+
+    def silhouettes(self) -> Floats | None:
+        """The silhouette of each row of the sample."""
+        _, own, sizes = np.unique(self._labels[self._slice.sample], return_inverse=True, return_counts=True)
+        if not 1 < len(sizes) < len(own):
+            return None
+        totals = self._slice.sample_distances @ np.eye(len(sizes))[own]
+        rows = np.arange(len(own))
+        inside = totals[rows, own] / np.maximum(sizes[own] - 1, 1)
+        totals[rows, own] = np.inf
+        outside = (totals / sizes).min(axis=1)
+        widest = np.maximum(inside, outside)
+        values = np.zeros(len(own))
+        np.divide(outside - inside, widest, out=values, where=(sizes[own] > 1) & (widest > 0))
+        return values
+
+    def silhouette(self) -> float | None:
+        values = self.silhouettes()
+        return None if values is None else float(values.mean())
+
+    def davies_bouldin(self) -> float | None:
+        if not self._comparable:
+            return None
+        totals = np.bincount(self._labels, np.sqrt(self._squared_to_means), len(self.sizes))
+        widths, means = totals[self._filled] / self.sizes[self._filled], self._means[self._filled]
+        apart = cdist(means, means)
+        return float(((widths[:, None] + widths) / np.where(apart > 0, apart, np.inf)).max(axis=1).mean())
+
+    def calinski_harabasz(self) -> float | None:
+        if not self._comparable or not (within := self._squared_to_means.sum()):
+            return None
+        k, rows = self._filled.sum(), len(self._values)
+        between = self.sizes @ ((self._means - self.sizes @ self._means / rows) ** 2).sum(axis=1)
+        return float(between * (rows - k) / (within * (k - 1)))
+
+    def adjusted_rand(self) -> float | None:
+        return None if self._slice.truth is None else float(adjusted_rand_score(self._slice.truth, self._labels))
+
+    def centroid_index(self) -> int | None:
+        return None if self._slice.truth is None else centroid_index(self._centres, self._slice.true_centres)
+
+    def centre_shift(self) -> float | None:
+        if self._reference is None:
+            return None
+        apart = cdist(self._centres, self._reference.centres)
+        return float(apart[linear_sum_assignment(apart)].mean() * np.sqrt(self._slice.beta))
+
+    def label_agreement(self) -> float | None:
+        return None if self._reference is None else float(adjusted_rand_score(self._reference.labels, self._labels))
+
+
+def centroid_index(found: Floats, true: Floats) -> int:
+    """Map each set of centres to its nearest in the other, and count the orphans (Fränti, Rezaei and Zhao 2014)."""
+    apart = cdist(found, true)
+    return max(len(true) - len(set(apart.argmin(axis=1))), len(found) - len(set(apart.argmin(axis=0))))

@@ -1,0 +1,48 @@
+"""What an algorithm is asked for, and what it must give back."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kmexp.methods.parameters import Parameter, Value
+
+if TYPE_CHECKING:
+    from kmexp.clustering.rows import Rows
+
+Floats = NDArray[np.float64]
+
+
+class Estimator(Protocol):
+    labels_: NDArray[np.int32]
+    cluster_centers_: Floats
+    n_iter_: int
+
+    def fit(self, X: Floats, /) -> object: ...
+
+    def predict(self, X: Floats, /) -> NDArray[np.int32]: ...
+
+
+@dataclass(frozen=True)
+class Request:
+    """One fit. An algorithm uses the parts that apply to it."""
+
+    rows: "Rows"  # what `build` works out from these stays outside the timer
+    k: int
+    seed: int
+    start: Floats | str = "k-means++"  # the shared starting centres, or the name of a start to make
+    restarts: int = 1
+    settings: Mapping[str, Value] = field(default_factory=dict)
+
+    def __getitem__(self, parameter: Parameter) -> Any:
+        return self.settings.get(parameter.name, parameter.default)
+
+
+@dataclass(frozen=True)
+class Algorithm:
+    summary: str
+    build: Callable[[Request], Estimator]
+    parameters: tuple[Parameter, ...] = ()  # only these multiply its fits in a sweep
+    skips: Mapping[str, tuple[Value, ...]] = field(default_factory=dict)  # values that it cannot take

@@ -1,0 +1,122 @@
+"""What is measured of each fit. A new score needs only an entry in SCORES."""
+
+from collections import ChainMap
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from kmexp.methods.clusterings import Outcome
+
+
+@dataclass(frozen=True)
+class Measure:
+    label: str
+    meaning: str
+    better: str | None  # "higher" or "lower"; None where a measure names no winner
+    compute: "Callable[[Outcome], float | None] | None" = None
+    ratio: bool = False  # compared as a ratio, and not as a difference
+    verdict: bool = False
+    unit: str = ""
+    whole: bool = False
+    optional: bool = False  # its column is left out of a table in which no fit has it
+
+    @property
+    def direction(self) -> str:
+        return f"{self.better} is better" if self.better else "names no winner"
+
+
+COSTS = {
+    "runtime_s": Measure(
+        "Runtime (s)", "The fit alone, without loading or scoring.", "lower", ratio=True, verdict=True
+    ),
+    "iterations": Measure(
+        "Iterations", "Moves of the centres, over every stage.", "lower", ratio=True, verdict=True, whole=True
+    ),
+    "distances": Measure(
+        "Distance evaluations",
+        "A cost that is the same on any machine. kdtree and sklearn report none.",
+        "lower",
+        whole=True,
+        ratio=True,
+    ),
+}
+SCORES = {
+    "silhouette": Measure(
+        "Silhouette",
+        "How much nearer rows are to their own cluster than to the next, from −1 to 1, on one seeded sample of up to "
+        "2,000 rows per slice.",
+        "higher",
+        lambda outcome: outcome.silhouette(),
+        verdict=True,
+    ),
+    "davies_bouldin": Measure(
+        "Davies–Bouldin",
+        "The width of clusters relative to the distance between them.",
+        "lower",
+        lambda outcome: outcome.davies_bouldin(),
+    ),
+    "calinski_harabasz": Measure(
+        "Calinski–Harabasz",
+        "Variance between clusters over variance within them. It is built on inertia, so it leans towards standard.",
+        "higher",
+        lambda outcome: outcome.calinski_harabasz(),
+        ratio=True,
+    ),
+    "inertia": Measure(
+        "Inertia",
+        "Σ‖x − c‖². Lower is tighter, but standard minimises it by construction.",
+        None,
+        lambda outcome: outcome.squared.sum(),
+        ratio=True,
+    ),
+    "exp_objective": Measure(
+        "Exponential objective",
+        "Σ 1 − exp(−β‖x − c‖²) at the automatic β. Lower is tighter, but improved minimises it by construction.",
+        None,
+        lambda outcome: outcome.exp_objective(),
+        ratio=True,
+    ),
+    "smallest_cluster": Measure(
+        "Smallest cluster",
+        "Rows in the smallest cluster. Very few suggests a centre spent on outliers.",
+        None,
+        lambda outcome: outcome.sizes.min(),
+        whole=True,
+    ),
+    "adjusted_rand": Measure(
+        "Adjusted Rand index",
+        "Agreement with the true clusters: 1 is perfect and 0 is chance.",
+        "higher",
+        lambda outcome: outcome.adjusted_rand(),
+        optional=True,
+        verdict=True,
+    ),
+    "centroid_index": Measure(
+        "Centroid index",
+        "True clusters left without a centre of their own: 0 is full recovery.",
+        "lower",
+        lambda outcome: outcome.centroid_index(),
+        whole=True,
+        optional=True,
+    ),
+    "centre_shift": Measure(
+        "Centre shift",
+        "How far outliers moved the centres from the same algorithm's result on the clean rows, "
+        "in spreads of the data.",
+        "lower",
+        lambda outcome: outcome.centre_shift(),
+        optional=True,
+        verdict=True,
+        unit=" spreads",
+    ),
+    "label_agreement": Measure(
+        "Label agreement",
+        "Adjusted Rand index against the same algorithm's result on the clean rows: "
+        "1 means that outliers changed nothing.",
+        "higher",
+        lambda outcome: outcome.label_agreement(),
+        optional=True,
+    ),
+}
+MEASURES = ChainMap(SCORES, COSTS)  # lists the costs first

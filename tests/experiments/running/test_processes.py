@@ -1,0 +1,166 @@
+"""Real processes, really killed."""
+
+import os
+import signal
+import socket
+import subprocess
+import sys
+from contextlib import ExitStack
+
+import pandas as pd
+import pytest
+from distributed import Client, LocalCluster
+
+from kmexp.experiments.design.spec import parse_spec
+from kmexp.experiments.running import dask, queue, worker
+from kmexp.experiments.storage import records
+from kmexp.experiments.storage.fits import fits_table
+from kmexp.experiments.storage.records import State
+from tests.helpers import ROOT, UNREPEATABLE, start, wait_until
+
+pytestmark = pytest.mark.slow
+
+SWEEP = ["--dataset", "blobs", "--sizes", "500,3000", "--k", "3..10", "--repeats", 20]
+LONG = {"dataset": "blobs", "sizes": 3000, "repeats": 20_000}
+
+
+def table(name):
+    return fits_table(records.named(name)).drop(columns=UNREPEATABLE)
+
+
+def done(name):
+    return next((one.done for one in records.experiments() if one.name == name), 0)
+
+
+def finished(process):
+    _, errors = process.communicate(timeout=300)
+    assert process.returncode == 0, errors
+    return errors
+
+
+def test_a_sweep_killed_twice_resumes_to_the_same_table(kmexp):
+    assert kmexp("run", "--name", "whole", *SWEEP)[0] == 0
+    for arguments in (["run", "--name", "broken", *SWEEP], ["resume", "broken"]):
+        before, process = done("broken"), start(*arguments)
+        wait_until(lambda before=before: done("broken") > before)
+        assert records.named("broken").state == State.RUNNING
+        process.kill()
+        process.communicate()
+        assert records.named("broken").state == State.INTERRUPTED
+    assert kmexp("resume", "broken")[0] == 0
+    pd.testing.assert_frame_equal(table("broken"), table("whole"), check_exact=True)
+    assert table("broken")["fit"].tolist() == list(range(640))
+
+    before = records.named("broken")
+    assert kmexp("resume", "broken")[0] == 0
+    assert records.named("broken") == before
+
+
+def test_ctrl_c_stops_cleanly():
+    process = start("run", "--name", "long", *(f"--{field}={value}" for field, value in LONG.items()))
+    wait_until(lambda: done("long"))
+    process.send_signal(signal.SIGINT)
+    _, errors = process.communicate(timeout=60)
+    assert (process.returncode, "kmexp resume long" in errors, "Traceback" in errors) == (130, True, False)
+    assert records.named("long").state == State.CANCELLED
+
+
+def test_two_commands_and_a_reader_lose_nothing_and_never_run_together():
+    processes = [start("run", "--name", name, *SWEEP[:-1], 6) for name in "ab"]
+    most_running = 0
+    while any(process.poll() is None for process in processes):
+        known = records.experiments()
+        most_running = max(most_running, sum(one.state == State.RUNNING for one in known))
+        assert all(len(fits_table(one)) >= one.done for one in known)
+    for process in processes:
+        finished(process)
+    assert (most_running, len(table("a"))) == (1, 192)
+    pd.testing.assert_frame_equal(table("a"), table("b"))
+
+
+def test_background_workers_queue_and_can_be_cancelled_and_deleted(kmexp):
+    first, second = (
+        queue.start(parse_spec(LONG | {"name": name, "repeats": repeats}), worker.launch)
+        for name, repeats in (("first", 20_000), ("second", 2))
+    )
+    try:
+        wait_until(lambda: done("first"))
+        assert "'second' waits for 'first'" in kmexp("list")[1]
+        assert kmexp("delete", "first")[0] == 2
+        assert "is cancelled" in kmexp("cancel", "first")[1]
+    finally:
+        queue.cancel(first)
+    wait_until(lambda: not records.current(second.id).is_active)
+    assert kmexp("delete", "first")[0] == 0
+    assert [(one.name, one.state) for one in records.experiments()] == [("second", State.FINISHED)]
+
+
+@pytest.mark.parametrize("survivor", ["has the table", "joined later"])
+def test_a_dask_sweep_that_loses_a_worker_gives_the_local_table(kmexp, home, survivor):
+    assert kmexp("run", "--name", "local", *SWEEP)[0] == 0
+    with (
+        LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address=None, scheduler_port=0) as scheduler,
+        Client(scheduler) as client,
+        ExitStack() as workers,
+    ):
+
+        def add_worker(*options):
+            command = [sys.executable, "-m", "dask", "worker", scheduler.scheduler_address, *options]
+            command += ["--host=127.0.0.1", "--no-nanny", "--no-dashboard"]
+            # The workers get a store of their own that they never touch.
+            environment = os.environ | {"KMEXP_HOME": str(home.parent / "elsewhere"), "NUMBA_NUM_THREADS": "1"}
+            joined = len(client.nthreads())
+            added = workers.enter_context(
+                subprocess.Popen(command, cwd=ROOT, env=environment, stderr=subprocess.DEVNULL)
+            )
+            workers.callback(added.kill)
+            client.wait_for_workers(joined + 1, timeout=120)
+            return added
+
+        doomed = add_worker()
+        if survivor == "has the table":
+            add_worker()
+        process = start("run", "--name", "spread", "--scheduler", scheduler.scheduler_address, *SWEEP)
+        assert wait_until(lambda: done("spread")) < 640
+        if survivor == "joined later":
+            doomed.send_signal(signal.SIGSTOP)  # so that it cannot hand the table on
+            add_worker()
+        doomed.kill()
+        finished(process)
+    pd.testing.assert_frame_equal(table("spread"), table("local"), check_exact=True)
+    assert not (home.parent / "elsewhere").exists()
+
+
+def test_an_unreachable_scheduler_leaves_an_experiment_that_can_be_resumed(kmexp, monkeypatch):
+    monkeypatch.setattr(dask, "CONNECT_TIMEOUT_S", 1)
+    with socket.socket() as reserved:  # bound and not listening, so nothing answers there
+        reserved.bind(("127.0.0.1", 0))
+        status, _, errors = kmexp(
+            "run", "--name", "x", "--scheduler", f"127.0.0.1:{reserved.getsockname()[1]}", *SWEEP[:-1], 1
+        )
+    assert (status, "Cannot reach a Dask scheduler" in errors) == (2, True)
+    assert kmexp("resume", "x")[0] == 0
+    assert len(table("x")) == 32
+
+
+NO_LATE_COMPILING = """
+from numba.core import dispatcher
+from kmexp.experiments.design import grid, plan, tables
+from kmexp.experiments.design.spec import parse_spec
+from kmexp.experiments.running import queue, timing, warmup
+
+spec = parse_spec({"dataset": "blobs", "algorithms": "standard improved robust", "k": "1 9", "beta": "1 1e6",
+                   "init": "random k-means++ hierarchical grow", "search": "auto brute kdtree elkan",
+                   "outliers": "0 0.3", "repeats": 1, "max_iter": 10, "sizes": 300})
+[source] = plan.plan(spec).sources
+table = tables.scaled_table(queue.dataset_of(source), spec, "columns", "default")
+warmup.warm_up(spec)
+dispatcher.Dispatcher.compile = None
+for trial in grid.trials(spec, [source]):
+    for result in timing.TrialTimer(spec).run(trial, table):
+        assert result.error is None, result
+"""
+
+
+def test_no_kernel_is_compiled_or_loaded_inside_a_timer():
+    subprocess.run([sys.executable, "-c", NO_LATE_COMPILING], cwd=ROOT, check=True)

@@ -1,0 +1,222 @@
+"""One fault blocks nothing else."""
+
+import os
+import shlex
+import signal
+import subprocess
+import sys
+import time
+
+import pandas as pd
+import pytest
+
+from kmexp.base import locks
+from kmexp.datasets import library
+from kmexp.experiments.design.spec import parse_spec
+from kmexp.experiments.running import queue
+from kmexp.experiments.storage import journal, records
+from kmexp.experiments.storage.fits import fits_table
+from kmexp.experiments.storage.journal import FitResult
+from kmexp.experiments.storage.samples import centres_table
+from kmexp.methods.algorithms import ALGORITHMS
+from tests.helpers import ROOT, UNREPEATABLE, contents, opened
+
+SMALL = ["--dataset", "shop", "--sizes", 60, "--k", 3, "--repeats", 2]
+
+
+def test_an_experiment_reads_exports_and_deletes_without_its_algorithm(shop, kmexp, tmp_path, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setitem(ALGORITHMS, "gone", ALGORITHMS["improved"])
+        assert kmexp("run", "--name", "old", *SMALL, "--algorithms", "standard,gone", "--beta", "1,2")[0] == 0
+        queue.start(parse_spec({"name": "unfinished", "dataset": "shop", "algorithms": "gone"}), lambda _: None)
+    assert kmexp("run", "--name", "new", *SMALL)[0] == 0
+    assert "old" in kmexp("list")[1]
+    for kind in ("csv", "xlsx", "html", "toml"):
+        assert kmexp("export", "old", "--out", tmp_path / f"old.{kind}")[0] == 0
+    assert set(pd.read_csv(tmp_path / "old.csv")["algorithm"]) == {"standard", "gone"}
+    for view in ("Overview", "Explore", "Heat map", "One fit"):
+        assert not opened("Results", view=view, **{"results experiment": records.named("old").id}).error
+    status, _, errors = kmexp("resume", "unfinished")
+    assert (status, "'gone'" in errors) == (2, True)
+    assert kmexp("delete", "old")[0] == 0
+    assert [one.name for one in records.experiments()] == ["new", "unfinished"]
+
+
+def test_a_dead_process_leaves_its_journal_readable_once_and_without_its_torn_line(shop):
+    def trial(*numbers):
+        return [FitResult(number, 0, "standard", {"k": 2}, "host") for number in numbers]
+
+    experiment = queue.start(parse_spec({"dataset": "shop"}), lambda attempt: None)
+    with experiment.attempt.held():
+        journal.append(experiment.attempt, trial(0, 1))
+        records.save(experiment, records.State.RUNNING)
+        journal.append(experiment.attempt, trial(0, 1))  # as if killed between the commit and the clean-up
+        journal.append(experiment.attempt, trial(2, 3))
+        journal.append(experiment.attempt, trial(4))
+        os.truncate(experiment.attempt.file("journal"), experiment.attempt.file("journal").stat().st_size - 4)
+    experiment = records.current(experiment.id)
+    assert (experiment.state, experiment.done) == ("interrupted", 4)
+    assert fits_table(experiment)["fit"].tolist() == [0, 1, 2, 3]
+
+
+@pytest.mark.parametrize("garbage", [b"\xff\x00 not json", b"17", b'[{"fit": "x"}]', b'[{"fit": 900, "new": 1}]'])
+@pytest.mark.parametrize("old", [True, False], ids=["format 1", "this format"])
+def test_garbage_in_a_journal_line_is_skipped_and_its_fits_are_redone(released, kmexp, home, garbage, old):
+    [path] = home.glob("jobs/*.journal")
+    if old:
+        path.write_bytes(garbage + b"\n" + path.read_bytes().partition(b"\n")[2])
+    else:
+        records.experiments()
+        path.write_bytes(garbage + b"\n")
+    assert "interrupted" in kmexp("list")[1]
+    assert records.named("interrupted").done == (11 if old else 16)  # its first line holds five fits
+    assert kmexp("resume", "interrupted")[0] == 0
+    assert fits_table(records.named("interrupted"))["fit"].tolist() == list(range(128))
+
+
+HOLDER = """
+import os, signal
+from kmexp.experiments.storage.database import locked
+with locked():
+    print(flush=True)
+    os.kill(os.getpid(), signal.SIGSTOP)
+"""
+
+
+@pytest.mark.slow
+def test_a_suspended_holder_of_the_lock_is_named(released, kmexp, monkeypatch):
+    assert locks.PATIENCE_S <= 10
+    monkeypatch.setattr(locks, "PATIENCE_S", 0.5)
+    with subprocess.Popen([sys.executable, "-c", HOLDER], cwd=ROOT, stdout=subprocess.PIPE) as holder:
+        try:
+            holder.stdout.readline()
+            status, _, errors = kmexp("list")
+        finally:
+            holder.send_signal(signal.SIGKILL)
+    assert (status, f"Process {holder.pid} " in errors, "suspended" in errors) == (2, True, True)
+    assert kmexp("list")[0] == 0
+
+
+@pytest.mark.parametrize("keep", [0, 0.02, 0.5])
+@pytest.mark.parametrize(
+    ("pattern", "commands"),
+    [
+        ("results.duckdb", [["list"], ["run", *SMALL], ["delete", "finished"]]),
+        ("catalogue.json", [["datasets"], ["run", *SMALL], ["import", ROOT / "README.md"]]),
+        (
+            "segmentations.json",
+            [["segment", "--dataset", "shop", option, "regulars"] for option in ("--apply", "--save")],
+        ),
+        ("datasets/*", [["run", *SMALL], ["segment", "--dataset", "shop", "--k", 2]]),
+    ],
+)
+def test_a_truncated_file_is_named_and_left_as_it_is(released, kmexp, home, pattern, commands, keep):
+    records.experiments()
+    [path] = home.glob(pattern)
+    os.truncate(path, int(keep * path.stat().st_size))
+    before = contents(home)
+    for command in commands:
+        status, _, errors = kmexp(*command)
+        assert (status, len(errors.splitlines()), str(path) in errors) == (2, 1, True), errors
+    assert contents(home) == before
+
+
+def test_a_damaged_dataset_leaves_the_others_listed_and_can_be_replaced(released, kmexp, home, tmp_path):
+    os.truncate(library.open_dataset("shop").path, 5000)
+    (sales := tmp_path / "other.csv").write_text("customer,amount\na,1")
+    assert kmexp("import", sales)[0] == 0
+    status, listing, errors = kmexp("datasets")
+    assert (status, "other" in listing, "cannot be read" in listing, "damaged" in errors) == (0, True, True, True)
+    page = opened("Data", **{"data dataset": "shop"})
+    assert "damaged" in page.error[0].value
+    assert "Yes, delete it" in [button.label for button in page.button]
+    assert kmexp("import", sales, "--name", "shop", "--replace")[0] == 0
+    assert kmexp("datasets")[2] == ""
+
+
+def test_a_built_in_dataset_whose_file_is_deleted_comes_back_as_itself():
+    before = library.open_dataset("blobs")
+    before.path.unlink()
+    assert library.open_dataset("blobs") == before
+
+
+def test_without_its_catalogue_no_dataset_is_lost(released, kmexp, home, tmp_path):
+    (home / "catalogue.json").unlink()
+    (sales := tmp_path / "other.csv").write_text("customer,amount\na,1")
+    for name in "ab":
+        assert kmexp("import", sales, "--name", name)[0] == 0
+    assert "recovered" in kmexp("datasets")[1]
+    assert kmexp("resume", "interrupted")[0] == 0
+
+
+def test_orphans_are_cleared(released, kmexp, home, tmp_path):
+    orphans = [home / "datasets" / f"{'a' * 32}.duckdb", tmp_path / f".{'b' * 32}.part"]
+    others = [tmp_path / ".film.part", tmp_path / f".{'c' * 32}.part"]
+    for path in (*orphans, *others):
+        path.touch()
+    for path in (*orphans, others[0]):
+        os.utime(path, (time.time() - 3600,) * 2)
+    (sales := tmp_path / "other.csv").write_text("customer,amount\na,1")
+    assert kmexp("import", sales, "--rejected", tmp_path / "rejected.csv")[0] == 0
+    assert [path.exists() for path in (*orphans, *others)] == [False, False, True, True]
+
+
+def test_results_outlive_their_dataset(kmexp, shop, tmp_path):
+    assert kmexp("run", "--name", "x", "--dataset", "shop", "--repeats", 2, "--out", tmp_path / "before.csv")[0] == 0
+    library.delete("shop")
+    assert kmexp("export", "x", "--out", tmp_path / "after.csv")[0] == 0
+    assert (tmp_path / "after.csv").read_bytes() == (tmp_path / "before.csv").read_bytes()
+    assert centres_table(records.named("x"), 0).shape == (8, 7)
+
+
+def on_a_small_disk(home, spoil, *commands):
+    """Runs commands with the home on a disk of its own, which `spoil` fills or locks. Gives each one's errors."""
+    if subprocess.run("unshare -rm mount -t tmpfs none /mnt", shell=True, capture_output=True).returncode:
+        pytest.skip("this system does not let a test mount a disk of its own")
+    script = [f"mount -t tmpfs -o size=16m none /mnt && cp -r {home}/. /mnt && {spoil}"]
+    for command in commands:
+        script.append(shlex.join([sys.executable, "-m", "kmexp", *map(str, command)]) + '; echo "status $?" >&2')
+    run = subprocess.run(
+        ["unshare", "-rm", "sh", "-c", "\n".join(script)],
+        cwd=ROOT,
+        env=os.environ | {"KMEXP_HOME": "/mnt"},
+        capture_output=True,
+        text=True,
+    )
+    assert "Traceback" not in run.stderr, run.stderr
+    return [int(line.split()[1]) for line in run.stderr.splitlines() if line.startswith("status ")], run.stderr
+
+
+FULL, READ_ONLY = "cat /dev/zero >/mnt/filler 2>/dev/null", "mount -o remount,bind,ro /mnt"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("spoil", [FULL, READ_ONLY], ids=["full", "read-only"])
+@pytest.mark.parametrize("upgraded", [False, True])
+def test_reading_needs_no_write_and_writing_gets_one_message(released, home, tmp_path, spoil, upgraded):
+    if upgraded:
+        records.experiments()
+    (sales := tmp_path / "other.csv").write_text("customer,amount\na,1")
+    reads = [["list"], ["datasets"], ["export", "interrupted", "--out", tmp_path / "new.csv"]]
+    writes = [
+        ["run", *SMALL],
+        ["import", sales],
+        ["export", "finished", "--out", "/mnt/out.csv"],
+        ["delete", "finished"],
+    ]
+    writes.append(["segment", "--dataset", "shop", "--apply", "regulars", "--save", "again"])
+    statuses, errors = on_a_small_disk(home, spoil, *reads, *writes, ["list"])
+    assert statuses == [0] * len(reads) + [2] * len(writes) + [0], errors
+    assert errors.count("Cannot write") == len(writes), errors
+    old = pd.read_csv(released / "interrupted.csv").drop(columns=UNREPEATABLE)
+    pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "new.csv")[old.columns], old)
+
+
+@pytest.mark.slow
+def test_a_disk_that_fills_during_a_run_leaves_it_readable(released, home):
+    nearly_full = f"{FULL}; truncate -s -3M /mnt/filler"
+    records.experiments()
+    run = ["run", "--name", "long", *SMALL[:-1], 20_000]
+    statuses, errors = on_a_small_disk(home, nearly_full, run, ["list"], ["export", "long", "--out", home / "a.csv"])
+    assert (statuses, "No space left" in errors) == ([2, 0, 0], True), errors
+    assert len(pd.read_csv(home / "a.csv")) > 0

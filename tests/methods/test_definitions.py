@@ -1,0 +1,57 @@
+"""A new algorithm, parameter or score takes one definition each."""
+
+import json
+
+import pandas as pd
+import pytest
+
+from kmexp import KMeans
+from kmexp.experiments.storage import records
+from kmexp.methods.algorithms import ALGORITHMS, LOOP
+from kmexp.methods.estimator import Algorithm
+from kmexp.methods.parameters import Number, Parameter
+from kmexp.methods.scores import SCORES, Measure
+from tests.helpers import by_label, checked, opened
+
+STEPS = Parameter("steps", "Steps taken", "How soon it gives up.", Number(1, 9, whole=True), 2)
+HASTY = Algorithm(
+    "k-means that gives up early",
+    lambda request: KMeans(request.k, request.start, max_iter=request[STEPS], tol=0),
+    (LOOP[0], STEPS),
+)
+LARGEST = Measure("Largest cluster", "Its rows.", "lower", lambda outcome: outcome.sizes.max(), verdict=True)
+
+
+@pytest.fixture(autouse=True)
+def definitions(monkeypatch, shop):
+    monkeypatch.setitem(ALGORITHMS, "hasty", HASTY)
+    monkeypatch.setitem(SCORES, "largest", LARGEST)
+
+
+def test_they_reach_the_command(kmexp):
+    text = " ".join(kmexp("run", "--help")[1].split())
+    assert "--steps LIST How soon it gives up. Default: 2." in text
+    assert "hasty" in text
+    status, _, errors = kmexp("run", "--algorithms", "hasty", "--steps", 10)
+    assert (status, "--steps: Give a whole number of at least 1 and up to the limit of 9" in errors) == (2, True)
+
+
+def test_they_reach_the_form():
+    app = opened("Sweep", **{"sweep dataset": "shop"})
+    checked(by_label(app.multiselect, "Algorithms").set_value(["hasty"]).run())
+    checked(by_label(app.text_input, "Steps taken").set_value("0").run())
+    assert app.error[0].value.startswith("Steps taken")
+
+
+def test_they_reach_the_stored_table_and_a_chart(kmexp, tmp_path):
+    arguments = ["--algorithms", "standard,hasty", "--steps", "1..3", "--sizes", "all", "--repeats", 2]
+    status, output, _ = kmexp("run", "--name", "x", "--dataset", "shop", *arguments, "--out", tmp_path / "x.csv")
+    assert (status, "Largest cluster" in output) == (0, True)
+    fits = pd.read_csv(tmp_path / "x.csv")
+    hasty = fits[fits["algorithm"] == "hasty"]
+    assert hasty["steps"].tolist() == hasty["iterations"].tolist() == [1, 2, 3] * 2
+    assert fits["largest"].ge(fits["smallest_cluster"]).all()
+
+    app = opened("Results", view="Explore", **{f"explore {records.named('x').id} measure": "largest"})
+    layout = json.loads(app.get("plotly_chart")[0].proto.spec)["layout"]
+    assert (layout["xaxis"]["title"]["text"], layout["yaxis"]["title"]["text"]) == ("Steps taken", "Largest cluster")

@@ -1,0 +1,27 @@
+import numpy as np
+import pytest
+from sklearn import metrics
+
+from kmexp import ExpKMeans
+from kmexp.methods.clusterings import Clustering, Outcome, Slice, centroid_index
+
+
+def test_scores_match_scikit_learn():
+    X = np.random.default_rng(0).lognormal(size=(900, 5))
+    X[0] = 50
+    model = ExpKMeans(6, init=X[:6]).fit(X)
+    outcome = Outcome(Slice(X), Clustering(model.cluster_centers_, model.labels_))
+    assert outcome.sizes.min() == 1
+    assert outcome.silhouette() == pytest.approx(metrics.silhouette_score(X, model.labels_))
+    assert outcome.davies_bouldin() == pytest.approx(metrics.davies_bouldin_score(X, model.labels_))
+    assert outcome.calinski_harabasz() == pytest.approx(metrics.calinski_harabasz_score(X, model.labels_))
+    assert outcome.exp_objective() == pytest.approx(model.objective_)
+
+
+def test_centroid_index():
+    true = np.array([[0.0], [10], [20]])
+    assert [centroid_index(np.array(found)[:, None], true) for found in ([21, 1, 9], [-1, 1, 14], [0, 10, 900])] == [
+        0,
+        1,
+        1,
+    ]
