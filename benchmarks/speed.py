@@ -7,7 +7,6 @@ import warnings
 from collections.abc import Callable
 from importlib.util import find_spec
 
-import numba
 import numpy as np
 import sklearn.cluster
 from scipy.cluster.vq import kmeans2
@@ -19,6 +18,7 @@ from kmexp.clustering.compiling import Floats
 from kmexp.clustering.losses import SquaredLoss
 from kmexp.clustering.rows import Rows
 from kmexp.clustering.starts import random_start
+from kmexp.clustering.threads import thread_count
 from kmexp.datasets import library
 from kmexp.experiments.design.spec import Spec
 from kmexp.experiments.design.tables import scaled_table
@@ -100,7 +100,7 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=5)
     rounds = parser.parse_args().rounds
     warnings.simplefilter("ignore")
-    threadpool_limits(numba.get_num_threads())
+    threadpool_limits(thread_count())
     print_machine()
     dataset, peers = (
         library.open_dataset(library.SUPERMARKET),

@@ -17,6 +17,12 @@ IMPROVED = r"""
 
 $$\text{loss} = 1 - w, \; w = e^{-\beta \|x - c\|^2} \qquad c \leftarrow \dfrac{\sum_j w_j x_j}{\sum_j w_j}$$
 """
+TWO_TIMES = """
+Time is **iterations × the cost of an iteration**. The first belongs to the method, and the second largely to the
+program. Tuning helps standard more, because it can skip the rows that keep their cluster, while improved must weigh
+every row again. So the **plain time** puts both in one textbook loop, and speaks of the methods. **Each at its
+fastest** is what you wait for here. A fit that stops early with worse clusters has not won either.
+"""
 GOOD = """
 **Good at**
 - Round clusters of similar size and spread.
@@ -43,8 +49,12 @@ with frame.page("How it works", LEAD):
         "Both losses rise with distance, so both give each row to the same centre. As β nears 0, improved becomes "
         "standard. The automatic β is 1 over the median squared distance from the data's median."
     )
+    frame.heading("Why there are two times")
+    st.markdown(TWO_TIMES)
+    plain_loop = st.expander("The plain loop")
     frame.heading("What k-means is good and bad at")
     for column, text in zip(st.columns(2), (GOOD, BAD), strict=True):
         column.markdown(text)
     with playground:  # last, so that the text is there while the kernels load
         lessons.playground()
+    plain_loop.code(lessons.plain_loop_source())

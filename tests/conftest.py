@@ -16,6 +16,7 @@ settings.load_profile("quick")
 def home(tmp_path, monkeypatch):
     monkeypatch.setenv("KMEXP_HOME", str(tmp_path / "home"))
     monkeypatch.delenv("KMEXP_SCHEDULER", raising=False)
+    monkeypatch.setattr("kmexp.experiments.running.worker.keep_one_spare", lambda: None)
     return tmp_path / "home"
 
 

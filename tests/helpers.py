@@ -16,7 +16,7 @@ from kmexp.ui.text import literal
 ROOT = Path(__file__).parents[1]
 SHARED = ROOT.parent / "shared" / "data"
 HOSTILE = ["=1+1", "@c", 'a"b; drop table x --', "**bold** ![i](x.png) <b>t</b>"]
-UNREPEATABLE = ["runtime_s", "host"]
+UNREPEATABLE = ["runtime_s", "plain_runtime_s", "threads", "host"]
 
 
 def import_text(content, name="data", **options):

@@ -66,13 +66,14 @@ def _run(spec_file: Path | None, scheduler: str | None, out: Path | None, **opti
 
 @click.command()
 @click.argument("name")
+@click.option("--add-repeats", type=click.IntRange(0), default=0, metavar="N", help="Run this many more repeats.")
 @_scheduler
 @_out
-def resume(name: str, scheduler: str | None, out: Path | None) -> int:
-    """Run what is left of an experiment."""
+def resume(name: str, add_repeats: int, scheduler: str | None, out: Path | None) -> int:
+    """Run what is left of an experiment, or add repeats to it."""
     if out:
         kind_of(out, _KINDS)
-    return _report(foreground.resume(records.named(name), scheduler), out)
+    return _report(foreground.resume(records.named(name), scheduler, add_repeats), out)
 
 
 @click.command("list")
@@ -110,12 +111,17 @@ def delete(name: str) -> None:
 @click.command()
 @click.argument("name")
 @click.option("--out", type=FILE, required=True, help="A .csv, .xlsx, .parquet or .html file, or .toml for the spec.")
-@click.option("--summary", "summarised", is_flag=True, help="Medians and quartiles over repeats, not a row per fit.")
+@click.option("--summary", is_flag=True, help="Medians and quartiles over repeats, not a row per fit.")
+@click.option("--effects", is_flag=True, help="Paired effects with their intervals, by setting and pooled.")
+@click.option("--baseline", default="", metavar="ALGORITHM", help="What the others are compared with.")
 @click.option("--centres", type=int, metavar="FIT", help="The centres of the fit with this number.")
-def export(name: str, out: Path, summarised: bool, centres: int | None) -> None:
+def export(name: str, out: Path, baseline: str, centres: int | None, **tables: bool) -> None:
     """Write an experiment's results to a file."""
     kind = kind_of(out, (*_KINDS, "toml") if centres is None else MEDIA_TYPES)
-    experiment = records.named(name)
+    asked = [table for table, wanted in tables.items() if wanted]
+    if len(asked) + (centres is not None) > 1:
+        raise InputError("Ask for one table at a time.")
+    experiment = records.named(name).against(baseline)
     if centres is not None:
         write_file(out, table_bytes({"centres": centres_table(experiment, centres)}, kind))
     elif kind == "toml":
@@ -123,7 +129,7 @@ def export(name: str, out: Path, summarised: bool, centres: int | None) -> None:
     else:
         if experiment.state != State.FINISHED:
             click.echo(f"It is {experiment.state}, with {experiment.done:,} of {experiment.total:,} fits.", err=True)
-        _write_results(experiment, fits_table(experiment), out, "summary" if summarised else "fits")
+        _write_results(experiment, fits_table(experiment), out, asked[0] if asked else "fits")
 
 
 def _spec_from(path: Path, overrides: dict[str, Any]) -> Spec:
@@ -147,9 +153,14 @@ def _write_results(experiment: Experiment, fits: pd.DataFrame, out: Path, table:
     write_file(out, experiment_file(experiment, fits, kind_of(out, _KINDS), table))
 
 
+def _resuming(experiment: Experiment, *options: str) -> str:
+    end_of_options = ["--"] if experiment.name.startswith("-") else []
+    return shlex.join(["kmexp", "resume", *options, *end_of_options, experiment.name])
+
+
 def _report(experiment: Experiment, out: Path | None) -> int:
     if experiment.state != State.FINISHED:
-        go_on = shlex.join(["kmexp", "resume", *(["--"] if experiment.name.startswith("-") else []), experiment.name])
+        go_on = _resuming(experiment)
         click.echo(f"Stopped after {experiment.done:,} of {experiment.total:,} fits. To go on: {go_on}", err=True)
         return INTERRUPTED
     fits = fits_table(experiment)
@@ -157,7 +168,10 @@ def _report(experiment: Experiment, out: Path | None) -> int:
         _write_results(experiment, fits, out)
     click.echo(f"{experiment.name}: finished, {experiment.total:,} fits\n")
     _echo_medians(fits)
-    click.echo("\n".join([verdict.as_text(fits), *experiment.notes]))
+    found = verdict.verdicts(fits, experiment.spec.baseline)
+    click.echo("\n".join([verdict.as_text(fits, found), *experiment.notes]))
+    if any(finding.is_open for one in found for finding in one.findings):
+        click.echo(f"To narrow the intervals: {_resuming(experiment, f'--add-repeats={experiment.spec.repeats}')}")
     return 0 if fits["error"].isna().any() else 1
 
 

@@ -1,4 +1,4 @@
-"""How kernels are compiled, cached and launched."""
+"""How kernels are compiled and cached."""
 
 import contextlib
 import functools
@@ -20,9 +20,6 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 COMPILING = "Compiling the kernels. This happens once, and takes about half a minute."
 TILE = 256  # rows handled at a time, so that their scratch values stay in the first-level cache
-
-# Numba's fallback thread pool aborts the process when two Python threads enter it at once.
-_launching = threading.RLock()
 
 
 def _compile(function: Callable[..., Any], **options: Any) -> Any:
@@ -59,18 +56,6 @@ def fused(function: Function) -> Function:
 def reordered(function: Function) -> Function:
     """Compile a sum whose terms may be regrouped into vector lanes. The grouping is fixed at compile time."""
     return cast(Function, _compile(function, fastmath={"contract", "reassoc", "nsz"}))
-
-
-def threaded(function: Function) -> Function:
-    """Compile an entry point whose `prange` loop runs on all threads."""
-    compiled = _compile(function, parallel=True)
-
-    @functools.wraps(function)
-    def launch(*arguments: Any) -> Any:
-        with _launching:
-            return compiled(*arguments)
-
-    return cast(Function, launch)
 
 
 class _CompileListener(event.Listener):

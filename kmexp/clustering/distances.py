@@ -3,10 +3,10 @@
 from functools import lru_cache
 
 import numpy as np
-from numba import prange
 
 from kmexp.clustering import lanes
-from kmexp.clustering.compiling import TILE, Floats, Indices, Labels, fused, inlined, kernel, threaded
+from kmexp.clustering.compiling import TILE, Floats, Indices, Labels, fused, inlined, kernel
+from kmexp.clustering.threads import claim, threaded
 
 
 def read_only(values: Floats) -> Floats:
@@ -65,15 +65,20 @@ def quick_distance(X: Floats, row: int, centres: Floats, centre: int) -> float:
 def distances_to_own_centre(X: Floats, centres: Floats, labels: Labels) -> Floats:
     """‖xᵢ − c(i)‖² for every row."""
     squared = np.empty(len(X))
-    _distances_to_own_centre(read_only(X), centres, labels, chunk_edges(len(X)), squared)
+    edges = chunk_edges(len(X))
+    _distances_to_own_centre(len(edges) - 1, 3 * X.size + 8 * len(X), read_only(X), centres, labels, edges, squared)
     return squared
 
 
 @threaded
-def _distances_to_own_centre(X: Floats, centres: Floats, labels: Labels, edges: Indices, squared: Floats) -> None:
-    for chunk in prange(len(edges) - 1):
+def _distances_to_own_centre(
+    chunks: Indices, X: Floats, centres: Floats, labels: Labels, edges: Indices, squared: Floats
+) -> None:
+    chunk = claim(chunks)
+    while chunk >= 0:
         for row in range(edges[chunk], edges[chunk + 1]):
             squared[row] = quick_distance(X, row, centres, labels[row])
+        chunk = claim(chunks)
 
 
 @kernel
@@ -103,6 +108,41 @@ def tile_distances(tile: Floats, count: int, centre: Floats, squared: Floats) ->
         coordinate = centre[column]
         for i in range(count):
             squared[i] += (tile[column, i] - coordinate) ** 2
+
+
+def all_distances(X: Floats, centres: Floats) -> Floats:
+    """The Euclidean distance from each row to every centre."""
+    distances = np.empty((len(X), len(centres)))
+    edges = chunk_edges(len(centres), TILE)
+    _all_distances(len(edges) - 1, X.size * len(centres), read_only(X), read_only(centres), edges, distances)
+    return distances
+
+
+@threaded
+def _all_distances(chunks: Indices, X: Floats, centres: Floats, edges: Indices, distances: Floats) -> None:
+    chunk = claim(chunks)
+    while chunk >= 0:
+        tile = np.empty((X.shape[1], TILE))
+        for start in range(edges[chunk], edges[chunk + 1], TILE):
+            count = min(TILE, edges[chunk + 1] - start)
+            fill_tile(tile, centres, start, count)
+            for row in range(len(X)):
+                own = distances[row, start : start + count]
+                tile_distances(tile, count, X[row], own)
+                for i in range(count):
+                    own[i] = np.sqrt(own[i])
+        chunk = claim(chunks)
+
+
+@kernel
+def sums_by_label(distances: Floats, labels: Indices, k: int) -> Floats:
+    """Cluster × row: the sum of the distances from a cluster's rows to each row."""
+    totals = np.zeros((k, len(distances)))
+    for row in range(len(distances)):
+        own, added = totals[labels[row]], distances[row]
+        for other in range(len(added)):
+            own[other] += added[other]
+    return totals
 
 
 @kernel

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Collection
+from contextlib import nullcontext
 from numbers import Integral, Real
 from typing import Any, Self
 
@@ -20,6 +21,7 @@ from kmexp.clustering.robust import fit_robust, outlier_radii
 from kmexp.clustering.rows import LARGEST_VALUE, Rows
 from kmexp.clustering.searches import SEARCHES
 from kmexp.clustering.starts import STARTS, run_from
+from kmexp.clustering.threads import using_threads
 
 Seed = int | np.random.Generator | np.random.RandomState | None
 
@@ -30,6 +32,11 @@ class _CentreModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMix
     n_clusters: int
 
     def fit(self, X: ArrayLike, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
+        self._describe_rows(*self.fit_centres(X, sample_weight))
+        return self
+
+    def fit_centres(self, X: ArrayLike, sample_weight: ArrayLike | None = None) -> tuple[Rows, Rows, Run]:
+        """`fit` without the figures for each row that only some estimators report. Experiments time this."""
         _check_count("n_clusters", self.n_clusters)
         everything = self._rows(X, reset=True)
         rows = _weighted(everything, sample_weight)
@@ -38,15 +45,16 @@ class _CentreModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMix
                 f"n_clusters={self.n_clusters} is more than the {distinct} distinct rows of the data "
                 f"(n_samples={rows.count}). Ask for fewer clusters."
             )
-        run, self._loss = self._run(rows)
+        run, self.loss_ = self._run(rows)
         self.cluster_centers_ = run.centres
         self.labels_ = run.labels if rows.count == everything.count else nearest_centres(everything, run.centres)
         self.n_iter_, self.converged_ = run.iterations, run.converged
         self.inertia_, self.objective_ = run.inertia, run.objective
         self.n_distances_, self.trace_ = run.distance_count, run.trace
         self._n_features_out = self.n_clusters
-        self._describe_rows(everything, rows, run)
-        return self
+        if isinstance(self.loss_, BoundedLoss):
+            self.beta_ = self.loss_.beta
+        return everything, rows, run
 
     def predict(self, X: ArrayLike) -> Labels:
         """The index of each row's nearest centre."""
@@ -63,7 +71,7 @@ class _CentreModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMix
         squared = distances_to_own_centre(
             rows.values, self.cluster_centers_, nearest_centres(rows, self.cluster_centers_)
         )
-        return -float(rows.weigh(self._loss.of(squared)).sum())
+        return -float(rows.weigh(self.loss_.of(squared)).sum())
 
     def _rows(self, X: ArrayLike, reset: bool = False) -> Rows:
         if not reset:
@@ -77,8 +85,7 @@ class _CentreModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMix
 
     def _describe_rows(self, everything: Rows, fitted: Rows, run: Run) -> None:
         """Set the per-row attributes of a bounded loss."""
-        if self._loss.beta:
-            self.beta_ = self._loss.beta
+        if isinstance(self.loss_, BoundedLoss):
             exponents = distances_to_own_centre(everything.values, run.centres, self.labels_)
             exponents *= -self.beta_
             self.weights_ = np.exp(exponents, out=exponents)
@@ -88,8 +95,8 @@ class KMeans(_CentreModel):
     """Standard k-means: minimises Σ‖x − c‖².
 
     `init` is "random", "k-means++", "hierarchical", "grow" or an array of centres. `algorithm` is "auto", "brute",
-    "kdtree" or "elkan"; all give the same result. The run stops when Σ|centre shift| < `tol` × k, in units of the
-    data's spread. Of `n_init` runs, the one with the lowest objective is kept.
+    "kdtree", "elkan" or "plain"; all give the same result. The run stops when Σ|centre shift| < `tol` × k, in units
+    of the data's spread. Of `n_init` runs, the one with the lowest objective is kept.
     """
 
     def __init__(
@@ -119,6 +126,10 @@ class KMeans(_CentreModel):
         _check_name("algorithm", self.algorithm, SEARCHES)
         if not _is_finite(self.tol) or self.tol < 0:
             raise ValueError(f"tol must be a finite number of at least 0, not {self.tol!r}.")
+        with using_threads(1) if self.algorithm == "plain" else nullcontext():
+            return self._best_run(rows)
+
+    def _best_run(self, rows: Rows) -> tuple[Run, Loss]:
         settings, loss = Settings(self.max_iter, self.tol, self.algorithm), self._choose_loss(rows)
         if not isinstance(self.init, str):
             return run_loop(rows, self._given_centres(rows), loss, settings), loss

@@ -1,5 +1,6 @@
 """The one loop: assign each row to its nearest centre, move the centres, test for convergence."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -68,6 +69,18 @@ def run_loop(rows: Rows, centres: Floats, loss: Loss, settings: Settings) -> Run
             stepper = loss.stepper(search)
         shift = _total_shift(centres, target, rows.spread)
         centres = target
+
+
+def plain_iteration(rows: Rows, centres: Floats, loss: Loss) -> Callable[[], object]:
+    """One iteration of the plain loop from these centres, to be timed."""
+    search = SEARCHES["plain"](rows, len(centres))
+    stepper, spread = loss.stepper(search), rows.spread
+
+    def iterate() -> float:
+        search.assign(centres)
+        return _total_shift(centres, stepper(centres).target, spread)
+
+    return iterate
 
 
 def nearest_centres(rows: Rows, centres: Floats) -> Labels:

@@ -3,10 +3,10 @@
 from functools import cached_property
 
 import numpy as np
-from numba import prange
 
-from kmexp.clustering.compiling import Floats, Indices, kernel, threaded
+from kmexp.clustering.compiling import Floats, Indices, kernel
 from kmexp.clustering.distances import chunk_edges, distances_to_own_centre, read_only
+from kmexp.clustering.threads import claim, threaded
 
 LARGEST_VALUE = 1e140  # sums of squares of anything larger may overflow
 _GOLDEN_RATIO = (5**0.5 - 1) / 2
@@ -30,7 +30,10 @@ class Rows:
         return per_row * self.weights if self.weights.size else per_row
 
     def check_finite(self) -> None:
-        if _count_unusable(self.values.reshape(-1), chunk_edges(self.values.size, 16384)):
+        edges = chunk_edges(self.values.size, 16384)
+        counts = np.zeros(len(edges) - 1, np.int64)
+        _count_unusable(len(counts), self.values.size, self.values.reshape(-1), edges, counts)
+        if counts.any():
             if np.isnan(self.values).any():
                 raise ValueError("Input X contains NaN. Fill in or drop the missing values.")
             raise ValueError(f"Input X contains infinity or a value above {LARGEST_VALUE:.0e}. Drop or rescale it.")
@@ -84,13 +87,14 @@ def _middle(values: Floats) -> Floats:
 
 
 @threaded
-def _count_unusable(values: Floats, edges: Indices) -> int:
-    count = 0
-    for chunk in prange(len(edges) - 1):
-        part = values[edges[chunk] : edges[chunk + 1]]
+def _count_unusable(chunks: Indices, values: Floats, edges: Indices, counts: Indices) -> None:
+    chunk = claim(chunks)
+    while chunk >= 0:
+        part, count = values[edges[chunk] : edges[chunk + 1]], 0
         for i in range(len(part)):
             count += not abs(part[i]) <= LARGEST_VALUE
-    return count
+        counts[chunk] = count
+        chunk = claim(chunks)
 
 
 @kernel

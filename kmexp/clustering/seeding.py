@@ -1,13 +1,13 @@
 """Choosing new centres among the rows, by how much they lower the objective."""
 
 import numpy as np
-from numba import prange
 
-from kmexp.clustering.compiling import TILE, Floats, Indices, kernel, threaded
+from kmexp.clustering.compiling import TILE, Floats, Indices, kernel
 from kmexp.clustering.distances import chunk_edges, distances_to_own_centre, fill_tile, tile_distances
 from kmexp.clustering.exponential import decay, weighted_sum
-from kmexp.clustering.losses import Loss
+from kmexp.clustering.losses import BoundedLoss, Loss
 from kmexp.clustering.rows import Rows
+from kmexp.clustering.threads import claim, threaded
 
 
 def draw(masses: Floats, count: int, rng: np.random.Generator) -> Indices:
@@ -22,7 +22,13 @@ def best_new_centre(rows: Rows, squared: Floats, loss: Loss, trials: int, rng: n
     `squared` holds each row's squared distance to its nearest centre so far.
     """
     candidates = rows.values[draw(rows.weigh(loss.of(squared)), trials, rng)]
-    objectives = _objectives_with(rows.values, rows.weights, squared, candidates, loss.beta, chunk_edges(rows.count))
+    beta = loss.beta if isinstance(loss, BoundedLoss) else 0.0
+    edges = chunk_edges(rows.count)
+    objectives = np.empty((len(edges) - 1, trials))
+    operations = 2 * rows.values.size * trials
+    _objectives_with(
+        len(objectives), operations, rows.values, rows.weights, squared, candidates, beta, edges, objectives
+    )
     best: Floats = candidates[objectives.sum(axis=0).argmin()]
     return best
 
@@ -33,14 +39,21 @@ def distances_to(rows: Rows, point: Floats) -> Floats:
 
 @threaded
 def _objectives_with(
-    X: Floats, weights: Floats, squared: Floats, candidates: Floats, beta: float, edges: Indices
-) -> Floats:
+    chunks: Indices,
+    X: Floats,
+    weights: Floats,
+    squared: Floats,
+    candidates: Floats,
+    beta: float,
+    edges: Indices,
+    objectives: Floats,
+) -> None:
     """Per chunk and candidate, the objective if that candidate were added as a centre."""
-    objectives = np.empty((len(edges) - 1, len(candidates)))
-    for chunk in prange(len(edges) - 1):
+    chunk = claim(chunks)
+    while chunk >= 0:
         start, stop = edges[chunk], edges[chunk + 1]
         _try_candidates(X[start:stop], weights[start:stop], squared[start:stop], candidates, beta, objectives[chunk])
-    return objectives
+        chunk = claim(chunks)
 
 
 @kernel

@@ -15,8 +15,6 @@ from kmexp.datasets.catalogue import Dataset
 from kmexp.datasets.feature_sets import FEATURE_SETS, Query, usable_feature_sets
 from kmexp.datasets.scaling import Floats, Scaling, Theta, fit_scaling
 
-ORDERS = {"shuffle": "a seeded shuffle", "time": "oldest first"}
-
 
 @dataclass(frozen=True)
 class FeatureTable:

@@ -1,9 +1,11 @@
 """The algorithms that an experiment can compare, each with its parameters."""
 
+from typing import Any
+
 import numpy as np
 
 import kmexp
-from kmexp.methods.estimator import Algorithm, Estimator, Request
+from kmexp.methods.estimator import Algorithm, Estimator, Floats, Request
 from kmexp.methods.parameters import COUNT, Choice, Number, Parameter
 
 STARTS = {
@@ -11,12 +13,14 @@ STARTS = {
     "k-means++": "rows that lie far apart",
     "hierarchical": "a Ward clustering of a sample",
     "grow": "the paper's growth from ⌈k/2⌉ centres",
+    "own": "each algorithm seeds itself as it does by default, inside its timer",
 }
 SEARCHES = {
     "auto": "the fastest",
     "brute": "every row against every centre",
     "kdtree": "a k-d tree over the centres",
     "elkan": "triangle-inequality bounds",
+    "plain": "the textbook loop on one thread, tuned for neither",
 }
 
 INIT = Parameter("init", "Start", "Where the centres begin.", Choice(STARTS), "random")
@@ -39,6 +43,10 @@ BETA = Parameter(
 )
 LOOP = (INIT, SEARCH, TOL, MAX_ITER)  # the fits of a pair share these
 EVERYDAY = (INIT, SEARCH, BETA, TOL, MAX_ITER)  # in every spec and result table, whichever algorithms run
+
+
+def _fit_centres(model: Any, values: Floats) -> None:
+    model.fit_centres(values)
 
 
 def _standard(request: Request) -> Estimator:
@@ -84,9 +92,9 @@ def _sklearn(request: Request) -> Estimator:
 
 
 ALGORITHMS = {
-    "standard": Algorithm("k-means with the squared distance", _standard, LOOP),
-    "improved": Algorithm("the paper's bounded distance", _improved, (*LOOP, BETA)),
-    "robust": Algorithm("the bounded distance with its own scale, start and swaps", _robust),
+    "standard": Algorithm("k-means with the squared distance", _standard, LOOP, fit=_fit_centres),
+    "improved": Algorithm("the paper's bounded distance", _improved, (*LOOP, BETA), fit=_fit_centres),
+    "robust": Algorithm("the bounded distance with its own scale, start and swaps", _robust, fit=_fit_centres),
     "sklearn": Algorithm("scikit-learn's KMeans", _sklearn, (INIT, TOL, MAX_ITER), skips={"init": ("grow",)}),
 }
 

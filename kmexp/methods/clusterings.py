@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
-from sklearn.metrics import adjusted_rand_score, euclidean_distances
+from sklearn.metrics import adjusted_rand_score
 
 from kmexp.clustering.beta import auto_beta
 from kmexp.clustering.compiling import Floats, Labels
-from kmexp.clustering.distances import distances_to_own_centre
+from kmexp.clustering.distances import all_distances, distances_to_own_centre, sums_by_label
 from kmexp.clustering.losses import BoundedLoss
 from kmexp.clustering.losses.squared import cluster_means
 from kmexp.clustering.rows import Rows
@@ -30,9 +30,8 @@ class Slice:
 
     @cached_property
     def sample_distances(self) -> Floats:
-        # The matrix product that makes this fast loses digits on rows far from the origin, so they are centred.
-        distances: Floats = euclidean_distances(self.rows.values[self.sample] - self.rows.median)
-        return distances
+        sample = self.rows.values[self.sample]
+        return all_distances(sample, sample)
 
     @cached_property
     def true_centres(self) -> Floats:
@@ -44,6 +43,7 @@ class Slice:
 class Clustering:
     centres: Floats
     labels: Labels
+    planted_labels: Labels | None = None  # of the outliers that were added to the slice
 
 
 class Outcome:
@@ -52,6 +52,7 @@ class Outcome:
     def __init__(self, rows: Slice, found: Clustering, on_clean_rows: Clustering | None = None) -> None:
         self._slice, self._values = rows, rows.rows.values
         self._centres, self._labels, self._reference = found.centres, found.labels, on_clean_rows
+        self._planted = found.planted_labels
         self.sizes = np.bincount(self._labels, minlength=len(self._centres))
         self._filled = self.sizes > 0
         self._comparable = 1 < self._filled.sum() < len(self._values)
@@ -76,7 +77,7 @@ class Outcome:
         _, own, sizes = np.unique(self._labels[self._slice.sample], return_inverse=True, return_counts=True)
         if not 1 < len(sizes) < len(own):
             return None
-        totals = self._slice.sample_distances @ np.eye(len(sizes))[own]
+        totals = sums_by_label(self._slice.sample_distances, own, len(sizes)).T
         rows = np.arange(len(own))
         inside = totals[rows, own] / np.maximum(sizes[own] - 1, 1)
         totals[rows, own] = np.inf
@@ -116,6 +117,11 @@ class Outcome:
             return None
         apart = cdist(self._centres, self._reference.centres)
         return float(apart[linear_sum_assignment(apart)].mean() * np.sqrt(self._slice.beta))
+
+    def wasted_centres(self) -> int | None:
+        if self._reference is None or self._planted is None:
+            return None
+        return int((np.bincount(self._planted, minlength=len(self.sizes)) > self.sizes).sum())
 
     def label_agreement(self) -> float | None:
         return None if self._reference is None else float(adjusted_rand_score(self._reference.labels, self._labels))

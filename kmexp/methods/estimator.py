@@ -46,3 +46,4 @@ class Algorithm:
     build: Callable[[Request], Estimator]
     parameters: tuple[Parameter, ...] = ()  # only these multiply its fits in a sweep
     skips: Mapping[str, tuple[Value, ...]] = field(default_factory=dict)  # values that it cannot take
+    fit: Callable[[Estimator, Floats], object] = lambda model, values: model.fit(values)  # what is timed

@@ -18,6 +18,10 @@ class Measure:
     ratio: bool = False  # compared as a ratio, and not as a difference
     verdict: bool = False
     unit: str = ""
+    topic: str = ""  # its name in a verdict, where that differs
+    words: tuple[str, str] | None = None  # for a lower and for a higher figure, in place of better and worse
+    saving: bool = False  # a fit can win it by doing a worse job
+    of_outliers: bool = False  # it says something only where outliers are planted
     whole: bool = False
     optional: bool = False  # its column is left out of a table in which no fit has it
 
@@ -27,11 +31,35 @@ class Measure:
 
 
 COSTS = {
+    "plain_runtime_s": Measure(
+        "Plain time (s)",
+        "The fit's iterations times the cost of one iteration in the textbook loop, which is tuned for neither.",
+        "lower",
+        ratio=True,
+        verdict=True,
+        saving=True,
+        topic="Time, in one plain loop",
+        words=("is faster", "is slower"),
+    ),
     "runtime_s": Measure(
-        "Runtime (s)", "The fit alone, without loading or scoring.", "lower", ratio=True, verdict=True
+        "Runtime (s)",
+        "The fit alone, without loading or scoring: what you wait for here.",
+        "lower",
+        ratio=True,
+        verdict=True,
+        saving=True,
+        topic="Time, each at its fastest",
+        words=("is faster", "is slower"),
     ),
     "iterations": Measure(
-        "Iterations", "Moves of the centres, over every stage.", "lower", ratio=True, verdict=True, whole=True
+        "Iterations",
+        "Moves of the centres, over every stage.",
+        "lower",
+        ratio=True,
+        verdict=True,
+        whole=True,
+        saving=True,
+        words=("needs fewer", "needs more"),
     ),
     "distances": Measure(
         "Distance evaluations",
@@ -109,6 +137,21 @@ SCORES = {
         optional=True,
         verdict=True,
         unit=" spreads",
+        topic="Centre shift from outliers",
+        words=("moves less", "moves more"),
+        saving=True,
+        of_outliers=True,
+    ),
+    "wasted_centres": Measure(
+        "Centres wasted on outliers",
+        "Clusters in which planted outliers outnumber the real rows.",
+        "lower",
+        lambda outcome: outcome.wasted_centres(),
+        verdict=True,
+        words=("wastes fewer", "wastes more"),
+        of_outliers=True,
+        whole=True,
+        optional=True,
     ),
     "label_agreement": Measure(
         "Label agreement",
@@ -116,6 +159,7 @@ SCORES = {
         "1 means that outliers changed nothing.",
         "higher",
         lambda outcome: outcome.label_agreement(),
+        of_outliers=True,
         optional=True,
     ),
 }

@@ -1,14 +1,20 @@
 """An experiment as one HTML file that opens offline, and as tables."""
 
+from collections.abc import Callable
 from html import escape
 
 import pandas as pd
+import plotly.graph_objects as go
 from plotly.offline import get_plotlyjs
 
 from kmexp.experiments.analysis import summary, verdict
+from kmexp.experiments.analysis.caveats import caveats
+from kmexp.experiments.analysis.effects import effects_table
+from kmexp.experiments.analysis.phrases import setting_in_words
 from kmexp.experiments.design.toml import to_toml
 from kmexp.experiments.storage.records import Experiment
 from kmexp.methods.scores import MEASURES
+from kmexp.reports.effect_figures import EFFECT_BANDS, effect_chart
 from kmexp.reports.files import table_bytes
 from kmexp.reports.sweep_figures import BANDS, measure_chart
 
@@ -25,28 +31,27 @@ table { border-collapse: collapse; font-size: .85em }
 td, th { padding: .2em .7em; border-bottom: 1px solid #e4e7ec; text-align: right }
 """
 _SUMMARY_ROWS = 500
+TABLES: dict[str, Callable[[pd.DataFrame, str], pd.DataFrame]] = {  # from the fits and the baseline
+    "fits": lambda fits, _: fits,
+    "summary": lambda fits, _: summary.full_summary(fits),
+    "effects": effects_table,
+}
 
 
 def experiment_file(experiment: Experiment, fits: pd.DataFrame, kind: str, table: str = "fits") -> bytes:
-    """`table` is "fits" or "summary". A workbook holds both, that one first, and the spec."""
+    """`table` is one of TABLES. A workbook holds them all, that one first, and the spec."""
     if kind == "html":
         return _html(experiment, fits).encode()
+    names = dict.fromkeys([table, *TABLES]) if kind == "xlsx" else [table]
+    tables = {name: TABLES[name](fits, experiment.spec.baseline) for name in names}
     about = experiment.spec.as_dict() | experiment.environment
-    tables = {
-        "fits": fits,
-        "summary": summary.full_summary(fits),
-        "about": pd.DataFrame(
-            {
-                "field": list(about),
-                "value": [", ".join(map(str, v)) if isinstance(v, list) else v for v in about.values()],
-            }
-        ),
-    }
-    return table_bytes({table: tables[table]} | tables, kind)
+    values = [", ".join(map(str, value)) if isinstance(value, list) else value for value in about.values()]
+    return table_bytes(tables | {"about": pd.DataFrame({"field": list(about), "value": values})}, kind)
 
 
 def _html(experiment: Experiment, fits: pd.DataFrame) -> str:
-    notes = [*verdict.caveats(fits), *experiment.notes]
+    notes = [verdict.METHOD, *caveats(fits), *experiment.notes]
+    found = verdict.verdicts(fits, experiment.spec.baseline)
     status = (
         f"{experiment.spec.dataset} · {experiment.created:%Y-%m-%d %H:%M} · {experiment.state}, "
         f"{len(fits):,} of {experiment.total:,} fits"
@@ -60,8 +65,8 @@ def _html(experiment: Experiment, fits: pd.DataFrame) -> str:
 <html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width">
 <title>{escape(experiment.name)}</title><style>{_STYLE}</style><script>{get_plotlyjs()}</script></head>
 <body><h1>{escape(experiment.name)}</h1>{_note(status)}
-<h2>Verdict</h2>{"".join(map(_verdict, verdict.verdicts(fits))) or _note(verdict.NO_PAIRS)}{"".join(map(_note, notes))}
-<h2>Charts</h2>{_charts(fits)}
+<h2>Verdict</h2>{"".join(map(_verdict, found)) or _note(verdict.NO_PAIRS)}{"".join(map(_note, notes))}
+<h2>Charts</h2>{_charts(fits, experiment.spec.baseline)}
 <h2>Summary</h2>{_note(cut)}<div style="overflow-x: auto">
 {table[shown].head(_SUMMARY_ROWS).to_html(index=False, border=0, na_rep="", float_format="{:.4g}".format)}</div>
 <h2>Spec</h2><pre>{escape(to_toml(experiment.spec))}</pre>
@@ -73,22 +78,34 @@ def _note(text: str) -> str:
 
 
 def _verdict(one: verdict.Verdict) -> str:
-    cards = "".join(
-        f'<div class="card">{escape(f.topic)}<b>{escape(f.headline)}</b>{escape(f.figure)}{_note(f.by_setting)}</div>'
-        for f in one.findings
+    cards = []
+    for finding in one.findings:
+        figures = "<br>".join(map(escape, finding.figures))
+        basis = "" if finding.basis == one.basis else _note(finding.basis)
+        cards.append(
+            f'<div class="card">{escape(finding.topic)}<b>{escape(finding.headline)}</b>{figures}{basis}</div>'
+        )
+    return (
+        f'<h3>{escape(str(one.matchup))}</h3>{_note(one.basis)}<div class="grid">{"".join(cards)}</div>'
+        f"<p>{escape(one.explanation)}</p>"
     )
-    title = f"{one.matchup.challenger} against {one.matchup.baseline}"
-    return f'<h3>{escape(title)}</h3>{_note(one.basis)}<div class="grid">{cards}</div>'
 
 
-def _charts(fits: pd.DataFrame) -> str:
+def _charts(fits: pd.DataFrame, baseline: str) -> str:
     sections, measures = [], summary.measured(fits)
     for x in (summary.swept(fits) or ["n_rows"]) if measures else []:
-        table, charts = summary.summarise(fits, [x], measures), []
+        shown, fixed = summary.at_usual_values(fits, [x])
+        table, charts = summary.summarise(shown, [x], measures), []
         for name in measures:
-            figure = measure_chart(table, x, name).update_layout(template="plotly_white")
-            drawn = figure.to_html(full_html=False, include_plotlyjs=False, config={"displayModeBar": False})
+            figures = [measure_chart(table, x, name), MEASURES[name].verdict and effect_chart(shown, x, name, baseline)]
+            drawn = "".join(_drawn(figure) for figure in figures if figure)
             charts.append(f"<div><h3>{MEASURES[name].label}</h3>{_note(MEASURES[name].direction)}{drawn}</div>")
-        caption = _note(f"{BANDS} {summary.pooling_note(fits, [x])}")
+        at = f"At {setting_in_words(fixed)}. " if fixed else ""
+        caption = _note(f"{at}{BANDS} {EFFECT_BANDS} {summary.pooling_note(shown, [x])}")
         sections.append(f'{caption}<div class="grid">{"".join(charts)}</div>')
     return "".join(sections)
+
+
+def _drawn(figure: go.Figure) -> str:
+    figure.update_layout(template="plotly_white")
+    return str(figure.to_html(full_html=False, include_plotlyjs=False, config={"displayModeBar": False}))

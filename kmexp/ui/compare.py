@@ -1,5 +1,6 @@
 """The Compare page's form and results."""
 
+from functools import partial
 from itertools import cycle
 
 import streamlit as st
@@ -10,10 +11,13 @@ from kmexp.experiments.storage import records
 from kmexp.experiments.storage.records import Experiment
 from kmexp.methods.algorithms import parameters_of
 from kmexp.reports.report import experiment_file
-from kmexp.ui import findings, frame, pickers
+from kmexp.ui import frame, pickers
+from kmexp.ui.charts import show_three_measures
 from kmexp.ui.fields import field
+from kmexp.ui.fits import show_close_look, show_fits, show_subject
 from kmexp.ui.pickers import kept
-from kmexp.ui.progress import fits_of
+from kmexp.ui.progress import fits_of, read_ahead
+from kmexp.ui.verdicts import baseline_of, show_verdict
 
 _DEFAULT = Spec()
 
@@ -33,13 +37,14 @@ def form() -> Spec | None:
         given["repeats"] = columns[3].number_input(
             "Repeats",
             value=_DEFAULT.repeats,
-            help="Each has its own start. More give narrower intervals.",
+            help="Each has its own rows and start. More give narrower intervals.",
             **kept("compare repeats"),
         )
         with columns[4].popover("More", icon=":material/tune:", width="stretch"):
             given |= _more_settings()
         pressed = columns[5].button("Run comparison", type="primary", icon=":material/play_arrow:", width="stretch")
-        given["columns"] = pickers.pick_table_columns(dataset, "compare columns")
+        given["columns"] = chosen = pickers.pick_table_columns(dataset, "compare columns")
+    read_ahead(dataset, str(given["features"]), chosen)
     return parse_spec(given) if pressed else None
 
 
@@ -69,22 +74,24 @@ def remembered() -> Experiment | None:
 
 
 def show(experiment: Experiment) -> None:
-    findings.show_subject(experiment)
+    show_subject(experiment)
     fits = fits_of(experiment)
     if fits.empty:
         return
     with st.container():
         if not experiment.is_active:
-            findings.show_verdict(fits)
-    findings.show_three_charts(fits, "n_rows", "compare")
+            show_verdict(experiment, fits)
+    show_three_measures(experiment, fits, "n_rows", "compare")
     if experiment.is_active:
         return
-    findings.show_close_look(experiment, summary.first_setting(fits))
+    show_close_look(experiment, summary.first_setting(fits))
     frame.heading("All fits")
-    findings.show_fits(fits)
+    show_fits(fits)
     with st.container(horizontal=True, vertical_alignment="center"):
         frame.download(
             "Download CSV", lambda: experiment_file(experiment, fits, "csv"), experiment.name, ".csv", "text/csv"
         )
+        effects = partial(experiment_file, experiment.against(baseline_of(experiment)), fits, "csv", "effects")
+        frame.download("Effects CSV", effects, f"{experiment.name} effects", ".csv", "text/csv")
         frame.link_to("Results", "More charts and formats in Results", experiment=experiment.id)
     frame.notes([f"Saved as “{experiment.name}”.", *experiment.notes])

@@ -8,32 +8,37 @@ import pandas as pd
 import streamlit as st
 
 from kmexp.experiments.analysis import summary
-from kmexp.experiments.analysis.effects import effects, matchups, paired_values
+from kmexp.experiments.analysis.effects import effects_by
+from kmexp.experiments.analysis.pairs import matchups, paired
 from kmexp.experiments.design.spec import axis_label
 from kmexp.experiments.design.toml import to_toml
 from kmexp.experiments.storage import records
 from kmexp.experiments.storage.records import Experiment
 from kmexp.experiments.storage.samples import centres_table
 from kmexp.methods.scores import MEASURES
-from kmexp.reports.report import experiment_file
+from kmexp.reports.effect_figures import effect_heat_map, heat_map_key
+from kmexp.reports.report import TABLES, experiment_file
 from kmexp.reports.style import looks
-from kmexp.reports.sweep_figures import BANDS, MOST_FACETS, effect_heat_map, measure_chart
-from kmexp.ui import findings, frame
+from kmexp.reports.sweep_figures import BANDS, MOST_FACETS, measure_chart
+from kmexp.ui import frame
+from kmexp.ui.charts import pick_measure, show_three_measures
+from kmexp.ui.fits import show_close_look, show_fits, show_subject
 from kmexp.ui.progress import fits_of
 from kmexp.ui.text import literal
+from kmexp.ui.verdicts import baseline_of, show_verdict
 
 _POOLED = "all, pooled"
 
 
 def show(experiment: Experiment) -> None:
-    findings.show_subject(experiment)
+    show_subject(experiment)
     fits = fits_of(experiment)
     if not summary.measured(fits):
         if len(fits):
-            findings.show_verdict(fits)
+            show_verdict(experiment, fits)
         return
     if experiment.is_active:
-        findings.show_three_charts(fits, _axes(fits)[0], experiment.id)
+        show_three_measures(experiment, fits, _axes(fits)[0], experiment.id)
         return
     views = {
         "Overview": _overview,
@@ -46,8 +51,11 @@ def show(experiment: Experiment) -> None:
     frame.tabbed(views, "view", experiment, fits)
     frame.heading("Downloads")
     with st.container(horizontal=True):
-        for label, table in (("Fits", "fits"), ("Summary", "summary")):
-            frame.table_downloads(label, experiment.name, partial(experiment_file, experiment, fits, table=table))
+        experiment = experiment.against(baseline_of(experiment))
+        for table in TABLES:
+            frame.table_downloads(
+                table.capitalize(), experiment.name, partial(experiment_file, experiment, fits, table=table)
+            )
         frame.download(
             "HTML report", partial(experiment_file, experiment, fits, "html"), experiment.name, ".html", "text/html"
         )
@@ -74,24 +82,26 @@ def _narrow(fits: pd.DataFrame, shown: Sequence[str | None], key: str, pooled: b
     for name in summary.swept(fits):
         if name not in shown:
             values = sorted(fits[name].dropna().unique().tolist(), reverse=name == "n_rows")
-            first = values.index(1) if name == "beta_multiple" and 1 in values else 0
+            own = name in summary.own_parameters(fits)
+            first = values.index(summary.usual_value(name, values)) if own else 0
+            choices = [*values, _POOLED] if pooled and not own else values
             value = st.selectbox(
-                axis_label(name), values + [_POOLED] * pooled, first, summary.format_value, f"{key} {name}", width=200
+                literal(axis_label(name)), choices, first, summary.format_value, f"{key} {name}", width=200
             )
             fixed |= {} if value == _POOLED else {name: value}
     return summary.select(fits, fixed)
 
 
 def _overview(experiment: Experiment, fits: pd.DataFrame) -> None:
-    findings.show_verdict(fits)
-    findings.show_three_charts(fits, _axes(fits)[0], experiment.id)
+    show_verdict(experiment, fits)
+    show_three_measures(experiment, fits, _axes(fits)[0], experiment.id)
 
 
 def _explore(experiment: Experiment, fits: pd.DataFrame) -> None:
     key = f"explore {experiment.id}"
     others = {one.name: one for one in records.experiments() if one.id != experiment.id and one.done}
     with st.container(horizontal=True):
-        measure = findings.pick_measure("Show", summary.measured(fits), f"{key} measure", width=330)
+        measure = pick_measure("Show", summary.measured(fits), f"{key} measure", width=330)
         first, overlay_box = st.container(horizontal=True), st.container(width=240)
     overlay = overlay_box.selectbox(
         "Overlay", list(others), None, placeholder="Another experiment", key=f"{key} overlay"
@@ -120,16 +130,14 @@ def _explore(experiment: Experiment, fits: pd.DataFrame) -> None:
 
 
 def _heat_map(experiment: Experiment, fits: pd.DataFrame) -> None:
-    key, pairings = f"heat {experiment.id}", matchups(list(fits["algorithm"].unique()))
+    key, pairings = f"heat {experiment.id}", matchups(fits, baseline_of(experiment))
     if not pairings:
         st.info("A heat map needs two algorithms.")
         return
     with st.container(horizontal=True):
-        measure = findings.pick_measure("Compare on", summary.measured(fits), f"{key} measure", width=330)
-        matchup = st.selectbox(
-            "Pair", pairings, format_func=lambda one: f"{one.challenger} against {one.baseline}", key=f"{key} pair"
-        )
-        pairs = paired_values(fits, matchup, measure)
+        measure = pick_measure("Compare on", summary.measured(fits), f"{key} measure", width=330)
+        matchup = st.selectbox("Pair", pairings, format_func=str, key=f"{key} pair")
+        pairs = paired(fits, matchup, measure)
         if pairs.empty:
             st.info("These two have no paired values of this measure.")
             return
@@ -141,25 +149,9 @@ def _heat_map(experiment: Experiment, fits: pd.DataFrame) -> None:
     if pairs.empty:
         st.info("There are no pairs at these settings.")
         return
-    table = effects(pairs, measure, [x, y])
-    frame.chart(effect_heat_map(table, x, y, measure, matchup), "heat map")
-    look = looks([matchup.challenger, matchup.baseline])
-    sign = "÷" if MEASURES[measure].ratio else "−"
-    colours = (
-        f"{look[matchup.challenger].colour_name.capitalize()} cells are where {matchup.challenger} does better, "
-        f"and {look[matchup.baseline].colour_name} ones where {matchup.baseline} does."
-        if MEASURES[measure].better
-        else "This measure names no winner."
-    )
-    unclear = "Grey cells marked ≈ show no clear difference: their 95% interval includes a tie."
-    frame.notes(
-        [
-            f"Each cell is {matchup.challenger} {sign} {matchup.baseline}, over paired repeats.",
-            colours,
-            unclear,
-            summary.pooling_note(pairs, [x, y]),
-        ]
-    )
+    table, look = effects_by(pairs, measure, [x, y]), looks(fits["algorithm"])
+    frame.chart(effect_heat_map(table, x, y, measure, matchup, look), "heat map")
+    frame.notes([*heat_map_key(table, measure, matchup, look), summary.pooling_note(pairs, [x, y])])
     _table_with_downloads(table.assign(clear=table["sign"] != 0).drop(columns="sign"), "Heat map data", experiment)
 
 
@@ -187,11 +179,11 @@ def _one_fit(experiment: Experiment, fits: pd.DataFrame) -> None:
     )
     _table_with_downloads(centres, "Centres", experiment)
     frame.link_to("Segments", "Open this fit as segments", experiment=experiment.id, fit=str(fit["fit"]))
-    findings.show_close_look(experiment, fits[fits["repeat"] >= repeat])
+    show_close_look(experiment, fits[fits["repeat"] >= repeat])
 
 
 def _table(experiment: Experiment, fits: pd.DataFrame) -> None:
-    findings.show_fits(fits)
+    show_fits(fits)
 
 
 def _spec(experiment: Experiment, fits: pd.DataFrame) -> None:

@@ -1,7 +1,7 @@
 """What every page shares. Each page opens the frame itself, because a deep link does not run app.py."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any
 
@@ -11,6 +11,8 @@ import streamlit as st
 
 from kmexp.base.errors import InputError
 from kmexp.base.messages import Message
+from kmexp.experiments.running import worker
+from kmexp.experiments.storage import records
 from kmexp.reports.files import EXCEL_ROWS, MEDIA_TYPES, file_name, table_bytes
 from kmexp.ui.server import stay_offline
 from kmexp.ui.text import for_page, literal
@@ -32,6 +34,9 @@ _STYLE = """<style>
 [data-testid="stToolbar"] { pointer-events: none }
 [data-testid="stCaptionContainer"] { opacity: 0.78 }
 .st-key-navigation { border-bottom: 1px solid rgba(128, 128, 128, 0.3); padding-bottom: 0.5rem; margin-top: -2.6rem }
+[class*="st-key-cards-"] {
+    display: grid; grid-template-columns: repeat(auto-fit, minmax(260px, 1fr)); align-items: stretch
+}
 </style>"""
 
 
@@ -48,6 +53,9 @@ def page(title: str, lead: str) -> Iterator[None]:
     st.markdown(lead)
     with showing_errors():
         yield
+    with suppress(InputError):
+        if not any(one.is_active for one in records.experiments()):  # it would take time from their fits
+            worker.keep_one_spare()
 
 
 @contextmanager

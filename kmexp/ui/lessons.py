@@ -1,5 +1,7 @@
 """The How it works page's playground."""
 
+import inspect
+
 import plotly.graph_objects as go
 import streamlit as st
 
@@ -42,3 +44,11 @@ def playground() -> None:
 def _replay(name: str, algorithms: tuple[str, str], k: int, beta: float, outliers: int, seed: int) -> go.Figure:
     points = example_points(name, outliers)
     return replay_chart(points, replay(points, algorithms, k, beta, seed))
+
+
+def plain_loop_source() -> str:
+    from kmexp.clustering.losses.base import weighted_means
+    from kmexp.clustering.searches.plain import assign
+
+    weight = "# The one line that differs: weights = 1 for standard, and exp(-beta * squared) for improved.\n"
+    return "\n".join([inspect.getsource(assign), weight, inspect.getsource(weighted_means)])

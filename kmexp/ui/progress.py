@@ -1,6 +1,11 @@
 """Following an experiment that runs in the background. Pages only submit and read."""
 
-from collections.abc import Callable
+import threading
+from contextlib import suppress
+from kmexp.base.errors import InputError
+from kmexp.datasets.catalogue import Dataset
+import time
+from collections.abc import Callable, Sequence
 
 import pandas as pd
 import streamlit as st
@@ -15,14 +20,27 @@ from kmexp.experiments.storage.records import Experiment, State
 from kmexp.ui.frame import showing_errors
 from kmexp.ui.text import literal
 
+_ROWS_READ_AHEAD = 2_000_000
 _CACHED_VALUES = 10_000_000
-_POLL_S = 1.2  # drawing takes processor time from the fits, so it is kept rare
+_FIRST_POLL_S, _POLL_S, _REDRAW_S = 0.5, 1.2, 6.0
 
 
 @st.cache_resource
 def tables() -> TableCache:
     """Shared by every session, since a form plans its sweep again after each edit."""
     return TableCache(_CACHED_VALUES)
+
+
+def read_ahead(dataset: Dataset, features: str, columns: Sequence[str]) -> None:
+    """Build the feature table while the user is still looking at the form."""
+    spec, cache = Spec(columns=tuple(columns)), tables()
+
+    def build() -> None:
+        with suppress(InputError):
+            cache.get(dataset, spec, features, spec.scaling[0])
+
+    if dataset.about.totals["rows"] <= _ROWS_READ_AHEAD:
+        threading.Thread(target=build, daemon=True).start()
 
 
 def start(spec: Spec) -> Experiment:
@@ -42,19 +60,31 @@ def _fits(experiment_id: str, done: int, _experiment: Experiment) -> pd.DataFram
 
 
 def follow(experiment: Experiment, draw: Callable[[Experiment], None]) -> None:
-    """Show the state and call `draw`, again and again while the experiment is active."""
+    """Show the state and call `draw`, and do so again as an active experiment gets on."""
+    drawn_at, pause = time.monotonic(), _POLL_S if experiment.done else _FIRST_POLL_S
 
-    @st.fragment(run_every=_POLL_S if experiment.is_active else None)
-    def refresh() -> None:
+    @st.fragment(run_every=pause if experiment.is_active else None)
+    def watch() -> None:
         with showing_errors():
-            now = records.find(experiment.id) if experiment.is_active else experiment
-            if now is None or now.is_active != experiment.is_active:
+            waited = time.monotonic() - drawn_at
+            now = records.find(experiment.id) if experiment.is_active and waited > pause / 2 else experiment
+            if now is None or _worth_drawing(now, experiment, waited):
                 st.rerun()
-            with st.container(), showing_errors():
-                _show_state(now)
-            draw(now)
+            _show_state(now)
 
-    refresh()
+    watch()
+    with showing_errors():
+        draw(experiment)
+
+
+def _worth_drawing(now: Experiment, drawn: Experiment, waited: float) -> bool:
+    """Drawing takes processor time from the fits, so it waits for the first whole repeat, and then for many more."""
+    if now.is_active != drawn.is_active:
+        return True
+    if now.done == drawn.done:
+        return False
+    one_repeat = now.total / now.spec.repeats
+    return drawn.done < one_repeat <= now.done or waited > _REDRAW_S
 
 
 def _show_state(experiment: Experiment) -> None:
@@ -63,7 +93,7 @@ def _show_state(experiment: Experiment) -> None:
         doing = experiment.message or time_left_in_words(experiment.seconds_left)
         if experiment.state == State.QUEUED:
             ahead = queue.ahead_of(experiment)
-            doing = queue.waiting_message(ahead[0]) if ahead else "Starting."
+            doing = queue.waiting_message(ahead[0]) if ahead else "Starting. The first time, the kernels are compiled."
         if experiment.attempt.should_stop():
             doing = "Stopping after the fits in flight."
         with st.container(horizontal=True, vertical_alignment="bottom"):

@@ -3,6 +3,7 @@
 from streamlit import net_util
 
 from kmexp.base.home import app_root
+from kmexp.experiments.running import worker
 
 
 def stay_offline() -> None:
@@ -15,5 +16,6 @@ def serve(port: int | None) -> None:
     from streamlit.web import cli
 
     stay_offline()
+    worker.keep_one_spare()
     options = [f"--server.port={port}"] if port else []
     cli.main(["run", str(app_root() / "app.py"), *options], prog_name="streamlit")

@@ -73,7 +73,7 @@ def form() -> dict[str, Any]:
     with algorithms:
         st.markdown("**Algorithms**")
         shown.row("algorithms")
-        shown.row("k")
+        shown.row("k", "baseline")
         for name in parameters_of(*shown.given["algorithms"]):
             if name not in ("tol", "max_iter"):
                 shown.row(name)

@@ -62,14 +62,19 @@ def test_one_click_gives_the_charts_the_verdict_and_a_csv(page, tmp_path):
     page.goto("/")
     press(page, "Run comparison")
     expect(page.get_by_text("Verdict: improved against standard")).to_be_visible()
-    expect(page.locator(".js-plotly-plot")).to_have_count(5)
+    expect(page.locator(".js-plotly-plot")).to_have_count(8)
     fits = pd.read_csv(download(page, "Download CSV", tmp_path))
-    assert fits.groupby(["n_rows", "algorithm"]).size().tolist() == [10] * 16
+    assert fits.groupby(["n_rows", "algorithm"]).size().tolist() == [30] * 16
     assert (fits["n_rows"].min(), fits["n_rows"].max(), set(fits["k"])) == (1000, 155_848, {8})
-    assert fits[["runtime_s", "iterations", "inertia", "silhouette"]].gt(0).all(axis=None)
-    logs = np.log(fits.set_index("algorithm")["iterations"])
-    shown = page.get_by_text(f"{np.exp(logs['improved'].mean() - logs['standard'].mean()):.2f}× that of standard").first
+    assert fits[["plain_runtime_s", "runtime_s", "iterations", "inertia", "silhouette"]].gt(0).all(axis=None)
+    logs = np.log(fits[fits["n_rows"] == 155_848].set_index("algorithm")[["iterations", "runtime_s"]])
+    steps, time = np.exp(logs.loc["improved"].mean() - logs.loc["standard"].mean())
+    shown = page.get_by_text(re.compile(rf"improved takes {steps:.2f}× the iterations.*\({time:.2f}× in all\)"))
     expect(shown).to_be_visible()
+
+    expect(page.locator(".ytitle", has_text="Plain time (s)")).to_be_visible()
+    page.get_by_text("Each at its fastest", exact=True).click()
+    expect(page.locator(".ytitle", has_text="Runtime (s)")).to_be_visible()
 
     choose(page, "Quality score", "Davies–Bouldin (lower is better)")
     visit(page, "How it works")
@@ -84,6 +89,7 @@ def test_a_sweep_survives_a_reload_and_downloads_in_every_format(page, tmp_path)
     page.goto("/Sweep")
     press(page, "Resistance to outliers")
     type_in(page, "Sizes", "3000")
+    type_in(page, "Repeats", "6")
     spec = download(page, "Download TOML", tmp_path).read_bytes().replace(b"k = [8]", b'k = "6..9"')
     press(page, "Load TOML")
     upload(page, "spec.toml", spec)
@@ -99,7 +105,7 @@ def test_a_sweep_survives_a_reload_and_downloads_in_every_format(page, tmp_path)
     expect(page.get_by_text("Verdict: robust against standard")).to_be_visible()
     assert records.experiments()[0].spec.k == parse_spec(read_toml(spec)).k
 
-    for table, rows in (("Fits", 600), ("Summary", 60)):
+    for table, rows in (("Fits", 600), ("Summary", 120)):
         csv, excel, parquet = (download(page, f"{table} {kind}", tmp_path) for kind in ("CSV", "Excel", "Parquet"))
         exact = pd.read_parquet(parquet).filter(like="silhouette")
         assert len(exact) == rows

@@ -1,4 +1,3 @@
-import numba
 import numpy as np
 import pytest
 from hypothesis import assume, given, settings
@@ -6,6 +5,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from kmexp import ExpKMeans, KMeans, RobustKMeans
+from kmexp.clustering import threads
 from kmexp.clustering.searches import SEARCHES, elkan
 
 LOSSES = st.sampled_from([KMeans, ExpKMeans])
@@ -33,11 +33,12 @@ def awkward_rows(draw):
 @given(awkward_rows(), LOSSES, STARTS, SEEDS)
 def test_all_searches_give_the_nearest_centre_with_ties_to_the_lower_index(data, estimator, init, seed):
     X, k = data
-    first, *others = (
+    first, *others, plain = (
         estimator(k, init=init, algorithm=name, random_state=seed, max_iter=25).fit(X) for name in SEARCHES
     )
-    squared = sum((X[:, None, column] - first.cluster_centers_[:, column]) ** 2 for column in range(X.shape[1]))
-    assert_array_equal(first.labels_, squared.argmin(axis=1))
+    for model in (first, plain):  # plain adds its rows up in another order, so its centres differ in their last digits
+        squared = sum((X[:, None, column] - model.cluster_centers_[:, column]) ** 2 for column in range(X.shape[1]))
+        assert_array_equal(model.labels_, squared.argmin(axis=1))
     assert_array_equal(first.predict(X), first.labels_)
     for other in others:
         assert_array_equal(other.labels_, first.labels_)
@@ -72,16 +73,14 @@ def test_results_do_not_depend_on_units_or_offset(estimator, seed, change):
     assert moved.n_iter_ == plain.n_iter_
 
 
-@pytest.mark.skipif(numba.config.NUMBA_NUM_THREADS < 2, reason="needs two threads")
 @pytest.mark.parametrize("estimator", [KMeans, ExpKMeans, RobustKMeans])
-def test_the_thread_count_changes_no_bit(estimator):
+def test_the_thread_count_changes_no_bit(estimator, monkeypatch):
+    monkeypatch.setattr(threads, "WORTH_A_THREAD", 1)
     X = np.random.default_rng(0).lognormal(size=(30_000, 5))
-    threaded = estimator(9, random_state=1).fit(X)
-    numba.set_num_threads(1)
-    try:
+    with threads.using_threads(4):
+        threaded = estimator(9, random_state=1).fit(X)
+    with threads.using_threads(1):
         single = estimator(9, random_state=1).fit(X)
-    finally:
-        numba.set_num_threads(numba.config.NUMBA_NUM_THREADS)
     assert_array_equal(single.cluster_centers_, threaded.cluster_centers_)
     assert single.objective_ == threaded.objective_
 
@@ -102,3 +101,17 @@ def test_whole_weights_act_as_repeated_rows(estimator, seed):
     repeated = estimator(3, init=X[:3], tol=0, max_iter=20).fit(X.repeat(counts, axis=0))
     assert_allclose(weighted.cluster_centers_, repeated.cluster_centers_, atol=1e-9)
     assert_array_equal(weighted.labels_.repeat(counts), repeated.labels_)
+
+
+@given(LOSSES, STARTS, SEEDS, st.sampled_from([0, 1e-4]))
+def test_the_plain_loop_gives_the_tuned_ones_clustering(estimator, init, seed, tol):
+    rng = np.random.default_rng(seed)
+    X, weights = rng.lognormal(size=(600, 3)), rng.uniform(0.5, 2, 600) if seed % 2 else None
+    plain, tuned = (
+        estimator(5, init=init, algorithm=name, tol=tol, max_iter=2000, random_state=seed).fit(X, sample_weight=weights)
+        for name in ("plain", "auto")
+    )
+    assert_array_equal(plain.labels_, tuned.labels_)
+    assert_allclose(plain.cluster_centers_, tuned.cluster_centers_, rtol=1e-9)
+    assert (plain.converged_, plain.objective_) == (True, pytest.approx(tuned.objective_))
+    assert plain.n_iter_ == tuned.n_iter_ or (estimator, tol) == (ExpKMeans, 0)

@@ -64,9 +64,10 @@ def test_improved_matches_numpy(width, beta):
     assert model.inertia_ == pytest.approx(squared.sum(), rel=1e-10)
 
 
-def test_a_cluster_whose_weights_all_underflow_gets_the_right_centre():
+@pytest.mark.parametrize("search", ["auto", "plain"])
+def test_a_cluster_whose_weights_all_underflow_gets_the_right_centre(search):
     X, start = np.array([[0.0], [0.5], [1000], [1000.001]]), np.array([[0.0], [900]])
-    model = ExpKMeans(2, init=start, beta=1.0, max_iter=1).fit(X)
+    model = ExpKMeans(2, init=start, beta=1.0, max_iter=1, algorithm=search).fit(X)
     assert_allclose(model.cluster_centers_, reference(X, start, 1.0, 1)[0], rtol=1e-12)
 
 

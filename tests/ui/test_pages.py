@@ -1,9 +1,7 @@
 """The pages' logic, without a browser."""
 
-import base64
 import json
 
-import numpy as np
 import pytest
 
 from kmexp.datasets import library
@@ -26,7 +24,7 @@ def test_presets_fill_the_form_and_count_their_fits():
     for name in PRESETS:
         checked(by_label(app.button, name).click().run())
         counts += [text.value.split()[0] for text in app.markdown if "run in the background" in text.value]
-    assert counts == ["**160", "**110", "**200", "**150", "**20"]
+    assert counts == ["**480", "**220", "**600", "**750", "**60"]
     checked(by_label(app.text_input, "Clusters (k)").set_value("1..90000").run())
     assert "above the limit" in app.error[0].value
     checked(by_label(app.button, "The paper's experiment").click().run())
@@ -61,7 +59,7 @@ def test_the_overlay_draws_what_its_table_holds(shop, kmexp):
     app = opened("Results", view="Explore", **{f"explore {records.named('b').id} overlay": "a"})
     lines = [trace for trace in json.loads(app.get("plotly_chart")[0].proto.spec)["data"] if trace.get("name")]
     assert sorted(line["name"] for line in lines) == ["improved · a", "improved · b", "standard · a", "standard · b"]
-    drawn = [value for line in lines for value in np.frombuffer(base64.b64decode(line["y"]["bdata"]))]
+    drawn = [value for line in lines for value in line["y"]]
     assert sorted(drawn) == sorted(app.dataframe[0].value["runtime_s_median"])
 
 

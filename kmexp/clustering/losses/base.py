@@ -1,28 +1,73 @@
-"""What the loop asks of a loss."""
+"""What the loop asks of a loss, and the textbook step that serves any of them."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import NamedTuple, Protocol
+from functools import partial
+from typing import NamedTuple
 
-from kmexp.clustering.compiling import Floats
+import numpy as np
+
+from kmexp.clustering.compiling import Floats, Labels, kernel
+from kmexp.clustering.rows import Rows
 from kmexp.clustering.searches.base import Search
+
+FAINT = 1e-200  # a cluster with less weight than this may have lost some to underflow
 
 
 class Step(NamedTuple):
     objective: float  # at the current centres
     inertia: float
-    target: Floats  # the next centres; an empty cluster keeps its current one
+    target: Floats  # the next centres; a cluster with no weight keeps its current one
     has_empty: bool
 
 
 Stepper = Callable[[Floats], Step]
 
 
-class Loss(Protocol):
-    @property
-    def beta(self) -> float:
-        """0 stands for the squared loss, which is the bounded one's limit."""
+class Loss(ABC):
+    """A new centre is a weighted mean of its rows. Losses differ in the weight, which comes from the distance."""
 
-    def of(self, squared_distances: Floats) -> Floats: ...
+    @abstractmethod
+    def of(self, squared: Floats) -> Floats:
+        """Each row's loss, from its squared distance to its centre."""
+
+    @abstractmethod
+    def weights(self, squared: Floats) -> Floats:
+        """Each row's weight in its new centre."""
+
+    def objective(self, rows: Rows, squared: Floats, weights: Floats) -> float:
+        return float(rows.weigh(self.of(squared)).sum())
 
     def stepper(self, search: Search) -> Stepper:
         """A function to call after each pass of `search`. Make a new one if the labels change in any other way."""
+        return partial(self._plain_step, search) if search.plain else self._fast_stepper(search)
+
+    def _fast_stepper(self, search: Search) -> Stepper:
+        return partial(self._plain_step, search)
+
+    def _plain_step(self, search: Search, centres: Floats) -> Step:
+        rows, squared = search.rows, search.squared(centres)
+        weights = self.weights(squared)
+        target, masses = weighted_means(rows.values, search.labels, rows.weigh(weights), centres)
+        has_empty = False
+        if masses.min() < FAINT:
+            has_empty = not np.bincount(search.labels, minlength=len(centres)).all()
+            target = self._faint_means(search, squared, centres, target)
+        return Step(self.objective(rows, squared, weights), float(rows.weigh(squared).sum()), target, has_empty)
+
+    def _faint_means(self, search: Search, squared: Floats, centres: Floats, means: Floats) -> Floats:
+        return means
+
+
+@kernel
+def weighted_means(X: Floats, labels: Labels, weights: Floats, centres: Floats) -> tuple[Floats, Floats]:
+    sums, masses = np.zeros(centres.shape), np.zeros(len(centres))
+    for row in range(len(X)):
+        masses[labels[row]] += weights[row]
+        for column in range(X.shape[1]):
+            sums[labels[row], column] += weights[row] * X[row, column]
+    for cluster in range(len(centres)):
+        for column in range(X.shape[1]):
+            has_weight = masses[cluster] > 0
+            sums[cluster, column] = sums[cluster, column] / masses[cluster] if has_weight else centres[cluster, column]
+    return sums, masses

@@ -4,26 +4,41 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-from numba import prange
 
-from kmexp.clustering.compiling import TILE, Floats, Indices, Labels, kernel, threaded
+from kmexp.clustering.compiling import TILE, Floats, Indices, Labels, kernel
 from kmexp.clustering.distances import nearest_members, quick_distance
 from kmexp.clustering.exponential import decay, weighted_sum
-from kmexp.clustering.losses.base import Step, Stepper
+from kmexp.clustering.losses.base import FAINT, Loss, Step, Stepper, weighted_means
+from kmexp.clustering.rows import Rows
 from kmexp.clustering.searches.base import Search
 from kmexp.clustering.sums import MASS, add_chunks, add_row, empty_sums
-
-_FAINT = 1e-200  # a cluster with less weight than this may have lost some to underflow
+from kmexp.clustering.threads import claim, threaded
 
 
 @dataclass(frozen=True)
-class BoundedLoss:
+class BoundedLoss(Loss):
     beta: float
 
-    def of(self, squared_distances: Floats) -> Floats:
-        return -np.expm1(-self.beta * squared_distances)
+    def of(self, squared: Floats) -> Floats:
+        return -np.expm1(-self.beta * squared)
 
-    def stepper(self, search: Search) -> Stepper:
+    def weights(self, squared: Floats) -> Floats:
+        return _plain_weights(squared, self.beta)
+
+    def objective(self, rows: Rows, squared: Floats, weights: Floats) -> float:
+        """From the weights, where that keeps its digits: the method itself needs no second exponential."""
+        total = rows.weights.sum() if rows.weights.size else rows.count
+        objective = float(total - rows.weigh(weights).sum())
+        return objective if objective > 1e-3 * total else super().objective(rows, squared, weights)
+
+    def _faint_means(self, search: Search, squared: Floats, centres: Floats, means: Floats) -> Floats:
+        """Shifting a cluster's exponents by their smallest scales its weights alike, and leaves its mean as it is."""
+        smallest = np.full(len(centres), np.inf)
+        np.minimum.at(smallest, search.labels, squared)
+        weights = search.rows.weigh(self.weights(squared - smallest[search.labels]))
+        return weighted_means(search.rows.values, search.labels, weights, centres)[0]
+
+    def _fast_stepper(self, search: Search) -> Stepper:
         return partial(self._step, search)
 
     def _step(self, search: Search, centres: Floats) -> Step:
@@ -33,24 +48,46 @@ class BoundedLoss:
         search.distance_count += rows.count
         if not faint:
             return Step(objective, inertia, means, False)
-        # Shifting a cluster's exponents by their smallest scales all its weights alike, and leaves its mean as it is.
         members, smallest = nearest_members(rows.values, centres, search.labels)
         search.distance_count += 2 * rows.count
         return Step(objective, inertia, weigh(smallest)[2], bool((members < 0).any()))
 
 
-@threaded
+@kernel
+def _plain_weights(squared: Floats, beta: float) -> Floats:
+    """One at a time, like the plain search's distances. NumPy's exponential would be tuned where those are not."""
+    return np.exp(-beta * squared)
+
+
 def _weighted_means(
     X: Floats, weights: Floats, labels: Labels, centres: Floats, beta: float, edges: Indices, shifts: Floats
 ) -> tuple[float, float, Floats, bool]:
     sums = empty_sums(len(edges) - 1, len(centres), X.shape[1])
-    scores = np.empty((len(edges) - 1, 2))
-    for chunk in prange(len(edges) - 1):
+    scores = np.empty((len(sums), 2))
+    _weigh_rows(len(sums), 5 * X.size + 40 * len(X), X, weights, labels, centres, beta, edges, shifts, sums, scores)
+    return _finish(sums, scores, centres)
+
+
+@threaded
+def _weigh_rows(
+    chunks: Indices,
+    X: Floats,
+    weights: Floats,
+    labels: Labels,
+    centres: Floats,
+    beta: float,
+    edges: Indices,
+    shifts: Floats,
+    sums: Floats,
+    scores: Floats,
+) -> None:
+    chunk = claim(chunks)
+    while chunk >= 0:
         start, stop = edges[chunk], edges[chunk + 1]
         scores[chunk, 0], scores[chunk, 1] = _weigh_chunk(
             X[start:stop], weights[start:stop], labels[start:stop], centres, beta, shifts, sums[chunk]
         )
-    return _finish(sums, scores, centres)
+        chunk = claim(chunks)
 
 
 @kernel
@@ -84,7 +121,7 @@ def _finish(sums: Floats, scores: Floats, centres: Floats) -> tuple[float, float
     means, faint = centres.copy(), False
     for cluster in range(len(centres)):
         mass = totals[cluster, MASS]
-        faint |= mass < _FAINT
+        faint |= mass < FAINT
         for column in range(centres.shape[1] if mass > 0 else 0):
             means[cluster, column] += totals[cluster, column] / mass
     return scores[:, 0].sum(), scores[:, 1].sum(), means, faint

@@ -1,28 +1,31 @@
 """Standard k-means: the loss is ‖x − c‖² and a centre is the mean of its rows."""
 
+from typing import Any
+
 import numpy as np
-from numba import prange
 
 from kmexp.clustering import lanes
-from kmexp.clustering.compiling import Floats, Indices, Labels, kernel, threaded
+from kmexp.clustering.compiling import Floats, Indices, Labels, kernel
 from kmexp.clustering.distances import chunk_edges, nearest_members
-from kmexp.clustering.losses.base import Step, Stepper
+from kmexp.clustering.losses.base import Loss, Step, Stepper
 from kmexp.clustering.rows import Rows
 from kmexp.clustering.searches.base import Search
 from kmexp.clustering.sums import MASS, SQUARES, add_chunks, add_row, empty_sums
+from kmexp.clustering.threads import claim, threaded
 
 # A running sum that has fallen this far below its peak has lost four digits, and is taken afresh.
 _WORN = 1e-4
 _LOOK_AHEAD = 12  # moved rows are scattered over memory, so they are fetched early
 
 
-class SquaredLoss:
-    beta = 0.0
+class SquaredLoss(Loss):
+    def of(self, squared: Floats) -> Floats:
+        return squared
 
-    def of(self, squared_distances: Floats) -> Floats:
-        return squared_distances
+    def weights(self, squared: Floats) -> Floats:
+        return np.ones(len(squared))
 
-    def stepper(self, search: Search) -> Stepper:
+    def _fast_stepper(self, search: Search) -> Stepper:
         return _RunningMeans(search).step
 
 
@@ -65,8 +68,22 @@ class _RunningMeans:
         )
 
 
-@threaded
 def _add_rows(
+    X: Floats, weights: Floats, labels: Labels, anchors: Floats, everything: bool, edges: Indices, *moves: Any
+) -> Floats:
+    """The sums of all rows, or the change in them from the last moves."""
+    partial = empty_sums(len(edges) - 1, len(anchors), X.shape[1])
+    operations = (len(X) if everything else 4 * moves[2].sum()) * (4 * X.shape[1] + 16)
+    _add_chunks_of_rows(len(partial), operations, partial, X, weights, labels, anchors, everything, edges, *moves)
+    totals = empty_sums(1, len(anchors) - 1, X.shape[1])[0]
+    add_chunks(partial, totals)
+    return totals
+
+
+@threaded
+def _add_chunks_of_rows(
+    chunks: Indices,
+    partial: Floats,
     X: Floats,
     weights: Floats,
     labels: Labels,
@@ -76,10 +93,9 @@ def _add_rows(
     moved: Labels,
     sources: Labels,
     move_counts: Indices,
-) -> Floats:
-    """The sums of all rows, or the change in them from the last moves."""
-    partial = empty_sums(len(edges) - 1, len(anchors), X.shape[1])
-    for chunk in prange(len(edges) - 1):
+) -> None:
+    chunk = claim(chunks)
+    while chunk >= 0:
         sums = partial[chunk]
         if everything:
             for row in range(edges[chunk], edges[chunk + 1]):
@@ -92,9 +108,7 @@ def _add_rows(
                 weight = weights[row] if len(weights) else 1.0
                 add_row(sums, X, row, anchors, sources[at], -weight, True)
                 add_row(sums, X, row, anchors, labels[row], weight, True)
-    totals = empty_sums(1, len(anchors) - 1, X.shape[1])[0]
-    add_chunks(partial, totals)
-    return totals
+        chunk = claim(chunks)
 
 
 @kernel

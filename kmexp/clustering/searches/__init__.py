@@ -3,6 +3,7 @@
 from kmexp.clustering.searches.base import Search
 from kmexp.clustering.searches.elkan import ElkanSearch
 from kmexp.clustering.searches.kdtree import TreeSearch
+from kmexp.clustering.searches.plain import PlainSearch
 from kmexp.clustering.searches.screened import BruteSearch, DriftSearch
 
 SEARCHES: dict[str, type[Search]] = {
@@ -10,4 +11,5 @@ SEARCHES: dict[str, type[Search]] = {
     "brute": BruteSearch,
     "kdtree": TreeSearch,
     "elkan": ElkanSearch,
+    "plain": PlainSearch,
 }

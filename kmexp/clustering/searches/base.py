@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kmexp.clustering.compiling import Floats, Indices, Labels, kernel
-from kmexp.clustering.distances import chunk_edges
+from kmexp.clustering.distances import chunk_edges, distances_to_own_centre
 from kmexp.clustering.rows import Rows
 
 
@@ -21,6 +21,8 @@ class Moves(NamedTuple):
 class Search(ABC):
     """Follows one run of the loop. It may remember bounds from the centres of its previous pass."""
 
+    plain = False  # whether the loss, too, must take its textbook step
+
     def __init__(self, rows: Rows, k: int) -> None:
         self.rows = rows
         # Each chunk has its own k sums, so a chunk must hold many more rows than that.
@@ -33,6 +35,11 @@ class Search(ABC):
     def assign(self, centres: Floats) -> None:
         self._assign(centres)
         self.previous = centres
+
+    def squared(self, centres: Floats) -> Floats:
+        """Each row's squared distance to its centre."""
+        self.distance_count += self.rows.count
+        return distances_to_own_centre(self.rows.values, centres, self.labels)
 
     def forget(self) -> None:
         """Drop the bounds, after someone else has changed the labels."""

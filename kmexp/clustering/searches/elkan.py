@@ -1,13 +1,13 @@
 """Triangle-inequality bounds (Elkan 2003, "Using the triangle inequality to accelerate k-means")."""
 
 import numpy as np
-from numba import prange
 from scipy.spatial.distance import cdist
 
-from kmexp.clustering.compiling import Floats, Indices, Labels, kernel, threaded
+from kmexp.clustering.compiling import Floats, Indices, Labels, kernel
 from kmexp.clustering.distances import centre_shifts, exact_distance
 from kmexp.clustering.rows import Rows
 from kmexp.clustering.searches.base import Search
+from kmexp.clustering.threads import claim, threaded
 
 # The method keeps a lower bound for every row and centre. Past this many, neighbouring indices share one.
 MOST_BOUNDS = 32_000_000
@@ -33,7 +33,9 @@ class ElkanSearch(Search):
         np.fill_diagonal(halfway, np.inf)
         labels = self.labels.copy()
         bounds = (self._upper, self._lower, shifts, group_shifts, halfway, halfway.min(axis=1), self._group_size)
-        self.distance_count += k * k + _assign_rows(self.rows.values, centres, labels, bounds, self.edges)
+        counts = np.zeros(len(self.edges) - 1, np.int64)
+        _assign_rows(len(counts), 10 * self._lower.size, self.rows.values, centres, labels, bounds, self.edges, counts)
+        self.distance_count += k * k + int(counts.sum())
         self._adopt(labels)
 
 
@@ -41,11 +43,13 @@ Bounds = tuple[Floats, Floats, Floats, Floats, Floats, Floats, int]
 
 
 @threaded
-def _assign_rows(X: Floats, centres: Floats, labels: Labels, bounds: Bounds, edges: Indices) -> int:
-    count = 0
-    for chunk in prange(len(edges) - 1):
-        count += _assign_chunk(X, centres, labels, bounds, edges[chunk], edges[chunk + 1])
-    return count
+def _assign_rows(
+    chunks: Indices, X: Floats, centres: Floats, labels: Labels, bounds: Bounds, edges: Indices, counts: Indices
+) -> None:
+    chunk = claim(chunks)
+    while chunk >= 0:
+        counts[chunk] = _assign_chunk(X, centres, labels, bounds, edges[chunk], edges[chunk + 1])
+        chunk = claim(chunks)
 
 
 @kernel

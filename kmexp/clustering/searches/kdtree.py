@@ -1,12 +1,12 @@
 """SciPy's k-d tree over the centres."""
 
-import numba
 import numpy as np
 from scipy.spatial import KDTree
 
 from kmexp.clustering.compiling import Floats, Indices, Labels, kernel
 from kmexp.clustering.distances import exact_nearest
 from kmexp.clustering.searches.base import Search
+from kmexp.clustering.threads import thread_count
 
 _BATCH = 262_144
 
@@ -17,7 +17,7 @@ class TreeSearch(Search):
         labels = np.empty_like(self.labels)
         for start in range(0, self.rows.count, _BATCH):
             batch = self.rows.values[start : start + _BATCH]
-            distances, nearest = tree.query(batch, k=2, workers=numba.get_num_threads() if len(batch) > 4096 else 1)
+            distances, nearest = tree.query(batch, k=2, workers=thread_count() if len(batch) > 4096 else 1)
             _settle_ties(batch, centres, np.asarray(distances), np.asarray(nearest), labels[start : start + _BATCH])
         self._adopt(labels)
         self.distance_count = np.nan  # SciPy does not say how many it computes

@@ -7,14 +7,14 @@ the largest other shift. A cluster's running sum of this is its *drift*. So one 
 """
 
 import numpy as np
-from numba import prange
 
 from kmexp.clustering import lanes
-from kmexp.clustering.compiling import TILE, Floats, Indices, Labels, Singles, kernel, threaded
+from kmexp.clustering.compiling import TILE, Floats, Indices, Labels, Singles, kernel
 from kmexp.clustering.distances import centre_shifts, exact_nearest
 from kmexp.clustering.rows import Rows
 from kmexp.clustering.searches.base import Search
 from kmexp.clustering.searches.ranking import Layout, Panel, Unsigned, lay_out, measure_gaps, rank_rows
+from kmexp.clustering.threads import claim, threaded
 
 _ROUND_DOWN = np.float32(1 - 2.0**-21)
 
@@ -26,7 +26,7 @@ class DriftSearch(Search):
         super().__init__(rows, k)
         self._singles = np.empty(rows.values.shape, np.float32)
         self._expiry = np.empty(rows.count, np.float32)
-        self._drift = np.zeros(k)
+        self._drift, self._scanned = np.zeros(k), rows.count
         self._origin: Floats | None = None
 
     def _assign(self, centres: Floats) -> None:
@@ -40,7 +40,12 @@ class DriftSearch(Search):
         scan_all = previous is None
         if previous is not None:
             _add_drift(self._drift, previous, centres, scale)
-        self.distance_count += _assign_rows(self.rows.values, centres, frame, state, self._drift, scan_all, self.edges)
+        X, scans = self.rows.values, np.zeros(len(self.edges) - 1, np.int64)
+        # About as many rows will be due as in the last pass.
+        operations = 4 * len(X) + self._scanned * (len(centres) + 8) * (X.shape[1] + 4) / 2
+        _assign_rows(len(scans), operations, X, centres, frame, state, self._drift, scan_all, self.edges, scans)
+        self._scanned = int(scans.sum())
+        self.distance_count += self._scanned * len(centres)
 
     def _remembered(self) -> Floats | None:
         return self.previous
@@ -70,13 +75,21 @@ def _add_drift(drift: Floats, old: Floats, new: Floats, scale: float) -> None:
 
 @threaded
 def _assign_rows(
-    X: Floats, centres: Floats, frame: Frame, state: State, drift: Floats, scan_all: bool, edges: Indices
-) -> int:
-    layout = lay_out(centres, frame[0], frame[1])  # a named tuple cannot cross into a parallel loop
-    count = 0
-    for chunk in prange(len(edges) - 1):
-        count += _assign_chunk(X, centres, frame, state, drift, scan_all, layout, edges, int(np.int64(chunk)))
-    return count * len(centres)
+    chunks: Indices,
+    X: Floats,
+    centres: Floats,
+    frame: Frame,
+    state: State,
+    drift: Floats,
+    scan_all: bool,
+    edges: Indices,
+    scans: Indices,
+) -> None:
+    layout = lay_out(centres, frame[0], frame[1])
+    chunk = claim(chunks)
+    while chunk >= 0:
+        scans[chunk] = _assign_chunk(X, centres, frame, state, drift, scan_all, layout, edges, chunk)
+        chunk = claim(chunks)
 
 
 @kernel

@@ -1,70 +1,71 @@
-"""Paired effects with their intervals. The repeat is the unit of evidence."""
+"""Paired effects as tables. A ratio is a geometric mean, and a difference an ordinary one."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import astuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtrit
 
-from kmexp.experiments.analysis.summary import settings_of
+from kmexp.experiments.analysis.estimates import Cells, Interval
+from kmexp.experiments.analysis.pairs import matchups, paired
+from kmexp.experiments.analysis.patterns import claims_of
+from kmexp.experiments.analysis.summary import measured, own_parameters, swept
 from kmexp.methods.scores import MEASURES
 
-CONFIDENCE = 0.95
+_FIGURES = ["effect", "low", "high", "pairs", "not_converged", "trend", "trend_low", "trend_high"]
 
 
-@dataclass(frozen=True)
-class Matchup:
-    challenger: str
-    baseline: str
+def effects_by(pairs: pd.DataFrame, measure: str, by: Sequence[str]) -> pd.DataFrame:
+    """A row for each value of `by`. `sign` is 0 where the interval includes no effect, or where there is none."""
+    return _effects(Cells.of(pairs), measure, by)
 
 
-def matchups(algorithms: Sequence[str]) -> list[Matchup]:
-    """Every other algorithm against standard, or failing that against scikit-learn, or else the first."""
-    present = list(algorithms)
-    baseline = next((name for name in ("standard", "sklearn", *present) if name in present), "")
-    return [Matchup(name, baseline) for name in present if name != baseline]
+def effects_table(fits: pd.DataFrame, baseline: str = "") -> pd.DataFrame:
+    """Every challenger and measure: at each setting, and pooled over settings, but never over an own parameter."""
+    settings = list(dict.fromkeys(["n_rows", *swept(fits)]))
+    tables = []
+    for matchup in matchups(fits, baseline):
+        for measure in measured(fits):
+            pairs = paired(fits, matchup, measure)
+            if pairs.empty:
+                continue
+            cells, own = Cells.of(pairs), own_parameters(pairs)
+            for by in _groupings([name for name in settings if name in pairs and name not in own]):
+                table = _effects(cells, measure, [*own, *by], with_trend="n_rows" not in by)
+                tables.append(table.assign(challenger=matchup.challenger, baseline=matchup.baseline, measure=measure))
+    columns = ["challenger", "baseline", "measure", *settings, *_FIGURES]
+    table = pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()
+    whole = [name for name in settings if pd.api.types.is_integer_dtype(fits[name])]
+    return table.reindex(columns=columns).astype(dict.fromkeys(whole, "Int64"))
 
 
-def paired_values(fits: pd.DataFrame, matchup: Matchup, measure: str) -> pd.DataFrame:
-    """One row per pair: its parameters, its repeat, and `value`, a difference or the logarithm of a ratio."""
-    usable = fits.loc[fits[measure].notna(), [*settings_of(fits), "algorithm", "repeat", measure]]
-    if MEASURES[measure].ratio:
-        usable = usable[usable[measure] > 0]
-    ours, theirs = (
-        usable[usable["algorithm"] == name].drop(columns="algorithm").dropna(axis=1, how="all")
-        for name in (matchup.challenger, matchup.baseline)
-    )
-    if ours.empty or theirs.empty:
-        return pd.DataFrame({name: [] for name in (*settings_of(fits), "repeat", "value")})
-    pairs = ours.merge(
-        theirs, on=[name for name in ours if name in theirs and name != measure], suffixes=("", "_baseline")
-    )
-    a, b = pairs.pop(measure).astype(float), pairs.pop(f"{measure}_baseline").astype(float)
-    pairs["repeat"] = pairs.pop("repeat")
-    return pairs.assign(value=np.log(a / b) if MEASURES[measure].ratio else a - b)
+def _groupings(settings: list[str]) -> list[tuple[str, ...]]:
+    """Pooled over everything, by each setting, by all but the size, and by all of them."""
+    singles = [(name,) for name in settings]
+    return list(dict.fromkeys([(), *singles, tuple(name for name in settings if name != "n_rows"), tuple(settings)]))
 
 
-def effects(pairs: pd.DataFrame, measure: str, by: Sequence[str] = ()) -> pd.DataFrame:
-    """For each group: `effect` (a geometric mean ratio or a mean difference), `low`, `high`, `repeats` and `sign`.
+def _effects(cells: Cells, measure: str, by: Sequence[str], with_trend: bool = False) -> pd.DataFrame:
+    groups = cells.groups(by)
+    count = groups.max() + 1
+    claims = count if count > 1 else claims_of(cells)  # a lone effect is the verdict's, with the same interval
+    intervals = cells.means(by).intervals(claims)
+    table = cells.settings[list(by)].iloc[np.unique(groups, return_index=True)[1]].reset_index(drop=True)
+    table[["effect", "low", "high"]] = _in_units(intervals, measure)
+    table["pairs"] = np.bincount(groups, cells.counts).astype(int)
+    table["not_converged"] = np.bincount(groups, cells.stopped.sum(axis=1)).astype(int)
+    table["sign"] = [interval.sign for interval in intervals]
+    if with_trend and "n_rows" in cells.varied:
+        trends = [_trend(cells.only(groups == group), claims) for group in range(count)]
+        table[["trend", "trend_low", "trend_high"]] = _in_units(trends, measure)
+    return table
 
-    Settings within a group are averaged inside each repeat first. `sign` is 0 where the interval includes no effect.
-    """
-    keys = [*by, "_all"]
-    pairs = pairs.assign(_all=0)
-    # An unfinished setting would give some repeats a different mix of settings from the others.
-    settings = settings_of(pairs)
-    pairs["_runs"] = pairs.groupby(settings)["repeat"].transform("size")
-    pairs = pairs[pairs["_runs"] == pairs.groupby(keys)["_runs"].transform("max")]
-    table = pairs.groupby([*keys, "repeat"])["value"].mean().groupby(keys).agg(["mean", "sem", "count"]).reset_index()
-    margin = stdtrit(table["count"] - 1, (1 + CONFIDENCE) / 2) * table["sem"]
-    low, high = table["mean"] - margin, table["mean"] + margin
-    unit = np.exp if MEASURES[measure].ratio else np.positive
-    noise = 1e-12  # two routes to one clustering differ in their last digits
-    return table[list(by)].assign(
-        effect=unit(table["mean"]),
-        low=unit(low),
-        high=unit(high),
-        repeats=table["count"],
-        sign=(low > noise).astype(int) - (high < -noise).astype(int),
-    )
+
+def _trend(cells: Cells, claims: int) -> Interval:
+    weights = cells.trend_weights()
+    return Interval(np.nan, np.nan, np.nan) if weights is None else cells.weighted(weights).intervals(claims)[0]
+
+
+def _in_units(intervals: list[Interval], measure: str) -> pd.DataFrame:
+    figures = np.array([astuple(interval) for interval in intervals])
+    return pd.DataFrame(np.exp(figures) if MEASURES[measure].ratio else figures)

@@ -5,7 +5,8 @@ from typing import Any
 
 import pandas as pd
 
-from kmexp.experiments.design.spec import axis_label
+from kmexp.experiments.design.spec import SPEC_COLUMNS, axis_label, fields
+from kmexp.methods.algorithms import LOOP
 from kmexp.methods.scores import MEASURES
 
 
@@ -20,6 +21,31 @@ def swept(fits: pd.DataFrame) -> list[str]:
     return [name for name in settings_of(fits) if fits[name].nunique() > 1]
 
 
+def own_parameters(fits: pd.DataFrame) -> list[str]:
+    """The swept parameters that belong to an algorithm, such as β, and not to the data or the loop."""
+    shared = {*(one.column for one in LOOP), *SPEC_COLUMNS}
+    return [name for name in swept(fits) if name not in shared]
+
+
+def usual_value(name: str, values: Sequence[Any]) -> Any:
+    """The parameter's default if it was run, and otherwise its first value."""
+    defaults = [one.default for one in fields().values() if one.column == name]
+    return next((value for value in values if value in defaults), values[0])
+
+
+def at_usual_values(fits: pd.DataFrame, shown: Sequence[str]) -> tuple[pd.DataFrame, dict[str, Any]]:
+    """The fits at one value of each own parameter that is not shown, since those are never pooled."""
+    hidden = [name for name in own_parameters(fits) if name not in shown]
+    fixed = {name: usual_value(name, fits[name].dropna().unique().tolist()) for name in hidden}
+    return select(fits, fixed), fixed
+
+
+def noun(name: str) -> str:
+    """A setting's label, for the middle of a sentence."""
+    label = axis_label(name)
+    return name if label == name else label[0].lower() + label[1:]
+
+
 def side_by_side(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
     """The fits of several experiments, with each one's name in the column `experiment`."""
     both = pd.concat(tables, names=["experiment"]).reset_index(0).reset_index(drop=True)
@@ -29,6 +55,10 @@ def side_by_side(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
 
 def measured(fits: pd.DataFrame) -> list[str]:
     return [name for name in MEASURES if name in fits and fits[name].notna().any()]
+
+
+def at_their_fastest(fits: pd.DataFrame) -> bool:
+    return bool(fits["search"].dropna().eq("auto").all())
 
 
 def select(fits: pd.DataFrame, fixed: Mapping[str, Any]) -> pd.DataFrame:
@@ -41,7 +71,10 @@ def select(fits: pd.DataFrame, fixed: Mapping[str, Any]) -> pd.DataFrame:
 def first_setting(fits: pd.DataFrame) -> pd.DataFrame:
     """The fits of the first setting at the largest size."""
     largest = fits[fits["n_rows"] == fits["n_rows"].max()]
-    return select(largest, {name: largest[name].dropna().iloc[0] for name in swept(largest)})
+    largest, _ = at_usual_values(largest, [])
+    for name in swept(largest):
+        largest = select(largest, {name: next(iter(largest[name].dropna()), None)})
+    return largest
 
 
 def summarise(fits: pd.DataFrame, by: Sequence[str], measures: Sequence[str]) -> pd.DataFrame:
@@ -49,7 +82,7 @@ def summarise(fits: pd.DataFrame, by: Sequence[str], measures: Sequence[str]) ->
     fits = fits[fits["error"].isna()]
     for name in by:
         fits = _repeat_where_ignored(fits, name)
-    fits = fits.astype(dict.fromkeys(measures, float)).assign(stopped=~fits["converged"].astype(bool))
+    fits = fits.astype(dict.fromkeys(measures, float)).assign(stopped=fits["converged"].eq(False).fillna(False))
     groups = fits.groupby([*by, "algorithm"], sort=False, dropna=False)
     columns = {"fits": groups.size(), "not_converged": groups["stopped"].sum()}
     for name in measures:
@@ -67,9 +100,7 @@ def full_summary(fits: pd.DataFrame) -> pd.DataFrame:
 
 
 def pooling_note(fits: pd.DataFrame, shown: Sequence[str]) -> str:
-    pooled = [
-        f"{axis_label(name).lower()} ({describe_values(fits[name])})" for name in swept(fits) if name not in shown
-    ]
+    pooled = [f"{noun(name)} ({describe_values(fits[name])})" for name in swept(fits) if name not in shown]
     return f"Pooled over {' and '.join(pooled)}." if pooled else ""
 
 

@@ -1,9 +1,9 @@
 """From a spec to its fits, with no duplicates: a parameter multiplies only the algorithms that use it."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import count, product
+from itertools import count, pairwise, product, starmap
 
 from kmexp.base.errors import InputError
 from kmexp.experiments.design.ranges import MOST_FITS
@@ -66,13 +66,19 @@ def count_fits(spec: Spec, slices: int) -> int:
     return total
 
 
-def trials(spec: Spec, sources: Sequence[Source]) -> Iterator[Trial]:
-    """Every trial, small slices first. Resuming relies on this numbering, so it is part of the store's format."""
-    groups, numbers = _groups(spec), count()
-    for source, scaling in product(sources, spec.scaling):
-        for rows, share, k, group, repeat in product(source.sizes, spec.outliers, spec.k, groups, range(spec.repeats)):
+def trials(spec: Spec, sources: Sequence[Source], rounds: Sequence[int] = ()) -> list[Trial]:
+    """Every trial, a whole repeat at a time. Resuming relies on the fits' numbers, so they are part of the format.
+
+    `rounds` holds the number of repeats before each time that some were added, so that earlier fits keep theirs.
+    """
+    groups, numbers, found = _groups(spec), count(), []
+    for repeats, source, scaling in product(
+        starmap(range, pairwise([0, *rounds, spec.repeats])), sources, spec.scaling
+    ):
+        for rows, share, k, group, repeat in product(source.sizes, spec.outliers, spec.k, groups, repeats):
             fits = tuple(Fit(next(numbers), algorithm, settings) for algorithm, settings in group)
-            yield Trial(source, scaling, rows, share, k, repeat, fits)
+            found.append(Trial(source, scaling, rows, share, k, repeat, fits))
+    return sorted(found, key=lambda trial: trial.repeat)
 
 
 def _choices(spec: Spec, name: str) -> dict[str, list[Value]]:

@@ -17,7 +17,9 @@ def _preset(question: str, **fields: object) -> Preset:
 
 PRESETS = {
     "The paper's experiment": _preset(
-        "Time against rows, for both algorithms from a shared random start.", features="basket-mix"
+        "Time against rows, in whole fits of the textbook loop from a shared random start.",
+        features="basket-mix",
+        search="plain",
     ),
     "Which k?": _preset(
         "Cluster quality for k from 2 to 12.",
@@ -25,7 +27,7 @@ PRESETS = {
         k="2..12",
         sizes=20_000,
         init="k-means++",
-        repeats=5,
+        repeats=10,
     ),
     "How much does β matter?": _preset(
         "β from a sixteenth of its automatic value to 16 times it.",
@@ -39,6 +41,7 @@ PRESETS = {
         features="columns",
         algorithms=["standard", "improved", "robust"],
         sizes="all",
+        init=["random", "own"],
         outliers=[0, 0.01, 0.02, 0.05, 0.1],
     ),
     "The paper's whole procedure": _preset(

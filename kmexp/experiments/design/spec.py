@@ -1,13 +1,12 @@
 """An experiment as one frozen value. A comparison is a sweep over size and algorithm alone."""
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from kmexp.base.errors import InputError, check_choice
 from kmexp.datasets.feature_sets import FEATURE_SETS
-from kmexp.datasets.features import ORDERS
 from kmexp.datasets.scaling import Theta
 from kmexp.experiments.design.outliers import OUTLIER_KINDS
 from kmexp.experiments.design.ranges import MOST_FITS, expand
@@ -16,6 +15,11 @@ from kmexp.methods.parameters import COUNT, LARGEST_COUNT, Choice, Kind, Name, N
 from kmexp.methods.preparation import SCALING, SEED, THETA
 
 AUTO, ALL = "auto", "all"
+ORDERS = {
+    "resample": "a fresh shuffle in each repeat",
+    "shuffle": "one shuffle for all repeats",
+    "time": "oldest first",
+}
 
 
 def _field(parameter: Parameter) -> Any:
@@ -49,6 +53,7 @@ class Spec:
     algorithms: tuple[str, ...] = _many(
         "Algorithms", "What is compared.", Choice({}), "standard", "improved", column="algorithm"
     )
+    baseline: str = _one("Baseline", "What the others are compared with: standard, if left empty.", Name(True), "")
     k: tuple[int, ...] = _many("Clusters (k)", "The number of clusters.", COUNT, 8, axis="k")
     sizes: tuple[int | str, ...] = _many(
         "Sizes",
@@ -69,10 +74,13 @@ class Spec:
         "uniform",
     )
     repeats: int = _one(
-        "Repeats", "Each has its own start. More give narrower intervals.", Number(1, MOST_FITS, whole=True), 10
+        "Repeats",
+        "Each has its own rows and start. More give narrower intervals.",
+        Number(1, MOST_FITS, whole=True),
+        30,
     )
     seed: int = _field(SEED)
-    order: str = _one("Order of rows", "A slice is the first rows in this order.", Choice(ORDERS), "shuffle")
+    order: str = _one("Order of rows", "A slice is the first rows in this order.", Choice(ORDERS), "resample")
     theta: Theta = _field(THETA)
     columns: tuple[str, ...] = _many("Columns", "Use only these feature columns.", Name(of_column=True))
     # The values of the algorithms' own parameters, by name. In a spec file they stand beside the fields above.
@@ -86,6 +94,8 @@ class Spec:
 _OWN: dict[str, Parameter] = {
     one.name: replace(one.metadata["is"], name=one.name) for one in dataclasses.fields(Spec) if one.metadata
 }
+
+SPEC_COLUMNS = {parameter.column for parameter in _OWN.values()}
 
 
 def fields() -> dict[str, Parameter]:
@@ -106,8 +116,14 @@ def parse_spec(given: Mapping[str, Any]) -> Spec:
         check_choice("field", name, known)
     values: dict[str, Any] = {name: _parse(known[name], value) for name, value in given.items()}
     spec = unchecked_spec(values)
+    check_baseline(spec.baseline, spec.algorithms)
     used = algorithms.parameters_of(*spec.algorithms)
     return replace(spec, parameters={name: values.get(name, one.defaults) for name, one in used.items()})
+
+
+def check_baseline(baseline: str, names: Sequence[str]) -> None:
+    if baseline and baseline not in names:
+        raise InputError(f"{baseline!r} is not among the algorithms: {', '.join(names)}.", about="baseline")
 
 
 def unchecked_spec(stored: Mapping[str, Any]) -> Spec:

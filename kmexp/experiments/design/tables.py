@@ -15,7 +15,7 @@ from kmexp.experiments.design.spec import Spec
 
 @dataclass(frozen=True)
 class ScaledTable:
-    """In the experiment's order, so that a slice is its first n rows."""
+    """Shuffled, or oldest first. A slice is its first n rows, in this order or in that of a repeat."""
 
     columns: list[str]
     values: Floats
@@ -25,7 +25,8 @@ class ScaledTable:
 
 
 def scaled_table(dataset: Dataset, spec: Spec, features: str, scaling: str) -> ScaledTable:
-    table = build_features(dataset, features, columns=spec.columns, order=spec.order, seed=spec.seed)
+    order = "time" if spec.order == "time" else "shuffle"
+    table = build_features(dataset, features, columns=spec.columns, order=order, seed=spec.seed)
     fitted = table.fit_scaling(scaling, spec.theta)
     return ScaledTable(table.columns, fitted.apply(table.values), fitted, table.truth, table.notes)
 

@@ -23,8 +23,8 @@ def run(spec: Spec, scheduler: str | None = None) -> Experiment:
     return _in_this_process(lambda launch: queue.start(spec, launch, cache), scheduler, cache)
 
 
-def resume(experiment: Experiment, scheduler: str | None = None) -> Experiment:
-    return _in_this_process(lambda launch: queue.resume(experiment.id, launch), scheduler, TableCache())
+def resume(experiment: Experiment, scheduler: str | None = None, more_repeats: int = 0) -> Experiment:
+    return _in_this_process(lambda launch: queue.resume(experiment.id, launch, more_repeats), scheduler, TableCache())
 
 
 def _in_this_process(

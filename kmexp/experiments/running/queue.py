@@ -8,7 +8,7 @@ from kmexp.base import locks
 from kmexp.base.errors import BusyError, InputError
 from kmexp.datasets import catalogue
 from kmexp.datasets.catalogue import Dataset
-from kmexp.experiments.design.grid import Source
+from kmexp.experiments.design.grid import Source, count_fits
 from kmexp.experiments.design.plan import plan
 from kmexp.experiments.design.spec import Spec, parse_spec
 from kmexp.experiments.design.tables import TableCache
@@ -31,19 +31,21 @@ def start(spec: Spec, launch: Launch, cache: TableCache | None = None) -> Experi
         return records.current(experiment_id)
 
 
-def resume(experiment_id: str, launch: Launch) -> Experiment:
-    """Queue what is left of an experiment. A finished one stays as it is."""
+def resume(experiment_id: str, launch: Launch, more_repeats: int = 0) -> Experiment:
+    """Queue what is left of an experiment. A finished one stays as it is, unless it gets more repeats."""
     experiment = records.current(experiment_id)
-    if experiment.state == State.FINISHED:
+    if experiment.state == State.FINISHED and not more_repeats:
         return experiment
     with locked():
         experiment, attempt = records.current(experiment_id), Attempt()
         if experiment.is_active:
             raise InputError(f"{experiment.name!r} is already {experiment.state}.")
-        parse_spec(experiment.spec.as_dict())  # its algorithms must still be known
+        # Its algorithms must still be known, and the limit on fits still holds.
+        spec = parse_spec(experiment.spec.as_dict() | {"repeats": experiment.spec.repeats + more_repeats})
+        count_fits(spec, sum(len(source.sizes) for source in experiment.sources))
         for source in experiment.sources:
             dataset_of(source)
-        records.requeue(experiment, attempt)
+        records.requeue(experiment, attempt, more_repeats)
         launch(attempt)
         return records.current(experiment_id)
 

@@ -69,7 +69,7 @@ class Run:
         experiment, finished = self._experiment, fits.finished_fits(self._experiment)
         missing = [
             trial
-            for trial in trials(experiment.spec, experiment.sources)
+            for trial in trials(experiment.spec, experiment.sources, experiment.rounds)
             if any(fit.number not in finished for fit in trial.fits)
         ]
         pace, saved_at = Pace(missing), 0.0

@@ -2,22 +2,27 @@
 
 import math
 import socket
+import sys
 import time
 import warnings
 from dataclasses import replace
-from functools import cache, cached_property
+from functools import cached_property
+from typing import Any
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
+from kmexp.clustering.loop import plain_iteration
 from kmexp.clustering.losses import SquaredLoss
 from kmexp.clustering.rows import Rows
 from kmexp.clustering.starts import STARTS
+from kmexp.clustering.threads import thread_count
 from kmexp.datasets.scaling import Floats
 from kmexp.experiments.design.grid import Fit, Trial
 from kmexp.experiments.design.outliers import plant
 from kmexp.experiments.design.spec import Spec
 from kmexp.experiments.design.tables import ScaledTable
+from kmexp.experiments.running.slices import Slicer
+from kmexp.experiments.running.threads import common_threads, same_threads
 from kmexp.experiments.storage.journal import FitResult
 from kmexp.methods.algorithms import ALGORITHMS, MAX_ITER
 from kmexp.methods.clusterings import Clustering, Outcome, Slice
@@ -28,24 +33,23 @@ from kmexp.methods.scores import SCORES
 # The rule goes by the slice, not by the time taken, so that it is the same for every algorithm.
 SMALL_SLICE_VALUES, SMALL_SLICE_TIMINGS = 500_000, 3
 
-_thread_pools = cache(ThreadpoolController)
+PLAIN_TIMINGS = 3
+# A plain iteration runs on one thread, whose own clock stands still while others have the processor. That of Windows
+# is too coarse.
+_own_clock = time.perf_counter if sys.platform == "win32" else time.thread_time
 
 
 class TrialTimer:
-    """It keeps the last slice, because neighbouring trials share it."""
-
     def __init__(self, spec: Spec) -> None:
-        self._spec = spec
-        self._slices: dict[tuple[object, ...], Slice] = {}
+        self._spec, self._slicer, self._threads = spec, Slicer(spec), common_threads()
 
     def run(self, trial: Trial, table: ScaledTable) -> list[FitResult]:
         """One result per fit. A fit that fails gets one with the reason."""
-        shared = _SharedInputs(self._spec, trial, table, self._slice_of(trial, table))
+        shared = _SharedInputs(self._spec, trial, table, self._slicer.slice_for(trial, table))
         # Whoever goes second finds the rows in the cache, so they take turns.
         in_turn = trial.fits[::-1] if trial.repeat % 2 else trial.fits
         results = []
-        # BLAS threads spin after their work is done, and would slow the next fit.
-        with _thread_pools().limit(limits=1, user_api="blas"), warnings.catch_warnings(action="ignore"):
+        with same_threads(self._threads), warnings.catch_warnings(action="ignore"):
             for fit in in_turn:
                 blank = FitResult(fit.number, trial.repeat, fit.algorithm, trial.columns_of(fit), socket.gethostname())
                 try:
@@ -53,13 +57,6 @@ class TrialTimer:
                 except Exception as error:
                     results.append(replace(blank, error=f"{type(error).__name__}: {error}"))
         return results
-
-    def _slice_of(self, trial: Trial, table: ScaledTable) -> Slice:
-        key = (trial.source, trial.scaling, trial.n_rows)
-        if key not in self._slices:
-            truth = None if table.truth is None else table.truth[: trial.n_rows]
-            self._slices = {key: Slice(table.values[: trial.n_rows], truth, self._spec.seed)}
-        return self._slices[key]
 
 
 class _SharedInputs:
@@ -79,20 +76,20 @@ class _SharedInputs:
         return Rows(plant(self._clean.rows.values, trial.outliers, spec.outlier_kind, self._scaling, noise))
 
     def measure(self, fit: Fit, blank: FitResult) -> FitResult:
-        build = ALGORITHMS[fit.algorithm].build
+        algorithm = ALGORITHMS[fit.algorithm]
         request = Request(self._rows, self._trial.k, self._seed, self._start(fit), settings=fit.settings)
         runtime = math.inf
         for _ in range(SMALL_SLICE_TIMINGS if self._rows.values.size <= SMALL_SLICE_VALUES else 1):
-            model = build(request)
+            model = algorithm.build(request)
             began = time.perf_counter()
-            model.fit(self._rows.values)
+            algorithm.fit(model, self._rows.values)
             runtime = min(runtime, time.perf_counter() - began)
 
         found = self._on_clean_rows(model)
         reference = found if any(self._spec.outliers) else None
         if self._trial.outliers:
-            undisturbed = build(request)
-            undisturbed.fit(self._clean.rows.values)
+            undisturbed = algorithm.build(request)
+            algorithm.fit(undisturbed, self._clean.rows.values)
             reference = self._on_clean_rows(undisturbed)
         outcome = Outcome(self._clean, found, reference)
         scores = {name: score.compute(outcome) for name, score in SCORES.items() if score.compute}
@@ -101,6 +98,8 @@ class _SharedInputs:
         return replace(
             blank,
             runtime_s=runtime,
+            plain_runtime_s=self._plain_runtime(fit, model),
+            threads=1 if fit.settings.get("search") == "plain" else thread_count(),
             iterations=int(model.n_iter_),
             converged=bool(getattr(model, "converged_", model.n_iter_ < request[MAX_ITER])),
             distances=None if math.isnan(distances) else int(distances),
@@ -111,14 +110,28 @@ class _SharedInputs:
             shifts=[step.shift for step in trace],
         )
 
+    def _plain_runtime(self, fit: Fit, model: Any) -> float | None:
+        """Only for a fit that is one run of our loop with k centres."""
+        if "search" not in fit.settings or fit.settings.get("init") == "grow" or not hasattr(model, "loss_"):
+            return None
+        iterate, cost = plain_iteration(self._rows, model.cluster_centers_, model.loss_), math.inf
+        for _ in range(PLAIN_TIMINGS):
+            began = _own_clock()
+            iterate()
+            cost = min(cost, _own_clock() - began)
+        return int(model.n_iter_) * cost
+
     def _on_clean_rows(self, model: Estimator) -> Clustering:
-        return Clustering(np.ascontiguousarray(model.cluster_centers_), model.labels_[: self._trial.n_rows])
+        clean, planted = np.split(model.labels_, [self._trial.n_rows])
+        return Clustering(np.ascontiguousarray(model.cluster_centers_), clean, planted)
 
     def _start(self, fit: Fit) -> Floats | str:
         """A shared start is drawn once for all algorithms, outliers included, and outside the timer."""
         name = str(fit.settings.get("init", "own"))
+        if name == "own":
+            return Request.start
         if name not in STARTS:
-            return name if "init" in fit.settings else Request.start
+            return name
         if name not in self._starts:
             rng = np.random.default_rng(self._seed)
             self._starts[name] = STARTS[name](self._rows, self._trial.k, SquaredLoss(), rng)

@@ -6,6 +6,7 @@ from kmexp.clustering.estimators import ExpKMeans
 from kmexp.clustering.rows import Rows
 from kmexp.experiments.design.spec import Spec
 from kmexp.methods.algorithms import ALGORITHMS
+from kmexp.methods.clusterings import Clustering, Outcome, Slice
 from kmexp.methods.estimator import Request
 
 
@@ -14,9 +15,15 @@ def warm_up(spec: Spec) -> None:
     searches = spec.parameters["search"]
     for name in spec.algorithms:
         algorithm = ALGORITHMS[name]
+        if "own" in spec.parameters["init"]:  # seeding falls inside its timer
+            algorithm.fit(algorithm.build(Request(rows, 3, 0, settings={"max_iter": 1})), rows.values)
         grows = "grow" in spec.parameters["init"] and "grow" not in algorithm.skips.get("init", ())
-        for search in searches:
+        for search in dict.fromkeys([*searches, "plain"]):
             request = Request(rows, 3, 0, "grow" if grows else "random", settings={"search": search, "max_iter": 3})
-            algorithm.build(request).fit(rows.values)
+            algorithm.fit(algorithm.build(request), rows.values)
+    Outcome(Slice(rows.values[:4]), Clustering(np.zeros((2, 3)), np.array([0, 0, 1, 1], np.int32))).silhouette()
     # A centre that no row is near takes the rare paths: underflow, and re-seeding an empty cluster.
-    ExpKMeans(2, np.array([[0.0] * 3, [1e3] * 3]), max_iter=2, algorithm=str(searches[0]), beta=1.0).fit(rows.values)
+    for search in searches:
+        ExpKMeans(2, np.array([[0.0] * 3, [1e3] * 3]), max_iter=2, algorithm=str(search), beta=1.0).fit_centres(
+            rows.values
+        )

@@ -1,34 +1,58 @@
-"""The process that runs one experiment for the dashboard, and outlives it."""
+"""The process that runs one experiment for the dashboard, and outlives it.
 
+Loading or compiling the kernels takes seconds, so the dashboard keeps a spare worker that has done so in advance.
+A spare that is never given an experiment ends with the dashboard.
+"""
+
+import json
 import os
 import subprocess
 import sys
 import threading
 from pathlib import Path
 
-from kmexp.base.errors import writing_to
+from kmexp.base.errors import InputError, writing_to
 from kmexp.base.home import home
 from kmexp.experiments.storage.attempts import Attempt
 
+_spares: list["subprocess.Popen[str]"] = []
+_handing_over = threading.Lock()
+
+
+def keep_one_spare() -> None:
+    with _handing_over:
+        if not _spares:
+            _spares.append(_spawn("warm"))
+
 
 def launch(attempt: Attempt) -> None:
+    with writing_to(home() / "worker.log"):
+        (home() / "worker.log").touch()
+    with _handing_over:
+        spare = _spares.pop() if _spares else None
+    worker = spare if spare and spare.poll() is None else _spawn("cold")
+    assert worker.stdin and worker.stdout
+    with worker.stdin, worker.stdout:
+        print(json.dumps([attempt.id, str(home()), os.environ.get("KMEXP_SCHEDULER")]), file=worker.stdin, flush=True)
+        if not worker.stdout.readline():
+            raise InputError(f"The worker process could not start. See {home() / 'worker.log'}, then resume.")
+
+
+def _spawn(readiness: str) -> "subprocess.Popen[str]":
     search_path = [str(Path(__file__).parents[3]), *filter(None, [os.environ.get("PYTHONPATH")])]
-    environment = {"PYTHONPATH": os.pathsep.join(search_path), "KMEXP_HOME": str(home()), "PYTHONUTF8": "1"}
-    log_path = home() / "worker.log"
-    with writing_to(log_path), log_path.open("ab") as log:
-        worker = subprocess.Popen(
-            [sys.executable, "-P", "-m", __name__, attempt.id],
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=log,
-            env=os.environ | environment,
-            start_new_session=True,
-            creationflags=_apart_from_the_console(),
-        )
-    assert worker.stdout
-    with worker.stdout:
-        worker.stdout.readline()
+    worker = subprocess.Popen(
+        [sys.executable, "-P", "-m", __name__, readiness],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        text=True,
+        # scikit-learn's threads would spin while they wait, on cores that a browser is drawing with.
+        env=os.environ | {"PYTHONPATH": os.pathsep.join(search_path), "PYTHONUTF8": "1", "OMP_WAIT_POLICY": "passive"},
+        start_new_session=True,
+        creationflags=_apart_from_the_console(),
+    )
     threading.Thread(target=worker.wait, daemon=True).start()
+    return worker
 
 
 def _apart_from_the_console() -> int:
@@ -38,17 +62,34 @@ def _apart_from_the_console() -> int:
     return 0
 
 
-def _work(attempt: Attempt) -> None:
+def _prepare() -> None:
+    from kmexp.experiments.design.spec import parse_spec
+    from kmexp.experiments.running import run, timing, warmup  # noqa: F401
+
+    warmup.warm_up(parse_spec({}))
+
+
+def _work(readiness: str) -> None:
+    preparing = threading.Thread(target=_prepare if readiness == "warm" else None, daemon=True)
+    preparing.start()
+    order = sys.stdin.readline()
+    if not order:
+        os._exit(0)  # without waiting for the compiler
+    attempt_id, os.environ["KMEXP_HOME"], scheduler = json.loads(order)
+    attempt = Attempt(attempt_id)
+    with (home() / "worker.log").open("ab") as log:
+        os.dup2(log.fileno(), sys.stderr.fileno())
     with attempt.held():
         print("holding", flush=True)  # `launch` waits for this, so it comes before the slow imports
         os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+        preparing.join()
 
         from kmexp.experiments.running.run import Run
         from kmexp.experiments.storage import records
 
         experiment = next(one for one in records.experiments() if one.attempt == attempt)
-        Run(experiment, os.environ.get("KMEXP_SCHEDULER")).to_the_end()
+        Run(experiment, scheduler).to_the_end()
 
 
 if __name__ == "__main__":
-    _work(Attempt(sys.argv[1]))
+    _work(sys.argv[1])

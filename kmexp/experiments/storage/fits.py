@@ -53,13 +53,13 @@ def fits_table(experiment: Experiment) -> pd.DataFrame:
         shown = [name for name, score in SCORES.items() if name in stored or not score.optional]
         scores = {name: f"scores[{literal(name)}]" for name in [*shown, *sorted(set(stored) - set(shown))]}
         table = connection.sql(
-            f"""SELECT * EXCLUDE (experiment, scores, centres, objectives, shifts, host, error),
-                       {", ".join(scores.values())}, host, error
+            f"""SELECT * EXCLUDE (experiment, scores, centres, objectives, shifts, threads, host, error),
+                       {", ".join(scores.values())}, threads, host, error
                 FROM own_fits ORDER BY fit"""
         ).df()
-    table.columns = [*table.columns[: -len(scores) - 2], *scores, "host", "error"]
+    table.columns = [*table.columns[: -len(scores) - 3], *scores, "threads", "host", "error"]
     whole = {name: "Int64" for name, measure in MEASURES.items() if measure.whole and name in table}
-    table = table.astype(whole | {"converged": "boolean", "error": "str"})
+    table = table.astype(whole | {"threads": "Int64", "converged": "boolean", "error": "str"})
     settings = _settings_table(table.pop("settings"))
     settings.insert(len(_SLICE_COLUMNS), "algorithm", table.pop("algorithm"))
     return pd.concat([table.pop("fit"), settings, table], axis=1)

@@ -24,10 +24,12 @@ class FitResult:
     settings: dict[str, Value]
     host: str
     runtime_s: float | None = None
+    plain_runtime_s: float | None = None
     iterations: int | None = None
     converged: bool | None = None
     distances: int | None = None
     beta: float | None = None
+    threads: int | None = None
     scores: dict[str, float] = field(default_factory=dict)
     centres: list[float] = field(default_factory=list)
     objectives: list[float] = field(default_factory=list)

@@ -47,7 +47,8 @@ def _format_2(connection: Connection) -> None:
                json_object('features', features, 'scaling', scaling, 'n_rows', n_rows, 'outliers', outliers, 'k', k,
                            'init', init, 'search', search, 'beta_multiple', beta_multiple, 'tol', tol,
                            'max_iter', max_iter)::VARCHAR AS settings,
-               host, runtime_s, iterations, converged, distances, beta, scores, centres, objectives, shifts, error
+               host, runtime_s, NULL::DOUBLE AS plain_runtime_s, iterations, converged, distances, beta,
+               NULL::INTEGER AS threads, scores, centres, objectives, shifts, error
         FROM fits;
 
         CREATE TABLE samples AS
@@ -59,7 +60,7 @@ def _format_2(connection: Connection) -> None:
         SELECT id, name, created, spec,
                to_json([{'dataset': spec ->> 'dataset', 'dataset_id': dataset_id, 'features': features,
                          'sizes': sizes -> features} FOR features IN json_keys(sizes)]) AS sources,
-               notes, environment, total,
+               '[]'::JSON AS rounds, notes, environment, total,
                (SELECT count(*) FROM fits WHERE experiment = id)::INTEGER AS done,
                state, message, seconds_left, ticket AS attempt, turn
         FROM experiments;

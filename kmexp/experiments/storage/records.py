@@ -16,7 +16,7 @@ from kmexp.base.messages import Option
 from kmexp.base.sql import Connection, one_row
 from kmexp.experiments.design.grid import Source
 from kmexp.experiments.design.plan import Plan
-from kmexp.experiments.design.spec import Spec, unchecked_spec
+from kmexp.experiments.design.spec import Spec, check_baseline, unchecked_spec
 from kmexp.experiments.storage import journal
 from kmexp.experiments.storage.attempts import Attempt
 from kmexp.experiments.storage.database import locked, reading, writing
@@ -39,6 +39,7 @@ class Experiment:
     created: datetime
     spec: Spec
     sources: list[Source]
+    rounds: list[int]  # the repeats that it had before each time that some were added
     notes: list[str]
     environment: dict[str, str]
     total: int
@@ -52,6 +53,11 @@ class Experiment:
     @property
     def is_active(self) -> bool:
         return self.state in (State.QUEUED, State.RUNNING)
+
+    def against(self, baseline: str) -> "Experiment":
+        """The same experiment, to be read with another baseline."""
+        check_baseline(baseline, self.spec.algorithms)
+        return replace(self, spec=replace(self.spec, baseline=baseline or self.spec.baseline))
 
 
 def experiments() -> list[Experiment]:
@@ -101,6 +107,7 @@ def create(plan: Plan, environment: Mapping[str, str], attempt: Attempt) -> str:
     documents = {
         "spec": spec.as_dict(),
         "sources": [asdict(source) for source in plan.sources],
+        "rounds": [],
         "notes": plan.notes,
         "environment": environment,
     }
@@ -117,10 +124,15 @@ def create(plan: Plan, environment: Mapping[str, str], attempt: Attempt) -> str:
     return experiment_id
 
 
-def requeue(experiment: Experiment, attempt: Attempt) -> None:
+def requeue(experiment: Experiment, attempt: Attempt, more_repeats: int = 0) -> None:
     with locked():
         finish(experiment, experiment.state, experiment.message)  # the earlier attempt may have left a journal
         with writing() as connection:
+            if more_repeats:
+                spec = replace(experiment.spec, repeats=experiment.spec.repeats + more_repeats)
+                rounds = [*experiment.rounds, experiment.spec.repeats]
+                total = experiment.total // experiment.spec.repeats * spec.repeats
+                _set(connection, experiment.id, spec=json.dumps(spec.as_dict()), rounds=json.dumps(rounds), total=total)
             _queue(connection, experiment.id, attempt)
 
 
@@ -179,6 +191,7 @@ def _from_row(row: dict[str, Any]) -> Experiment:
     parsed = {
         "spec": unchecked_spec(json.loads(row["spec"]) | {"name": row["name"]}),
         "sources": _SOURCES.validate_json(row["sources"]),
+        "rounds": json.loads(row["rounds"]),
         "notes": json.loads(row["notes"]),
         "environment": json.loads(row["environment"]),
         "state": State(row["state"]),

@@ -1,10 +1,16 @@
 from dataclasses import replace
+from itertools import groupby
 
+import pandas as pd
 import pytest
+from sklearn.utils._openmp_helpers import _openmp_effective_n_threads
 
+from kmexp import ExpKMeans
+from kmexp.clustering.threads import thread_count, using_threads
 from kmexp.experiments.storage import records
 from kmexp.experiments.storage.fits import fits_table
 from kmexp.methods.algorithms import ALGORITHMS
+from tests.helpers import UNREPEATABLE
 
 
 @pytest.fixture
@@ -74,3 +80,79 @@ def test_the_iteration_limit_is_marked_and_one_cluster_has_no_silhouette(run):
     fits = run("--k", "1,8", "--max-iter", 1, "--sizes", 500, "--repeats", 1)
     assert not fits["converged"].any()
     assert fits["silhouette"].isna().tolist() == [True, True, False, False]
+
+
+def test_the_plain_time_is_there_only_for_one_run_of_our_loop(run):
+    everyone = [
+        "--algorithms",
+        "standard,improved,robust,sklearn",
+        "--init",
+        "random,grow,own",
+        "--search",
+        "auto,plain",
+    ]
+    fits = run(*everyone, "--sizes", 300, "--repeats", 1)
+    one_run = fits["algorithm"].isin(["standard", "improved"]) & (fits["init"] != "grow")
+    assert fits["plain_runtime_s"].gt(0).tolist() == one_run.tolist()
+    assert set(fits.loc[fits["search"] == "plain", "threads"]) == {1}
+    assert fits.loc[fits["search"] != "plain", "threads"].nunique() == 1
+
+
+def test_no_row_weights_are_worked_out_inside_the_timer(run, monkeypatch):
+    monkeypatch.setattr(ExpKMeans, "_describe_rows", None)
+    assert run("--sizes", 100, "--repeats", 1)["error"].isna().all()
+
+
+@pytest.mark.parametrize("limited", ["numba", "openmp"])
+def test_scikit_learn_and_numba_get_the_same_threads(run, monkeypatch, limited):
+    seen = set()
+
+    def fit(model, values):
+        seen.add((thread_count(), _openmp_effective_n_threads()))
+        model.fit(values)
+
+    monkeypatch.setitem(ALGORITHMS, "sklearn", replace(ALGORITHMS["sklearn"], fit=fit))
+    monkeypatch.setattr("kmexp.experiments.running.warmup.warm_up", lambda spec: None)
+    if limited == "openmp":
+        monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    with using_threads(1 if limited == "numba" else thread_count()):
+        assert set(run("--algorithms", "sklearn", "--sizes", 100, "--repeats", 1)["threads"]) == {1}
+    assert seen == {(1, 1)}
+
+
+@pytest.mark.parametrize("order", ["resample", "shuffle"])
+def test_slices_are_nested_and_fresh_in_each_repeat_only_under_resample(run, monkeypatch, order):
+    seen = []
+
+    def fit(model, values):
+        seen.append(values.tobytes())
+        model.fit(values)
+
+    monkeypatch.setitem(ALGORITHMS, "standard", replace(ALGORITHMS["standard"], fit=fit))
+    monkeypatch.setattr("kmexp.experiments.running.warmup.warm_up", lambda spec: None)
+    run("--algorithms", "standard", "--sizes", "50,200", "--repeats", 2, "--order", order)
+    small, large, next_small, next_large = (rows for rows, _ in groupby(seen))  # a whole repeat at a time
+    assert (large.startswith(small), next_large.startswith(next_small)) == (True, True)
+    assert (small == next_small) == (order == "shuffle")
+
+
+def test_added_repeats_give_the_fits_of_a_longer_run_and_keep_the_numbers_of_the_earlier_ones(run, kmexp):
+    before = run("--sizes", "50,100", "--repeats", 2)
+    assert kmexp("resume", "x", "--add-repeats", 3)[0] == 0
+    after = fits_table(records.named("x"))
+    pd.testing.assert_frame_equal(after.head(len(before)), before)
+    assert kmexp("run", "--name", "long", "--dataset", "blobs", "--sizes", "50,100", "--repeats", 5)[0] == 0
+    after, long = (
+        fits.drop(columns=["fit", *UNREPEATABLE]).sort_values(["n_rows", "repeat", "algorithm"], ignore_index=True)
+        for fits in (after, fits_table(records.named("long")))
+    )
+    pd.testing.assert_frame_equal(after, long)
+
+
+def test_a_shared_far_seeking_start_wastes_centres_and_the_verdict_says_so(kmexp):
+    arguments = ["--dataset", "blobs", "--sizes", 2000, "--outliers", 0.05, "--init", "k-means++,own", "--repeats", 4]
+    output = kmexp("run", "--name", "x", *arguments)[1]
+    wasted = fits_table(records.named("x")).groupby(["init", "algorithm"])["wasted_centres"].mean()
+    assert wasted["own", "improved"] < 1 < 4 < wasted["k-means++", "improved"]
+    assert f"from the start k-means++, standard {wasted['k-means++', 'standard']:.1f}" in output
+    assert "the smallest cluster has no real row" in output

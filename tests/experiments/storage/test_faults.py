@@ -19,7 +19,7 @@ from kmexp.experiments.storage.fits import fits_table
 from kmexp.experiments.storage.journal import FitResult
 from kmexp.experiments.storage.samples import centres_table
 from kmexp.methods.algorithms import ALGORITHMS
-from tests.helpers import ROOT, UNREPEATABLE, contents, opened
+from tests.helpers import ROOT, contents, opened
 
 SMALL = ["--dataset", "shop", "--sizes", 60, "--k", 3, "--repeats", 2]
 
@@ -208,7 +208,7 @@ def test_reading_needs_no_write_and_writing_gets_one_message(released, home, tmp
     statuses, errors = on_a_small_disk(home, spoil, *reads, *writes, ["list"])
     assert statuses == [0] * len(reads) + [2] * len(writes) + [0], errors
     assert errors.count("Cannot write") == len(writes), errors
-    old = pd.read_csv(released / "interrupted.csv").drop(columns=UNREPEATABLE)
+    old = pd.read_csv(released / "interrupted.csv")
     pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "new.csv")[old.columns], old)
 
 

@@ -16,7 +16,7 @@ from tests.helpers import ROOT, UNREPEATABLE, contents
 
 
 def assert_same_values(new, old, ignoring=(), exact=True):
-    expected = pd.read_csv(old).drop(columns=list(ignoring))
+    expected = pd.read_csv(old).drop(columns=list(ignoring), errors="ignore")
     found = pd.read_csv(new)[expected.columns]
     pd.testing.assert_frame_equal(found, expected, check_exact=exact, **({} if exact else {"rtol": 1e-7}))
 
@@ -55,7 +55,7 @@ def test_a_flag_in_a_stored_note_becomes_an_option():
 
 @pytest.mark.slow
 def test_the_default_experiment_gives_the_released_table(released, kmexp, tmp_path):
-    assert kmexp("run", "--out", tmp_path / "new.csv")[0] == 0
+    assert kmexp("run", "--order", "shuffle", "--repeats", 10, "--out", tmp_path / "new.csv")[0] == 0
     assert_same_values(tmp_path / "new.csv", released / "default.csv", UNREPEATABLE, exact=False)
 
 

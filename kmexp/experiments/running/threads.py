@@ -1,0 +1,27 @@
+"""The same number of threads for every algorithm."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+
+import joblib
+from threadpoolctl import ThreadpoolController
+
+from kmexp.clustering.threads import thread_count, using_threads
+
+_pools = cache(ThreadpoolController)
+
+
+def common_threads() -> int:
+    """The most that both can have. Ours obey only Numba's variable, and scikit-learn only OpenMP's and the cores."""
+    openmp = os.environ.get("OMP_NUM_THREADS", "")
+    theirs = int(openmp) if openmp.isdecimal() and int(openmp) else joblib.cpu_count(only_physical_cores=True)
+    return int(min(thread_count(), theirs))
+
+
+@contextmanager
+def same_threads(count: int) -> Iterator[None]:
+    # BLAS threads spin after their work is done, and would slow the next fit.
+    with using_threads(count), _pools().limit(limits={"openmp": count, "blas": 1}):
+        yield

@@ -1,0 +1,137 @@
+"""Charts of paired effects: against a setting, and as a heat map."""
+
+from collections.abc import Hashable, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import plotly.graph_objects as go
+
+from kmexp.experiments.analysis.effects import effects_by
+from kmexp.experiments.analysis.pairs import Matchup, matchups, paired
+from kmexp.experiments.analysis.summary import format_value
+from kmexp.experiments.design.spec import axis_label
+from kmexp.methods.scores import MEASURES
+from kmexp.reports.lines import line_figure, line_with_band, setting_axis
+from kmexp.reports.style import GREY, NEUTRAL, Look, finish, looks, plain
+
+EFFECT_BANDS = "Paired effects have 95% intervals that hold for all points at once. The grey line is a tie."
+_RATIO_TICKS = np.array([1 / 100, 1 / 20, 0.1, 0.2, 0.3, 0.5, 0.7, 0.8, 0.9, 1, 1.1, 1.25, 1.5, 2, 3, 5, 10, 20, 100])
+
+
+def effect_chart(fits: pd.DataFrame, x: str, measure: str, baseline: str = "", height: int = 300) -> go.Figure | None:
+    """Each challenger's paired ratio or difference, with its band. None if there are no pairs."""
+    tables = {}
+    for matchup in matchups(fits, baseline):
+        pairs = paired(fits, matchup, measure)
+        if len(pairs) and x in pairs:
+            tables[matchup] = effects_by(pairs, measure, [x])
+    if not tables:
+        return None
+    look, ratio = looks(fits["algorithm"]), MEASURES[measure].ratio
+    traces = []
+    for matchup, table in tables.items():
+        hints = [f"{row['effect']:.3g}<br>{_interval(row, '{:.3g}')}, {row['pairs']} pairs" for row in _rows(table)]
+        middle, low, high = (table[column].to_numpy() for column in ("effect", "low", "high"))
+        name = matchup.challenger
+        traces += line_with_band(table[x], middle, low, high, plain(name, 40), look[name], hints)
+    everything, tie = pd.concat(tables.values()), float(ratio)
+    title = f"{'Ratio to' if ratio else 'Difference from'} {plain(next(iter(tables)).baseline, 30)}"
+    y_axis = _ratio_axis(everything) if ratio else {"rangemode": "tozero", "zeroline": False}
+    x_axis, layout = setting_axis(everything[x], x)
+    layout |= {
+        "xaxis": x_axis,
+        "yaxis": y_axis | {"title": {"text": title}, "automargin": True},
+        "shapes": [{"type": "line", "xref": "paper", "x0": 0, "x1": 1, "y0": tie, "y1": tie, "line": {"color": GREY}}],
+    }
+    return line_figure(traces, layout, height)
+
+
+def _rows(table: pd.DataFrame) -> list[dict[Hashable, Any]]:
+    return table.to_dict("records")
+
+
+def _ratio_axis(table: pd.DataFrame) -> dict[str, object]:
+    """Logarithmic, so that half and twice lie equally far from the tie, which is always in view."""
+    logs = np.log10([1.0, *table["effect"]])
+    ends = np.log10(table[["low", "high"]].to_numpy(float).clip(1e-300)).ravel()
+    ends = ends[np.isfinite(ends)].clip(logs.min() - 0.5, logs.max() + 0.5)  # the first repeats' bands are vast
+    low, high = min(-0.05, *logs, *ends) - 0.02, max(0.05, *logs, *ends) + 0.02
+    ticks = [1.0]
+    for side in (_RATIO_TICKS[_RATIO_TICKS > 1], _RATIO_TICKS[_RATIO_TICKS < 1][::-1]):
+        last = 1.0
+        for tick in side:
+            if abs(np.log10(tick / last)) > (high - low) / 9:
+                ticks.append(last := tick)
+    return {"type": "log", "range": [low, high], "tickvals": ticks, "ticktext": [f"{tick:g}×" for tick in ticks]}
+
+
+def _interval(row: Mapping[Hashable, float], number: str) -> str:
+    if np.isnan(row["low"]):
+        return "one repeat, so no interval"
+    return f"95% interval {number.format(row['low'])} to {number.format(row['high'])}"
+
+
+def _cell_text(row: Mapping[Hashable, float], number: str) -> str:
+    text = number.format(row["effect"]) + (" †" if row["not_converged"] else "")
+    if np.isnan(row["low"]):
+        return f"? {text}"
+    return text if row["sign"] else f"≈ {text}"
+
+
+def heat_map_key(table: pd.DataFrame, measure: str, matchup: Matchup, look: Mapping[str, Look]) -> list[str]:
+    definition, (ours, theirs) = MEASURES[measure], (matchup.challenger, matchup.baseline)
+    key = [f"Each cell is {ours} {'÷' if definition.ratio else '−'} {theirs}, over paired repeats."]
+    if not definition.better:
+        key.append("This measure names no winner.")
+    elif table["sign"].any():
+        key.append(
+            f"{look[ours].colour_name.capitalize()} cells are where {ours} does better, "
+            f"and {look[theirs].colour_name} ones where {theirs} does."
+        )
+    if (table["low"].notna() & table["sign"].eq(0)).any():
+        key.append("≈ marks a cell whose 95% interval, widened for the number of cells, includes a tie.")
+    if table["low"].isna().any():
+        key.append("? marks a cell with one repeat, which has no interval.")
+    if table["not_converged"].any():
+        key.append("† marks a cell with fits that did not converge.")
+    return key
+
+
+def effect_heat_map(
+    table: pd.DataFrame, x: str, y: str, measure: str, matchup: Matchup, look: Mapping[str, Look]
+) -> go.Figure:
+    """Draws a table from `effects_by`. A clear cell takes the colour of the algorithm that does better there."""
+    definition, rows = MEASURES[measure], _rows(table)
+    number = "{:.2f}×" if definition.ratio else "{:+.3f}"
+    cells = table.assign(
+        shade=(np.log(table["effect"]) if definition.ratio else table["effect"]) * table["sign"].abs(),
+        text=[_cell_text(row, number) for row in rows],
+        interval=[_interval(row, number) for row in rows],
+    ).pivot(index=y, columns=x)
+    colours = [look[matchup.challenger].colour, look[matchup.baseline].colour]
+    low, high = {"lower": colours, "higher": colours[::-1], None: ["#9970ab", "#5aae61"]}[definition.better]
+    shades = pd.DataFrame(cells["shade"], dtype=float)
+    reach = float(np.nanmax(np.abs(shades.to_numpy()))) or 1.0
+    heat = go.Heatmap(
+        x=[plain(format_value(value)) for value in shades.columns],
+        y=[plain(format_value(value)) for value in shades.index],
+        z=shades.to_numpy(),
+        text=cells["text"].fillna("").to_numpy(),
+        customdata=cells["interval"].fillna("").to_numpy(),
+        texttemplate="%{text}" if shades.size <= 400 else None,
+        textfont_color="#111",
+        hovertemplate="%{text}<br>%{customdata}<extra></extra>",
+        hoverongaps=False,
+        colorscale=[low, NEUTRAL, high],
+        zmin=-reach,
+        zmax=reach,
+        showscale=False,
+        xgap=2,
+        ygap=2,
+    )
+    axes = {
+        "xaxis": {"title": plain(axis_label(x)), "type": "category"},
+        "yaxis": {"title": plain(axis_label(y)), "type": "category"},
+    }
+    return finish(go.Figure(heat), min(700, 130 + 42 * len(shades)), 10, **axes)

@@ -1,0 +1,70 @@
+"""Sections that Compare and Results share: what was run, a close look at single fits, and the table of fits."""
+
+import pandas as pd
+import streamlit as st
+
+from kmexp.base.messages import counted
+from kmexp.experiments.analysis import summary
+from kmexp.experiments.storage.fits import fit_details
+from kmexp.experiments.storage.records import Experiment
+from kmexp.experiments.storage.samples import sample_of
+from kmexp.reports.fit_figures import clusterings_chart, convergence_chart
+from kmexp.ui.frame import chart, heading, notes
+from kmexp.ui.text import literal
+
+_CURVES = 10  # repeats drawn in the convergence chart
+_SECONDS = st.column_config.NumberColumn(format="%.5f")
+
+
+def show_subject(experiment: Experiment) -> None:
+    """What was run. The form above may have been changed since."""
+    spec = experiment.spec
+    parts = [spec.dataset, ", ".join(spec.features), f"k = {summary.describe_values(pd.Series(spec.k))}"]
+    st.markdown(literal(f"Results for {' · '.join(parts)} · {counted(spec.repeats, 'repeat')}"))
+
+
+def show_close_look(experiment: Experiment, fits: pd.DataFrame) -> None:
+    """Convergence and clusterings of `fits`, which share one setting and differ in algorithm and repeat."""
+    fits = fits[fits["error"].isna()]
+    if fits.empty:
+        return
+    first = fits.iloc[0]
+    details = fit_details(experiment, fits.loc[fits["repeat"] < first["repeat"] + _CURVES, "fit"].tolist())
+    setting = ", ".join(f"{summary.noun(name)} = {summary.format_value(first[name])}" for name in ("n_rows", "k"))
+    if fits["search"].notna().any():
+        heading("Convergence")
+        threshold = float((fits["tol"] * fits["k"]).max())
+        chart(convergence_chart(details, threshold), "convergence")
+        notes(
+            [
+                f"One line per fit, for up to {_CURVES} repeats at {setting}. "
+                "A fit stops when its movement falls below the dashed line."
+            ]
+        )
+    heading("The clusterings")
+    shown = set(fits.loc[fits["repeat"] == first["repeat"], "fit"])
+    space = sample_of(experiment, details[0])
+    chart(clusterings_chart(space.values, [detail for detail in details if detail.fit in shown]), "clusterings")
+    notes(
+        [
+            f"The first repeat at {setting}, drawn on {len(space.values):,} rows in one shared projection. "
+            "Diamonds are centres."
+        ]
+    )
+
+
+def show_fits(fits: pd.DataFrame) -> None:
+    """Columns that say the same of every fit are left to the download."""
+    constant = [
+        name
+        for name in (*summary.settings_of(fits), "threads", "host")
+        if name not in ("n_rows", "k") and fits[name].nunique() <= 1
+    ]
+    shown = fits.drop(columns=constant).dropna(axis=1, how="all")
+    st.dataframe(
+        shown,
+        hide_index=True,
+        height=320,
+        placeholder="",
+        column_config=dict.fromkeys(["runtime_s", "plain_runtime_s"], _SECONDS),
+    )
