@@ -20,3 +20,4 @@ with frame.page("Compare", LEAD):
             "You will get a verdict on time, iterations and cluster quality, with how sure it is. "
             "The run goes on in the background if you leave, and is kept under Results."
         )
+        compare.preload_charts()

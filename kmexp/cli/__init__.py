@@ -12,13 +12,23 @@ from kmexp.base.errors import InputError
 from kmexp.cli import data, experiments, segments
 from kmexp.cli.output import INTERRUPTED, SPELL_OUT
 from kmexp.cli.wording import worded
+from kmexp.experiments.design.spec import parse_spec
+from kmexp.methods import loading
 
 
 @click.command()
 @click.option("--port", type=click.IntRange(1, 65535), help="8501, or the next free one, unless given.")
 @click.option("--scheduler", metavar="ADDRESS", envvar="KMEXP_SCHEDULER", help="Run experiments on this Dask cluster.")
-def app(port: int | None, scheduler: str | None) -> None:
+@click.option(
+    "--algorithm",
+    "algorithms",
+    multiple=True,
+    metavar="FILE.py:CLASS",
+    help="Offer your own algorithm. Can be repeated.",
+)
+def app(port: int | None, scheduler: str | None, algorithms: tuple[str, ...]) -> None:
     """Start the dashboard, on this machine only."""
+    loading.offer(parse_spec({"algorithms": algorithms}, may_import=True).algorithms if algorithms else ())
     os.environ["KMEXP_SCHEDULER"] = scheduler or ""
     # By name, since the two shells share nothing else, and no other command should wait for Streamlit to load.
     importlib.import_module("kmexp.ui.server").serve(port)

@@ -8,20 +8,21 @@ from typing import Any
 import click
 
 from kmexp.base.errors import InputError
-from kmexp.cli.output import FILE, check_distinct, echo_table, kind_of, write_file
+from kmexp.base.paths import check_distinct, kind_of
+from kmexp.cli.output import FILE, echo_table, write_file
 from kmexp.cli.wording import worded
 from kmexp.datasets import library, overview
 from kmexp.datasets.catalogue import Dataset
 from kmexp.datasets.feature_sets import usable_feature_sets
 from kmexp.datasets.importing.options import LAYOUTS, SEPARATORS, ImportOptions
-from kmexp.datasets.importing.roles import ROLES
+from kmexp.datasets.importing.roles import ALL_ROLES
 from kmexp.reports.files import MEDIA_TYPES, table_bytes
 
 _REJECTED_SHOWN = 10
 
 
 def _role_options(command: Callable[..., None]) -> Callable[..., None]:
-    for role in reversed(ROLES):
+    for role in reversed(ALL_ROLES):
         command = click.option(f"--{role}", metavar="COLUMN", help=f'The {role} column, or "" for none.')(command)
     return command
 
@@ -44,9 +45,7 @@ def import_(file: Path, name: str | None, replace: bool, rejected: Path | None, 
     """Import a CSV, Excel or Parquet file. What is not given is worked out from the file."""
     kind = rejected and kind_of(rejected, MEDIA_TYPES)
     check_distinct(file, rejected)
-    roles = {role: column for role in ROLES if (column := given.pop(role)) is not None}
-    name = file.name.split(".")[0] if name is None else name
-    dataset = library.import_file(file, name, ImportOptions(roles=roles, **given), replace=replace)
+    dataset = library.import_file(file, name, ImportOptions.of(given), replace=replace)
     if as_json:
         click.echo(json.dumps(dataset.about.totals))
         for role, column in dataset.about.roles.items():
@@ -80,7 +79,7 @@ def datasets() -> None:
     faults = []
     rows = []
     for name in library.names():
-        if name in library.BUILT_IN and not library.is_built(name):
+        if library.is_built_in(name) and not library.is_built(name):
             rows.append([name, "", "built in, loaded on first use"])
             continue
         try:

@@ -1,5 +1,6 @@
 """`kmexp run`, `resume`, `list`, `cancel`, `delete` and `export`."""
 
+import re
 import shlex
 from pathlib import Path
 from typing import Any
@@ -8,11 +9,12 @@ import click
 import pandas as pd
 
 from kmexp.base.errors import InputError
-from kmexp.cli.output import FILE, INTERRUPTED, echo_table, kind_of, write_file
+from kmexp.base.paths import kind_of
+from kmexp.cli.output import FILE, INTERRUPTED, echo_table, write_file
 from kmexp.cli.wording import flag
 from kmexp.experiments.analysis import summary, verdict
 from kmexp.experiments.design.spec import Spec, fields, parse_spec
-from kmexp.experiments.design.toml import read_toml, to_toml
+from kmexp.experiments.design.toml import read_toml
 from kmexp.experiments.running import foreground, queue
 from kmexp.experiments.storage import records
 from kmexp.experiments.storage.fits import fits_table
@@ -21,12 +23,19 @@ from kmexp.experiments.storage.samples import centres_table
 from kmexp.methods.parameters import Choice, Name, Parameter
 from kmexp.methods.scores import MEASURES
 from kmexp.reports.files import MEDIA_TYPES, table_bytes
+from kmexp.workflows.exporting import KINDS, Export
 
-_KINDS = (*MEDIA_TYPES, "html")
 _LARGEST_SPEC = 2_000_000
 _MOST_ROWS_PRINTED = 40
 
-_out = click.option("--out", type=FILE, help="Write the results to a .csv, .xlsx, .parquet or .html file.")
+_out = click.option("--out", type=FILE, help="Write the results to a .csv, .xlsx, .parquet, .html or .tex file.")
+_set = click.option(
+    "--set",
+    "swept",
+    multiple=True,
+    metavar="CLASS.PARAMETER=LIST",
+    help="Sweep a parameter of your own algorithm. Can be repeated.",
+)
 _scheduler = click.option("--scheduler", metavar="ADDRESS", envvar="KMEXP_SCHEDULER", help="Run on this Dask cluster.")
 
 
@@ -34,7 +43,7 @@ def commands() -> list[click.Command]:
     options = [_option(parameter) for parameter in fields().values()]
     spec_file = click.Argument(["spec_file"], metavar="[SPEC.toml]", type=FILE, required=False)
     run = click.Command("run", callback=_run, params=[spec_file, *options], help=_run.__doc__)
-    return [_scheduler(_out(run)), resume, list_, cancel, delete, export]
+    return [_scheduler(_out(_set(run))), resume, list_, cancel, delete, export]
 
 
 def _option(parameter: Parameter) -> click.Option:
@@ -52,16 +61,17 @@ def _option(parameter: Parameter) -> click.Option:
     )
 
 
-def _run(spec_file: Path | None, scheduler: str | None, out: Path | None, **options: Any) -> int:
+def _run(
+    spec_file: Path | None, scheduler: str | None, out: Path | None, swept: tuple[str, ...], **options: Any
+) -> int:
     """Run a comparison or a sweep, and print the verdict. Options override the spec.
 
     A LIST is one value, several with commas between them, or a range such as 2..12, 2..20:2 or 1..16*2.
     """
-    if out:
-        kind_of(out, _KINDS)
-    given = {field: value for field, value in options.items() if value not in (None, ())}
-    spec = _spec_from(spec_file, given) if spec_file else parse_spec(given)
-    return _report(foreground.run(spec, scheduler), out)
+    _check_out(out)
+    given = {field: value for field, value in options.items() if value not in (None, ())} | _swept_parameters(swept)
+    spec = _spec_from(spec_file, given) if spec_file else parse_spec(given, may_import=True)
+    return _report(foreground.run(spec, scheduler, disposable=True), out)
 
 
 @click.command()
@@ -71,9 +81,8 @@ def _run(spec_file: Path | None, scheduler: str | None, out: Path | None, **opti
 @_out
 def resume(name: str, add_repeats: int, scheduler: str | None, out: Path | None) -> int:
     """Run what is left of an experiment, or add repeats to it."""
-    if out:
-        kind_of(out, _KINDS)
-    return _report(foreground.resume(records.named(name), scheduler, add_repeats), out)
+    _check_out(out)
+    return _report(foreground.resume(records.named(name), scheduler, add_repeats, disposable=True), out)
 
 
 @click.command("list")
@@ -82,7 +91,10 @@ def list_() -> None:
     known = records.experiments()
     echo_table(
         ["NAME", "STATE", "FITS", "DATASET", "CREATED"],
-        ([e.name, e.state, f"{e.done}/{e.total}", e.spec.dataset, f"{e.created:%Y-%m-%d %H:%M}"] for e in known),
+        (
+            [e.name, e.state, f"{e.done}/{e.total}", ", ".join(e.spec.dataset), f"{e.created:%Y-%m-%d %H:%M}"]
+            for e in known
+        ),
     )
     for experiment in known:
         if experiment.state == State.QUEUED and (ahead := queue.ahead_of(experiment)):
@@ -93,9 +105,7 @@ def list_() -> None:
 @click.argument("name")
 def cancel(name: str) -> None:
     """Stop an experiment. Its finished fits are kept, and it can be resumed."""
-    experiment = records.named(name)
-    if experiment.is_active:
-        experiment = queue.cancel_and_wait(experiment)
+    experiment = queue.cancel(records.named(name))
     click.echo(f"{experiment.name!r} is {experiment.state}, with {experiment.done:,} of {experiment.total:,} fits.")
 
 
@@ -110,26 +120,42 @@ def delete(name: str) -> None:
 
 @click.command()
 @click.argument("name")
-@click.option("--out", type=FILE, required=True, help="A .csv, .xlsx, .parquet or .html file, or .toml for the spec.")
+@click.option("--out", type=FILE, required=True, help=f"Its ending gives the format: {', '.join(KINDS)}.")
 @click.option("--summary", is_flag=True, help="Medians and quartiles over repeats, not a row per fit.")
 @click.option("--effects", is_flag=True, help="Paired effects with their intervals, by setting and pooled.")
+@click.option(
+    "--ranks", is_flag=True, help="Mean ranks over the datasets; as a figure, the critical-difference diagram."
+)
+@click.option("--measure", metavar="COLUMN", help="What a figure shows, such as silhouette.")
 @click.option("--baseline", default="", metavar="ALGORITHM", help="What the others are compared with.")
 @click.option("--centres", type=int, metavar="FIT", help="The centres of the fit with this number.")
-def export(name: str, out: Path, baseline: str, centres: int | None, **tables: bool) -> None:
-    """Write an experiment's results to a file."""
-    kind = kind_of(out, (*_KINDS, "toml") if centres is None else MEDIA_TYPES)
+def export(name: str, out: Path, baseline: str, centres: int | None, measure: str | None, **tables: bool) -> None:
+    """Write an experiment's results, a figure or its spec to a file."""
+    kind = kind_of(out, KINDS if centres is None else MEDIA_TYPES)
     asked = [table for table, wanted in tables.items() if wanted]
     if len(asked) + (centres is not None) > 1:
         raise InputError("Ask for one table at a time.")
     experiment = records.named(name).against(baseline)
     if centres is not None:
         write_file(out, table_bytes({"centres": centres_table(experiment, centres)}, kind))
-    elif kind == "toml":
-        write_file(out, to_toml(experiment.spec).encode())
-    else:
-        if experiment.state != State.FINISHED:
-            click.echo(f"It is {experiment.state}, with {experiment.done:,} of {experiment.total:,} fits.", err=True)
-        _write_results(experiment, fits_table(experiment), out, asked[0] if asked else "fits")
+        return
+    if experiment.state != State.FINISHED:
+        click.echo(f"It is {experiment.state}, with {experiment.done:,} of {experiment.total:,} fits.", err=True)
+    write_file(out, Export(experiment, fits_table(experiment)).file(kind, asked[0] if asked else None, measure))
+
+
+def _check_out(out: Path | None) -> None:
+    if out and kind_of(out, KINDS) in ("svg", "pdf"):
+        from kmexp.reports.printing import check_can_print
+
+        check_can_print()
+
+
+def _swept_parameters(settings: tuple[str, ...]) -> dict[str, str]:
+    for setting in settings:
+        if not re.fullmatch(r"\w+\.\w+=.+", setting):
+            raise InputError(f"Write it as Class.parameter=1,2,4, not {setting!r}.", about="set")
+    return dict(setting.split("=", 1) for setting in settings)
 
 
 def _spec_from(path: Path, overrides: dict[str, Any]) -> Spec:
@@ -138,19 +164,13 @@ def _spec_from(path: Path, overrides: dict[str, Any]) -> Spec:
             raise InputError(
                 f"{path} is larger than a spec can be ({_LARGEST_SPEC // 10**6} MB). To add data, use kmexp import."
             )
-        return parse_spec(read_toml(path.read_bytes()) | overrides)
+        return parse_spec(read_toml(path.read_bytes()) | overrides, may_import=True)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
     except InputError as error:
         if error.message.about and error.message.about not in overrides:  # a field of the file, and not a flag
             raise InputError(f"{path.name}: {error}") from error
         raise
-
-
-def _write_results(experiment: Experiment, fits: pd.DataFrame, out: Path, table: str = "fits") -> None:
-    from kmexp.reports.report import experiment_file  # Plotly is slow to import
-
-    write_file(out, experiment_file(experiment, fits, kind_of(out, _KINDS), table))
 
 
 def _resuming(experiment: Experiment, *options: str) -> str:
@@ -165,11 +185,11 @@ def _report(experiment: Experiment, out: Path | None) -> int:
         return INTERRUPTED
     fits = fits_table(experiment)
     if out:  # first, so that a closed pipe cannot cost the file
-        _write_results(experiment, fits, out)
+        write_file(out, Export(experiment, fits).file(kind_of(out, KINDS)))
     click.echo(f"{experiment.name}: finished, {experiment.total:,} fits\n")
     _echo_medians(fits)
     found = verdict.verdicts(fits, experiment.spec.baseline)
-    click.echo("\n".join([verdict.as_text(fits, found), *experiment.notes]))
+    click.echo("\n".join([verdict.as_text(fits, found, experiment.spec.baseline), *experiment.notes]))
     if any(finding.is_open for one in found for finding in one.findings):
         click.echo(f"To narrow the intervals: {_resuming(experiment, f'--add-repeats={experiment.spec.repeats}')}")
     return 0 if fits["error"].isna().any() else 1
@@ -177,7 +197,7 @@ def _report(experiment: Experiment, out: Path | None) -> int:
 
 def _echo_medians(fits: pd.DataFrame) -> None:
     measures = [name for name in summary.measured(fits) if MEASURES[name].verdict]
-    table = summary.summarise(fits, summary.swept(fits) or ["n_rows"], measures)
+    table = summary.summarise(fits, summary.swept(fits) or ["n_rows"], measures, repeated=False)
     table = table.drop(columns=[name for name in table.columns if name.endswith(("_q25", "_q75"))])
     if 0 < len(table) <= _MOST_ROWS_PRINTED:
         header = [name.removesuffix("_median") for name in table.columns]

@@ -1,14 +1,12 @@
 """Writing files and tables for the terminal."""
 
 import codecs
-import os
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import click
 from rich.cells import cell_len
 
-from kmexp.base.errors import InputError
 from kmexp.base.home import write_atomically
 
 FILE = click.Path(dir_okay=False, path_type=Path, readable=False)
@@ -25,25 +23,6 @@ def _spell_out(error: UnicodeError) -> tuple[str, int]:
 
 
 codecs.register_error(SPELL_OUT, _spell_out)
-
-
-def kind_of(path: Path, kinds: Collection[str]) -> str:
-    """The format that a file's ending asks for. Call it before any work, so that no work is wasted."""
-    kind = path.suffix.lower().removeprefix(".")
-    if kind not in kinds:
-        raise InputError(
-            f"Cannot tell what format {path.name!r} should have. End it in {', '.join('.' + k for k in kinds)}."
-        )
-    if not path.parent.is_dir() or not os.access(path.parent, os.W_OK):
-        raise InputError(f"Cannot write {path}: the folder {path.parent} is missing or not writable.")
-    return kind
-
-
-def check_distinct(*paths: Path | None) -> None:
-    resolved = [path.resolve() for path in paths if path]
-    for path in resolved:
-        if resolved.count(path) > 1:
-            raise InputError(f"{path.name} is named twice, and would be overwritten. Give each file its own name.")
 
 
 def write_file(path: Path, content: bytes) -> None:

@@ -7,7 +7,8 @@ import click
 from click.core import ParameterSource
 
 from kmexp.base.errors import InputError
-from kmexp.cli.output import FILE, check_distinct, echo_table, kind_of, write_file
+from kmexp.base.paths import check_distinct, kind_of
+from kmexp.cli.output import FILE, echo_table, write_file
 from kmexp.datasets import library
 from kmexp.datasets.catalogue import Dataset
 from kmexp.datasets.feature_sets import default_feature_set

@@ -5,7 +5,7 @@ import numpy as np
 from kmexp.clustering.compiling import TILE, Floats, Indices, kernel
 from kmexp.clustering.distances import chunk_edges, distances_to_own_centre, fill_tile, tile_distances
 from kmexp.clustering.exponential import decay, weighted_sum
-from kmexp.clustering.losses import BoundedLoss, Loss
+from kmexp.clustering.losses import BoundedLoss, Loss, SquaredLoss
 from kmexp.clustering.rows import Rows
 from kmexp.clustering.threads import claim, threaded
 
@@ -22,6 +22,9 @@ def best_new_centre(rows: Rows, squared: Floats, loss: Loss, trials: int, rng: n
     `squared` holds each row's squared distance to its nearest centre so far.
     """
     candidates = rows.values[draw(rows.weigh(loss.of(squared)), trials, rng)]
+    if not isinstance(loss, SquaredLoss | BoundedLoss):
+        after = [rows.weigh(loss.of(np.minimum(squared, distances_to(rows, one)))).sum() for one in candidates]
+        return candidates[np.argmin(after)]
     beta = loss.beta if isinstance(loss, BoundedLoss) else 0.0
     edges = chunk_edges(rows.count)
     objectives = np.empty((len(edges) - 1, trials))

@@ -46,7 +46,11 @@ class About:
     notes: list[Note] = field(default_factory=list)
     has_times: bool = False
     discount_is_rate: bool = False
-    has_truth: bool = False
+    has_truth: bool = False  # the column `truth` numbers each row's true cluster, with −1 where it is not known
+
+    @property
+    def is_generated(self) -> bool:
+        return self.has_truth and "label" not in self.roles
 
     def write(self, connection: sql.Connection) -> None:
         connection.execute("CREATE TABLE about AS SELECT ?::VARCHAR AS json", [_ABOUT.dump_json(self).decode()])
@@ -93,16 +97,11 @@ def path_of(name: str) -> Path | None:
 
 def find(name: str) -> Dataset | None:
     path = path_of(name)
-    return None if path is None else _open(name, path)
+    return None if path is None else open_file(name, path)
 
 
 def name_of(dataset_id: str) -> str | None:
     return next((name for name, known in _read_index().items() if known == dataset_id), None)
-
-
-def find_by_id(dataset_id: str) -> Dataset | None:
-    name = name_of(dataset_id)
-    return None if name is None else _open(name, _path(dataset_id))
 
 
 def add(draft: Path, name: str, *, replace: bool = False) -> Dataset:
@@ -114,7 +113,7 @@ def add(draft: Path, name: str, *, replace: bool = False) -> Dataset:
         with writing_to(made_folder("datasets")):
             draft.replace(path)
         index[name] = path.stem
-    return _open(name, path)
+    return open_file(name, path)
 
 
 def add_built_in(draft: Path, name: str) -> None:
@@ -180,7 +179,7 @@ def _damaged(name: str, path: Path) -> InputError:
     )
 
 
-def _open(name: str, path: Path) -> Dataset:
+def open_file(name: str, path: Path) -> Dataset:
     return Dataset(name, path, _read_about(name, path, path.stat().st_size if path.exists() else 0))
 
 

@@ -79,7 +79,7 @@ def build_features(
         list(query.columns),
         values,
         notes,
-        "none" if about.has_truth else feature_set.scaling,
+        "none" if about.is_generated else feature_set.scaling,
         query.basis,
         query.counts_baskets,
         truth=beside["truth"].to_numpy() if "truth" in extras else None,

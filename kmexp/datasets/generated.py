@@ -47,18 +47,23 @@ GENERATED = {
 
 def write_generated(blobs: Blobs) -> Path:
     values, truth = blobs.draw(np.random.default_rng(0))
-    table = pd.DataFrame(values).add_prefix("v").assign(line=range(1, blobs.rows + 1), truth=truth)
     note = f"Generated: {blobs.k} Gaussian clusters, at least {blobs.separation:g} standard deviations apart."
+    about = About(
+        layout="table",
+        totals={"rows": blobs.rows, "rejected_rows": 0},
+        numeric_columns=[f"x{column + 1}" for column in range(blobs.columns)],
+        notes=[Message(note)],
+        has_truth=True,
+    )
+    return write_labelled(values, truth, about)
+
+
+def write_labelled(values: NDArray[np.float64], truth: NDArray[np.int64], about: About) -> Path:
+    table = pd.DataFrame(values).add_prefix("v").assign(line=range(1, len(values) + 1), truth=truth)
     path = scratch_path(".duckdb")
     with sql.connect(path, write=True) as connection:
-        connection.register("generated", table)
-        connection.execute("CREATE TABLE lines AS SELECT *, line::VARCHAR AS id FROM generated")
+        connection.register("labelled", table)
+        connection.execute("CREATE TABLE lines AS SELECT *, line::VARCHAR AS id FROM labelled")
         connection.execute("CREATE TABLE rejected (line BIGINT, reason VARCHAR, text VARCHAR)")
-        About(
-            layout="table",
-            totals={"rows": blobs.rows, "rejected_rows": 0},
-            numeric_columns=[f"x{column + 1}" for column in range(blobs.columns)],
-            notes=[Message(note)],
-            has_truth=True,
-        ).write(connection)
+        about.write(connection)
     return path

@@ -1,10 +1,11 @@
 """Every dataset that a user can name: the built-in ones, made on first use, and the imported ones."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from kmexp.base.errors import InputError, check_choice, checked_name
 from kmexp.base.home import app_root
-from kmexp.datasets import catalogue
+from kmexp.datasets import bundled, catalogue
 from kmexp.datasets.catalogue import Dataset
 from kmexp.datasets.generated import GENERATED, write_generated
 from kmexp.datasets.importing.draft import build_draft
@@ -28,16 +29,39 @@ _SUPERMARKET_ROLES = {
 
 def names() -> list[str]:
     imported = sorted((name for name in catalogue.stored_names() if name not in BUILT_IN), key=str.casefold)
-    return [SUPERMARKET, *imported, *GENERATED]
+    return list(dict.fromkeys([SUPERMARKET, *imported, *GENERATED, *bundled.CREDITS]))
+
+
+def split_names(texts: Sequence[str]) -> list[str]:
+    """Commas part names, unless they belong to one."""
+    known, found = set(names()), []
+    for text in texts:
+        pieces = text.split(",")
+        while pieces:
+            lengths = (n for n in range(len(pieces), 1, -1) if ",".join(pieces[:n]).strip() in known)
+            length = next(lengths, 1)
+            found.append(",".join(pieces[:length]).strip())
+            pieces = pieces[length:]
+    return list(dict.fromkeys(found))
+
+
+def is_built_in(name: str) -> bool:
+    return name in BUILT_IN or _is_bundled(name)
+
+
+def _is_bundled(name: str) -> bool:
+    return name in bundled.CREDITS and catalogue.path_of(name) is None
 
 
 def is_built(name: str) -> bool:
-    path = catalogue.path_of(name)
+    path = bundled.path_of(name) if _is_bundled(name) else catalogue.path_of(name)
     return path is not None and path.exists()
 
 
 def open_dataset(name: str) -> Dataset:
     check_choice("dataset", name, names())
+    if _is_bundled(name):
+        return _open_bundled(name)
     if name in BUILT_IN and not is_built(name):
         catalogue.add_built_in(_build(name), name)
     dataset = catalogue.find(name)
@@ -46,7 +70,23 @@ def open_dataset(name: str) -> Dataset:
     return dataset
 
 
-def import_file(path: Path, name: str, options: ImportOptions | None = None, *, replace: bool = False) -> Dataset:
+def find_by_id(dataset_id: str) -> Dataset | None:
+    if dataset_id in bundled.CREDITS:
+        return _open_bundled(dataset_id)
+    name = catalogue.name_of(dataset_id)
+    return None if name is None else open_dataset(name)
+
+
+def _open_bundled(name: str) -> Dataset:
+    if not bundled.path_of(name).exists():
+        bundled.build(name)
+    return catalogue.open_file(name, bundled.path_of(name))
+
+
+def import_file(
+    path: Path, name: str | None, options: ImportOptions | None = None, *, replace: bool = False
+) -> Dataset:
+    name = path.name.split(".")[0] if name is None else name
     check_new_name(name, replace=replace)  # before the work, which can take minutes
     return save_draft(build_draft(path, options or ImportOptions()), name, replace=replace)
 

@@ -1,5 +1,6 @@
 """The algorithms that an experiment can compare, each with its parameters."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -41,6 +42,9 @@ BETA = Parameter(
     1.0,
     column="beta_multiple",
 )
+TRIM = Parameter(
+    "trim", "Trimmed share", "For trimmed: the share of the rows that count for nothing.", Number(0, 0.5), 0.1
+)
 LOOP = (INIT, SEARCH, TOL, MAX_ITER)  # the fits of a pair share these
 EVERYDAY = (INIT, SEARCH, BETA, TOL, MAX_ITER)  # in every spec and result table, whichever algorithms run
 
@@ -49,29 +53,47 @@ def _fit_centres(model: Any, values: Floats) -> None:
     model.fit_centres(values)
 
 
+def _loop_settings(request: Request) -> tuple[Any, ...]:
+    return request.k, request.start, request.restarts, request[MAX_ITER], request[TOL], request[SEARCH], request.seed
+
+
 def _standard(request: Request) -> Estimator:
-    return kmexp.KMeans(
-        request.k, request.start, request.restarts, request[MAX_ITER], request[TOL], request[SEARCH], request.seed
-    )
+    return kmexp.KMeans(*_loop_settings(request))
 
 
 def _improved(request: Request) -> Estimator:
     from kmexp.clustering.beta import auto_beta
 
-    return kmexp.ExpKMeans(
-        request.k,
-        request.start,
-        request.restarts,
-        request[MAX_ITER],
-        request[TOL],
-        request[SEARCH],
-        request.seed,
-        beta=request[BETA] * auto_beta(request.rows),
-    )
+    model = kmexp.ExpKMeans(*_loop_settings(request))
+    model.beta = request[BETA] * auto_beta(request.rows)
+    return model
 
 
 def _robust(request: Request) -> Estimator:
     return kmexp.RobustKMeans(request.k, request.seed)
+
+
+def _kmedians(request: Request) -> Estimator:
+    from kmexp.clustering.baselines import WithLoss
+    from kmexp.clustering.losses.medians import MedianLoss
+
+    return WithLoss(MedianLoss(), *_loop_settings(request))
+
+
+def _trimmed(request: Request) -> Estimator:
+    from kmexp.clustering.baselines import WithLoss
+    from kmexp.clustering.losses.trimmed import TrimmedLoss
+
+    return WithLoss(TrimmedLoss(request[TRIM]), *_loop_settings(request))
+
+
+def _minibatch(request: Request) -> Estimator:
+    from sklearn.cluster import MiniBatchKMeans
+
+    model: Estimator = MiniBatchKMeans(
+        request.k, init=request.start, n_init=request.restarts, max_iter=request[MAX_ITER], random_state=request.seed
+    )
+    return model
 
 
 def _sklearn(request: Request) -> Estimator:
@@ -95,6 +117,9 @@ ALGORITHMS = {
     "standard": Algorithm("k-means with the squared distance", _standard, LOOP, fit=_fit_centres),
     "improved": Algorithm("the paper's bounded distance", _improved, (*LOOP, BETA), fit=_fit_centres),
     "robust": Algorithm("the bounded distance with its own scale, start and swaps", _robust, fit=_fit_centres),
+    "kmedians": Algorithm("k-medians, with the plain distance", _kmedians, LOOP, fit=_fit_centres),
+    "trimmed": Algorithm("k-means without the farthest rows", _trimmed, (*LOOP, TRIM), fit=_fit_centres),
+    "minibatch": Algorithm("scikit-learn's MiniBatchKMeans", _minibatch, (INIT, MAX_ITER), skips={"init": ("grow",)}),
     "sklearn": Algorithm("scikit-learn's KMeans", _sklearn, (INIT, TOL, MAX_ITER), skips={"init": ("grow",)}),
 }
 
@@ -103,7 +128,7 @@ def summaries() -> dict[str, str]:
     return {name: algorithm.summary for name, algorithm in ALGORITHMS.items()}
 
 
-def parameters_of(*names: str) -> dict[str, Parameter]:
-    """The everyday parameters, and then those of the named algorithms."""
-    own = (parameter for name in names for parameter in ALGORITHMS[name].parameters)
+def parameters_of(algorithms: Iterable[Algorithm]) -> dict[str, Parameter]:
+    """The everyday parameters, and then those of the given algorithms."""
+    own = (parameter for algorithm in algorithms for parameter in algorithm.parameters)
     return {parameter.name: parameter for parameter in (*EVERYDAY, *own)}

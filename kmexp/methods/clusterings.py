@@ -1,5 +1,6 @@
 """Scoring a clustering. Every algorithm is scored on the same clean rows, with the same sample and the same β."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -7,16 +8,17 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
-from sklearn.metrics import adjusted_rand_score
+from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score
 
 from kmexp.clustering.beta import auto_beta
 from kmexp.clustering.compiling import Floats, Labels
 from kmexp.clustering.distances import all_distances, distances_to_own_centre, sums_by_label
 from kmexp.clustering.losses import BoundedLoss
+from kmexp.clustering.losses.base import weighted_means
 from kmexp.clustering.losses.squared import cluster_means
 from kmexp.clustering.rows import Rows
-
-SILHOUETTE_SAMPLE = 2000
+from kmexp.methods.estimator import Estimator
+from kmexp.methods.scores import SILHOUETTE_SAMPLE
 
 
 class Slice:
@@ -36,7 +38,8 @@ class Slice:
     @cached_property
     def true_centres(self) -> Floats:
         assert self.truth is not None
-        return np.array([self.rows.values[self.truth == cluster].mean(axis=0) for cluster in np.unique(self.truth)])
+        classes = np.unique(self.truth[self.truth >= 0])
+        return np.array([self.rows.values[self.truth == one].mean(axis=0) for one in classes])
 
 
 @dataclass(frozen=True)
@@ -44,6 +47,29 @@ class Clustering:
     centres: Floats
     labels: Labels
     planted_labels: Labels | None = None  # of the outliers that were added to the slice
+    has_noise: bool | None = None  # whether cluster 0 is the rows labelled −1; None for our own algorithms
+
+    @property
+    def real_centres(self) -> Floats:
+        return self.centres[1:] if self.has_noise else self.centres
+
+
+def outside_clustering(model: Estimator, rows: Rows, real_rows: int) -> Clustering:
+    """Its own labels, whatever they are. Its centres are used if they fit those, and cluster means otherwise."""
+    given = np.asarray(model.labels_)
+    if given.shape != (rows.count,):
+        raise ValueError(f"labels_ has the shape {given.shape}, and there are {rows.count} rows")
+    noise = given == -1
+    names, positions = np.unique(given[~noise], return_inverse=True)
+    labels = np.zeros(rows.count, np.int32)
+    labels[~noise] = positions + noise.any()
+    count = len(names) + noise.any()
+    centres = weighted_means(rows.values, labels, np.ones(rows.count), np.zeros((count, rows.width)))[0]
+    own = np.asarray(getattr(model, "cluster_centers_", None))
+    usable = own.shape[1:] == (rows.width,) and own.dtype.kind in "fiu" and np.isfinite(own).all()
+    if usable and names.dtype.kind in "iu" and set(names) <= set(range(len(own))):
+        centres[int(noise.any()) :] = own[names]
+    return Clustering(centres, labels[:real_rows], labels[real_rows:], bool(noise.any()))
 
 
 class Outcome:
@@ -52,8 +78,8 @@ class Outcome:
     def __init__(self, rows: Slice, found: Clustering, on_clean_rows: Clustering | None = None) -> None:
         self._slice, self._values = rows, rows.rows.values
         self._centres, self._labels, self._reference = found.centres, found.labels, on_clean_rows
-        self._planted = found.planted_labels
-        self.sizes = np.bincount(self._labels, minlength=len(self._centres))
+        self._found, self._planted = found, found.planted_labels
+        self.sizes: NDArray[np.int64] = np.bincount(self._labels, minlength=len(self._centres))
         self._filled = self.sizes > 0
         self._comparable = 1 < self._filled.sum() < len(self._values)
 
@@ -107,21 +133,44 @@ class Outcome:
         return float(between * (rows - k) / (within * (k - 1)))
 
     def adjusted_rand(self) -> float | None:
-        return None if self._slice.truth is None else float(adjusted_rand_score(self._slice.truth, self._labels))
+        return self._against_truth(adjusted_rand_score)
+
+    def nmi(self) -> float | None:
+        return self._against_truth(normalized_mutual_info_score)
+
+    def _against_truth(self, score: Callable[[NDArray[np.int64], Labels], float]) -> float | None:
+        """Over the rows that have a true label."""
+        truth = self._slice.truth
+        if truth is None or not (known := truth >= 0).any():
+            return None
+        return float(score(truth[known], self._labels[known]))
 
     def centroid_index(self) -> int | None:
-        return None if self._slice.truth is None else centroid_index(self._centres, self._slice.true_centres)
+        if self._slice.truth is None or not len(self._slice.true_centres) or not len(self._found.real_centres):
+            return None
+        return centroid_index(self._found.real_centres, self._slice.true_centres)
+
+    def clusters_found(self) -> int | None:
+        return None if self._found.has_noise is None else len(self._found.real_centres)
+
+    def noise_rows(self) -> int | None:
+        if self._found.has_noise is None:
+            return None
+        return int(self.sizes[0]) if self._found.has_noise else 0
 
     def centre_shift(self) -> float | None:
         if self._reference is None:
             return None
-        apart = cdist(self._centres, self._reference.centres)
+        apart = cdist(self._found.real_centres, self._reference.real_centres)
+        if not apart.size:
+            return None
         return float(apart[linear_sum_assignment(apart)].mean() * np.sqrt(self._slice.beta))
 
     def wasted_centres(self) -> int | None:
         if self._reference is None or self._planted is None:
             return None
-        return int((np.bincount(self._planted, minlength=len(self.sizes)) > self.sizes).sum())
+        wasted = np.bincount(self._planted, minlength=len(self.sizes)) > self.sizes
+        return int(wasted[1:].sum() if self._found.has_noise else wasted.sum())
 
     def label_agreement(self) -> float | None:
         return None if self._reference is None else float(adjusted_rand_score(self._reference.labels, self._labels))

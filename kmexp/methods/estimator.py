@@ -16,13 +16,11 @@ Floats = NDArray[np.float64]
 
 
 class Estimator(Protocol):
+    """`cluster_centers_`, `n_iter_` and `converged_` are read too, if it has them."""
+
     labels_: NDArray[np.int32]
-    cluster_centers_: Floats
-    n_iter_: int
 
     def fit(self, X: Floats, /) -> object: ...
-
-    def predict(self, X: Floats, /) -> NDArray[np.int32]: ...
 
 
 @dataclass(frozen=True)
@@ -47,3 +45,8 @@ class Algorithm:
     parameters: tuple[Parameter, ...] = ()  # only these multiply its fits in a sweep
     skips: Mapping[str, tuple[Value, ...]] = field(default_factory=dict)  # values that it cannot take
     fit: Callable[[Estimator, Floats], object] = lambda model, values: model.fit(values)  # what is timed
+    code: Mapping[str, str] = field(default_factory=dict)  # what identifies an outside algorithm's code
+
+    @property
+    def is_outside(self) -> bool:
+        return bool(self.code)

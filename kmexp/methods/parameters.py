@@ -64,12 +64,22 @@ class Name:
     """Users' own text, which is taken whole: its commas and capitals mean nothing."""
 
     may_be_empty: bool = False
-    of_column: bool = False  # a file's header can be any text
+    any_text: bool = False  # as a header can be, or several names in one
 
     def checked(self, value: object) -> Value:
-        if isinstance(value, str) and (self.of_column or (self.may_be_empty and not value)):
+        if isinstance(value, str) and (self.any_text or (self.may_be_empty and not value)):
             return value
         return checked_name(value)
+
+
+@dataclass(frozen=True)
+class Anything:
+    """For a parameter of an outside algorithm, which judges its own values."""
+
+    def checked(self, value: object) -> Value:
+        if isinstance(value, str | bool | None) or (isinstance(value, int | float) and math.isfinite(value)):
+            return value
+        raise InputError(f"Give numbers, words, True, False or None, not {value!r}.")
 
 
 COUNT = Number(1, LARGEST_COUNT, whole=True)

@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from kmexp.methods.clusterings import Outcome
 
+SILHOUETTE_SAMPLE = 2000
+
 
 @dataclass(frozen=True)
 class Measure:
@@ -119,6 +121,28 @@ SCORES = {
         lambda outcome: outcome.adjusted_rand(),
         optional=True,
         verdict=True,
+    ),
+    "nmi": Measure(
+        "Normalised mutual information",
+        "What the clusters and the true ones tell of each other: 1 is everything and 0 is nothing.",
+        "higher",
+        lambda outcome: outcome.nmi(),
+    ),
+    "clusters_found": Measure(
+        "Clusters found",
+        "By an outside algorithm, which may not heed k.",
+        None,
+        lambda outcome: outcome.clusters_found(),
+        whole=True,
+        optional=True,
+    ),
+    "noise_rows": Measure(
+        "Rows labelled −1",
+        "Rows that an outside algorithm left in no cluster. They are scored as one more cluster.",
+        None,
+        lambda outcome: outcome.noise_rows(),
+        whole=True,
+        optional=True,
     ),
     "centroid_index": Measure(
         "Centroid index",

@@ -40,12 +40,13 @@ def clusterings_chart(sample: Floats, fits: Sequence[FitDetail]) -> go.Figure:
     """The same rows in the same projection. Clusters that match the first fit's get its colours."""
     project = Projection(sample)
     flat = project(sample)
-    titles = [plain(fit.algorithm) + ("" if fit.converged else " (not converged)") for fit in fits]
+    titles = [plain(fit.algorithm) + ("" if fit.converged is not False else " (not converged)") for fit in fits]
     figure = make_subplots(
         1, len(fits), shared_xaxes="all", shared_yaxes="all", subplot_titles=titles, horizontal_spacing=0.02
     )
     for column, fit in enumerate(fits, start=1):
-        centres = fit.centres[linear_sum_assignment(cdist(fits[0].centres, fit.centres))[1]]
+        matched = linear_sum_assignment(cdist(fits[0].centres, fit.centres))[1].tolist()
+        centres = fit.centres[list(dict.fromkeys([*matched, *range(len(fit.centres))]))]
         colours = np.array([cluster_colour(index) for index in range(len(centres))])
         marker = {"size": 4, "opacity": 0.65, "color": colours[cdist(sample, centres).argmin(axis=1)].tolist()}
         figure.add_scatter(

@@ -44,14 +44,16 @@ _LOOKS = {
     "improved": Look("#e69f00", "orange", "diamond"),
     "robust": Look("#009e73", "green", "square"),
     "sklearn": Look("#cc79a7", "pink", "x"),
+    "kmedians": Look("#7b6cd9", "violet", "triangle-up"),
+    "trimmed": Look("#999933", "olive", "triangle-down"),
+    "minibatch": Look("#a6611a", "brown", "pentagon"),
 }
 _SPARE_LOOKS = (
     Look("#d55e00", "red", "star"),
-    Look("#7b6cd9", "violet", "triangle-up"),
-    Look("#999933", "olive", "triangle-down"),
     Look("#44aa99", "teal", "cross"),
-    Look("#a6611a", "brown", "pentagon"),
     Look("#aa4499", "purple", "hexagon"),
+    Look("#56b4e9", "sky blue", "hourglass"),
+    Look("#8c8c8c", "grey", "bowtie"),
 )
 
 
@@ -83,6 +85,12 @@ def finish(figure: go.Figure, height: int = 340, top: int = 36, /, **layout: Any
     figure.update_yaxes(automargin=True)
     figure.update_annotations(font_size=14, yshift=6)
     return figure
+
+
+def chart_config(name: str) -> dict[str, Any]:
+    """One button, which saves the chart as SVG."""
+    saved = {"format": "svg", "filename": name.replace(" ", "-")}
+    return {"modeBarButtons": [["toImage"]], "toImageButtonOptions": saved, "displaylogo": False}
 
 
 def axis_scale(values: ArrayLike, ratio: float = 12) -> dict[str, Any]:

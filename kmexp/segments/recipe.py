@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from kmexp.datasets.catalogue import Dataset
 from kmexp.datasets.features import FeatureTable, build_features
 from kmexp.datasets.scaling import SCALINGS, Floats, Scaling, Theta
 from kmexp.methods.algorithms import ALGORITHMS
-from kmexp.methods.estimator import Estimator, Request
+from kmexp.methods.estimator import Request
 
 RESTARTS = 10  # for the algorithms that depend on their start
 MOST_SEGMENTS = 100
@@ -33,7 +34,7 @@ class Recipe:
             if not (math.isfinite(weight) and 0 <= weight <= 1e6):
                 raise InputError(f"The weight of {column!r} must be a number from 0 to a million, not {weight}.")
 
-    def cluster(self, points: Floats, k: int, restarts: int = RESTARTS) -> Estimator:
+    def cluster(self, points: Floats, k: int, restarts: int = RESTARTS) -> Any:
         from kmexp.clustering.rows import Rows
 
         model = ALGORITHMS[self.algorithm].build(Request(Rows(points), k, self.seed % 2**32, restarts=restarts))

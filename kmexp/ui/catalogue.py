@@ -38,7 +38,7 @@ def show() -> None:
         with st.container(width=380):
             name = pickers.pick_dataset_name("data dataset")
         new_name, delete = None, False
-        if name not in library.BUILT_IN:  # by name alone, so that a damaged dataset can be deleted too
+        if not library.is_built_in(name):  # by name alone, so that a damaged dataset can be deleted too
             key = str(catalogue.path_of(name))
             new_name = frame.renamed(name, key)
             delete = frame.confirmed("Delete", f"Delete “{name}” for good? Results made from it stay readable.", key)

@@ -3,14 +3,14 @@
 from functools import partial
 from itertools import cycle
 
+import plotly.graph_objects as go
 import streamlit as st
 
 from kmexp.experiments.analysis import summary
 from kmexp.experiments.design.spec import Spec, fields, parse_spec
 from kmexp.experiments.storage import records
 from kmexp.experiments.storage.records import Experiment
-from kmexp.methods.algorithms import parameters_of
-from kmexp.reports.report import experiment_file
+from kmexp.methods.algorithms import ALGORITHMS, parameters_of
 from kmexp.ui import frame, pickers
 from kmexp.ui.charts import show_three_measures
 from kmexp.ui.fields import field
@@ -18,6 +18,7 @@ from kmexp.ui.fits import show_close_look, show_fits, show_subject
 from kmexp.ui.pickers import kept
 from kmexp.ui.progress import fits_of, read_ahead
 from kmexp.ui.verdicts import baseline_of, show_verdict
+from kmexp.workflows.exporting import Export
 
 _DEFAULT = Spec()
 
@@ -33,7 +34,7 @@ def form() -> Spec | None:
                 "dataset": dataset.name,
                 "features": pickers.pick_features(dataset, "compare features"),
             }
-        given["k"] = columns[2].number_input("Clusters (k)", value=_DEFAULT.k[0], **kept("compare k"))
+        given["k"] = columns[2].number_input("Clusters (k)", value=int(_DEFAULT.k[0]), **kept("compare k"))
         given["repeats"] = columns[3].number_input(
             "Repeats",
             value=_DEFAULT.repeats,
@@ -53,11 +54,25 @@ def _more_settings() -> dict[str, object]:
     algorithms = field(known["algorithms"], _DEFAULT.algorithms, "compare algorithms")
     assert isinstance(algorithms, list)
     given: dict[str, object] = {"algorithms": algorithms}
-    names = ["sizes", *(name for name in parameters_of(*algorithms) if name not in ("tol", "max_iter")), "seed"]
+    names = [
+        "sizes",
+        *(
+            name
+            for name in parameters_of(ALGORITHMS[one] for one in algorithms if one in ALGORITHMS)
+            if name not in ("tol", "max_iter")
+        ),
+        "seed",
+    ]
     for name, column in zip(names, cycle(st.columns(2)), strict=False):
         with column:
             given[name] = field(known[name], known[name].default, f"compare {name}", single=True)
     return given
+
+
+def preload_charts() -> None:
+    """An unseen chart makes the server and the browser load Plotly before the click, and not during the first fits."""
+    with st.container(key="unseen"):
+        frame.chart(go.Figure(), "preload")
 
 
 def remember(experiment: Experiment) -> None:
@@ -89,9 +104,9 @@ def show(experiment: Experiment) -> None:
     show_fits(fits)
     with st.container(horizontal=True, vertical_alignment="center"):
         frame.download(
-            "Download CSV", lambda: experiment_file(experiment, fits, "csv"), experiment.name, ".csv", "text/csv"
+            "Download CSV", lambda: Export(experiment, fits).file("csv"), experiment.name, ".csv", "text/csv"
         )
-        effects = partial(experiment_file, experiment.against(baseline_of(experiment)), fits, "csv", "effects")
+        effects = partial(Export(experiment.against(baseline_of(experiment)), fits).file, "csv", "effects")
         frame.download("Effects CSV", effects, f"{experiment.name} effects", ".csv", "text/csv")
         frame.link_to("Results", "More charts and formats in Results", experiment=experiment.id)
     frame.notes([f"Saved as “{experiment.name}”.", *experiment.notes])

@@ -17,15 +17,16 @@ from kmexp.experiments.storage.records import Experiment
 from kmexp.experiments.storage.samples import centres_table
 from kmexp.methods.scores import MEASURES
 from kmexp.reports.effect_figures import effect_heat_map, heat_map_key
-from kmexp.reports.report import TABLES, experiment_file
 from kmexp.reports.style import looks
 from kmexp.reports.sweep_figures import BANDS, MOST_FACETS, measure_chart
 from kmexp.ui import frame
 from kmexp.ui.charts import pick_measure, show_three_measures
 from kmexp.ui.fits import show_close_look, show_fits, show_subject
+from kmexp.ui.leagues import show_league
 from kmexp.ui.progress import fits_of
 from kmexp.ui.text import literal
 from kmexp.ui.verdicts import baseline_of, show_verdict
+from kmexp.workflows.exporting import TABLES, Export
 
 _POOLED = "all, pooled"
 
@@ -38,9 +39,10 @@ def show(experiment: Experiment) -> None:
             show_verdict(experiment, fits)
         return
     if experiment.is_active:
-        show_three_measures(experiment, fits, _axes(fits)[0], experiment.id)
+        show_three_measures(experiment, fits, summary.main_axes(fits)[0], experiment.id)
         return
-    views = {
+    views = {"Ranks": show_league} if fits["dataset"].nunique() > 1 else {}
+    views |= {
         "Overview": _overview,
         "Explore": _explore,
         "Heat map": _heat_map,
@@ -54,10 +56,10 @@ def show(experiment: Experiment) -> None:
         experiment = experiment.against(baseline_of(experiment))
         for table in TABLES:
             frame.table_downloads(
-                table.capitalize(), experiment.name, partial(experiment_file, experiment, fits, table=table)
+                table.capitalize(), experiment.name, partial(Export(experiment, fits).file, table=table)
             )
         frame.download(
-            "HTML report", partial(experiment_file, experiment, fits, "html"), experiment.name, ".html", "text/html"
+            "HTML report", partial(Export(experiment, fits).file, "html"), experiment.name, ".html", "text/html"
         )
     frame.notes(
         [
@@ -65,11 +67,6 @@ def show(experiment: Experiment) -> None:
             *experiment.notes,
         ]
     )
-
-
-def _axes(fits: pd.DataFrame) -> list[str]:
-    """The swept parameters, the one with the most values first."""
-    return sorted(summary.swept(fits), key=lambda name: -fits[name].nunique()) or ["n_rows"]
 
 
 def _pick_parameter(label: str, options: Sequence[str | None], key: str) -> Any:
@@ -94,7 +91,7 @@ def _narrow(fits: pd.DataFrame, shown: Sequence[str | None], key: str, pooled: b
 
 def _overview(experiment: Experiment, fits: pd.DataFrame) -> None:
     show_verdict(experiment, fits)
-    show_three_measures(experiment, fits, _axes(fits)[0], experiment.id)
+    show_three_measures(experiment, fits, summary.main_axes(fits)[0], experiment.id)
 
 
 def _explore(experiment: Experiment, fits: pd.DataFrame) -> None:
@@ -109,7 +106,7 @@ def _explore(experiment: Experiment, fits: pd.DataFrame) -> None:
     parts = {experiment.name: fits} | ({overlay: fits_of(others[overlay])} if overlay else {})
     both = summary.side_by_side(parts) if overlay else fits
     # What is fixed within each experiment is what the overlay compares, so it is no axis and no filter.
-    axes = list(dict.fromkeys(name for part in parts.values() for name in _axes(part)))
+    axes = list(dict.fromkeys(name for part in parts.values() for name in summary.main_axes(part)))
     fixed = [name for name in summary.settings_of(both) if name not in axes]
     with first:
         x = _pick_parameter("Against", axes, f"{key} x")
@@ -141,7 +138,7 @@ def _heat_map(experiment: Experiment, fits: pd.DataFrame) -> None:
         if pairs.empty:
             st.info("These two have no paired values of this measure.")
             return
-        axes = list(dict.fromkeys([*_axes(pairs), "n_rows", "k"]))
+        axes = list(dict.fromkeys([*summary.main_axes(pairs), "n_rows", "k"]))
         x = _pick_parameter("Across", axes, f"{key} x")
         y = _pick_parameter("Down", [name for name in axes if name != x], f"{key} y")
     with st.container(horizontal=True):
@@ -174,9 +171,8 @@ def _one_fit(experiment: Experiment, fits: pd.DataFrame) -> None:
         repeat = st.selectbox("Repeat", own["repeat"].tolist(), key=f"{key} repeat")
     fit = own[own["repeat"] == repeat].iloc[0]
     centres = centres_table(experiment, int(fit["fit"]))
-    st.markdown(
-        literal(f"Centres of fit {fit['fit']}, in original units{'' if fit['converged'] else ' (not converged)'}:")
-    )
+    stopped = " (not converged)" if pd.notna(fit["converged"]) and not fit["converged"] else ""
+    st.markdown(literal(f"Centres of fit {fit['fit']}, in original units{stopped}:"))
     _table_with_downloads(centres, "Centres", experiment)
     frame.link_to("Segments", "Open this fit as segments", experiment=experiment.id, fit=str(fit["fit"]))
     show_close_look(experiment, fits[fits["repeat"] >= repeat])

@@ -19,7 +19,11 @@ _SECONDS = st.column_config.NumberColumn(format="%.5f")
 def show_subject(experiment: Experiment) -> None:
     """What was run. The form above may have been changed since."""
     spec = experiment.spec
-    parts = [spec.dataset, ", ".join(spec.features), f"k = {summary.describe_values(pd.Series(spec.k))}"]
+    parts = [
+        ", ".join(spec.dataset),
+        ", ".join(spec.features),
+        f"k = {summary.describe_values(pd.Series(spec.k, dtype=str if 'true' in spec.k else int))}",
+    ]
     st.markdown(literal(f"Results for {' · '.join(parts)} · {counted(spec.repeats, 'repeat')}"))
 
 
@@ -30,6 +34,8 @@ def show_close_look(experiment: Experiment, fits: pd.DataFrame) -> None:
         return
     first = fits.iloc[0]
     details = fit_details(experiment, fits.loc[fits["repeat"] < first["repeat"] + _CURVES, "fit"].tolist())
+    if not details:
+        return
     setting = ", ".join(f"{summary.noun(name)} = {summary.format_value(first[name])}" for name in ("n_rows", "k"))
     if fits["search"].notna().any():
         heading("Convergence")
@@ -44,11 +50,11 @@ def show_close_look(experiment: Experiment, fits: pd.DataFrame) -> None:
     heading("The clusterings")
     shown = set(fits.loc[fits["repeat"] == first["repeat"], "fit"])
     space = sample_of(experiment, details[0])
-    chart(clusterings_chart(space.values, [detail for detail in details if detail.fit in shown]), "clusterings")
+    chart(clusterings_chart(space.values, [one for one in details if one.fit in shown] or details[:1]), "clusterings")
     notes(
         [
             f"The first repeat at {setting}, drawn on {len(space.values):,} rows in one shared projection. "
-            "Diamonds are centres."
+            "Diamonds are centres, and each row has the colour of the nearest."
         ]
     )
 

@@ -14,6 +14,7 @@ from kmexp.base.messages import Message
 from kmexp.experiments.running import worker
 from kmexp.experiments.storage import records
 from kmexp.reports.files import EXCEL_ROWS, MEDIA_TYPES, file_name, table_bytes
+from kmexp.reports.style import chart_config
 from kmexp.ui.server import stay_offline
 from kmexp.ui.text import for_page, literal
 
@@ -37,6 +38,7 @@ _STYLE = """<style>
 [class*="st-key-cards-"] {
     display: grid; grid-template-columns: repeat(auto-fit, minmax(260px, 1fr)); align-items: stretch
 }
+.st-key-unseen { position: absolute; visibility: hidden; height: 0; overflow: hidden }
 </style>"""
 
 
@@ -118,7 +120,7 @@ def explained(choices: Mapping[str, str]) -> str:
 
 
 def chart(figure: go.Figure, key: str) -> None:
-    st.plotly_chart(figure, key=key, config={"displayModeBar": False})
+    st.plotly_chart(figure, key=key, config=chart_config(key))
 
 
 def download(label: str, make: Callable[[], bytes | str], name: str, suffix: str, media_type: str, **more: Any) -> None:

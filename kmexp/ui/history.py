@@ -1,14 +1,10 @@
 """The Results page's list of experiments, and what can be done with one."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
 import pandas as pd
 import streamlit as st
 
-from kmexp.base.errors import InputError
-from kmexp.datasets import library
-from kmexp.experiments.design.spec import AUTO
 from kmexp.experiments.running import queue
 from kmexp.experiments.storage import records
 from kmexp.experiments.storage.records import Experiment
@@ -52,15 +48,9 @@ def _actions(experiment: Experiment) -> Callable[[], None]:
         if name is not None:
             records.rename(experiment, name)
         elif rerun:
-            spec = queue.spec_to_repeat(experiment)
-            if spec.dataset not in library.names():
-                raise InputError("Its dataset has been deleted. Import it again, or choose another with Edit as new.")
-            st.query_params["experiment"] = progress.start(spec).id
+            st.query_params["experiment"] = progress.start(queue.spec_to_repeat(experiment)).id
         elif edit:
-            spec = queue.spec_to_repeat(experiment)
-            if spec.dataset not in library.names():
-                spec = replace(spec, dataset=library.SUPERMARKET, features=(AUTO,), columns=())
-            sweep.fill(spec)
+            sweep.fill(queue.spec_to_repeat(experiment))
             frame.go_to("Sweep")
         elif delete:
             records.delete(experiment.id)
@@ -78,7 +68,7 @@ def show_history(experiments: list[Experiment]) -> None:
             "Name": one.name,
             "State": one.state.value,
             "Fits": f"{one.done:,} of {one.total:,}",
-            "Dataset": one.spec.dataset,
+            "Dataset": ", ".join(one.spec.dataset),
             "Created": f"{one.created:%Y-%m-%d %H:%M}",
             "Link": f"Results?experiment={one.id}",
         }

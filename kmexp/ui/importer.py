@@ -26,6 +26,7 @@ _DATE_FORMATS = {
     dates.YEAR_FIRST: "Year first (24/12/31)",
 }
 _ROLE_HELP = {
+    "label": "The true class of each row. It is never a feature.",
     "basket": "An order, invoice or receipt. With none, it is one customer's purchases on one day.",
     "description": "A readable name for the item, shown in recommendations.",
     "amount": "The line's total. With none, it is quantity × price.",
@@ -168,7 +169,9 @@ def _role_options(upload: _Upload, options: ImportOptions, plan: Plan) -> Import
             "Every column of numbers can be a feature. If these are sales lines, set Layout to Transaction lines."
         )
     roles, choices = {}, [_UNUSED, *plan.columns]
-    for place, role in zip(st.columns(3) * 4, ROLES if plan.layout == "transactions" else ["customer"], strict=False):
+    for place, role in zip(
+        st.columns(3) * 4, ROLES if plan.layout == "transactions" else ["customer", "label"], strict=False
+    ):
         key = f"{upload.id} {role} {hash((plan.layout, *plan.columns))}"
         column = place.selectbox(
             role.capitalize(),
@@ -184,7 +187,7 @@ def _role_options(upload: _Upload, options: ImportOptions, plan: Plan) -> Import
 def _save(draft: Dataset, proposed: str, key: str) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         name = st.text_input("Dataset name", proposed, width=380, **kept(f"{key} name"))
-        taken = name.strip() in library.names() and name.strip() not in library.BUILT_IN
+        taken = name.strip() in library.names() and not library.is_built_in(name.strip())
         overwrite = taken and st.checkbox(literal(f"Replace the existing “{name}”"), key=f"{key} replace {name}")
         save = st.button("Save dataset", type="primary", icon=":material/save:")
     if save:

@@ -1,15 +1,15 @@
 """Following an experiment that runs in the background. Pages only submit and read."""
 
 import threading
-from contextlib import suppress
-from kmexp.base.errors import InputError
-from kmexp.datasets.catalogue import Dataset
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 
 import pandas as pd
 import streamlit as st
 
+from kmexp.base.errors import InputError
+from kmexp.datasets.catalogue import Dataset
 from kmexp.experiments.design.spec import Spec
 from kmexp.experiments.design.tables import TableCache
 from kmexp.experiments.running import queue, worker
@@ -87,6 +87,15 @@ def _worth_drawing(now: Experiment, drawn: Experiment, waited: float) -> bool:
     return drawn.done < one_repeat <= now.done or waited > _REDRAW_S
 
 
+def _cancel(experiment: Experiment) -> None:
+    def insist() -> None:
+        with suppress(InputError):  # the page goes on showing its state
+            queue.cancel(experiment)
+
+    experiment.attempt.ask_to_stop()
+    threading.Thread(target=insist, daemon=True).start()
+
+
 def _show_state(experiment: Experiment) -> None:
     count = f"{experiment.done:,} of {experiment.total:,} fits"
     if experiment.is_active:
@@ -98,7 +107,7 @@ def _show_state(experiment: Experiment) -> None:
             doing = "Stopping after the fits in flight."
         with st.container(horizontal=True, vertical_alignment="bottom"):
             st.progress(experiment.done / experiment.total, literal(f"{count} · {doing}".rstrip(" ·")))
-            st.button("Cancel", icon=":material/stop:", on_click=queue.cancel, args=(experiment,))
+            st.button("Cancel", icon=":material/stop:", on_click=_cancel, args=(experiment,))
     elif experiment.state != State.FINISHED:
         with st.container(horizontal=True, vertical_alignment="center"):
             st.warning(literal(f"{experiment.state.capitalize()} after {count}. {experiment.message}"))

@@ -1,11 +1,11 @@
 """The Sweep page's form. Its fields are those of a spec."""
 
 from dataclasses import replace
+from itertools import product
 from typing import Any
 
 import streamlit as st
 
-from kmexp.base.errors import check_choice
 from kmexp.datasets import library
 from kmexp.datasets.feature_sets import default_feature_set, usable_feature_sets
 from kmexp.datasets.features import check_buildable
@@ -13,7 +13,8 @@ from kmexp.experiments.design.presets import PRESETS
 from kmexp.experiments.design.spec import AUTO, Spec, fields, parse_spec
 from kmexp.experiments.design.toml import read_toml
 from kmexp.experiments.storage import records
-from kmexp.methods.algorithms import parameters_of
+from kmexp.methods import loading
+from kmexp.methods.algorithms import ALGORITHMS, parameters_of
 from kmexp.ui import frame, pickers
 from kmexp.ui.fields import field
 
@@ -22,11 +23,12 @@ _LOADED, _EDITION = "sweep spec", "sweep edition"
 
 def fill(spec: Spec) -> None:
     """Put a spec into the form. New widget keys make every field take its value."""
-    check_choice("dataset", spec.dataset, library.names())
-    for features in set(spec.features) - {AUTO}:
-        check_buildable(library.open_dataset(spec.dataset), features)
+    spec = replace(spec, dataset=tuple(library.split_names(spec.dataset)))
+    for name, features in product(spec.dataset, spec.features):
+        dataset = library.open_dataset(name)
+        if features != AUTO:
+            check_buildable(dataset, features)
     st.session_state[_LOADED], st.session_state[_EDITION] = spec, st.session_state.get(_EDITION, 0) + 1
-    st.session_state["sweep dataset"] = spec.dataset
 
 
 def starting_points() -> None:
@@ -55,7 +57,9 @@ class _Form:
     def row(self, *names: str) -> None:
         for name, column in zip(names, st.columns(len(names)), strict=True):
             parameter = fields()[name]
-            value = self.spec.parameters.get(name, getattr(self.spec, name, parameter.default))
+            value: Any = self.spec.parameters.get(name, getattr(self.spec, name, parameter.default))
+            if name == "algorithms":
+                value = tuple(next((n for n, r in loading.offered().items() if r == one), one) for one in value)
             with column:
                 self.given[name] = field(parameter, value, self.key(name))
 
@@ -74,7 +78,7 @@ def form() -> dict[str, Any]:
         st.markdown("**Algorithms**")
         shown.row("algorithms")
         shown.row("k", "baseline")
-        for name in parameters_of(*shown.given["algorithms"]):
+        for name in parameters_of(ALGORITHMS[one] for one in shown.given["algorithms"] if one in ALGORITHMS):
             if name not in ("tol", "max_iter"):
                 shown.row(name)
     with stress:
@@ -88,13 +92,17 @@ def form() -> dict[str, Any]:
 
 def _pick_data(shown: _Form) -> None:
     """These fields offer only what the chosen dataset has."""
-    dataset = pickers.pick_dataset("sweep dataset")
+    names = st.multiselect("Datasets", library.names(), shown.spec.dataset, **pickers.kept(shown.key("dataset")))
+    shown.given["dataset"] = names
+    if len(names) != 1:
+        shown.row("features")
+        return
+    dataset = library.open_dataset(names[0])
     usable = usable_feature_sets(dataset.about)
     features = [name for name in shown.spec.features if name in usable] or [default_feature_set(dataset.about)]
     key = pickers.kept(f"{shown.key('features')} {dataset.id}")
-    shown.given["dataset"] = dataset.name
     shown.given["features"] = st.multiselect("Features", usable, features, help=pickers.FEATURES_HELP, **key)
-    columns = shown.spec.columns if shown.spec.dataset == dataset.name else ()
+    columns = shown.spec.columns if shown.spec.dataset == (dataset.name,) else ()
     shown.given["columns"] = pickers.pick_table_columns(dataset, shown.key("columns"), columns)
     if columns and dataset.about.layout != "table":
         key = pickers.kept(shown.key("only"))

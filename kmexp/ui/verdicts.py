@@ -30,7 +30,7 @@ def show_verdict(experiment: Experiment, fits: pd.DataFrame) -> None:
                 )
         if one.explanation:
             st.markdown(literal(one.explanation))
-        frame.notes([one.basis, verdict.METHOD, "A dot has the winner's colour."])
+        frame.notes([one.basis, one.starts, verdict.METHOD, "A dot has the winner's colour."])
     if not found:
         st.info(verdict.NO_PAIRS)
     for caveat in caveats(fits):

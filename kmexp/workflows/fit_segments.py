@@ -20,4 +20,4 @@ def segments_of_fit(experiment: Experiment, fit: int) -> tuple[Dataset, Segmente
     sample = sample_of(experiment, detail)
     table = build_features(dataset, detail.features, columns=sample.columns, identified=True)
     prepared = Prepared(table, sample.scaling, [1.0] * len(sample.columns), sample.scaling.apply(table.values.copy()))
-    return dataset, from_centres(prepared, detail.centres, detail.algorithm, detail.converged)
+    return dataset, from_centres(prepared, detail.centres, detail.algorithm, detail.converged is not False)

@@ -11,6 +11,7 @@ from kmexp.datasets import library
 from kmexp.experiments.design.spec import parse_spec
 from kmexp.experiments.design.toml import read_toml
 from kmexp.experiments.storage import records
+from kmexp.experiments.storage.fits import fits_table
 from tests.helpers import HOSTILE, import_text, shop_lines, stored, wait_until
 
 
@@ -141,7 +142,7 @@ def test_a_european_export_is_corrected_saved_and_compared(page):
     visit(page, "Compare on this dataset")
     press(page, "Run comparison")
     expect(page.get_by_text("Verdict: improved against standard")).to_be_visible()
-    assert records.experiments()[0].spec.dataset == "kasse"
+    assert records.experiments()[0].spec.dataset == ("kasse",)
 
 
 def test_the_preview_asks_whether_day_or_month_comes_first(page):
@@ -203,8 +204,7 @@ def test_text_stays_text(page, tmp_path):
         1:
     ] == HOSTILE
     report = download(page, "HTML report", tmp_path)
-    visit(page, "Sweep")
-    choose(page, "Dataset", name)
+    press(page, "Edit as new")
     shows(*HOSTILE)
 
     visit(page, "Segments")
@@ -220,3 +220,20 @@ def test_text_stays_text(page, tmp_path):
 
     page.goto(report.as_uri())
     expect(page.locator("h1")).to_contain_text(name)
+
+
+def test_the_preset_ranks_the_algorithms_and_its_diagram_is_saved(page, tmp_path):
+    page.goto("/Sweep")
+    press(page, "Which algorithm is best?")
+    type_in(page, "Repeats", "3")
+    press(page, "Start sweep")
+    expect(page.get_by_text("the best mean rank")).to_be_visible()
+    page.locator(".js-plotly-plot").first.hover()
+    with page.expect_download() as started:
+        page.locator(".modebar-btn").first.click()
+    started.value.save_as(saved := tmp_path / started.value.suggested_filename)
+    fits = fits_table(records.experiments()[0])
+    means = fits.groupby(["dataset", "algorithm"])["adjusted_rand"].mean().unstack().round(9)
+    assert (saved.suffix, means.shape) == (".svg", (7, 6))
+    for name, rank in means.rank(axis=1, ascending=False).mean().items():
+        assert f"{name} ({rank:.2f})" in saved.read_text()

@@ -42,6 +42,7 @@ def test_a_worker_on_windows_gets_no_console(monkeypatch):
 
 def test_the_dashboard_is_served_by_the_commands_own_process(kmexp, monkeypatch):
     monkeypatch.setenv("KMEXP_SCHEDULER", "")
+    monkeypatch.setenv("KMEXP_ALGORITHMS", "[]")
     monkeypatch.setattr("streamlit.web.cli.main", streamlit := MagicMock())
     assert kmexp("app", "--port", 8600)[0] == 0
     assert streamlit.call_args.args[0] == ["run", str(ROOT / "app.py"), "--server.port=8600"]

@@ -37,7 +37,7 @@ def test_they_reach_the_command(kmexp):
 
 
 def test_they_reach_the_form():
-    app = opened("Sweep", **{"sweep dataset": "shop"})
+    app = opened("Sweep", **{"sweep dataset 0": ["shop"]})
     checked(by_label(app.multiselect, "Algorithms").set_value(["hasty"]).run())
     checked(by_label(app.text_input, "Steps taken").set_value("0").run())
     assert app.error[0].value.startswith("Steps taken")

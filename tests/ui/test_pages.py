@@ -24,7 +24,7 @@ def test_presets_fill_the_form_and_count_their_fits():
     for name in PRESETS:
         checked(by_label(app.button, name).click().run())
         counts += [text.value.split()[0] for text in app.markdown if "run in the background" in text.value]
-    assert counts == ["**480", "**220", "**600", "**750", "**60"]
+    assert counts == ["**480", "**220", "**600", "**750", "**420", "**60"]
     checked(by_label(app.text_input, "Clusters (k)").set_value("1..90000").run())
     assert "above the limit" in app.error[0].value
     checked(by_label(app.button, "The paper's experiment").click().run())
@@ -78,7 +78,7 @@ def test_rename_and_delete(shop, kmexp):
 )
 def test_small_and_sparse_datasets_show_on_every_page(content):
     import_text(content, "small", layout="baskets" if content.startswith("a,b") else None)
-    for page in ("Compare", "Sweep", "Segments", "Data"):
+    for page in ("Compare", "Segments", "Data"):
         assert by_label(opened(page, **{f"{page.lower()} dataset": "small"}).selectbox, "Dataset").value == "small"
     app = opened("Compare", **{"compare dataset": "small"})
     library.rename("small", "renamed")

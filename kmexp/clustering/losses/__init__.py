@@ -1,4 +1,4 @@
-"""The two losses. Each says what the objective is at the current centres and where they should go next."""
+"""The losses. Each says what the objective is at the current centres and where they should go next."""
 
 from kmexp.clustering.losses.base import Loss
 from kmexp.clustering.losses.bounded import BoundedLoss

@@ -11,8 +11,6 @@ from kmexp.clustering.compiling import Floats, Labels, kernel
 from kmexp.clustering.rows import Rows
 from kmexp.clustering.searches.base import Search
 
-FAINT = 1e-200  # a cluster with less weight than this may have lost some to underflow
-
 
 class Step(NamedTuple):
     objective: float  # at the current centres
@@ -48,14 +46,13 @@ class Loss(ABC):
     def _plain_step(self, search: Search, centres: Floats) -> Step:
         rows, squared = search.rows, search.squared(centres)
         weights = self.weights(squared)
-        target, masses = weighted_means(rows.values, search.labels, rows.weigh(weights), centres)
-        has_empty = False
-        if masses.min() < FAINT:
-            has_empty = not np.bincount(search.labels, minlength=len(centres)).all()
-            target = self._faint_means(search, squared, centres, target)
+        means, masses = weighted_means(rows.values, search.labels, rows.weigh(weights), centres)
+        has_empty = not masses.all() and not np.bincount(search.labels, minlength=len(centres)).all()
+        target = self._target(search, squared, centres, means, masses)
         return Step(self.objective(rows, squared, weights), float(rows.weigh(squared).sum()), target, has_empty)
 
-    def _faint_means(self, search: Search, squared: Floats, centres: Floats, means: Floats) -> Floats:
+    def _target(self, search: Search, squared: Floats, centres: Floats, means: Floats, masses: Floats) -> Floats:
+        """The next centres, for a loss whose weighted means need a guard."""
         return means
 
 

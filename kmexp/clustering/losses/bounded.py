@@ -8,11 +8,13 @@ import numpy as np
 from kmexp.clustering.compiling import TILE, Floats, Indices, Labels, kernel
 from kmexp.clustering.distances import nearest_members, quick_distance
 from kmexp.clustering.exponential import decay, weighted_sum
-from kmexp.clustering.losses.base import FAINT, Loss, Step, Stepper, weighted_means
+from kmexp.clustering.losses.base import Loss, Step, Stepper, weighted_means
 from kmexp.clustering.rows import Rows
 from kmexp.clustering.searches.base import Search
 from kmexp.clustering.sums import MASS, add_chunks, add_row, empty_sums
 from kmexp.clustering.threads import claim, threaded
+
+FAINT = 1e-200  # a cluster with less weight than this may have lost some to underflow
 
 
 @dataclass(frozen=True)
@@ -31,8 +33,10 @@ class BoundedLoss(Loss):
         objective = float(total - rows.weigh(weights).sum())
         return objective if objective > 1e-3 * total else super().objective(rows, squared, weights)
 
-    def _faint_means(self, search: Search, squared: Floats, centres: Floats, means: Floats) -> Floats:
+    def _target(self, search: Search, squared: Floats, centres: Floats, means: Floats, masses: Floats) -> Floats:
         """Shifting a cluster's exponents by their smallest scales its weights alike, and leaves its mean as it is."""
+        if masses.min() >= FAINT:
+            return means
         smallest = np.full(len(centres), np.inf)
         np.minimum.at(smallest, search.labels, squared)
         weights = search.rows.weigh(self.weights(squared - smallest[search.labels]))

@@ -120,9 +120,19 @@ def _table(connection: sql.Connection, plan: Plan, options: ImportOptions) -> Fi
     if key := plan.roles.get("customer", next(iter(ids + labels), None)):
         named["key"] = key, convert_id(connection, plan.cell_of(key), key, notes)
         values["id"] = "coalesce(key, 'line ' || line)"
+    if "label" in plan.roles:
+        cell = plan.cell("label")
+        named["label"] = plan.roles["label"], convert_id(connection, cell, plan.roles["label"], notes)
+        values |= {"label": "label", "truth": "if(label ISNULL, -1, dense_rank() OVER (ORDER BY label) - 1)"}
     _write_lines(connection, plan, "body", named, values)
     names = [column.name for column in numeric]
-    return {"formats": formats, "notes": notes, "numeric_columns": names, "id_columns": [n for n in names if n in ids]}
+    return {
+        "formats": formats,
+        "notes": notes,
+        "numeric_columns": names,
+        "id_columns": [n for n in names if n in ids],
+        "has_truth": "label" in plan.roles,
+    }
 
 
 def _baskets(connection: sql.Connection, plan: Plan, options: ImportOptions) -> Findings:

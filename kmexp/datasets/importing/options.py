@@ -1,10 +1,11 @@
 """What a user can say about a file. Whatever is left out is worked out from the file."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
+from typing import Any
 
 from kmexp.base.errors import InputError, check_choice
-from kmexp.datasets.importing.roles import ROLES
+from kmexp.datasets.importing.roles import ALL_ROLES
 
 LAYOUTS = {"transactions": "Transaction lines", "baskets": "One basket per line", "table": "Plain table of numbers"}
 SEPARATORS = {"tab": "\t", "semicolon": ";", "pipe": "|", "comma": ",", "spaces": " "}
@@ -26,9 +27,18 @@ class ImportOptions:
     sheet: str | None = None
     header_row: int | None = None  # a line number; 0 means that there is no header
 
+    @staticmethod
+    def of(given: Mapping[str, Any]) -> "ImportOptions":
+        """From the command's options, in which each role is one."""
+        chosen = {name: value for name, value in given.items() if value is not None}
+        for name in chosen:
+            check_choice("option", name, [*ALL_ROLES, *(one.name for one in fields(ImportOptions)[1:])])
+        roles = {role: chosen.pop(role) for role in ALL_ROLES if role in chosen}
+        return ImportOptions(roles, **chosen)
+
     def __post_init__(self) -> None:
         for role in self.roles:
-            check_choice("role", role, ROLES)
+            check_choice("role", role, ALL_ROLES)
         if self.layout is not None:
             check_choice("layout", self.layout, LAYOUTS)
         if self.decimal is not None:

@@ -13,7 +13,7 @@ from kmexp.datasets.importing.delimited import DelimitedText, too_large
 from kmexp.datasets.importing.header import Row
 from kmexp.datasets.importing.options import ImportOptions
 from kmexp.datasets.importing.parquet import ParquetFile
-from kmexp.datasets.importing.roles import NUMBER_ROLES, propose_roles
+from kmexp.datasets.importing.roles import NUMBER_ROLES, candidates, propose_roles
 from kmexp.datasets.importing.workbook import Sheet
 
 NO_ROWS = "The file has no rows of data. Check that the export finished and that this is the right file or sheet."
@@ -83,7 +83,9 @@ def make_plan(path: Path, options: ImportOptions) -> Plan:
     roles = _assign_roles(columns, options)
     layout = options.layout or _guess_layout(columns, roles, options)
     if layout == "table":
-        roles = {role: column for role, column in roles.items() if role == "customer"}
+        roles = {role: column for role, column in roles.items() if role in ("customer", "label")}
+        if "label" not in options.roles and (labels := candidates("label", columns)):
+            roles["label"] = labels[0]
     return Plan(source, layout, columns, roles, heading, first_line)
 
 
@@ -152,7 +154,9 @@ def _find_column(columns: list[str], name: str, role: str) -> str:
 
 
 def _guess_layout(columns: list[str], roles: dict[str, str], options: ImportOptions) -> str:
-    if any(column and role != "customer" for role, column in options.roles.items()):
+    if any(column and role not in ("customer", "label") for role, column in options.roles.items()):
         return "transactions"
+    if "label" in roles:
+        return "table"
     describes_events = roles.keys() & {"basket", "date", "item"} or len(columns) - len(roles) < 2
     return "transactions" if len(roles) >= 2 and describes_events and roles.keys() - set(NUMBER_ROLES) else "table"

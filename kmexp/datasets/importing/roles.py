@@ -8,6 +8,7 @@ from functools import lru_cache
 ID_ROLES = ("customer", "basket", "item", "category", "description")
 NUMBER_ROLES = ("quantity", "price", "amount", "discount", "rating")
 ROLES = ("customer", "basket", "date", "item", "category", "description", *NUMBER_ROLES)
+ALL_ROLES = (*ROLES, "label")
 
 _ID = "(id|no|nr|num|number|code|key|ref|uuid|编号|编码|号码|号|代码|卡号)"
 _NAME = "(name|description|desc|title|名称|名|姓名|描述)"
@@ -69,6 +70,7 @@ _PATTERNS = {
         f"totalcost{_MONEY}|{_NOT_SALES}.*(amount|金额)",
     ],
     "discount": ["(retail|line|lineitem|total)?disc(ounts?)?(amount|value|rate|pct|percent)?|(折扣|优惠)(金额|率)?"],
+    "label": ["(true|groundtruth|actual)?(class|label|target|species|cluster)(label|name|id)?|groundtruth|truth"],
     "rating": ["(user|review|product)?(rating|stars)|(review)?score|评分|打分|星级"],
 }
 _SIMPLIFIED = str.maketrans(

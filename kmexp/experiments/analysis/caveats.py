@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from kmexp.base.messages import counted
 from kmexp.experiments.analysis.summary import measured
 
 
@@ -17,6 +18,13 @@ def caveats(fits: pd.DataFrame) -> list[str]:
         notes.append(
             f"{len(errors):,} of {len(fits):,} fits failed, and their pairs are left out. The first: {errors.iloc[0]}"
         )
+    if "noise_rows" in measured(fits):
+        for algorithm, own in fits[fits["noise_rows"].gt(0).fillna(False)].groupby("algorithm", sort=False):
+            notes.append(
+                f"In {counted(len(own), 'fit')}, {algorithm} labelled rows −1: "
+                f"{(own['noise_rows'] / own['n_rows']).mean():.0%} of them on average. "
+                "Those are scored as one more cluster."
+            )
     return notes + _wasted_centres(fits)
 
 

@@ -8,6 +8,7 @@ interval.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -16,9 +17,10 @@ from scipy.sparse import csr_array
 from scipy.special import stdtrit
 
 from kmexp.datasets.scaling import Floats
-from kmexp.experiments.analysis.summary import settings_of
+from kmexp.experiments.analysis.summary import settings_of, varied
 
 RISK = 0.05  # that any of the claims made at once is false
+MARGIN = 0.05  # within which two figures count as the same
 _ROUNDING = 1e-9  # two routes to one clustering differ in their last digits
 
 Mask = NDArray[np.bool_]
@@ -88,9 +90,9 @@ class Cells:
     def repeats(self) -> int:
         return int(np.isfinite(self.values).any(axis=0).sum())
 
-    @property
+    @cached_property
     def varied(self) -> list[str]:
-        return [name for name in self.settings.columns if self.settings[name].nunique() > 1]
+        return varied(self.settings)
 
     def only(self, kept: Mask) -> "Cells":
         settings = self.settings[kept].reset_index(drop=True)
@@ -126,6 +128,12 @@ class Cells:
         if borrowed and lone.any():
             parts.append(matrix[:, np.flatnonzero(lone)].toarray() * np.sqrt(borrowed))
         return Estimates(matrix @ means, np.hstack(parts), np.fmin(freedom, most))
+
+    def is_close(self, effect: Interval, ratio: bool) -> bool:
+        """Whether the whole interval lies within 5% of the baseline."""
+        typical = abs(float(np.nanmean(self.references)))
+        margin = np.log1p(MARGIN) if ratio else MARGIN * typical + _ROUNDING
+        return bool(-margin <= effect.low and effect.high <= margin)
 
     def trend_weights(self) -> Floats | None:
         """The weights that give the change for each tenfold rise in rows, with the other settings held still."""

@@ -4,8 +4,6 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import numpy as np
-
 from kmexp.experiments.analysis.estimates import Interval
 from kmexp.experiments.analysis.patterns import Part, Trend
 from kmexp.experiments.analysis.summary import format_value, noun
@@ -13,7 +11,6 @@ from kmexp.methods.scores import Measure
 
 SAME = "the same, to within 5%"
 UNKNOWN = "no clear difference: too few repeats to know"
-_MARGIN = 0.05
 
 
 def verb(measure: Measure, sign: int) -> str:
@@ -46,10 +43,7 @@ def _trend_claim(trend: Trend, measure: Measure) -> str:
 
 
 def is_close(part: Part, measure: Measure) -> bool:
-    """Whether the whole interval lies within 5% of the baseline."""
-    typical = abs(float(np.nanmean(part.cells.references)))
-    margin = math.log1p(_MARGIN) if measure.ratio else _MARGIN * typical + 1e-9
-    return -margin <= part.effect.low and part.effect.high <= margin
+    return part.trend is None and part.cells.is_close(part.effect, measure.ratio)
 
 
 def no_claim(part: Part, measure: Measure) -> str:

@@ -9,6 +9,8 @@ from kmexp.experiments.design.spec import SPEC_COLUMNS, axis_label, fields
 from kmexp.methods.algorithms import LOOP
 from kmexp.methods.scores import MEASURES
 
+DATA_SETTINGS = ("dataset", "features", "scaling", "n_rows", "outliers", "k")
+
 
 def settings_of(fits: pd.DataFrame) -> list[str]:
     """A table's settings are its columns before `repeat`. The rows come first, since most questions are about size."""
@@ -18,7 +20,31 @@ def settings_of(fits: pd.DataFrame) -> list[str]:
 
 
 def swept(fits: pd.DataFrame) -> list[str]:
-    return [name for name in settings_of(fits) if fits[name].nunique() > 1]
+    return varied(fits[settings_of(fits)])
+
+
+def varied(settings: pd.DataFrame) -> list[str]:
+    """The columns with several values, less those that only follow from the data, as all rows and the true k do."""
+    names = [name for name in settings.columns if settings[name].nunique() > 1]
+    for leader, followers in (("dataset", ("features", "n_rows", "k")), ("features", ("n_rows",))):
+        if leader in names:
+            within = settings.groupby(leader)
+            names = [name for name in names if name not in followers or within[name].nunique().max() > 1]
+    return names
+
+
+def main_axes(fits: pd.DataFrame) -> list[str]:
+    """The swept settings, best first for a chart's x axis: numbers before names, and then the most values."""
+
+    def unsuitability(name: str) -> tuple[bool, int]:
+        return not pd.api.types.is_numeric_dtype(fits[name]), -fits[name].nunique()
+
+    return sorted(swept(fits), key=unsuitability) or ["n_rows"]
+
+
+def panel_setting(fits: pd.DataFrame, x: str) -> str | None:
+    """Different data gets a panel of its own, so that no line joins or pools it."""
+    return next((name for name in ("dataset", "features") if name != x and name in swept(fits)), None)
 
 
 def own_parameters(fits: pd.DataFrame) -> list[str]:
@@ -77,10 +103,13 @@ def first_setting(fits: pd.DataFrame) -> pd.DataFrame:
     return largest
 
 
-def summarise(fits: pd.DataFrame, by: Sequence[str], measures: Sequence[str]) -> pd.DataFrame:
-    """Per group and algorithm: the fits, how many did not converge, and each measure's median and quartiles."""
+def summarise(fits: pd.DataFrame, by: Sequence[str], measures: Sequence[str], repeated: bool = True) -> pd.DataFrame:
+    """Per group and algorithm: the fits, how many did not converge, and each measure's median and quartiles.
+
+    With `repeated`, an algorithm that ignores a setting stands at each of its values, as a chart needs.
+    """
     fits = fits[fits["error"].isna()]
-    for name in by:
+    for name in by if repeated else ():
         fits = _repeat_where_ignored(fits, name)
     fits = fits.astype(dict.fromkeys(measures, float)).assign(stopped=fits["converged"].eq(False).fillna(False))
     groups = fits.groupby([*by, "algorithm"], sort=False, dropna=False)
@@ -95,7 +124,10 @@ def summarise(fits: pd.DataFrame, by: Sequence[str], measures: Sequence[str]) ->
 def full_summary(fits: pd.DataFrame) -> pd.DataFrame:
     """One row per setting and algorithm, so that only repeats are pooled."""
     return summarise(
-        fits, [name for name in settings_of(fits) if name in {"n_rows", "k", *swept(fits)}], measured(fits)
+        fits,
+        [name for name in settings_of(fits) if name in {"dataset", "n_rows", "k", *swept(fits)}],
+        measured(fits),
+        repeated=False,
     )
 
 
@@ -105,11 +137,12 @@ def pooling_note(fits: pd.DataFrame, shown: Sequence[str]) -> str:
 
 
 def format_value(value: Any) -> str:
-    if isinstance(value, str):
-        return value
+    if isinstance(value, str | bool):
+        return str(value)
     if pd.isna(value):
         return ""
-    return f"{int(value):,}" if value == int(value) and abs(value) < 1e15 else f"{value:.4g}"
+    is_count = abs(value) < 1e15 and (abs(value) >= 1000 or value == int(value))
+    return f"{value:,.0f}" if is_count else f"{value:.4g}"
 
 
 def describe_values(values: "pd.Series[Any]") -> str:

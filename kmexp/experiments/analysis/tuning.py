@@ -27,15 +27,36 @@ def at_best(fits: pd.DataFrame, matchup: Matchup, measure: str) -> Tuned:
     fits = fits[fits["algorithm"].isin([matchup.challenger, matchup.baseline])]
     if not own_parameters(fits):
         return Tuned(fits, {})
-    # Not odd and even repeats, since those differ in which algorithm goes first.
-    repeats = sorted(fits["repeat"].unique())
-    early = fits["repeat"].isin(repeats[: max(1, len(repeats) // 2)])
+    early, late = _halves(fits)
     chosen: dict[str, Any] = {}
     for side in (matchup, Matchup(matchup.baseline, matchup.challenger)):
         names = [name for name in own_parameters(fits[fits["algorithm"] == side.challenger]) if name not in chosen]
         if names:
-            chosen |= _best(select(fits[early], chosen), side, measure, names)
-    return Tuned(select(fits[~early] if len(repeats) > 1 else fits, chosen), chosen)
+            chosen |= _best(select(early, chosen), side, measure, names)
+    return Tuned(select(late, chosen), chosen)
+
+
+def each_at_its_best(fits: pd.DataFrame, measure: str, baseline: str) -> pd.DataFrame:
+    """The fits to judge, for all algorithms at once."""
+    if not own_parameters(fits):
+        return fits
+    early, late = _halves(fits)
+    everyone = list(fits["algorithm"].unique())
+    for name in everyone:
+        names = own_parameters(fits[fits["algorithm"] == name])
+        rival = next((other for other in (baseline, *everyone) if other != name), name)
+        if names:
+            late = select(late, _best(early, Matchup(name, rival), measure, names))
+    return late
+
+
+def _halves(fits: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Not odd and even repeats, since those differ in which algorithm goes first."""
+    repeats = sorted(fits["repeat"].unique())
+    if len(repeats) < 2:
+        return fits, fits
+    early = fits["repeat"].isin(repeats[: len(repeats) // 2])
+    return fits[early], fits[~early]
 
 
 def _best(fits: pd.DataFrame, matchup: Matchup, measure: str, names: list[str]) -> dict[str, Any]:
@@ -47,7 +68,7 @@ def _best(fits: pd.DataFrame, matchup: Matchup, measure: str, names: list[str]) 
     quality = quality_measure(fits)
     if MEASURES[measure].saving and quality:
         clusters = _by_value(fits, matchup, quality, names)
-        sound = ranking.merge(clusters.loc[clusters["sign"] >= 0, names])
+        sound = ranking.merge(clusters.loc[~clusters["worse"], names])
         ranking = ranking if sound.empty else sound
     best = ranking.sort_values("middle", ascending=MEASURES[measure].better == "lower", kind="stable")
     return {name: best[name].iloc[0] for name in names}
@@ -56,8 +77,9 @@ def _best(fits: pd.DataFrame, matchup: Matchup, measure: str, names: list[str]) 
 def _by_value(fits: pd.DataFrame, matchup: Matchup, measure: str, names: list[str]) -> pd.DataFrame:
     pairs = paired(fits, matchup, measure)
     if pairs.empty:
-        return fits[names].head(0).assign(middle=0.0, sign=0)
+        return fits[names].head(0).assign(middle=0.0, worse=False)
     cells = Cells.of(pairs)
     intervals = cells.means(names).intervals()
     values = cells.settings[names].drop_duplicates().sort_values(names)
-    return values.assign(middle=[one.middle for one in intervals], sign=[one.sign for one in intervals])
+    worse = [one.sign < 0 and not cells.is_close(one, MEASURES[measure].ratio) for one in intervals]
+    return values.assign(middle=[one.middle for one in intervals], worse=worse)

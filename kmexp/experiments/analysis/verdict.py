@@ -13,6 +13,7 @@ from kmexp.experiments.analysis.caveats import caveats
 from kmexp.experiments.analysis.estimates import Cells
 from kmexp.experiments.analysis.pairs import Matchup, matchups, paired
 from kmexp.experiments.analysis.patterns import Part, Pattern, pattern_of
+from kmexp.experiments.analysis.ranks import league, ranked_measures
 from kmexp.experiments.analysis.summary import (
     at_their_fastest,
     describe_values,
@@ -45,6 +46,7 @@ class Finding:
 class Verdict:
     matchup: Matchup
     findings: list[Finding]
+    starts: str  # which pairs did not share a start
     explanation: str  # of the time, as iterations × the cost of an iteration
 
     @property
@@ -59,19 +61,27 @@ def verdicts(fits: pd.DataFrame, baseline: str = "") -> list[Verdict]:
     for matchup in matchups(fits, baseline):
         findings = [finding for name in measures if (finding := _finding(fits, matchup, name))]
         if findings:
-            found.append(Verdict(matchup, findings, _explanation(fits, matchup)))
+            found.append(Verdict(matchup, findings, _starts(fits, matchup), _explanation(fits, matchup)))
     return found
 
 
-def as_text(fits: pd.DataFrame, found: list[Verdict]) -> str:
+def as_text(fits: pd.DataFrame, found: list[Verdict], baseline: str = "") -> str:
     lines = []
+    for name in ranked_measures(fits) if "dataset" in swept(fits) else []:
+        if MEASURES[name].verdict and (ranked := league(fits, name, baseline)):
+            ranks = ", ".join(f"{algorithm} {rank:.2f}" for algorithm, rank in ranked.test.mean_ranks.items())
+            lines += [
+                f"Mean ranks by {MEASURES[name].label}: {ranks}.",
+                f"  {' '.join([ranked.conclusion, *ranked.notes])}",
+                "",
+            ]
     for verdict in found:
         lines.append(str(verdict.matchup))
         for finding in verdict.findings:
             own_basis = [] if finding.basis == verdict.basis else [finding.basis]
             lines.append(f"  {finding.topic}: {finding.headline}.")
             lines += [f"      {line}" for line in (*finding.figures, *own_basis)]
-        lines += [*(f"  {line}" for line in (verdict.explanation, verdict.basis) if line), ""]
+        lines += [*(f"  {line}" for line in (verdict.explanation, verdict.starts, verdict.basis) if line), ""]
     return "\n".join([*lines, METHOD if found else NO_PAIRS, *caveats(fits)])
 
 
@@ -114,9 +124,9 @@ def _headline(pattern: Pattern, matchup: Matchup, name: str) -> str:
     if not places:
         return f"the effect depends on {subject}"
     if len(places) == 1 and all(claims):
-        return f"{matchup.challenger} {claims[0]} throughout; how much depends on {subject}"
-    said = [f"{claim} at {_places(parts, pattern)}" for claim, parts in places.items()]
-    return f"it depends on {subject}: {matchup.challenger} {', and '.join(said)}"
+        return f"{matchup.challenger} {claims[0]}; how much depends on {subject}"
+    said = [f"at {_places(parts, pattern)}, {matchup.challenger} {claim}" for claim, parts in places.items()]
+    return f"it depends on {subject}: {'; '.join(said)}"
 
 
 def _places(parts: list[Part], pattern: Pattern) -> str:
@@ -143,7 +153,10 @@ def _figures(pattern: Pattern, matchup: Matchup, name: str) -> list[str]:
 
 
 def _catches(fits: pd.DataFrame, matchup: Matchup, name: str, pattern: Pattern) -> dict[int, str]:
-    """Cheap is not good: words for each side's saving that comes with clearly worse clusters, at those settings."""
+    """Cheap is not good: words for each side's saving that comes with clearly worse clusters, at those settings.
+
+    Clusters whose score is known to lie within 5% are not that.
+    """
     quality = quality_measure(fits)
     if not MEASURES[name].saving or quality is None:
         return {}
@@ -151,8 +164,11 @@ def _catches(fits: pd.DataFrame, matchup: Matchup, name: str, pattern: Pattern) 
     for sign, saver in ((-1, matchup.challenger), (1, matchup.baseline)):
         places = pd.concat([part.cells.settings[part.where(sign)] for part in pattern.parts])
         there = clusters.merge(places) if len(places) and len(clusters) else clusters.head(0)
-        if len(there) and any(part.where(sign).any() for part in pattern_of(Cells.of(there)).parts):
-            catches[sign] = f"; but where {saver} saves, its clusters are clearly worse"
+        parts = pattern_of(Cells.of(there)).parts if len(there) else []
+        worse = [part.where(sign).any() and not phrases.is_close(part, MEASURES[quality]) for part in parts]
+        if any(worse):
+            extent = "" if all(worse) else " at some settings"
+            catches[sign] = f"; but where {saver} saves, its clusters are clearly worse{extent}"
     return catches
 
 
@@ -166,6 +182,16 @@ def _basis(cells: Cells, tuned: Tuned) -> str:
         chosen = phrases.listed([noun(name) for name in tuned.chosen])
         basis += f". The best {chosen} was chosen for each finding on the earlier half of the repeats"
     return basis + "."
+
+
+def _starts(fits: pd.DataFrame, matchup: Matchup) -> str:
+    if "init" not in fits:
+        return ""
+    starts = {name: fits.loc[fits["algorithm"] == name, "init"] for name in (matchup.challenger, matchup.baseline)}
+    if alone := [name for name, own in starts.items() if own.isna().all()]:
+        return f"These pairs did not share a start, since {phrases.listed(alone)} cannot be given one."
+    unshared = [name for name in ("grow", "own") if starts[matchup.challenger].eq(name).any()]
+    return f"Under the start {phrases.listed(unshared)}, pairs did not share a start." if unshared else ""
 
 
 def _explanation(fits: pd.DataFrame, matchup: Matchup) -> str:

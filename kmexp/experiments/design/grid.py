@@ -7,8 +7,8 @@ from itertools import count, pairwise, product, starmap
 
 from kmexp.base.errors import InputError
 from kmexp.experiments.design.ranges import MOST_FITS
-from kmexp.experiments.design.spec import Spec
-from kmexp.methods.algorithms import ALGORITHMS, LOOP
+from kmexp.experiments.design.spec import TRUE, Spec
+from kmexp.methods.algorithms import LOOP
 from kmexp.methods.parameters import Value
 
 Settings = Mapping[str, Value]
@@ -22,6 +22,10 @@ class Source:
     dataset_id: str
     features: str
     sizes: tuple[int, ...]
+    classes: int | None = None  # what k = "true" stands for
+
+    def values_of_k(self, spec: Spec) -> list[int]:
+        return list(dict.fromkeys(self.classes or 0 if k == TRUE else int(k) for k in spec.k))
 
 
 @dataclass(frozen=True)
@@ -43,22 +47,29 @@ class Trial:
     repeat: int
     fits: tuple[Fit, ...]
 
-    def columns_of(self, fit: Fit) -> dict[str, Value]:
+    def columns_of(self, fit: Fit, spec: Spec) -> dict[str, Value]:
         """A fit's settings under their names in the result table."""
         shared: dict[str, Value] = {
+            "dataset": self.source.dataset,
             "features": self.source.features,
             "scaling": self.scaling,
             "n_rows": self.n_rows,
             "outliers": self.outliers,
             "k": self.k,
         }
-        return shared | {one.column: fit.settings[one.name] for one in ALGORITHMS[fit.algorithm].parameters}
+        own = {one.column: fit.settings[one.name] for one in spec.definitions[fit.algorithm].parameters}
+        # An empty cell says that an algorithm lacks a parameter, so the value None is spelt out.
+        return shared | {column: "None" if value is None else value for column, value in own.items()}
 
 
-def count_fits(spec: Spec, slices: int) -> int:
-    """The number of fits over that many slices, without expanding the grid. Refuses a sweep past the limit."""
-    variants = sum(math.prod(map(len, _choices(spec, name).values())) for name in spec.algorithms)
-    total = slices * len(spec.scaling) * len(spec.outliers) * len(spec.k) * spec.repeats * variants
+def count_fits(spec: Spec, sources: Sequence[Source] | None = None) -> int:
+    """Without expanding the grid, and at the least if the data is not yet known. Refuses a sweep past the limit."""
+    if sources is None:
+        slices = len(spec.dataset) * len(spec.features) * len(spec.sizes) * len(spec.k)
+    else:
+        slices = sum(len(source.sizes) * len(source.values_of_k(spec)) for source in sources)
+    variants = sum(math.prod(map(len, _choices(spec, name).values())) for name in spec.definitions)
+    total = slices * len(spec.scaling) * len(spec.outliers) * spec.repeats * variants
     if total > MOST_FITS:
         raise InputError(
             f"This sweep has {total:,} fits, above the limit of {MOST_FITS:,}. Use fewer values or repeats."
@@ -75,7 +86,9 @@ def trials(spec: Spec, sources: Sequence[Source], rounds: Sequence[int] = ()) ->
     for repeats, source, scaling in product(
         starmap(range, pairwise([0, *rounds, spec.repeats])), sources, spec.scaling
     ):
-        for rows, share, k, group, repeat in product(source.sizes, spec.outliers, spec.k, groups, repeats):
+        for rows, share, k, group, repeat in product(
+            source.sizes, spec.outliers, source.values_of_k(spec), groups, repeats
+        ):
             fits = tuple(Fit(next(numbers), algorithm, settings) for algorithm, settings in group)
             found.append(Trial(source, scaling, rows, share, k, repeat, fits))
     return sorted(found, key=lambda trial: trial.repeat)
@@ -83,7 +96,7 @@ def trials(spec: Spec, sources: Sequence[Source], rounds: Sequence[int] = ()) ->
 
 def _choices(spec: Spec, name: str) -> dict[str, list[Value]]:
     """The values that an algorithm takes for each of its parameters."""
-    algorithm, choices = ALGORITHMS[name], {}
+    algorithm, choices = spec.definitions[name], {}
     for parameter in algorithm.parameters:
         asked = spec.parameters[parameter.name]
         choices[parameter.name] = [value for value in asked if value not in algorithm.skips.get(parameter.name, ())]
@@ -97,7 +110,7 @@ def _choices(spec: Spec, name: str) -> dict[str, list[Value]]:
 def _groups(spec: Spec) -> list[list[tuple[str, Settings]]]:
     """Fits grouped by the settings of the loop. One that ignores a setting joins the group with its first value."""
     groups: dict[tuple[Value, ...], list[tuple[str, Settings]]] = {}
-    for algorithm in spec.algorithms:
+    for algorithm in spec.definitions:
         choices = _choices(spec, algorithm)
         for values in product(*choices.values()):
             settings = dict(zip(choices, values, strict=True))

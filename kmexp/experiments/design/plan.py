@@ -7,10 +7,11 @@ import numpy as np
 
 from kmexp.base.errors import InputError
 from kmexp.datasets import library
+from kmexp.datasets.catalogue import Dataset
 from kmexp.datasets.feature_sets import default_feature_set
 from kmexp.datasets.features import check_buildable, rows_until_distinct
 from kmexp.experiments.design.grid import Source, count_fits
-from kmexp.experiments.design.spec import ALL, AUTO, Spec
+from kmexp.experiments.design.spec import ALL, AUTO, TRUE, Spec
 from kmexp.experiments.design.tables import TableCache
 
 AUTO_STEPS, AUTO_SMALLEST = 8, 1000
@@ -25,27 +26,49 @@ class Plan:
 
 
 def plan(spec: Spec, cache: TableCache | None = None) -> Plan:
-    count_fits(spec, len(spec.features) * len(spec.sizes))  # refuses an oversized sweep before any data is read
-    dataset = library.open_dataset(spec.dataset)
-    chosen = (default_feature_set(dataset.about) if name == AUTO else name for name in spec.features)
-    spec = replace(spec, features=tuple(dict.fromkeys(chosen)))
-    for features in spec.features:
-        check_buildable(dataset, features, spec.order)
+    count_fits(spec)  # refuses an oversized sweep before any data is read
+    datasets = [library.open_dataset(name) for name in library.split_names(spec.dataset)]
+    feature_sets = [_feature_sets(spec, dataset) for dataset in datasets]
+    same = feature_sets.count(feature_sets[0]) == len(feature_sets)
+    spec = replace(
+        spec, dataset=tuple(one.name for one in datasets), features=feature_sets[0] if same else spec.features
+    )
     cache = cache or TableCache()
     sources, notes = [], []
-    for features in spec.features:
-        enough = 0
-        for scaling in spec.scaling:
-            table = cache.get(dataset, spec, features, scaling)
-            enough = max(enough, rows_until_distinct(table.values, max(spec.k)))
-        sizes = _sizes(spec, f"{features} in {dataset.name!r}", len(table.values), enough)
-        sources.append(Source(dataset.name, dataset.id, features, sizes))
-        notes += table.notes
-    total = count_fits(spec, sum(len(source.sizes) for source in sources))
-    return Plan(spec, sources, total, list(dict.fromkeys(notes)))
+    for dataset, chosen in zip(datasets, feature_sets, strict=True):
+        for features in chosen:
+            source, own_notes = _source(spec, dataset, features, cache)
+            sources.append(source)
+            notes += [f"{dataset.name}: {note}" for note in own_notes] if len(datasets) > 1 else own_notes
+    return Plan(spec, sources, count_fits(spec, sources), list(dict.fromkeys(notes)))
 
 
-def _sizes(spec: Spec, table: str, rows: int, enough: int) -> tuple[int, ...]:
+def _feature_sets(spec: Spec, dataset: Dataset) -> tuple[str, ...]:
+    if TRUE in spec.k and not dataset.about.has_truth:
+        raise InputError(
+            f"true is the number of classes, and {dataset.name!r} has no true labels. "
+            "Give a number, or import the dataset with a label column.",
+            about="k",
+        )
+    chosen = tuple(
+        dict.fromkeys(default_feature_set(dataset.about) if name == AUTO else name for name in spec.features)
+    )
+    for features in chosen:
+        check_buildable(dataset, features, spec.order)
+    return chosen
+
+
+def _source(spec: Spec, dataset: Dataset, features: str, cache: TableCache) -> tuple[Source, list[str]]:
+    table = cache.get(dataset, spec, features, spec.scaling[0])
+    classes = None if table.truth is None else max(1, len(np.unique(table.truth[table.truth >= 0])))
+    source = Source(dataset.name, dataset.id, features, (), classes)
+    k = max(source.values_of_k(spec))
+    enough = max(rows_until_distinct(cache.get(dataset, spec, features, one).values, k) for one in spec.scaling)
+    sizes = _sizes(spec, f"{features} in {dataset.name!r}", len(table.values), k, enough)
+    return replace(source, sizes=sizes), table.notes
+
+
+def _sizes(spec: Spec, table: str, rows: int, k: int, enough: int) -> tuple[int, ...]:
     """The sizes as numbers. `enough` is the length of the shortest slice that has k distinct rows."""
     sizes: set[int] = set()
     for size in spec.sizes:
@@ -55,7 +78,7 @@ def _sizes(spec: Spec, table: str, rows: int, enough: int) -> tuple[int, ...]:
             raise InputError(f"{size:,} is more than the {rows:,} rows of {table}. Use 'all'.", about="sizes")
         elif size < enough:
             raise InputError(
-                f"k = {max(spec.k):,} is more than the distinct rows in the slice of {size:,}. "
+                f"k = {k:,} is more than the distinct rows in the slice of {size:,}. "
                 f"Choose a smaller k, or sizes of at least {enough:,}."
             )
         else:

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from kmexp.datasets import bundled
+from kmexp.datasets.generated import GENERATED
 from kmexp.experiments.design.spec import Spec, parse_spec
 
 
@@ -43,6 +45,14 @@ PRESETS = {
         sizes="all",
         init=["random", "own"],
         outliers=[0, 0.01, 0.02, 0.05, 0.1],
+    ),
+    "Which algorithm is best?": _preset(
+        "Ranks by agreement with the true classes, on four small public datasets and three generated ones.",
+        dataset=[*bundled.CREDITS, *GENERATED],
+        algorithms=["standard", "improved", "robust", "kmedians", "trimmed", "minibatch"],
+        k="true",
+        sizes="all",
+        repeats=10,
     ),
     "The paper's whole procedure": _preset(
         "The recommendation pool, grown from ⌈k/2⌉ centres. Its output is the centres, under One fit in Results.",

@@ -11,6 +11,7 @@ MOST_FITS = 100_000
 RANGE_HELP = "A list or a range: 4, 8 or 2..10, or 2..20:2 with a step, or 1..16*2 with a factor."
 
 _NUMBER = r"[-+]?(?:\d[\d_]*(?:\.\d+)?|\.\d+)(?:e[-+]?\d{1,3})?[k%]?"
+_CONSTANTS = {"true": True, "false": False, "none": None}
 _RANGE = re.compile(rf"({_NUMBER})(?:\.\.|-|–)({_NUMBER})(?:([:*x×])({_NUMBER}))?")
 
 
@@ -55,3 +56,21 @@ def _decimal(text: str) -> Decimal:
 
 def _plain(number: Decimal) -> int | float:
     return int(number) if number == number.to_integral_value() and abs(number) < 2**63 else float(number)
+
+
+def expand_free(field: str, parts: list[object]) -> list[object]:
+    """For a parameter of unknown type: numbers and ranges, True, False and None, and other words as they are."""
+    values: list[object] = []
+    for part in parts:
+        for piece in [piece.strip() for piece in part.split(",")] if isinstance(part, str) else [part]:
+            if not isinstance(piece, str):
+                values.append(piece)
+            elif piece.lower() in _CONSTANTS:
+                values.append(_CONSTANTS[piece.lower()])
+            elif re.fullmatch(r"[-+]?\d+\.0+", piece):
+                values.append(float(piece))  # to scikit-learn, 1.0 is often a share and 1 a count
+            elif re.fullmatch(_NUMBER, piece) or _RANGE.fullmatch(piece):
+                values += expand(field, piece)
+            elif piece:
+                values.append(piece)
+    return values

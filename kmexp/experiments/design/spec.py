@@ -5,16 +5,20 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+import numpy as np
+
 from kmexp.base.errors import InputError, check_choice
 from kmexp.datasets.feature_sets import FEATURE_SETS
 from kmexp.datasets.scaling import Theta
+from kmexp.experiments.design.entrants import entrants, names_of
 from kmexp.experiments.design.outliers import OUTLIER_KINDS
-from kmexp.experiments.design.ranges import MOST_FITS, expand
-from kmexp.methods import algorithms
-from kmexp.methods.parameters import COUNT, LARGEST_COUNT, Choice, Kind, Name, Number, Parameter, Value
+from kmexp.experiments.design.ranges import MOST_FITS, expand, expand_free
+from kmexp.methods import algorithms, loading
+from kmexp.methods.estimator import Algorithm
+from kmexp.methods.parameters import LARGEST_COUNT, Anything, Choice, Kind, Name, Number, Parameter, Value
 from kmexp.methods.preparation import SCALING, SEED, THETA
 
-AUTO, ALL = "auto", "all"
+AUTO, ALL, TRUE = "auto", "all", "true"
 ORDERS = {
     "resample": "a fresh shuffle in each repeat",
     "shuffle": "one shuffle for all repeats",
@@ -42,7 +46,9 @@ class Spec:
     """Build one with `parse_spec`, which checks every field."""
 
     name: str = _one("Name", "Made up if left empty.", Name(may_be_empty=True), "")
-    dataset: str = _one("Dataset", "A built-in or imported dataset.", Name(), "supermarket")
+    dataset: tuple[str, ...] = _many(
+        "Datasets", "Built in or imported, with commas between.", Name(any_text=True), "supermarket", axis="Dataset"
+    )
     features: tuple[str, ...] = _many(
         "Features",
         "What is clustered.",
@@ -51,10 +57,21 @@ class Spec:
         axis="Feature set",
     )
     algorithms: tuple[str, ...] = _many(
-        "Algorithms", "What is compared.", Choice({}), "standard", "improved", column="algorithm"
+        "Algorithms",
+        "What is compared. Your own is FILE.py:Class or package.module:Class.",
+        Choice({}),
+        "standard",
+        "improved",
+        column="algorithm",
     )
     baseline: str = _one("Baseline", "What the others are compared with: standard, if left empty.", Name(True), "")
-    k: tuple[int, ...] = _many("Clusters (k)", "The number of clusters.", COUNT, 8, axis="k")
+    k: tuple[int | str, ...] = _many(
+        "Clusters (k)",
+        "The number of clusters, or true for that of a labelled dataset's classes.",
+        Number(1, LARGEST_COUNT, whole=True, words=(TRUE,)),
+        8,
+        axis="k",
+    )
     sizes: tuple[int | str, ...] = _many(
         "Sizes",
         "Rows per slice. all is every row, and auto is about eight sizes up to that.",
@@ -82,12 +99,24 @@ class Spec:
     seed: int = _field(SEED)
     order: str = _one("Order of rows", "A slice is the first rows in this order.", Choice(ORDERS), "resample")
     theta: Theta = _field(THETA)
-    columns: tuple[str, ...] = _many("Columns", "Use only these feature columns.", Name(of_column=True))
+    columns: tuple[str, ...] = _many("Columns", "Use only these feature columns.", Name(any_text=True))
     # The values of the algorithms' own parameters, by name. In a spec file they stand beside the fields above.
     parameters: Mapping[str, tuple[Value, ...]] = field(default_factory=dict)
+    # By name. A spec that was only read from the store has none, since finding them may import code.
+    definitions: Mapping[str, Algorithm] = field(default_factory=dict, compare=False)
+
+    @property
+    def names(self) -> list[str]:
+        """Of the algorithms, as tables and charts show them."""
+        return names_of(self.algorithms)
+
+    @property
+    def code(self) -> dict[str, str]:
+        return {what: digest for one in self.definitions.values() for what, digest in one.code.items()}
 
     def as_dict(self) -> dict[str, Any]:
         values = {name: getattr(self, name) for name in _OWN} | dict(self.parameters)
+        values["dataset"] = self.dataset[0] if len(self.dataset) == 1 else self.dataset
         return {name: list(value) if isinstance(value, tuple) else value for name, value in values.items()}
 
 
@@ -100,8 +129,8 @@ SPEC_COLUMNS = {parameter.column for parameter in _OWN.values()}
 
 def fields() -> dict[str, Parameter]:
     """Everything that a spec can say: its own fields, and the parameters of every known algorithm."""
-    choice = replace(_OWN["algorithms"], kind=Choice(algorithms.summaries()))
-    return _OWN | {"algorithms": choice} | algorithms.parameters_of(*algorithms.ALGORITHMS)
+    choice = replace(_OWN["algorithms"], kind=Choice(algorithms.summaries() | loading.offered()))
+    return _OWN | {"algorithms": choice} | algorithms.parameters_of(algorithms.ALGORITHMS.values())
 
 
 def axis_label(column: str) -> str:
@@ -109,16 +138,43 @@ def axis_label(column: str) -> str:
     return next((parameter.axis for parameter in fields().values() if parameter.column == column), column)
 
 
-def parse_spec(given: Mapping[str, Any]) -> Spec:
-    """A spec from typed values. Each error names its field."""
-    known = fields()
-    for name in given:
+def parse_spec(given: Mapping[str, Any], *, may_import: bool = False) -> Spec:
+    """A spec from typed values. Each error names its field.
+
+    Only with `may_import` can it name code that was not installed or offered when the process started.
+    """
+    given, known = _flattened(given), fields()
+    outside = [name for name in given if "." in name]
+    for name in given.keys() - outside:
         check_choice("field", name, known)
-    values: dict[str, Any] = {name: _parse(known[name], value) for name, value in given.items()}
+    listed = given.pop("algorithms", known["algorithms"].default)
+    values: dict[str, Any] = {name: _parse(known[name], given[name]) for name in given if name not in outside}
+    values["algorithms"], definitions = entrants(listed, outside, may_import)
+    used = algorithms.parameters_of(definitions.values())
+    for name in outside:
+        if name not in used:
+            classes = ", ".join(own for own, one in definitions.items() if one.is_outside) or "none"
+            raise InputError(
+                f"{name} belongs to no outside algorithm of this experiment. It has: {classes}.", about="set"
+            )
+        values[name] = _parse(used[name], given[name])
     spec = unchecked_spec(values)
-    check_baseline(spec.baseline, spec.algorithms)
-    used = algorithms.parameters_of(*spec.algorithms)
-    return replace(spec, parameters={name: values.get(name, one.defaults) for name, one in used.items()})
+    check_baseline(spec.baseline, spec.names)
+    parameters = {name: values.get(name, one.defaults) for name, one in used.items()}
+    return replace(spec, parameters=parameters, definitions=definitions)
+
+
+def _flattened(given: Mapping[str, Any]) -> dict[str, Any]:
+    """`Class.parameter` may stand alone, in a table `set`, or as TOML reads it: `parameter` in a table `Class`."""
+    flat: dict[str, Any] = {}
+    for name, value in given.items():
+        if name == "set" and isinstance(value, Mapping):
+            flat |= _flattened(value)
+        elif isinstance(value, Mapping) and name not in fields():
+            flat |= {f"{name}.{own}": values for own, values in value.items()}
+        else:
+            flat[name] = value
+    return flat
 
 
 def check_baseline(baseline: str, names: Sequence[str]) -> None:
@@ -131,17 +187,21 @@ def unchecked_spec(stored: Mapping[str, Any]) -> Spec:
     values: dict[str, Any] = {
         name: tuple(value) if isinstance(value, list) else value for name, value in stored.items()
     }
+    if isinstance(values.get("dataset"), str):
+        values["dataset"] = (values["dataset"],)
     own = {name: value for name, value in values.items() if name in _OWN}
     return Spec(**own, parameters={name: value for name, value in values.items() if name not in _OWN})
 
 
 def _parse(parameter: Parameter, given: object) -> Value | tuple[Value, ...]:
-    if not isinstance(parameter.kind, Name):
-        parts = expand(parameter.name, given)
-    elif parameter.many and not isinstance(given, list | tuple):
-        raise InputError("Give a list of names.", about=parameter.name)
-    else:
-        parts = list(given) if isinstance(given, list | tuple) else [given]
+    if hasattr(given, "tolist") or isinstance(given, range):  # from NumPy or pandas
+        given = np.asarray(given).tolist()
+    parts: list[object] = list(given) if isinstance(given, list | tuple) else [given]
+    parts = [part.item() if isinstance(part, np.generic) else part for part in parts]
+    if isinstance(parameter.kind, Anything):
+        parts = expand_free(parameter.name, parts)
+    elif not isinstance(parameter.kind, Name):
+        parts = expand(parameter.name, parts)
     if not parameter.many and len(parts) != 1:
         raise InputError(f"Give one value, not {len(parts)}.", about=parameter.name)
     if not parts and parameter.defaults:

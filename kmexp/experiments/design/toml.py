@@ -22,7 +22,7 @@ def _value(value: Any) -> str:
     """Lists go on one line, where tomli_w would give each item its own."""
     if isinstance(value, list):
         return f"[{', '.join(map(_value, value))}]"
-    return tomli_w.dumps({"v": value}).removeprefix("v = ").removesuffix("\n")
+    return tomli_w.dumps({"v": "None" if value is None else value}).removeprefix("v = ").removesuffix("\n")
 
 
 def read_toml(content: bytes) -> dict[str, Any]:

@@ -10,10 +10,11 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+import cloudpickle
+
 import kmexp
 from kmexp.base.errors import InputError
 from kmexp.experiments.design.grid import Source, Trial
-from kmexp.experiments.design.spec import Spec
 from kmexp.experiments.design.tables import ScaledTable
 from kmexp.experiments.running.executors import Finished, Job
 from kmexp.experiments.storage.journal import FitResult
@@ -70,6 +71,7 @@ def _connected(address: str) -> Iterator[Any]:
 class _Dispatcher:
     def __init__(self, client: Any, job: Job) -> None:
         self._client, self._job, self._run_id = client, job, uuid.uuid4().hex
+        self._spec = cloudpickle.dumps(job.spec)  # with the code of outside algorithms, which workers may not have
         self._tables: dict[tuple[Source, str], Any] = {}  # the futures of the tables that have been sent
 
     def run(self) -> Iterator[Finished | None]:
@@ -103,7 +105,7 @@ class _Dispatcher:
         key = (trial.source, trial.scaling)
         if key not in self._tables or self._tables[key].status != "finished":
             [self._tables[key]] = self._client.scatter([_Sealed(self._job.table_of(*key))], broadcast=True, hash=False)
-        task = _Task(kmexp.__version__, self._run_id, self._job.spec, trial)
+        task = _Task(kmexp.__version__, self._run_id, self._spec, trial)
         return self._client.submit(_run_trial, self._tables[key], _Sealed(task), pure=False)
 
 
@@ -111,7 +113,7 @@ class _Dispatcher:
 class _Task:
     version: str
     run_id: str
-    spec: Spec
+    spec: bytes
     trial: Trial
 
 
@@ -147,6 +149,7 @@ def _run_trial(sealed_table: _Sealed, sealed_task: _Sealed) -> list[FitResult]:
     with _one_at_a_time:
         if task.run_id not in _timers:
             _timers.clear()
-            warm_up(task.spec)
-            _timers[task.run_id] = TrialTimer(task.spec)
+            spec = cloudpickle.loads(task.spec)
+            warm_up(spec)
+            _timers[task.run_id] = TrialTimer(spec)
         return _timers[task.run_id].run(task.trial, table)

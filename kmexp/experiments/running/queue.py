@@ -1,12 +1,16 @@
 """Starting, resuming and cancelling experiments. They run one at a time, so that timings stay fair."""
 
+import signal
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
+
+import psutil
 
 from kmexp.base import locks
 from kmexp.base.errors import BusyError, InputError
-from kmexp.datasets import catalogue
+from kmexp.datasets import library
 from kmexp.datasets.catalogue import Dataset
 from kmexp.experiments.design.grid import Source, count_fits
 from kmexp.experiments.design.plan import plan
@@ -18,6 +22,8 @@ from kmexp.experiments.storage.attempts import Attempt
 from kmexp.experiments.storage.database import locked
 from kmexp.experiments.storage.records import Experiment, State
 
+GRACE_S = 3.0
+
 Launch = Callable[[Attempt], None]  # sees to it that a process holds the attempt by the time it returns
 
 
@@ -26,45 +32,75 @@ def start(spec: Spec, launch: Launch, cache: TableCache | None = None) -> Experi
     planned, attempt = plan(spec, cache), Attempt()
     # Under the lock, so that nobody sees the experiment before it has a process and takes it for dead.
     with locked():
-        experiment_id = records.create(planned, describe_environment(), attempt)
+        experiment_id = records.create(planned, describe_environment() | spec.code, attempt)
         launch(attempt)
         return records.current(experiment_id)
 
 
-def resume(experiment_id: str, launch: Launch, more_repeats: int = 0) -> Experiment:
-    """Queue what is left of an experiment. A finished one stays as it is, unless it gets more repeats."""
+def resume(experiment_id: str, launch: Launch, more_repeats: int = 0, spec: Spec | None = None) -> Experiment:
+    """Queue what is left of an experiment. A finished one stays as it is, unless it gets more repeats.
+
+    `spec` is from `runnable_spec`. Without it, the experiment can use only the algorithms that are on offer.
+    """
     experiment = records.current(experiment_id)
     if experiment.state == State.FINISHED and not more_repeats:
         return experiment
+    spec = spec or runnable_spec(experiment)
+    count_fits(replace(spec, repeats=spec.repeats + more_repeats), experiment.sources)
+    for source in experiment.sources:
+        dataset_of(source)
     with locked():
         experiment, attempt = records.current(experiment_id), Attempt()
         if experiment.is_active:
             raise InputError(f"{experiment.name!r} is already {experiment.state}.")
-        # Its algorithms must still be known, and the limit on fits still holds.
-        spec = parse_spec(experiment.spec.as_dict() | {"repeats": experiment.spec.repeats + more_repeats})
-        count_fits(spec, sum(len(source.sizes) for source in experiment.sources))
-        for source in experiment.sources:
-            dataset_of(source)
         records.requeue(experiment, attempt, more_repeats)
         launch(attempt)
         return records.current(experiment_id)
 
 
-def cancel(experiment: Experiment) -> None:
-    """The fits in flight finish first."""
+def runnable_spec(experiment: Experiment, may_import: bool = False, algorithms: Sequence[object] | None = None) -> Spec:
+    """The stored spec with its algorithms, which must be the very ones that ran."""
+    spec = parse_spec(
+        experiment.spec.as_dict() | ({"algorithms": algorithms} if algorithms else {}), may_import=may_import
+    )
+    if spec.names != experiment.spec.names:
+        raise InputError(f"It ran {', '.join(experiment.spec.names)}, in that order.", about="algorithms")
+    for what, now in spec.code.items():
+        if experiment.environment.get(what) != now:
+            raise InputError(
+                f"The {what} has changed since {experiment.name!r} began, and fits of two versions must not be mixed. "
+                "Restore it, or start a new experiment."
+            )
+    return spec
+
+
+def cancel(experiment: Experiment) -> Experiment:
+    """The fits in flight get a moment to finish. Then their process is interrupted and, if it is ours, ended."""
+    attempt = experiment.attempt
     if experiment.is_active:
-        experiment.attempt.ask_to_stop()
-
-
-def cancel_and_wait(experiment: Experiment) -> Experiment:
-    cancel(experiment)
-    deadline = time.monotonic() + locks.PATIENCE_S
-    while experiment.attempt.is_alive():
-        if time.monotonic() > deadline:
-            blocker = locks.who_blocks(experiment.attempt.file("lock"))
-            raise BusyError(f"{experiment.name!r} has been asked to stop, and has not let go of its turn. {blocker}")
-        time.sleep(0.05)
+        attempt.ask_to_stop()
+        for insist in (_interrupt, _end, None):
+            deadline = time.monotonic() + GRACE_S
+            while attempt.is_alive() and time.monotonic() < deadline:
+                time.sleep(0.05)
+            if not attempt.is_alive():
+                break
+            if insist is None:
+                blocker = locks.who_blocks(attempt.file("lock"))
+                raise BusyError(f"{experiment.name!r} has been asked to stop, and is still in a fit. {blocker}")
+            with suppress(psutil.Error, ValueError):  # it may have ended, and Windows cannot interrupt
+                if process := locks.holder_of(attempt.file("lock")):
+                    insist(process, attempt)
     return records.current(experiment.id)
+
+
+def _interrupt(process: psutil.Process, attempt: Attempt) -> None:
+    process.send_signal(signal.SIGINT)
+
+
+def _end(process: psutil.Process, attempt: Attempt) -> None:
+    if attempt.is_disposable():
+        process.kill()
 
 
 def ahead_of(experiment: Experiment) -> list[Experiment]:
@@ -78,7 +114,7 @@ def waiting_message(blocker: Experiment) -> str:
 
 
 def dataset_of(source: Source) -> Dataset:
-    dataset = catalogue.find_by_id(source.dataset_id)
+    dataset = library.find_by_id(source.dataset_id)
     if dataset is None:
         raise InputError(
             f"The dataset {source.dataset!r} has been deleted or replaced since this experiment began. "
@@ -88,7 +124,11 @@ def dataset_of(source: Source) -> Dataset:
 
 
 def spec_to_repeat(experiment: Experiment) -> Spec:
-    """An experiment's spec under a new name, on the same dataset even if that has been renamed."""
-    spec = parse_spec(experiment.spec.as_dict())
-    dataset = catalogue.name_of(experiment.sources[0].dataset_id) or spec.dataset
-    return replace(spec, name=records.free_name(experiment.name), dataset=dataset)
+    """An experiment's spec under a new name, on the very same datasets even if they have been renamed."""
+    names = []
+    for source in experiment.sources:
+        dataset = dataset_of(source)
+        if library.open_dataset(dataset.name).id != dataset.id:
+            raise InputError(f"It ran on the built-in {dataset.name!r}, and a dataset of yours now has that name.")
+        names.append(dataset.name)
+    return parse_spec(experiment.spec.as_dict() | {"name": records.free_name(experiment.name), "dataset": names})

@@ -4,9 +4,11 @@ import functools
 import time
 from collections.abc import Callable, Generator, Sequence
 from contextlib import closing, suppress
+from dataclasses import replace
 
 from kmexp.base.errors import BusyError, InputError, StorageError
 from kmexp.experiments.design.grid import Source, Trial, trials
+from kmexp.experiments.design.spec import Spec
 from kmexp.experiments.design.tables import ScaledTable, TableCache
 from kmexp.experiments.running import queue
 from kmexp.experiments.running.executors import Finished, Job, run_here
@@ -28,8 +30,10 @@ class Run:
         scheduler: str | None = None,
         cache: TableCache | None = None,
         progress: Progress = lambda *_: None,
+        spec: Spec | None = None,
     ) -> None:
         self._experiment, self._scheduler, self._progress = experiment, scheduler, progress
+        self._spec = spec  # with its algorithms; without it, they must be on offer
         self._cache = cache or TableCache()
         self._dataset_of = functools.cache(queue.dataset_of)
         self._sampled: set[tuple[Source, str]] = set()
@@ -39,6 +43,8 @@ class Run:
         try:
             if self._wait_for_turn():
                 self._run_missing()
+        except KeyboardInterrupt:
+            pass
         except BaseException as error:
             reason = error.message.text if isinstance(error, InputError) else f"Stopped by {error!r}."
             with suppress(StorageError):  # the journal stays, and readers will see that this process has gone
@@ -67,13 +73,14 @@ class Run:
     def _run_missing(self) -> None:
         self._announce("Preparing the data.")
         experiment, finished = self._experiment, fits.finished_fits(self._experiment)
+        spec = replace(self._spec or queue.runnable_spec(experiment), repeats=experiment.spec.repeats)
         missing = [
             trial
-            for trial in trials(experiment.spec, experiment.sources, experiment.rounds)
+            for trial in trials(spec, experiment.sources, experiment.rounds)
             if any(fit.number not in finished for fit in trial.fits)
         ]
         pace, saved_at = Pace(missing), 0.0
-        with closing(self._execute(missing)) as outcomes:
+        with closing(self._execute(spec, missing)) as outcomes:
             for outcome in outcomes:
                 pace.start()
                 if outcome:
@@ -87,8 +94,8 @@ class Run:
                 if self._stopped():
                     return
 
-    def _execute(self, missing: Sequence[Trial]) -> Generator[Finished | None]:
-        job = Job(self._experiment.spec, missing, self._table_of, self._announce)
+    def _execute(self, spec: Spec, missing: Sequence[Trial]) -> Generator[Finished | None]:
+        job = Job(spec, missing, self._table_of, self._announce)
         if not self._scheduler:
             return run_here(job)
         from kmexp.experiments.running.dask import run_on_cluster

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from functools import cache
 
 import joblib
@@ -22,6 +22,12 @@ def common_threads() -> int:
 
 @contextmanager
 def same_threads(count: int) -> Iterator[None]:
-    # BLAS threads spin after their work is done, and would slow the next fit.
+    # BLAS threads spin after their work is done, and would slow the next fit. None of ours use them.
     with using_threads(count), _pools().limit(limits={"openmp": count, "blas": 1}):
         yield
+
+
+def blas_threads() -> AbstractContextManager[object]:
+    """For an outside algorithm, whose work may well be in BLAS."""
+    limiter: AbstractContextManager[object] = _pools().limit(limits=thread_count(), user_api="blas")
+    return limiter

@@ -5,8 +5,10 @@ import socket
 import sys
 import time
 import warnings
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import cached_property
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -22,11 +24,10 @@ from kmexp.experiments.design.outliers import plant
 from kmexp.experiments.design.spec import Spec
 from kmexp.experiments.design.tables import ScaledTable
 from kmexp.experiments.running.slices import Slicer
-from kmexp.experiments.running.threads import common_threads, same_threads
+from kmexp.experiments.running.threads import blas_threads, common_threads, same_threads
 from kmexp.experiments.storage.journal import FitResult
-from kmexp.methods.algorithms import ALGORITHMS, MAX_ITER
-from kmexp.methods.clusterings import Clustering, Outcome, Slice
-from kmexp.methods.estimator import Estimator, Request
+from kmexp.methods.clusterings import Clustering, Outcome, Slice, outside_clustering
+from kmexp.methods.estimator import Algorithm, Estimator, Request
 from kmexp.methods.scores import SCORES
 
 # A fit of a few milliseconds is swamped by any other activity, so it is repeated and the fastest time counts.
@@ -51,10 +52,12 @@ class TrialTimer:
         results = []
         with same_threads(self._threads), warnings.catch_warnings(action="ignore"):
             for fit in in_turn:
-                blank = FitResult(fit.number, trial.repeat, fit.algorithm, trial.columns_of(fit), socket.gethostname())
+                blank = FitResult(
+                    fit.number, trial.repeat, fit.algorithm, trial.columns_of(fit, self._spec), socket.gethostname()
+                )
                 try:
                     results.append(shared.measure(fit, blank))
-                except Exception as error:
+                except (Exception, SystemExit) as error:
                     results.append(replace(blank, error=f"{type(error).__name__}: {error}"))
         return results
 
@@ -76,36 +79,34 @@ class _SharedInputs:
         return Rows(plant(self._clean.rows.values, trial.outliers, spec.outlier_kind, self._scaling, noise))
 
     def measure(self, fit: Fit, blank: FitResult) -> FitResult:
-        algorithm = ALGORITHMS[fit.algorithm]
+        algorithm = self._spec.definitions[fit.algorithm]
         request = Request(self._rows, self._trial.k, self._seed, self._start(fit), settings=fit.settings)
+        timings = SMALL_SLICE_TIMINGS if self._rows.values.size <= SMALL_SLICE_VALUES else 1
         runtime = math.inf
-        for _ in range(SMALL_SLICE_TIMINGS if self._rows.values.size <= SMALL_SLICE_VALUES else 1):
-            model = algorithm.build(request)
-            began = time.perf_counter()
-            algorithm.fit(model, self._rows.values)
-            runtime = min(runtime, time.perf_counter() - began)
+        for _ in range(timings):
+            model, seconds = _timed_fit(algorithm, request, self._rows)
+            runtime = min(runtime, seconds)
 
-        found = self._on_clean_rows(model)
+        found = self._clustering(algorithm, model, self._rows)
         reference = found if any(self._spec.outliers) else None
         if self._trial.outliers:
-            undisturbed = algorithm.build(request)
-            algorithm.fit(undisturbed, self._clean.rows.values)
-            reference = self._on_clean_rows(undisturbed)
+            undisturbed, _ = _timed_fit(algorithm, request, self._clean.rows)
+            reference = self._clustering(algorithm, undisturbed, self._clean.rows)
         outcome = Outcome(self._clean, found, reference)
         scores = {name: score.compute(outcome) for name, score in SCORES.items() if score.compute}
-        distances = getattr(model, "n_distances_", math.nan)
-        trace = getattr(model, "trace_", [])
+        iterations, distances = _number(model, "n_iter_"), _number(model, "n_distances_")
+        trace = [] if algorithm.is_outside else getattr(model, "trace_", [])
         return replace(
             blank,
             runtime_s=runtime,
             plain_runtime_s=self._plain_runtime(fit, model),
             threads=1 if fit.settings.get("search") == "plain" else thread_count(),
-            iterations=int(model.n_iter_),
-            converged=bool(getattr(model, "converged_", model.n_iter_ < request[MAX_ITER])),
-            distances=None if math.isnan(distances) else int(distances),
-            beta=getattr(model, "beta_", None),
+            iterations=None if iterations is None else int(iterations),
+            converged=_converged(model),
+            distances=None if distances is None else int(distances),
+            beta=_number(model, "beta_"),
             scores={name: float(value) for name, value in scores.items() if value is not None},
-            centres=found.centres.ravel().tolist(),
+            centres=found.real_centres.ravel().tolist(),
             objectives=[step.objective for step in trace],
             shifts=[step.shift for step in trace],
         )
@@ -121,7 +122,9 @@ class _SharedInputs:
             cost = min(cost, _own_clock() - began)
         return int(model.n_iter_) * cost
 
-    def _on_clean_rows(self, model: Estimator) -> Clustering:
+    def _clustering(self, algorithm: Algorithm, model: Any, rows: Rows) -> Clustering:
+        if algorithm.is_outside:
+            return outside_clustering(model, rows, self._trial.n_rows)
         clean, planted = np.split(model.labels_, [self._trial.n_rows])
         return Clustering(np.ascontiguousarray(model.cluster_centers_), clean, planted)
 
@@ -136,3 +139,25 @@ class _SharedInputs:
             rng = np.random.default_rng(self._seed)
             self._starts[name] = STARTS[name](self._rows, self._trial.k, SquaredLoss(), rng)
         return self._starts[name]
+
+
+def _timed_fit(algorithm: Algorithm, request: Request, rows: Rows) -> tuple[Estimator, float]:
+    model = algorithm.build(request)
+    values = rows.values.copy() if algorithm.is_outside else rows.values  # it may write to what it is given
+    with blas_threads() if algorithm.is_outside else nullcontext():
+        began = time.perf_counter()
+        algorithm.fit(model, values)
+        return model, time.perf_counter() - began
+
+
+def _number(model: Estimator, name: str) -> float | None:
+    value = getattr(model, name, None)
+    return float(value) if isinstance(value, Real) and math.isfinite(value) else None
+
+
+def _converged(model: Estimator) -> bool | None:
+    said = getattr(model, "converged_", None)
+    if isinstance(said, bool | np.bool_):
+        return bool(said)
+    iterations, limit = _number(model, "n_iter_"), _number(model, "max_iter")
+    return None if iterations is None or limit is None else iterations < limit

@@ -5,7 +5,6 @@ import numpy as np
 from kmexp.clustering.estimators import ExpKMeans
 from kmexp.clustering.rows import Rows
 from kmexp.experiments.design.spec import Spec
-from kmexp.methods.algorithms import ALGORITHMS
 from kmexp.methods.clusterings import Clustering, Outcome, Slice
 from kmexp.methods.estimator import Request
 
@@ -13,8 +12,8 @@ from kmexp.methods.estimator import Request
 def warm_up(spec: Spec) -> None:
     rows = Rows(np.random.default_rng(0).random((2048, 3)))
     searches = spec.parameters["search"]
-    for name in spec.algorithms:
-        algorithm = ALGORITHMS[name]
+    # An outside algorithm may not cope with these rows. Small slices are timed several times, which absorbs its start.
+    for algorithm in (one for one in spec.definitions.values() if not one.is_outside):
         if "own" in spec.parameters["init"]:  # seeding falls inside its timer
             algorithm.fit(algorithm.build(Request(rows, 3, 0, settings={"max_iter": 1})), rows.values)
         grows = "grow" in spec.parameters["init"] and "grow" not in algorithm.skips.get("init", ())

@@ -6,6 +6,7 @@ A spare that is never given an experiment ends with the dashboard.
 
 import json
 import os
+import signal
 import subprocess
 import sys
 import threading
@@ -72,6 +73,7 @@ def _prepare() -> None:
 def _work(readiness: str) -> None:
     preparing = threading.Thread(target=_prepare if readiness == "warm" else None, daemon=True)
     preparing.start()
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # which a server in the background does not hand down
     order = sys.stdin.readline()
     if not order:
         os._exit(0)  # without waiting for the compiler
@@ -79,7 +81,7 @@ def _work(readiness: str) -> None:
     attempt = Attempt(attempt_id)
     with (home() / "worker.log").open("ab") as log:
         os.dup2(log.fileno(), sys.stderr.fileno())
-    with attempt.held():
+    with attempt.held(disposable=True):
         print("holding", flush=True)  # `launch` waits for this, so it comes before the slow imports
         os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
         preparing.join()

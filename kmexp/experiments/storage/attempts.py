@@ -25,14 +25,20 @@ class Attempt:
         return home() / "jobs" / f"{self.id}.{kind}"
 
     @contextmanager
-    def held(self) -> Iterator[None]:
+    def held(self, disposable: bool = False) -> Iterator[None]:
+        """A disposable process does nothing else, and may be ended to stop a fit that hangs. A notebook is not."""
         with ExitStack() as lock:
             with writing_to(made_folder("jobs")):
                 lock.enter_context(FileLock(self.file("lock")))
+                if disposable:
+                    self.file("disposable").touch()
             yield
 
     def is_alive(self) -> bool:
         return is_locked(self.file("lock"))
+
+    def is_disposable(self) -> bool:
+        return self.file("disposable").exists()
 
     def ask_to_stop(self) -> None:
         with writing_to(self.file("stop")):

@@ -18,7 +18,7 @@ from kmexp.methods.algorithms import EVERYDAY
 from kmexp.methods.parameters import Choice
 from kmexp.methods.scores import MEASURES, SCORES
 
-_SLICE_COLUMNS = ["features", "scaling", "n_rows", "outliers", "k"]
+_SLICE_COLUMNS = ["dataset", "features", "scaling", "n_rows", "outliers", "k"]
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class FitDetail:
     features: str
     scaling: str
     algorithm: str
-    converged: bool
+    converged: bool | None
     centres: Floats
     objectives: Floats
     shifts: Floats
@@ -94,22 +94,22 @@ def finished_fits(experiment: Experiment) -> set[int]:
 def fit_details(experiment: Experiment, fits: Sequence[int]) -> list[FitDetail]:
     with _own_fits(experiment) as connection:
         rows = connection.execute(
-            """SELECT fit, settings, algorithm, converged, centres, objectives, shifts FROM own_fits
-               WHERE error ISNULL AND fit IN (SELECT unnest(?::INTEGER[])) ORDER BY fit""",
+            """SELECT fit, settings, algorithm, converged, centres, objectives, shifts, scores['clusters_found']
+               FROM own_fits WHERE len(centres) > 0 AND fit IN (SELECT unnest(?::INTEGER[])) ORDER BY fit""",
             [[int(fit) for fit in fits]],
         ).fetchall()
     details = []
-    for fit, text, algorithm, converged, centres, objectives, shifts in rows:
+    for fit, text, algorithm, converged, centres, objectives, shifts, found in rows:
         settings = json.loads(text)
         details.append(
             FitDetail(
                 fit,
-                experiment.spec.dataset,
+                settings["dataset"],
                 settings["features"],
                 settings["scaling"],
                 algorithm,
                 converged,
-                np.reshape(centres, (settings["k"], -1)),
+                np.reshape(centres, (int(found or settings["k"]), -1)),
                 np.array(objectives, float),
                 np.array(shifts, float),
             )
@@ -120,5 +120,5 @@ def fit_details(experiment: Experiment, fits: Sequence[int]) -> list[FitDetail]:
 def fit_detail(experiment: Experiment, fit: int) -> FitDetail:
     details = fit_details(experiment, [fit]) if 0 <= fit < 2**31 else []
     if not details:
-        raise InputError(f"There is no successful fit number {fit}. The `fit` column of the table gives the numbers.")
+        raise InputError(f"There is no fit number {fit} with centres. The `fit` column of the table gives the numbers.")
     return details[0]

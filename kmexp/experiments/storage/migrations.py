@@ -44,12 +44,13 @@ def _format_2(connection: Connection) -> None:
         """
         CREATE OR REPLACE TABLE fits AS
         SELECT experiment, fit, repeat, algorithm,
-               json_object('features', features, 'scaling', scaling, 'n_rows', n_rows, 'outliers', outliers, 'k', k,
+               json_object('dataset', spec ->> 'dataset', 'features', features, 'scaling', scaling, 'n_rows', n_rows,
+                           'outliers', outliers, 'k', k,
                            'init', init, 'search', search, 'beta_multiple', beta_multiple, 'tol', tol,
                            'max_iter', max_iter)::VARCHAR AS settings,
                host, runtime_s, NULL::DOUBLE AS plain_runtime_s, iterations, converged, distances, beta,
                NULL::INTEGER AS threads, scores, centres, objectives, shifts, error
-        FROM fits;
+        FROM fits JOIN experiments ON experiment = id;
 
         CREATE TABLE samples AS
         SELECT experiment, spec ->> 'dataset' AS dataset, features, scaling, columns, fitted_scaling, sample

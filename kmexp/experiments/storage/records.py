@@ -56,7 +56,7 @@ class Experiment:
 
     def against(self, baseline: str) -> "Experiment":
         """The same experiment, to be read with another baseline."""
-        check_baseline(baseline, self.spec.algorithms)
+        check_baseline(baseline, self.spec.names)
         return replace(self, spec=replace(self.spec, baseline=baseline or self.spec.baseline))
 
 
@@ -113,7 +113,7 @@ def create(plan: Plan, environment: Mapping[str, str], attempt: Attempt) -> str:
     }
     with locked():
         check_name_free(spec.name)
-        name = spec.name or free_name(f"{spec.dataset} {' '.join(spec.features)}")
+        name = spec.name or free_name(" ".join([*spec.dataset, *(spec.features if len(spec.dataset) == 1 else ())]))
         with writing() as connection:
             connection.execute(
                 "INSERT INTO experiments (id, name, created, total, done) VALUES (?, ?, ?, ?, 0)",

@@ -101,13 +101,17 @@ def test_an_effect_that_levels_off_is_no_crossover():
 
 def test_opposite_effects_are_never_averaged():
     by_k = made_up(lambda fits: fits["k"].map({4: 1.5, 8: 1 / 1.5}), ks=(4, 8))
-    assert time_finding(by_k).headline == "it depends on k: improved is slower at k = 4, and is faster at k = 8"
+    assert time_finding(by_k).headline == "it depends on k: at k = 4, improved is slower; at k = 8, improved is faster"
     turning = made_up(lambda fits: np.where(fits["n_rows"] == 10_000, 0.25, 2), sizes=SIZES[::2])
-    assert "is slower at rows = 1,000 and 100,000, and is faster at rows = 10,000" in time_finding(turning).headline
+    assert (
+        "1,000 and 100,000, improved is slower; at rows = 10,000, improved is faster" in time_finding(turning).headline
+    )
     jointly = made_up(
         lambda fits: np.where((fits["k"] == 4) == (fits["n_rows"] == 1000), 2, 0.5), sizes=SIZES[:2], ks=(4, 8)
     )
-    assert "is slower at 2 of 4 settings, and is faster at 2 of 4" in time_finding(jointly).headline
+    assert (
+        "2 of 4 settings, improved is slower; at 2 of 4 settings, improved is faster" in time_finding(jointly).headline
+    )
 
 
 def test_the_same_is_told_from_too_few_repeats():

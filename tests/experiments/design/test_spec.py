@@ -33,7 +33,7 @@ def test_lists_and_ranges(field, typed, expected):
         *[("k", bad) for bad in (0, 2.5, True, [], "eight", "9..2", "1..9:0", {"a": 1}, [[1]], "1..1e300", 10**400)],
         *[("beta", bad) for bad in (0, -1, float("nan"), "inf", "1e999")],
         *[("sizes", "1,000"), ("algorithms", "best"), ("repeats", [1, 2]), ("outliers", 5), ("seed", -1)],
-        *[("name", 7), ("dataset", ""), ("columns", "a"), ("theta", "median"), ("colour", "red")],
+        *[("name", 7), ("dataset", []), ("columns", [1]), ("theta", "median"), ("colour", "red")],
     ],
     ids=lambda value: str(value)[:20],
 )
@@ -71,7 +71,7 @@ def test_the_grid_has_no_duplicates_and_matches_its_count():
         for trial in trials(spec, [Source("shop", "", "rfm", (10,))])
         for fit in trial.fits
     ]
-    assert len(set(fits)) == len(fits) == count_fits(spec, 1) == 2 * 2 * (4 + 12 + 1 + 1)
+    assert len(set(fits)) == len(fits) == count_fits(spec) == 2 * 2 * (4 + 12 + 1 + 1)
 
 
 def test_an_oversized_sweep_is_refused_before_any_data_is_read(home):

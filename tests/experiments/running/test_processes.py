@@ -149,7 +149,8 @@ from kmexp.experiments.design import grid, plan, tables
 from kmexp.experiments.design.spec import parse_spec
 from kmexp.experiments.running import queue, timing, warmup
 
-spec = parse_spec({"dataset": "blobs", "algorithms": "standard improved robust", "k": "1 9", "beta": "1 1e6",
+spec = parse_spec({"dataset": "blobs", "algorithms": "standard improved robust kmedians trimmed",
+                   "k": "1 9", "beta": "1 1e6",
                    "init": "random k-means++ hierarchical grow own", "search": "auto brute kdtree elkan plain",
                    "outliers": "0 0.3", "repeats": 1, "max_iter": 10, "sizes": 300})
 [source] = plan.plan(spec).sources

@@ -1,0 +1,101 @@
+"""`kmexp.run` and `kmexp.load`."""
+
+import os
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from kmexp.base.home import write_atomically
+from kmexp.base.paths import kind_of
+from kmexp.experiments.analysis import verdict
+from kmexp.experiments.design.spec import parse_spec
+from kmexp.experiments.running import foreground
+from kmexp.experiments.storage import records
+from kmexp.experiments.storage.fits import fits_table
+from kmexp.experiments.storage.records import Experiment
+from kmexp.experiments.storage.samples import centres_table
+from kmexp.workflows.exporting import KINDS, Export
+
+if TYPE_CHECKING:
+    import plotly.graph_objects as go
+
+
+class _Prose(str):
+    """Text that a notebook shows as it would be printed."""
+
+    def __repr__(self) -> str:
+        return str(self)
+
+
+class Result:
+    """An experiment as it stood when it was run or loaded."""
+
+    def __init__(self, experiment: Experiment) -> None:
+        self._experiment = experiment
+        self.name, self.state, self.spec = experiment.name, str(experiment.state), experiment.spec.as_dict()
+        self.fits = fits_table(experiment)
+        self._export = Export(experiment, self.fits.copy())
+
+    @cached_property
+    def summary(self) -> pd.DataFrame:
+        return self._export.table("summary")
+
+    @cached_property
+    def effects(self) -> pd.DataFrame:
+        return self._export.table("effects")
+
+    @cached_property
+    def ranks(self) -> pd.DataFrame:
+        return self._export.table("ranks")
+
+    @cached_property
+    def verdict(self) -> str:
+        fits, baseline = self._export.fits, self._experiment.spec.baseline
+        return _Prose(verdict.as_text(fits, verdict.verdicts(fits, baseline), baseline))
+
+    def centres(self, fit: int) -> pd.DataFrame:
+        return centres_table(self._experiment, fit)
+
+    def figure(self, measure: str | None = None, *, table: str | None = None, x: str | None = None) -> "go.Figure":
+        """A measure's chart. `table="effects"` draws its paired effects, and `table="ranks"` the ranks by it."""
+        if measure in ("effects", "ranks"):
+            measure, table = None, measure
+        return self._export.figure(table, measure, x)
+
+    def export(self, path: str | os.PathLike[str], table: str | None = None, *, measure: str | None = None) -> None:
+        """The ending gives the format. `table` is "fits", "summary", "effects" or "ranks"."""
+        path = Path(path)
+        write_atomically(path, self._export.file(kind_of(path, KINDS), table, measure))
+
+    def resume(self, *, add_repeats: int = 0, algorithms: Sequence[object] | None = None) -> "Result":
+        """Run what is missing. If it had estimators from Python, give its list of algorithms again."""
+        return Result(foreground.resume(self._experiment, _scheduler(None), add_repeats, algorithms))
+
+    def __repr__(self) -> str:
+        return f"{self.name}: {self.state}, {len(self.fits):,} fits\n\n{self.verdict}"
+
+    def _repr_html_(self) -> str:
+        from kmexp.reports.experiment_report import notebook_view
+
+        return notebook_view(self._experiment, self._export.fits)
+
+
+def run(*, scheduler: str | None = None, **fields: Any) -> Result:
+    """Run an experiment. The arguments are a spec's fields, and `algorithms` may hold estimators and classes too.
+
+    Interrupting it gives the fits so far.
+    """
+    given = {name: value for name, value in fields.items() if value is not None}
+    return Result(foreground.run(parse_spec(given, may_import=True), _scheduler(scheduler)))
+
+
+def load(name: str, *, baseline: str = "") -> Result:
+    """A stored experiment, from Python, the command or the dashboard. None of its code is imported."""
+    return Result(records.named(name).against(baseline))
+
+
+def _scheduler(given: str | None) -> str | None:
+    return given or os.environ.get("KMEXP_SCHEDULER")

@@ -1,0 +1,39 @@
+"""The small labelled datasets that come with scikit-learn. They have no place in the catalogue, so that a user's own
+dataset can have the same name."""
+
+from pathlib import Path
+
+from kmexp.base.errors import writing_to
+from kmexp.base.home import home, made_folder
+from kmexp.base.messages import Message
+from kmexp.datasets.catalogue import About
+from kmexp.datasets.generated import write_labelled
+
+_FROM = "From the UCI Machine Learning Repository, as bundled with scikit-learn."
+CREDITS = {
+    "iris": "Three species of iris, measured and labelled by E. Anderson and published by R. A. Fisher (1936).",
+    "wine": "Wines of three cultivars, analysed and labelled by M. Forina and others.",
+    "breast-cancer": "Wisconsin breast masses, diagnosed and measured by W. Wolberg, W. Street and O. Mangasarian.",
+    "digits": "Handwritten digits of 8 × 8 pixels, collected and labelled by E. Alpaydin and C. Kaynak.",
+}
+
+
+def path_of(name: str) -> Path:
+    return home() / "bundled" / f"{name}.duckdb"
+
+
+def build(name: str) -> None:
+    from sklearn import datasets
+
+    loaded = getattr(datasets, f"load_{name.replace('-', '_')}")()
+    about = About(
+        layout="table",
+        totals={"rows": len(loaded.data), "rejected_rows": 0},
+        roles={"label": "target"},
+        numeric_columns=list(map(str, loaded.feature_names)),
+        notes=[Message(f"{CREDITS[name]} {_FROM}")],
+        has_truth=True,
+    )
+    draft = write_labelled(loaded.data, loaded.target, about)
+    with writing_to(made_folder("bundled")):
+        draft.replace(path_of(name))

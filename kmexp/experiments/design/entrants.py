@@ -1,0 +1,97 @@
+"""From what a spec lists as its algorithms to their names and definitions."""
+
+import inspect
+import re
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+
+from kmexp.base.errors import InputError
+from kmexp.methods import loading
+from kmexp.methods.algorithms import ALGORITHMS
+from kmexp.methods.estimator import Algorithm
+from kmexp.methods.outside import outside_algorithm
+
+
+def names_of(references: Sequence[str]) -> list[str]:
+    """An outside algorithm goes by its class's name, with a number from the second of that name on."""
+    seen: Counter[str] = Counter()
+    names = []
+    for name in map(loading.class_name, references):
+        seen[name] += 1
+        names.append(name if seen[name] == 1 else f"{name}_{seen[name]}")
+    return names
+
+
+def entrants(
+    given: object, swept: Collection[str], may_import: bool
+) -> tuple[tuple[str, ...], Mapping[str, Algorithm]]:
+    """The references to store, and each one's definition by name. `swept` holds names such as `Class.parameter`.
+
+    Without `may_import`, only what the process was started with is loaded, whatever is asked for.
+    """
+    entries = _entries(given)
+    if not entries:
+        raise InputError("Give at least one value.", about="algorithms")
+    references = tuple(
+        entry if isinstance(entry, str) else f"{loading.INSTANCE}:{_class_of(entry).__name__}" for entry in entries
+    )
+    for entry in entries:
+        if isinstance(entry, str):
+            _check_allowed(entry, may_import)
+    definitions = {}
+    for name, entry in zip(names_of(references), entries, strict=True):
+        if isinstance(entry, str) and entry in ALGORITHMS:
+            definitions[name] = ALGORITHMS[entry]
+        else:
+            own = [key.removeprefix(f"{name}.") for key in swept if key.startswith(f"{name}.")]
+            definitions[name] = outside_algorithm(
+                name, loading.load_class(entry) if isinstance(entry, str) else entry, own
+            )
+    return references, definitions
+
+
+def _class_of(entry: object) -> type:
+    return entry if inspect.isclass(entry) else type(entry)
+
+
+def _entries(given: object) -> list[object]:
+    entries: list[object] = []
+    for part in given if isinstance(given, list | tuple) else [given]:
+        if isinstance(part, str | int | float | dict | list | None):
+            references = map(_reference, _split(str(part)))
+            entries += [one for one in dict.fromkeys(references) if one not in entries or loading.INSTANCE in one]
+        else:
+            entries.append(part)
+    return entries
+
+
+def _split(text: str) -> list[str]:
+    """A path may hold spaces, so they part only built-in names."""
+    if text.count(":") - text.count(":\\") == 1 and re.fullmatch(r"(/|\w:\\).*\.py:[\w.]+", text):
+        return [text]  # a whole path, as it is stored, which may hold commas too
+    pieces = [piece.strip() for piece in re.split(r"[,;]", text)]
+    return [word for piece in pieces for word in ([piece] if ".py:" in piece else piece.split())]
+
+
+def _reference(word: str) -> str:
+    if word.lower() in ALGORITHMS:
+        return word.lower()
+    offered = loading.offered()
+    by_class = {loading.class_name(reference): reference for reference in offered.values()}
+    return (by_class | offered).get(word) or loading.in_full(word)
+
+
+def _check_allowed(reference: str, may_import: bool) -> None:
+    if reference in ALGORITHMS or reference in loading.offered().values():
+        return
+    name, known = loading.class_name(reference), ", ".join([*ALGORITHMS, *loading.offered()])
+    if reference.startswith(f"{loading.INSTANCE}:"):
+        problem = f"{name} was handed over in Python, and can run only from there."
+    elif ":" not in reference:
+        also = ", or name a class as FILE.py:Class or package.module:Class" if may_import else ""
+        problem = f"Unknown algorithm {reference!r}. Choose from: {known}{also}."
+    elif may_import:
+        return
+    else:
+        problem = f"{name} was not installed or named when the dashboard started, so it cannot run here."
+    raise InputError(problem, about="algorithms")

@@ -1,0 +1,118 @@
+"""Finding the classes of outside algorithms. This is the only module that imports code that a user names."""
+
+import hashlib
+import importlib
+import importlib.util
+import inspect
+import json
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from functools import cache, reduce
+from importlib.metadata import entry_points
+from pathlib import Path
+from types import CodeType, ModuleType
+
+import cloudpickle
+
+from kmexp.base.errors import InputError
+
+ENTRY_POINTS = "kmexp.algorithms"
+INSTANCE = "<instance>"  # stands where a file or module would, for an estimator that was handed over in Python
+_NAMED_AT_START = "KMEXP_ALGORITHMS"  # how the dashboard tells its workers
+
+
+def class_name(reference: str) -> str:
+    return reference.rpartition(":")[2].rpartition(".")[2]
+
+
+def in_full(reference: str) -> str:
+    """With a file's whole path, so that an experiment can be resumed from any folder."""
+    place, _, name = reference.rpartition(":")
+    return f"{Path(place).expanduser().resolve()}:{name}" if place.endswith(".py") else reference
+
+
+def offered() -> dict[str, str]:
+    """Name → reference, for what was installed or named when this process started. Nothing is imported."""
+    named = json.loads(os.environ.get(_NAMED_AT_START, "[]"))
+    return _installed() | {class_name(reference): reference for reference in named}
+
+
+@cache
+def _installed() -> dict[str, str]:
+    return {point.name: f"{point.module}:{point.attr}" for point in entry_points(group=ENTRY_POINTS)}
+
+
+def offer(references: Sequence[str]) -> None:
+    os.environ[_NAMED_AT_START] = json.dumps([reference for reference in references if ":" in reference])
+    offered()  # so that what is installed later is not among them
+
+
+def load_class(reference: str) -> type:
+    place, _, name = reference.rpartition(":")
+    try:
+        module = _from_file(Path(place), file_digest(place)) if place.endswith(".py") else _from_package(place)
+    except InputError:
+        raise
+    except (Exception, SystemExit) as error:
+        raise _fault(f"Cannot import {place}: {type(error).__name__}: {error}") from error
+    try:
+        found = reduce(getattr, name.split("."), module)
+    except AttributeError as error:
+        classes = [one for one, value in vars(module).items() if inspect.isclass(value) and hasattr(value, "fit")]
+        raise _fault(f"{place} has no class {name!r}. It has: {', '.join(classes) or 'none with fit'}.") from error
+    if not inspect.isclass(found):
+        raise _fault(f"{name} in {place} is not a class.")
+    return found
+
+
+def file_digest(path: str) -> str:
+    try:
+        return hashlib.sha256(Path(path).read_bytes()).hexdigest()
+    except OSError as error:
+        raise _fault(f"Cannot read {path}: {error.strerror}.") from error
+
+
+def _from_package(name: str) -> ModuleType:
+    if str(Path.cwd()) not in sys.path:
+        sys.path.append(str(Path.cwd()))  # as in Python itself, and last, so that it shadows nothing
+    return importlib.import_module(name)
+
+
+@cache
+def _from_file(path: Path, digest: str) -> ModuleType:
+    """From the source itself: cached bytecode goes by a time in whole seconds, and could be an earlier edit's."""
+    module = ModuleType(f"kmexp_outside_{digest[:12]}")
+    module.__file__ = str(path)
+    sys.modules[module.__name__] = module
+    if str(path.parent) not in sys.path:
+        sys.path.append(str(path.parent))  # for the modules beside it
+    exec(compile(path.read_bytes(), path, "exec", dont_inherit=True), vars(module))
+    cloudpickle.register_pickle_by_value(module)  # a Dask worker does not have the file
+    return module
+
+
+def source_digest(owner: type) -> str:
+    """Of the file that defines a class or, for one from a notebook, of its compiled methods."""
+    path = getattr(sys.modules.get(owner.__module__), "__file__", None)
+    if path and owner.__module__ != "__main__" and Path(path).is_file():
+        return file_digest(path)
+    plain = [
+        (code.co_code, code.co_names, [value for value in code.co_consts if isinstance(value, str | int | float)])
+        for code in code_of(owner)
+    ]
+    return hashlib.sha256(repr(plain).encode()).hexdigest()
+
+
+def code_of(owner: type) -> Iterator[CodeType]:
+    """The code of a class's methods, inherited ones included, and of the functions that they call by name."""
+    for _, member in sorted(inspect.getmembers_static(owner), key=lambda pair: pair[0]):
+        function = inspect.unwrap(member) if inspect.isfunction(member) else None
+        if inspect.isfunction(function):
+            yield function.__code__
+            called = map(function.__globals__.get, function.__code__.co_names)
+            yield from (one.__code__ for one in called if inspect.isfunction(one))
+
+
+def _fault(text: str) -> InputError:
+    return InputError(text, about="algorithms")
