@@ -5,8 +5,9 @@ from kmexp.ui import catalogue, frame, importer
 LEAD = "Bring a sales export, a list of baskets or a plain table of numbers. It stays on this machine."
 
 with frame.page("Data", LEAD):
+    upload = importer.current_upload()
     with st.container(), frame.showing_errors():
-        importer.show()
-    if not importer.has_upload():
+        importer.show(upload)
+    if upload is None:
         frame.heading("Catalogue")
         catalogue.show()

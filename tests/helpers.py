@@ -22,7 +22,7 @@ UNREPEATABLE = ["runtime_s", "plain_runtime_s", "threads", "host"]
 def import_text(content, name="data", **options):
     path = scratch_path()
     path.write_bytes(content if isinstance(content, bytes) else content.encode())
-    return library.import_file(path, name, ImportOptions(**options), replace=True)
+    return library.import_files([path], name, ImportOptions.of(options.pop("roles", {}) | options), replace=True)
 
 
 def stored(dataset, *columns):

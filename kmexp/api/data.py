@@ -1,6 +1,7 @@
 """`kmexp.import_data`."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,8 @@ from kmexp.base.home import scratch_path
 from kmexp.datasets import library, overview
 from kmexp.datasets.catalogue import Dataset
 from kmexp.datasets.importing.options import ImportOptions
+
+Location = str | os.PathLike[str]
 
 
 @dataclass(frozen=True)
@@ -25,14 +28,19 @@ class Imported:
 
 
 def import_data(
-    source: str | os.PathLike[str] | pd.DataFrame, name: str | None = None, *, replace: bool = False, **options: Any
+    source: Location | Sequence[Location] | pd.DataFrame,
+    name: str | None = None,
+    *,
+    replace: bool = False,
+    **options: Any,
 ) -> Imported:
-    """Import a file or a data frame. The options are the command's, such as `customer="Card No"`."""
+    """Import one or more files, or a data frame. The options are the command's, such as `customer="Card No"`."""
     chosen = ImportOptions.of(options)
     if isinstance(source, pd.DataFrame):
         dataset = _import_frame(source, name, chosen, replace)
     else:
-        dataset = library.import_file(Path(source), name, chosen, replace=replace)
+        paths = [source] if isinstance(source, str | os.PathLike) else source
+        dataset = library.import_files([Path(path) for path in paths], name, chosen, replace=replace)
     about = dataset.about
     notes = list(map(str, about.notes))
     return Imported(dataset.name, about.layout, about.roles, about.totals, notes, overview.rejected_rows(dataset))
@@ -51,6 +59,6 @@ def _import_frame(frame: pd.DataFrame, name: str | None, options: ImportOptions,
     try:
         with writing_to(path):
             frame.astype(dict.fromkeys(mixed, "str")).to_parquet(path, index=False)
-        return library.import_file(path, name, options, replace=replace)
+        return library.import_files([path], name, options, replace=replace)
     finally:
         path.unlink(missing_ok=True)

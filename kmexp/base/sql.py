@@ -20,10 +20,13 @@ FILE_FAULTS = (duckdb.IOException, duckdb.SerializationException, duckdb.Interna
 
 
 @contextmanager
-def connect(path: Path | None = None, *, write: bool = False) -> Iterator[Connection]:
-    """A connection of its own for one operation, with bounded memory. Larger work spills to disk."""
+def connect(path: Path | None = None, *, write: bool = False, columns: int = 0) -> Iterator[Connection]:
+    """A connection of its own for one operation, with bounded memory. Larger work spills to disk.
+
+    A wide table cannot spill while it is read or written, so it gets more memory, and smaller groups of rows.
+    """
     config: dict[str, Any] = OFFLINE | {
-        "memory_limit": "900MB",
+        "memory_limit": f"{900 + 3 * columns}MB",
         "temp_directory": str(home() / "scratch" / uuid.uuid4().hex),
         "threads": _threads(),
         "preserve_insertion_order": False,
@@ -32,7 +35,9 @@ def connect(path: Path | None = None, *, write: bool = False) -> Iterator[Connec
         with interruptible(), duckdb.connect(config=config) as connection:
             connection.execute("SET enable_progress_bar = false")
             if path:
-                connection.execute(f"ATTACH {literal(str(path))} AS data {'' if write else '(READ_ONLY)'}; USE data")
+                rows_per_group = 122_880 if columns < 100 else 16_384
+                mode = f"ROW_GROUP_SIZE {rows_per_group}" if write else "READ_ONLY"
+                connection.execute(f"ATTACH {literal(str(path))} AS data ({mode}); USE data")
             yield connection
     except duckdb.Error as error:
         if reason := refused_write(error):

@@ -9,11 +9,14 @@ import click
 
 import kmexp
 from kmexp.base.errors import InputError
-from kmexp.cli import data, experiments, segments
 from kmexp.cli.output import INTERRUPTED, SPELL_OUT
 from kmexp.cli.wording import worded
-from kmexp.experiments.design.spec import parse_spec
-from kmexp.methods import loading
+
+_MODULES = (
+    dict.fromkeys(["import", "datasets"], "data")
+    | dict.fromkeys(["run", "resume", "list", "cancel", "delete", "export"], "experiments")
+    | {"segment": "segments"}
+)
 
 
 @click.command()
@@ -28,19 +31,32 @@ from kmexp.methods import loading
 )
 def app(port: int | None, scheduler: str | None, algorithms: tuple[str, ...]) -> None:
     """Start the dashboard, on this machine only."""
+    from kmexp.experiments.design.spec import parse_spec
+    from kmexp.methods import loading
+
     loading.offer(parse_spec({"algorithms": algorithms}, may_import=True).algorithms if algorithms else ())
     os.environ["KMEXP_SCHEDULER"] = scheduler or ""
     # By name, since the two shells share nothing else, and no other command should wait for Streamlit to load.
     importlib.import_module("kmexp.ui.server").serve(port)
 
 
-def _commands() -> click.Group:
-    group = click.Group(
-        commands=[app, *data.COMMANDS, *experiments.commands(), segments.segment],
-        help="Fair k-means experiments and customer segments on transaction data.",
-        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
-    )
-    return click.version_option(kmexp.__version__)(group)
+class _Commands(click.Group):
+    """Each command's module is loaded only when it is asked for, since those for experiments take a second."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return ["app", *_MODULES]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _MODULES:
+            return app if cmd_name == "app" else None
+        commands: list[click.Command] = importlib.import_module(f"kmexp.cli.{_MODULES[cmd_name]}").commands()
+        return next(command for command in commands if command.name == cmd_name)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(kmexp.__version__)
+def _commands() -> None:
+    """Fair k-means experiments and customer segments on transaction data."""
 
 
 def main(arguments: list[str] | None = None) -> None:
@@ -48,7 +64,7 @@ def main(arguments: list[str] | None = None) -> None:
         if isinstance(stream, io.TextIOWrapper):  # redirected output on Windows has a code page with no β
             stream.reconfigure(errors=SPELL_OUT)
     try:
-        sys.exit(_commands().main(arguments, "kmexp", standalone_mode=False) or 0)
+        sys.exit(_commands.main(arguments, "kmexp", standalone_mode=False) or 0)
     except click.exceptions.NoArgsIsHelpError as error:
         click.echo(error.format_message())
     except click.ClickException as error:

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -12,11 +12,13 @@ from kmexp.base.paths import check_distinct, kind_of
 from kmexp.cli.output import FILE, echo_table, write_file
 from kmexp.cli.wording import worded
 from kmexp.datasets import library, overview
-from kmexp.datasets.catalogue import Dataset
 from kmexp.datasets.feature_sets import usable_feature_sets
-from kmexp.datasets.importing.options import LAYOUTS, SEPARATORS, ImportOptions
-from kmexp.datasets.importing.roles import ALL_ROLES
-from kmexp.reports.files import MEDIA_TYPES, table_bytes
+from kmexp.datasets.importing.options import CHOICES, LAYOUTS, SEPARATORS, ImportOptions
+from kmexp.datasets.importing.rejecting import TooManyBadRows
+from kmexp.datasets.importing.vocabulary import ALL_ROLES
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _REJECTED_SHOWN = 10
 
@@ -28,49 +30,70 @@ def _role_options(command: Callable[..., None]) -> Callable[..., None]:
 
 
 @click.command("import")
-@click.argument("file", type=FILE)
-@click.option("--name", help="The dataset's name. The file's name unless given.")
+@click.argument("files", metavar="FILE...", type=FILE, nargs=-1, required=True)
+@click.option("--name", help="The dataset's name. The first file's name unless given.")
 @_role_options
 @click.option("--layout", type=click.Choice(list(LAYOUTS)), help="What one row of the file is.")
 @click.option("--date-format", metavar="FORMAT", help="Such as %d/%m/%Y or %m/%d/%Y.")
 @click.option("--encoding", help="Such as utf-8, cp1252 or gbk.")
 @click.option("--separator", help=f"One character, or: {', '.join(SEPARATORS)}.")
 @click.option("--decimal", metavar="point|comma", help="The decimal mark.")
-@click.option("--sheet", help="The sheet of a workbook.")
 @click.option("--header-row", type=click.IntRange(0), metavar="LINE", help="The header's line number, or 0 for none.")
+@click.option("--sheet", help="The sheet of a workbook, or all.")
+@click.option("--table", help="The table of a DuckDB or SQLite file.")
+@click.option("--query", metavar="SQL", help="A SELECT on a DuckDB or SQLite file, in place of a table.")
+@click.option("--join", multiple=True, metavar="FILE", help="A look-up table, such as products. Can be repeated.")
+@click.option("--on", multiple=True, metavar="COLUMN", help="Its key, or OURS=THEIRS. The shared column unless given.")
+@click.option("--missing", multiple=True, metavar="TEXT", help="A mark for a missing value. Can be repeated.")
+@click.option("--guest", multiple=True, metavar="ID", help='A placeholder for guests, or "" for none. Can be repeated.')
+@click.option(
+    "--amount-per", type=click.Choice(CHOICES["amount_per"]), help="Whether a basket's total is on each line."
+)
+@click.option("--discount-as", type=click.Choice(CHOICES["discount_as"]), help="What the discount is.")
+@click.option("--only-currency", metavar="CODE", help="Set the lines in other currencies aside.")
+@click.option("--keep-cancelled", is_flag=True, help="Count cancelled, failed and refunded orders too.")
+@click.option("--skip-bad-rows", is_flag=True, help="Keep the good rows, however many cannot be read.")
 @click.option("--replace", is_flag=True, help="Replace a dataset of the same name.")
-@click.option("--rejected", type=FILE, help="Write the rows that could not be read to this file.")
-@click.option("--json", "as_json", is_flag=True, help="Print the totals as JSON.")
-def import_(file: Path, name: str | None, replace: bool, rejected: Path | None, as_json: bool, **given: Any) -> None:
-    """Import a CSV, Excel or Parquet file. What is not given is worked out from the file."""
-    kind = rejected and kind_of(rejected, MEDIA_TYPES)
-    check_distinct(file, rejected)
-    dataset = library.import_file(file, name, ImportOptions.of(given), replace=replace)
-    if as_json:
-        click.echo(json.dumps(dataset.about.totals))
-        for role, column in dataset.about.roles.items():
-            click.echo(f"{role.capitalize()} column: {column}", err=True)
-    else:
-        _describe(dataset)
-    for note in dataset.about.notes:
-        click.echo(worded(note), err=as_json)
-    for row in overview.rejected_rows(dataset, _REJECTED_SHOWN).itertuples():
-        click.echo(f"Line {row.line} is left out: {row.reason}.", err=True)
-    if (more := dataset.about.totals["rejected_rows"] - _REJECTED_SHOWN) > 0 and not rejected:
-        click.echo(f"{more:,} more are left out. --rejected FILE lists them all, and so does the Data page.", err=True)
-    if rejected and kind:
-        write_file(rejected, table_bytes({"rejected": overview.rejected_rows(dataset)}, kind))
-
-
-def _describe(dataset: Dataset) -> None:
+@click.option("--rejected", type=FILE, help="Write the rows that were left out to this file, even if all is refused.")
+@click.option("--json", "as_json", is_flag=True, help="Print the totals, the layout and the roles as JSON.")
+def import_(
+    files: tuple[Path, ...], name: str | None, replace: bool, rejected: Path | None, as_json: bool, **given: Any
+) -> None:
+    """Import text files, workbooks, Parquet files or a database's table. What is not given is worked out."""
+    if rejected:
+        kind_of(rejected, ("csv", "xlsx", "parquet"))
+        for file in (*files, *map(Path, given["join"])):
+            check_distinct(file, rejected)
+    try:
+        dataset = library.import_files(files, name, ImportOptions.of(given), replace=replace)
+    except TooManyBadRows as error:
+        _report_rejected(error.rejected, len(error.rejected), rejected)
+        raise
     about = dataset.about
-    facts = {
-        "layout": LAYOUTS[about.layout],
-        **about.formats,
-        **{f"{role} column": name for role, name in about.roles.items()},
-    }
-    facts |= overview.totals_in_words(about) | {"feature sets": ", ".join(usable_feature_sets(about)) or "none"}
-    echo_table(["Imported", dataset.name], ([name.capitalize(), value] for name, value in facts.items()))
+    facts = {"layout": LAYOUTS[about.layout], **about.formats, **overview.roles_in_words(about)}
+    if as_json:
+        click.echo(json.dumps(about.totals | {"layout": about.layout, "roles": about.roles}))
+        for fact, value in facts.items():
+            click.echo(f"{fact.capitalize()}: {value}", err=True)
+    else:
+        facts |= overview.totals_in_words(about) | {"feature sets": ", ".join(usable_feature_sets(about)) or "none"}
+        echo_table(["Imported", dataset.name], ([fact.capitalize(), value] for fact, value in facts.items()))
+    for note in about.notes:
+        click.echo(worded(note), err=as_json)
+    if (count := about.totals["rejected_rows"]) or rejected:
+        _report_rejected(overview.rejected_rows(dataset, None if rejected else _REJECTED_SHOWN), count, rejected)
+
+
+def _report_rejected(rows: "pd.DataFrame", count: int, path: Path | None) -> None:
+    from kmexp.reports.files import table_bytes
+
+    for row in rows.head(_REJECTED_SHOWN).to_dict("records"):
+        place = f" of {row['file']}" if "file" in row else ""
+        click.echo(f"Line {row['line']}{place} is left out: {row['reason']}.", err=True)
+    if path:
+        write_file(path, table_bytes({"rejected": rows}, path.suffix.lower()[1:]))
+    elif count > _REJECTED_SHOWN:
+        click.echo(f"{count - _REJECTED_SHOWN:,} more are left out. --rejected FILE lists them all.", err=True)
 
 
 @click.command()
@@ -93,4 +116,5 @@ def datasets() -> None:
         click.echo(fault, err=True)
 
 
-COMMANDS = (import_, datasets)
+def commands() -> list[click.Command]:
+    return [import_, datasets]

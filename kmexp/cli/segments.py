@@ -138,3 +138,7 @@ def _recommend(dataset: Dataset, recipe: Recipe, segmented: "Segmented") -> Any:
     )
     click.echo(f"{tested.verdict} {tested.basis}\n")
     return recommending.recommendations(dataset, recommending.history_of(dataset, segmented, recipe.theta), tested.best)
+
+
+def commands() -> list[click.Command]:
+    return [segment]

@@ -42,6 +42,8 @@ class About:
     fields: list[str] = field(default_factory=list)  # the roles that hold values, derived ones included
     numeric_columns: list[str] = field(default_factory=list)  # of a plain table, stored as v0, v1, …
     id_columns: list[str] = field(default_factory=list)  # those among them that are not features by default
+    kept_columns: list[str] = field(default_factory=list)  # the others with no role, stored as the text k0, k1, …
+    key_column: str = ""  # of a plain table: where its ids come from
     formats: dict[str, str] = field(default_factory=dict)
     notes: list[Note] = field(default_factory=list)
     has_times: bool = False
@@ -68,7 +70,7 @@ class Dataset:
 
     @contextmanager
     def connect(self) -> Iterator[sql.Connection]:
-        with _reading(self.name, self.path) as connection:
+        with _reading(self.name, self.path, len(self.about.numeric_columns)) as connection:
             yield connection
 
 
@@ -163,11 +165,11 @@ def _dataset_files() -> list[Path]:
 
 
 @contextmanager
-def _reading(name: str, path: Path) -> Iterator[sql.Connection]:
+def _reading(name: str, path: Path, columns: int = 0) -> Iterator[sql.Connection]:
     if not path.exists():
         raise InputError(f"The file of the dataset {name!r}, {path}, has been deleted. Import it again.")
     try:
-        with sql.connect(path) as connection:
+        with sql.connect(path, columns=columns) as connection:
             yield connection
     except sql.FILE_FAULTS as error:
         raise _damaged(name, path) from error

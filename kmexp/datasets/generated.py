@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from kmexp.base import sql
@@ -59,7 +59,8 @@ def write_generated(blobs: Blobs) -> Path:
 
 
 def write_labelled(values: NDArray[np.float64], truth: NDArray[np.int64], about: About) -> Path:
-    table = pd.DataFrame(values).add_prefix("v").assign(line=range(1, len(values) + 1), truth=truth)
+    columns = {f"v{place}": column for place, column in enumerate(values.T.copy())}
+    table = pa.table(columns | {"line": np.arange(1, len(values) + 1), "truth": truth})
     path = scratch_path(".duckdb")
     with sql.connect(path, write=True) as connection:
         connection.register("labelled", table)

@@ -24,6 +24,7 @@ _SUPERMARKET_ROLES = {
     "quantity": "quantity",
     "amount": "sales_value",
     "discount": "retail_discount",
+    **dict.fromkeys(["description", "price", "rating"], ""),
 }
 
 
@@ -70,6 +71,12 @@ def open_dataset(name: str) -> Dataset:
     return dataset
 
 
+def id_of(name: str) -> str:
+    """What a link to a dataset holds. It outlasts a new name, but not a new file. Nothing is opened or built."""
+    path = None if is_built_in(name) else catalogue.path_of(name)
+    return path.stem if path else name
+
+
 def find_by_id(dataset_id: str) -> Dataset | None:
     if dataset_id in bundled.CREDITS:
         return _open_bundled(dataset_id)
@@ -83,12 +90,12 @@ def _open_bundled(name: str) -> Dataset:
     return catalogue.open_file(name, bundled.path_of(name))
 
 
-def import_file(
-    path: Path, name: str | None, options: ImportOptions | None = None, *, replace: bool = False
+def import_files(
+    paths: Sequence[Path], name: str | None, options: ImportOptions | None = None, *, replace: bool = False
 ) -> Dataset:
-    name = path.name.split(".")[0] if name is None else name
+    name = paths[0].name.split(".")[0] if name is None else name
     check_new_name(name, replace=replace)  # before the work, which can take minutes
-    return save_draft(build_draft(path, options or ImportOptions()), name, replace=replace)
+    return save_draft(build_draft(paths, options or ImportOptions()), name, replace=replace)
 
 
 def save_draft(draft: Dataset, name: str, *, replace: bool = False) -> Dataset:
@@ -120,5 +127,5 @@ def _check_not_built_in(name: str) -> None:
 
 def _build(name: str) -> Path:
     if name == SUPERMARKET:
-        return build_draft(app_root() / "data" / "supermarket.parquet", ImportOptions(roles=_SUPERMARKET_ROLES)).path
+        return build_draft([app_root() / "data" / "supermarket.parquet"], ImportOptions(roles=_SUPERMARKET_ROLES)).path
     return write_generated(GENERATED[name])

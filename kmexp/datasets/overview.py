@@ -1,10 +1,14 @@
 """Small summaries of a dataset, aggregated in DuckDB."""
 
-import pandas as pd
+from datetime import date
+from typing import TYPE_CHECKING
 
 from kmexp.base import sql
 from kmexp.datasets.catalogue import About, Dataset
 from kmexp.datasets.feature_sets import pool_item, pool_lines
+
+if TYPE_CHECKING:
+    import pandas as pd  # slow to load, and an import at the command line mostly needs none
 
 
 def _shown_columns(about: About) -> dict[str, str]:
@@ -25,7 +29,25 @@ def totals_in_words(about: About) -> dict[str, str]:
     return counts | {"rejected rows": f"{totals['rejected_rows']:,}"}
 
 
-def first_rows(dataset: Dataset, count: int = 50) -> pd.DataFrame:
+def roles_in_words(about: About) -> dict[str, str]:
+    """Which column does what, which do nothing, and which main roles have none."""
+    facts = {f"{role} column": name for role, name in about.roles.items()}
+    if about.layout == "table":
+        features = [name for name in about.numeric_columns if name not in about.id_columns]
+        facts["feature columns"] = _some(features)
+    unused = [name for name in (*about.id_columns, *about.kept_columns) if name != about.key_column]
+    facts["unused columns"] = _some(unused) or "none"
+    missing = [role for role in ("customer", "basket", "date", "item", "amount") if role not in about.fields]
+    if about.layout == "transactions" and missing:
+        facts["no column for"] = ", ".join(missing)
+    return facts
+
+
+def _some(names: list[str], most: int = 40) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
+
+
+def first_rows(dataset: Dataset, count: int = 50) -> "pd.DataFrame":
     shown = _shown_columns(dataset.about)
     if dataset.about.layout == "table":
         shown = {"id": "(id)"} | shown
@@ -34,25 +56,27 @@ def first_rows(dataset: Dataset, count: int = 50) -> pd.DataFrame:
     return rows.rename(columns=shown)
 
 
-def rejected_rows(dataset: Dataset, limit: int | None = None) -> pd.DataFrame:
+def rejected_rows(dataset: Dataset, limit: int | None = None) -> "pd.DataFrame":
     with dataset.connect() as connection:
-        return connection.execute(f"FROM rejected ORDER BY line {f'LIMIT {limit}' if limit else ''}").df()
+        return connection.execute(f"FROM rejected ORDER BY ALL {f'LIMIT {limit}' if limit else ''}").df()
 
 
-def missing_values(dataset: Dataset) -> pd.DataFrame:
+def missing_values(dataset: Dataset) -> "pd.DataFrame":
     shown = _shown_columns(dataset.about)
     with dataset.connect() as connection:
         counts = sql.one_row(
             connection, f"SELECT {', '.join(f'count(*) - count({name})' for name in shown)} FROM lines"
         )
+    import pandas as pd
+
     table = pd.DataFrame({"column": list(shown.values()), "missing": counts})
     return table.assign(share=table["missing"] / dataset.about.totals["rows"])
 
 
-def sales_over_time(dataset: Dataset) -> tuple[pd.DataFrame, str, str]:
+def sales_over_time(dataset: Dataset) -> "tuple[pd.DataFrame, str, str]":
     """Totals per period, with what is summed and the period's length. The dataset must have dates."""
     totals = dataset.about.totals
-    days = (pd.Timestamp(totals["last_date"]) - pd.Timestamp(totals["first_date"])).days
+    days = (date.fromisoformat(totals["last_date"]) - date.fromisoformat(totals["first_date"])).days
     period = "day" if days <= 120 else "week" if days <= 1200 else "month"
     measure, total = ("Sales", "sum(amount)") if "amount" in dataset.about.fields else ("Lines", "count(*)")
     query = (
@@ -63,7 +87,7 @@ def sales_over_time(dataset: Dataset) -> tuple[pd.DataFrame, str, str]:
         return connection.execute(query).df(), measure, period
 
 
-def purchases_since(dataset: Dataset, day: str) -> pd.DataFrame:
+def purchases_since(dataset: Dataset, day: str) -> "pd.DataFrame":
     """The distinct (customer, item) pairs that the pool would count, from a day on."""
     with dataset.connect() as connection:
         return connection.execute(

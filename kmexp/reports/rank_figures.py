@@ -1,5 +1,6 @@
 """A league of algorithms, as a table and as a critical-difference diagram."""
 
+import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
@@ -14,7 +15,7 @@ DIAGRAM_KEY = "Lower ranks are better. A bar joins algorithms that do not differ
 
 def figure_text(value: float, measure: str) -> str:
     if MEASURES[measure].ratio or abs(value) >= 100:
-        return f"{value:,.0f}" if value >= 1000 else f"{value:.3g}"
+        return f"{value:,.0f}" if value >= 1000 else np.format_float_positional(value, 3, fractional=False, trim="-")
     return f"{value:.3f}"
 
 
@@ -22,9 +23,7 @@ def league_footer(league: League) -> dict[str, dict[str, str]]:
     record = league.record.astype(str).agg(" / ".join, axis=1)
     return {
         "Mean rank": {name: f"{league.test.mean_ranks[name]:.2f}" for name in league.means.columns},
-        f"Wins / ties / losses against {league.baseline}": {
-            name: record.get(name, "") for name in league.means.columns
-        },
+        "Wins / ties / losses": {name: record.get(name, "baseline") for name in league.means.columns},
     }
 
 

@@ -5,12 +5,12 @@ import plotly.graph_objects as go
 import streamlit as st
 
 from kmexp.base.messages import counted
-from kmexp.datasets import catalogue, library, overview
+from kmexp.datasets import library, overview
 from kmexp.datasets.catalogue import Dataset
 from kmexp.datasets.feature_sets import usable_feature_sets
 from kmexp.datasets.features import build_features
 from kmexp.reports.dataset_figures import MOST_HISTOGRAMS, distributions_chart, sales_chart
-from kmexp.ui import frame, pickers
+from kmexp.ui import downloads, frame, pickers, state
 from kmexp.ui.text import literal
 
 _REJECTED_SHOWN = 200
@@ -25,36 +25,42 @@ def show_totals(dataset: Dataset) -> None:
     with st.container(horizontal=True, gap="large"):
         for name, value in overview.totals_in_words(dataset.about).items():
             st.metric(name.capitalize(), value, width="content")
+    facts = dataset.about.formats | overview.roles_in_words(dataset.about)
+    frame.notes([" · ".join(f"{fact.capitalize()}: {value}" for fact, value in facts.items())])
     frame.notes(dataset.about.notes)
     if rejected := dataset.about.totals["rejected_rows"]:
         with st.expander(f"{counted(rejected, 'row')} left out: see which and why", icon=":material/warning:"):
             st.dataframe(overview.rejected_rows(dataset, _REJECTED_SHOWN), hide_index=True)
-            rows = frame.one_table("rejected", lambda: overview.rejected_rows(dataset))
-            frame.table_downloads("Rejected rows", dataset.name, rows, rejected, key=dataset.id)
+            files = downloads.table("Rejected rows", dataset.name, lambda: overview.rejected_rows(dataset))
+            downloads.offer(files, dataset.id)
 
 
-def show() -> None:
+def _pick() -> str | None:
+    """By name alone, so that a damaged dataset can be deleted too."""
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        with st.container(width=380):
-            name = pickers.pick_dataset_name("data dataset")
-        new_name, delete = None, False
-        if not library.is_built_in(name):  # by name alone, so that a damaged dataset can be deleted too
-            key = str(catalogue.path_of(name))
+        name = pickers.pick_dataset_name(resets=["features", "saved"], width=380)
+        if name is None:
+            return None
+        new_name, delete, key = None, False, library.id_of(name)
+        if not library.is_built_in(name):
             new_name = frame.renamed(name, key)
             delete = frame.confirmed("Delete", f"Delete “{name}” for good? Results made from it stay readable.", key)
-        frame.link_to("Compare", "Compare on this dataset", dataset=name)
-        frame.link_to("Segments", "Find its segments", dataset=name)
+        frame.link_to("Compare", "Compare on this dataset", dataset=key)
+        frame.link_to("Segments", "Find its segments", dataset=key)
     with frame.showing_errors():
         if new_name is not None:
             library.rename(name, new_name)
-            st.query_params["dataset"] = new_name.strip()
             st.rerun()
         if delete:
             library.delete(name)
+            state.replace()
             st.rerun()
-    with st.spinner("Loading the dataset into DuckDB"):
-        dataset = library.open_dataset(name)
-    if st.session_state.pop("just saved", None) == dataset.name:
+    return name
+
+
+def show() -> None:
+    dataset = pickers.opened(_pick())
+    if state.get("saved"):
         st.success(literal(f"Saved “{dataset.name}”."))
     show_totals(dataset)
     frame.notes([_CREDIT] * (dataset.name == library.SUPERMARKET))
@@ -77,7 +83,7 @@ def show() -> None:
     if usable_feature_sets(dataset.about):
         st.markdown("**Feature distributions**")
         with st.container(width=380):
-            features = pickers.pick_features(dataset, "data features", "basket-size")
+            features = pickers.pick_features(dataset, "basket-size")
         figure, notes = _distributions(dataset.id, features, dataset)
         frame.chart(figure, "distributions")
         frame.notes(

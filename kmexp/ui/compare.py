@@ -11,7 +11,7 @@ from kmexp.experiments.design.spec import Spec, fields, parse_spec
 from kmexp.experiments.storage import records
 from kmexp.experiments.storage.records import Experiment
 from kmexp.methods.algorithms import ALGORITHMS, parameters_of
-from kmexp.ui import frame, pickers
+from kmexp.ui import frame, pickers, state
 from kmexp.ui.charts import show_three_measures
 from kmexp.ui.fields import field
 from kmexp.ui.fits import show_close_look, show_fits, show_subject
@@ -28,11 +28,11 @@ def form() -> Spec | None:
     with st.container(border=True):
         columns = st.columns([3, 3, 2, 2, 2.4, 3], vertical_alignment="bottom")
         with columns[0]:
-            dataset = pickers.pick_dataset("compare dataset")
+            dataset = pickers.opened(pickers.pick_dataset_name())
         with columns[1]:
             given: dict[str, object] = {
                 "dataset": dataset.name,
-                "features": pickers.pick_features(dataset, "compare features"),
+                "features": pickers.pick_features(dataset),
             }
         given["k"] = columns[2].number_input("Clusters (k)", value=int(_DEFAULT.k[0]), **kept("compare k"))
         given["repeats"] = columns[3].number_input(
@@ -44,7 +44,7 @@ def form() -> Spec | None:
         with columns[4].popover("More", icon=":material/tune:", width="stretch"):
             given |= _more_settings()
         pressed = columns[5].button("Run comparison", type="primary", icon=":material/play_arrow:", width="stretch")
-        given["columns"] = chosen = pickers.pick_table_columns(dataset, "compare columns")
+        given["columns"] = chosen = pickers.pick_table_columns(dataset)
     read_ahead(dataset, str(given["features"]), chosen)
     return parse_spec(given) if pressed else None
 
@@ -77,12 +77,12 @@ def preload_charts() -> None:
 
 def remember(experiment: Experiment) -> None:
     """In the URL for a refresh, and in the session for a visit to another page."""
-    frame.show_in_url(experiment=experiment.id)
+    state.update({"experiment": experiment.id})
     st.session_state["comparison"] = experiment.id
 
 
 def remembered() -> Experiment | None:
-    experiment = records.find(st.query_params.get("experiment") or st.session_state.get("comparison", ""))
+    experiment = records.find(state.get("experiment") or st.session_state.get("comparison", ""))
     if experiment:
         remember(experiment)
     return experiment

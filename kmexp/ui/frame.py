@@ -15,6 +15,7 @@ from kmexp.experiments.running import worker
 from kmexp.experiments.storage import records
 from kmexp.reports.files import EXCEL_ROWS, MEDIA_TYPES, file_name, table_bytes
 from kmexp.reports.style import chart_config
+from kmexp.ui import state
 from kmexp.ui.server import stay_offline
 from kmexp.ui.text import for_page, literal
 
@@ -38,7 +39,9 @@ _STYLE = """<style>
 [class*="st-key-cards-"] {
     display: grid; grid-template-columns: repeat(auto-fit, minmax(260px, 1fr)); align-items: stretch
 }
-.st-key-unseen { position: absolute; visibility: hidden; height: 0; overflow: hidden }
+[class*="st-key-unseen"], div:has(> [class*="st-key-unseen"]) {
+    position: absolute; visibility: hidden; height: 0; overflow: hidden
+}
 </style>"""
 
 
@@ -47,6 +50,7 @@ def page(title: str, lead: str) -> Iterator[None]:
     stay_offline()
     st.set_page_config(page_title=f"{title} · kmexp", page_icon="🎯", layout="wide")
     st.html(_STYLE)
+    state.open_page(title)
     with st.container(horizontal=True, vertical_alignment="center", key="navigation"):
         st.markdown("**kmexp**", width="content")
         for name, (path, icon) in PAGES.items():
@@ -55,6 +59,7 @@ def page(title: str, lead: str) -> Iterator[None]:
     st.markdown(lead)
     with showing_errors():
         yield
+    state.show_in_address()
     with suppress(InputError):
         if not any(one.is_active for one in records.experiments()):  # it would take time from their fits
             worker.keep_one_spare()
@@ -93,12 +98,6 @@ def tabbed(views: Mapping[str, Callable[..., None]], key: str, *arguments: Any) 
 
 def go_to(name: str, **query: str) -> None:
     st.switch_page(PAGES[name][0], query_params=query)
-
-
-def show_in_url(**query: str) -> None:
-    """Each change adds a step to the browser's history, so an unchanged address is left alone."""
-    if st.query_params.to_dict() != query:
-        st.query_params.from_dict(query)
 
 
 def link_to(name: str, label: str, **query: str) -> None:

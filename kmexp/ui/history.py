@@ -8,24 +8,24 @@ import streamlit as st
 from kmexp.experiments.running import queue
 from kmexp.experiments.storage import records
 from kmexp.experiments.storage.records import Experiment
-from kmexp.ui import frame, progress, sweep
+from kmexp.ui import frame, progress, state, sweep
 
 
 def pick_experiment(experiments: list[Experiment]) -> Experiment:
     """The choice lives in the URL, so that each experiment has an address of its own."""
     by_id = {experiment.id: experiment for experiment in experiments}
-    wanted = st.query_params.get("experiment") or st.session_state.get("results experiment")
+    wanted = state.get("experiment") or st.session_state.get("results experiment")
     if wanted not in by_id:
         if "experiment" in st.query_params:
             st.info("The experiment in this link has been deleted, so the newest one is shown.")
         wanted = experiments[0].id
-    frame.show_in_url(experiment=wanted)
+    state.update({"experiment": wanted})
     st.session_state["results experiment"] = wanted
     key = f"pick {wanted} {by_id[wanted].name}"
     st.session_state[key] = wanted
 
     def choose() -> None:
-        st.query_params["experiment"] = st.session_state[key]
+        state.update({"experiment": st.session_state[key]})
 
     with st.container(horizontal=True, vertical_alignment="bottom"):
         st.selectbox("Experiment", list(by_id), format_func=lambda one: by_id[one].name, key=key, on_change=choose)
@@ -48,13 +48,13 @@ def _actions(experiment: Experiment) -> Callable[[], None]:
         if name is not None:
             records.rename(experiment, name)
         elif rerun:
-            st.query_params["experiment"] = progress.start(queue.spec_to_repeat(experiment)).id
+            state.update({"experiment": progress.start(queue.spec_to_repeat(experiment)).id})
         elif edit:
             sweep.fill(queue.spec_to_repeat(experiment))
             frame.go_to("Sweep")
         elif delete:
             records.delete(experiment.id)
-            del st.query_params["experiment"]
+            state.replace()
         else:
             return
         st.rerun()

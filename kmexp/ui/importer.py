@@ -1,23 +1,36 @@
-"""The Data page's import: upload, check, correct and save. The browser sends contents, and never names a path."""
+"""The Data page's import: upload, check, correct and save."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from itertools import cycle
 from pathlib import Path
 
 import streamlit as st
 
 from kmexp.base.errors import InputError
-from kmexp.base.home import scratch_path, write_atomically
+from kmexp.base.messages import Option
 from kmexp.datasets import library, overview
 from kmexp.datasets.catalogue import Dataset
-from kmexp.datasets.importing import dates, workbook
-from kmexp.datasets.importing.delimited import ENCODINGS
-from kmexp.datasets.importing.draft import build_draft
-from kmexp.datasets.importing.options import DECIMAL_MARKS, LAYOUTS, SEPARATORS, ImportOptions, NeedsChoice
-from kmexp.datasets.importing.plan import Plan, is_parquet, is_workbook, make_plan
-from kmexp.datasets.importing.roles import ROLES
-from kmexp.ui import catalogue, frame
-from kmexp.ui.pickers import kept
-from kmexp.ui.text import for_page, literal
+from kmexp.datasets.importing import dates
+from kmexp.datasets.importing.options import (
+    ALL_SHEETS,
+    CHOICES,
+    DECIMAL_MARKS,
+    LAYOUTS,
+    SEPARATORS,
+    ImportOptions,
+    NeedsChoice,
+)
+from kmexp.datasets.importing.plan import Plan
+from kmexp.datasets.importing.rejecting import TooManyBadRows
+from kmexp.datasets.importing.sources.encoding import ENCODINGS
+from kmexp.datasets.importing.sources.typed import table_names
+from kmexp.datasets.importing.sources.workbook import Workbook
+from kmexp.datasets.importing.staging import kind_of
+from kmexp.datasets.importing.vocabulary import ALL_ROLES, ROLES
+from kmexp.ui import catalogue, downloads, frame, state, widgets
+from kmexp.ui.text import for_page, label_of, literal
+from kmexp.ui.upload import Upload, find_upload, new_upload
 
 _UNUSED = "(none)"
 _DATE_FORMATS = {
@@ -34,165 +47,185 @@ _ROLE_HELP = {
 }
 
 
-@dataclass
-class _Upload:
-    """The uploaded file on disk, and the last attempt at importing it."""
-
-    id: str
-    name: str
-    path: Path
-    options: ImportOptions | None = None
-    draft: Dataset | None = None
-    problem: InputError | None = None
-
-    def attempt(self, options: ImportOptions) -> None:
-        if options != self.options or (self.draft and not self.draft.path.exists()):
-            self._drop_draft()
-            try:
-                with st.spinner("Reading every row"):
-                    self.draft = build_draft(self.path, options)
-            except InputError as error:
-                self.problem = error
-            self.options = options
-
-    def discard(self) -> None:
-        self._drop_draft()
-        self.path.unlink(missing_ok=True)
-
-    def _drop_draft(self) -> None:
-        if self.draft:
-            self.draft.path.unlink(missing_ok=True)
-        self.options = self.draft = self.problem = None
+_ANSWERS = {
+    ("amount_per", "line"): "Each line's own amount",
+    ("amount_per", "basket"): "The basket's total",
+    ("guest", ""): "It is a real customer",
+}
+_MOST_READINGS, _BAD_ROWS_SHOWN = 4, 500
 
 
-def has_upload() -> bool:
-    return st.session_state.get("upload") is not None
+def current_upload() -> Upload | None:
+    return find_upload(state.get("upload"))
 
 
-def show() -> None:
-    """The upload is kept until it is saved or discarded, so that a visit to another page does not lose it."""
-    upload: _Upload | None = st.session_state.get("upload")
-    if upload is None or not upload.path.exists():
-        _ask_for_file()
+def show(upload: Upload | None) -> None:
+    if upload is None:
+        _ask_for_files()
         return
     with st.container(horizontal=True, vertical_alignment="center"):
-        frame.heading(upload.name)
-        st.button("Discard", icon=":material/close:", on_click=_close)
+        frame.heading(", ".join(file.name for file in upload.files()))
+        st.button("Discard", f"discard {upload.id}", icon=":material/close:", on_click=_close, args=(upload,))
+    outcome = st.container()
     reading, roles = st.columns([2, 3], border=True)
     with reading:
         options = _reading_options(upload)
-    try:
-        with roles:
-            options = _role_options(upload, options, make_plan(upload.path, options))
-    except InputError as error:
-        st.error(for_page(error.message))
-        return
-    upload.attempt(options)
-    if upload.draft is None:
-        assert upload.problem
-        show_problem = st.warning if isinstance(upload.problem, NeedsChoice) else st.error
-        show_problem(for_page(upload.problem.message))
-        return
-    about = upload.draft.about
-    with reading:
-        frame.notes(
-            [f"In use: {'; '.join(f'{name} {value}' for name, value in about.formats.items())}."] * bool(about.formats)
-        )
-    frame.heading("Check these against your books")
-    catalogue.show_totals(upload.draft)
-    _save(upload.draft, upload.name.split(".")[0], upload.id)
-    st.dataframe(overview.first_rows(upload.draft), hide_index=True, placeholder="")
+    with st.spinner("Reading every row"):
+        draft = upload.draft(options)
+    with roles, suppress(InputError):  # the outcome says what is wrong
+        _show_roles(upload.plan(options), options)
+    with outcome:
+        if isinstance(draft, Dataset):
+            frame.heading("Check these against your books")
+            catalogue.show_totals(draft)
+            _save(upload, draft)
+        elif isinstance(draft, NeedsChoice):
+            _ask(upload, options, draft)
+        else:
+            _refuse(upload, draft)
+    if isinstance(draft, Dataset):
+        st.dataframe(overview.first_rows(draft), hide_index=True, placeholder="")
 
 
-def _ask_for_file() -> None:
-    st.session_state["upload"] = None
-    hint = "CSV, TSV or other delimited text (gzipped too), Excel or Parquet. For larger files, use `kmexp import`."
-    if file := st.file_uploader("Add a file", help=hint, key=f"upload after {st.session_state.get('last upload')}"):
-        upload = _Upload(file.file_id, file.name, scratch_path())
-        write_atomically(upload.path, file.getvalue())
-        st.session_state["upload"] = upload
-        st.session_state["last upload"] = upload.id
+def _ask_for_files() -> None:
+    if state.get("upload"):
+        st.info("The upload in this link has been saved or discarded.")
+    hint = (
+        "CSV or other delimited text (gzipped too), Excel, OpenDocument, Parquet, DuckDB or SQLite. Several files with "
+        "the same headers are stacked. For larger files, use `kmexp import`."
+    )
+    edition = st.session_state.setdefault("uploads", 0)
+    if files := st.file_uploader("Add a file", accept_multiple_files=True, help=hint, key=f"files {edition}"):
+        st.session_state["uploads"] += 1
+        state.replace(upload=new_upload(files).id)
         st.rerun()
 
 
-def _close() -> None:
-    if upload := st.session_state.pop("upload", None):
-        upload.discard()
+def _close(upload: Upload) -> None:
+    upload.discard()
+    state.replace()
 
 
-def _reading_options(upload: _Upload) -> ImportOptions:
+def _reading_options(upload: Upload) -> ImportOptions:
+    """From the page's address. It can name no path and no query."""
     st.markdown("**How to read the file**")
-    places = iter(st.columns(2) * 4)
+    places, path = cycle(st.columns(2)), upload.files()[0].path
+    given: dict[str, object] = {}
 
-    def choice(label: str, options: list[str], names: dict[str, str] | None = None, free: bool = False) -> str | None:
-        return next(places).selectbox(
-            label,
-            options,
-            None,
-            lambda option: (names or {}).get(option, option),
-            placeholder="Automatic",
-            accept_new_options=free,
-            **kept(f"{upload.id} {label}"),
-        )
+    def choice(name: str, options: Sequence[str], names: Mapping[str, str] | None = None, free: bool = False) -> None:
+        with next(places):
+            given[name] = widgets.optional(label_of(name), name, options, names or {}, "Automatic", free)
 
-    options = ImportOptions(layout=choice("Layout", list(LAYOUTS), LAYOUTS))
-    if is_workbook(upload.path):
-        options = replace(options, sheet=choice("Sheet", workbook.sheet_names(upload.path)))
-    elif not is_parquet(upload.path):
-        options = replace(
-            options, encoding=choice("Encoding", ENCODINGS, free=True), separator=choice("Separator", list(SEPARATORS))
-        )
-    decimal, date_format = (
-        choice("Decimal mark", list(DECIMAL_MARKS)),
-        choice("Date format", list(_DATE_FORMATS), _DATE_FORMATS, free=True),
-    )
-    header = next(places).number_input(
-        "Header line",
-        0,
-        None,
-        None,
-        placeholder="Automatic",
-        help="0 means that there is no header.",
-        **kept(f"{upload.id} header"),
-        disabled=is_parquet(upload.path),
-    )
-    return replace(options, decimal=decimal, date_format=date_format, header_row=header)
+    kind = kind_of(path)
+    choice("layout", list(LAYOUTS), LAYOUTS)
+    if kind == "workbook":
+        choice("sheet", [*_contents(upload.id, kind, path), ALL_SHEETS])
+    elif kind in ("duckdb", "sqlite"):
+        choice("table", _contents(upload.id, kind, path))
+    elif kind == "text":
+        choice("encoding", ENCODINGS, free=True)
+        choice("separator", list(SEPARATORS))
+    choice("decimal", list(DECIMAL_MARKS))
+    choice("date_format", list(_DATE_FORMATS), _DATE_FORMATS, free=True)
+    with st.expander("More"):
+        given |= _more_options(upload, has_header=kind in ("text", "workbook"))
+    given |= {role: state.get(role) for role in ALL_ROLES if state.has(role)}
+    return ImportOptions.of(given)
 
 
-def _role_options(upload: _Upload, options: ImportOptions, plan: Plan) -> ImportOptions:
+@st.cache_data(max_entries=8, show_spinner=False)
+def _contents(upload_id: str, kind: str, _path: Path) -> list[str]:
+    try:
+        return Workbook(_path).names if kind == "workbook" else table_names(_path, kind)
+    except InputError:  # reading it says why
+        return []
+
+
+def _more_options(upload: Upload, has_header: bool) -> dict[str, object]:
+    given: dict[str, object] = {}
+    if has_header:
+        line = widgets.text("Header line", "header_row", placeholder="Automatic", help="0 means that there is none.")
+        given["header_row"] = int(line) if line.strip().isdecimal() else None
+    given["missing"] = widgets.words("Marks for missing values", "missing", "Such as ERROR or UNKNOWN")
+    given["guest"] = widgets.words("Placeholders for guests", "guest", "Such as 0 or Walk-in")
+    for name in ("amount_per", "discount_as"):
+        given[name] = widgets.optional(label_of(name), name, CHOICES[name], {}, "Automatic")
+    given["only_currency"] = widgets.text("Only this currency", "only_currency", placeholder="Such as EUR") or None
+    given["keep_cancelled"] = widgets.switch("Keep cancelled and refunded orders", "keep_cancelled")
+    given["skip_bad_rows"] = widgets.switch("Keep the good rows, however many are bad", "skip_bad_rows")
+    lookups = upload.files("lookup")
+    if file := st.file_uploader("Add a look-up table, such as products", key=f"lookup {upload.id} {len(lookups)}"):
+        upload.add([file], "lookup")
+        st.rerun()
+    if lookups:
+        given["join"] = [file.name for file in lookups]
+        given["on"] = widgets.words("Keys to join on", "on", "The shared column, or OURS=THEIRS")
+    return given
+
+
+def _show_roles(plan: Plan, options: ImportOptions) -> None:
     st.markdown(f"**Column roles** · {LAYOUTS[plan.layout].lower()}")
     if plan.layout == "baskets":
         st.caption("Each line is a basket and each cell an item, so there are no roles to set.")
-        return options
+        return
     if plan.layout == "table":
-        st.caption(
-            "Every column of numbers can be a feature. If these are sales lines, set Layout to Transaction lines."
-        )
-    roles, choices = {}, [_UNUSED, *plan.columns]
-    for place, role in zip(
-        st.columns(3) * 4, ROLES if plan.layout == "transactions" else ["customer", "label"], strict=False
-    ):
-        key = f"{upload.id} {role} {hash((plan.layout, *plan.columns))}"
-        column = place.selectbox(
-            role.capitalize(),
-            choices,
-            choices.index(plan.roles.get(role, _UNUSED)),
-            help=_ROLE_HELP.get(role),
-            **kept(key),
-        )
-        roles[role] = "" if column == _UNUSED else column
-    return replace(options, roles=roles, layout=plan.layout)
+        st.caption("Every column of numbers can be a feature. If these are sales, set Layout to Transaction lines.")
+    shown = ROLES if plan.layout == "transactions" else ["customer", "label"]
+    for place, role in zip(cycle(st.columns(3)), shown, strict=False):
+        with place:
+            widgets.choice(
+                role.capitalize(),
+                role,
+                ["", *plan.columns],
+                plan.roles.get(role, ""),
+                lambda column: column or _UNUSED,
+                pinned=True,
+                help=_ROLE_HELP.get(role),
+            )
 
 
-def _save(draft: Dataset, proposed: str, key: str) -> None:
+def _ask(upload: Upload, options: ImportOptions, question: NeedsChoice) -> None:
+    """Each reading with the totals that it gives."""
+    st.warning(for_page(question.message), icon=":material/help:")
+    readings = [option for option in question.message.options if option.value is not None][:_MOST_READINGS]
+    for place, reading in zip(st.columns(max(2, len(readings))), readings, strict=False):
+        with place.container(border=True, height="stretch"), st.spinner("Trying this reading"):
+            draft = upload.draft(options.answered(reading))
+            st.button(literal(_answer(reading)), f"answer {reading}", on_click=_choose, args=(reading,))
+            if isinstance(draft, Dataset):
+                totals = overview.totals_in_words(draft.about)
+                st.markdown("  \n".join(f"{name.capitalize()}: **{value}**" for name, value in totals.items()))
+            else:
+                frame.notes([draft.message])
+
+
+def _answer(reading: Option) -> str:
+    value = _DATE_FORMATS.get(reading.value or "", reading.value)
+    return _ANSWERS.get((reading.name, value or "")) or f"{label_of(reading.name)}: {value or 'none'}"
+
+
+def _choose(reading: Option) -> None:
+    state.update({reading.name: reading.value or ""})
+
+
+def _refuse(upload: Upload, error: InputError) -> None:
+    st.error(for_page(error.message), icon=":material/error:")
+    if isinstance(error, TooManyBadRows):
+        st.dataframe(error.rejected.head(_BAD_ROWS_SHOWN), hide_index=True, height=240)
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.button("Keep the good rows", on_click=state.update, args=({"skip_bad_rows": "on"},))
+            downloads.offer(downloads.table("Bad rows", upload.files()[0].name, lambda: error.rejected), upload.id)
+
+
+def _save(upload: Upload, draft: Dataset) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        name = st.text_input("Dataset name", proposed, width=380, **kept(f"{key} name"))
-        taken = name.strip() in library.names() and not library.is_built_in(name.strip())
-        overwrite = taken and st.checkbox(literal(f"Replace the existing “{name}”"), key=f"{key} replace {name}")
-        save = st.button("Save dataset", type="primary", icon=":material/save:")
+        name = widgets.text("Dataset name", "name", upload.files()[0].name.split(".")[0], width=380).strip()
+        taken = name in library.names() and not library.is_built_in(name)
+        overwrite = taken and st.checkbox(literal(f"Replace the existing “{name}”"), key=f"{upload.id} replace {name}")
+        save = st.button("Save dataset", f"save {upload.id}", type="primary", icon=":material/save:")
     if save:
         with frame.showing_errors():
             saved = library.save_draft(draft, name, replace=overwrite)
-            _close()
-            st.query_params["dataset"] = st.session_state["just saved"] = saved.name
+            upload.discard()
+            state.replace(dataset=saved.id, saved="on")
             st.rerun()

@@ -15,7 +15,7 @@ from kmexp.methods.preparation import parse_theta
 from kmexp.segments import saved
 from kmexp.segments.model import from_json
 from kmexp.segments.recipe import MOST_SEGMENTS, Recipe
-from kmexp.ui import frame, pickers
+from kmexp.ui import frame, pickers, state
 from kmexp.ui.pickers import kept
 from kmexp.ui.text import literal
 
@@ -59,7 +59,7 @@ def current_work() -> Work | None:
                 _adopt(made)
     work: Work | None = st.session_state.get("segments")
     if work:
-        frame.show_in_url(work=work.id)
+        state.update({"work": work.id})
     return work
 
 
@@ -92,9 +92,9 @@ def _from_link() -> Work | None:
 def _fit_form() -> Work | None:
     columns = st.columns([3, 2.5, 2.5, 2.5, 3], vertical_alignment="bottom")
     with columns[0]:
-        dataset = pickers.pick_dataset("segments dataset")
+        dataset = pickers.opened(pickers.pick_dataset_name())
     with columns[1]:
-        features = pickers.pick_features(dataset, "segments features", "rfm")
+        features = pickers.pick_features(dataset, "rfm")
     algorithm = columns[2].selectbox(
         "Algorithm",
         list(ALGORITHMS),
@@ -105,7 +105,7 @@ def _fit_form() -> Work | None:
     k = columns[3].number_input("Segments (k)", 1, MOST_SEGMENTS, None, placeholder="Suggest", **kept("segments k"))
     pressed = columns[4].button("Find segments", type="primary", icon=":material/play_arrow:", width="stretch")
     with st.expander("Columns, weights and scaling"):
-        chosen = pickers.pick_table_columns(dataset, "segments columns")
+        chosen = pickers.pick_table_columns(dataset)
         weights = _weights(pickers.shape_of(dataset, features, chosen)[1], f"weight {dataset.id} {features}")
         with st.container(horizontal=True):
             scaling = st.selectbox(
@@ -155,7 +155,7 @@ def _apply_form() -> Work | None:
     left, right = st.columns(2)
     with left:
         name = st.selectbox("Saved segmentation", saved.names(), None, placeholder="Choose one, or upload its file")
-        dataset = pickers.pick_dataset("apply dataset", "Apply to")
+        dataset = pickers.opened(pickers.pick_dataset_name("Apply to", "target"))
     file = right.file_uploader("A segmentation file", type="json", max_upload_size=20, disabled=name is not None)
     with st.container(horizontal=True):
         pressed = st.button("Apply", type="primary", disabled=not (name or file))

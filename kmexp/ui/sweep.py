@@ -103,7 +103,7 @@ def _pick_data(shown: _Form) -> None:
     key = pickers.kept(f"{shown.key('features')} {dataset.id}")
     shown.given["features"] = st.multiselect("Features", usable, features, help=pickers.FEATURES_HELP, **key)
     columns = shown.spec.columns if shown.spec.dataset == (dataset.name,) else ()
-    shown.given["columns"] = pickers.pick_table_columns(dataset, shown.key("columns"), columns)
+    shown.given["columns"] = pickers.pick_table_columns(dataset)
     if columns and dataset.about.layout != "table":
         key = pickers.kept(shown.key("only"))
         shown.given["columns"] = st.multiselect("Only these columns", columns, columns, **key)

@@ -15,10 +15,10 @@ def literal(text: str) -> str:
 
 def for_page(message: Message | str) -> str:
     """A setting goes by its label on the form, which also shows the options."""
-    return literal(message if isinstance(message, str) else message.worded(_label))
+    return literal(message if isinstance(message, str) else message.worded(label_of))
 
 
-def _label(name: str) -> str:
+def label_of(name: str) -> str:
     known = fields()
     return known[name].label if name in known else name.replace("_", " ").capitalize()
 

@@ -11,7 +11,7 @@ from kmexp.experiments.running import queue
 from kmexp.experiments.storage import records
 from tests.helpers import wait_until
 
-PATIENCE_MS = 180_000  # the first test may have to compile the kernels
+PATIENCE_MS = int(os.environ.get("PATIENCE_MS", 180_000))  # the first test may have to compile the kernels
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 
 

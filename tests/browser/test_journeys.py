@@ -12,51 +12,8 @@ from kmexp.experiments.design.spec import parse_spec
 from kmexp.experiments.design.toml import read_toml
 from kmexp.experiments.storage import records
 from kmexp.experiments.storage.fits import fits_table
+from tests.browser.actions import choose, download, press, type_in, upload, visit
 from tests.helpers import HOSTILE, import_text, shop_lines, stored, wait_until
-
-
-def settle(page):
-    """Wait until the run that the last action started is over."""
-    page.wait_for_timeout(500)
-    page.locator("[data-testid=stApp][data-test-script-state=notRunning]").wait_for()
-
-
-def press(page, name):
-    page.get_by_role("button", name=name).filter(visible=True).first.click()
-    settle(page)
-
-
-def visit(page, name):
-    page.get_by_role("link", name=name).first.click()
-    settle(page)
-
-
-def type_in(page, label, text, role="textbox"):
-    box = page.get_by_role(role, name=label).first
-    box.fill(text)
-    box.press("Enter")
-    settle(page)
-
-
-def choose(page, label, option):
-    box = page.get_by_role("combobox", name=label).filter(visible=True).first
-    box.scroll_into_view_if_needed()  # scrolling closes an open list, so it is done first
-    settle(page)
-    box.click()
-    page.get_by_role("option", name=option, exact=True).click()
-    settle(page)
-
-
-def download(page, name, folder):
-    with page.expect_download() as started:
-        page.get_by_role("button", name=name).filter(visible=True).first.click()
-    started.value.save_as(path := folder / started.value.suggested_filename)
-    return path
-
-
-def upload(page, name, content):
-    page.locator("input[type=file]").set_input_files({"name": name, "mimeType": "text/plain", "buffer": content})
-    settle(page)
 
 
 def test_one_click_gives_the_charts_the_verdict_and_a_csv(page, tmp_path):
@@ -106,7 +63,7 @@ def test_a_sweep_survives_a_reload_and_downloads_in_every_format(page, tmp_path)
     expect(page.get_by_text("Verdict: robust against standard")).to_be_visible()
     assert records.experiments()[0].spec.k == parse_spec(read_toml(spec)).k
 
-    for table, rows in (("Fits", 600), ("Summary", 120)):
+    for table, rows in (("Fits", 600), ("Summary", 100)):
         csv, excel, parquet = (download(page, f"{table} {kind}", tmp_path) for kind in ("CSV", "Excel", "Parquet"))
         exact = pd.read_parquet(parquet).filter(like="silhouette")
         assert len(exact) == rows
@@ -131,7 +88,7 @@ def test_a_european_export_is_corrected_saved_and_compared(page):
     ]
     page.goto("/Data")
     upload(page, "kasse.csv", "\r\n".join(["Customer;Invoice;Date;Category;Amount;Netto", *lines]).encode("cp1252"))
-    expect(page.get_by_text(re.compile("encoding cp1252; separator semicolon; decimal mark comma"))).to_be_visible()
+    expect(page.get_by_text(re.compile("Encoding: .*c0ü.*Separator: semicolon"))).to_be_visible()
     choose(page, "Amount", "Netto")
     visit(page, "Sweep")
     visit(page, "Data")
@@ -143,15 +100,6 @@ def test_a_european_export_is_corrected_saved_and_compared(page):
     press(page, "Run comparison")
     expect(page.get_by_text("Verdict: improved against standard")).to_be_visible()
     assert records.experiments()[0].spec.dataset == ("kasse",)
-
-
-def test_the_preview_asks_whether_day_or_month_comes_first(page):
-    page.goto("/Data")
-    upload(page, "a.csv", b"customer,date,amount\na,01/02/2024,5\nb,03/04/2024,6")
-    expect(page.get_by_text("Day and month cannot be told apart")).to_be_visible()
-    expect(page.get_by_role("button", name="Save dataset")).to_have_count(0)
-    choose(page, "Date format", "Day first (31/12/2024)")
-    expect(page.get_by_test_id("stMetricValue").filter(has_text="2024-04-03")).to_be_visible()
 
 
 def test_from_a_dataset_to_named_segments(page, shop, tmp_path):

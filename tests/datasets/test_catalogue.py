@@ -34,7 +34,7 @@ def test_a_stopped_import_leaves_the_catalogue_as_it_was(tmp_path, home, number,
     before = (home / "catalogue.json").read_bytes(), sorted((home / "datasets").iterdir())
     (large := tmp_path / "large.csv").write_text("customer,date,amount\n" + "b,2024-01-01,2\n" * 4_000_000)
     process = start("import", large, "--name", "sales", "--replace")
-    wait_until(lambda: list(home.glob("scratch/*/staged.duckdb.wal")))
+    wait_until(lambda: list(home.glob("scratch/*/0.parquet")))
     process.send_signal(number)
     errors = process.communicate()[1]
     assert (process.returncode, errors.strip()) == (status, "")

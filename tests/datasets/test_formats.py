@@ -14,7 +14,6 @@ from hypothesis import strategies as st
 
 from kmexp.base.errors import InputError
 from kmexp.datasets import library, limits, overview
-from kmexp.datasets.importing.roles import propose_roles
 from tests.helpers import HOSTILE, SHARED, import_text, stored
 
 LINES = st.lists(
@@ -80,7 +79,8 @@ def test_roles_prefer_the_more_specific_header():
         "Category",
         "Sales (€)",
     ]
-    assert propose_roles(headers) == {
+    rows = [",".join(headers), "1,2024-03-15,2024-03-14,Ann,7,Tea,Drinks,5"]
+    assert import_text("\n".join(rows)).about.roles == {
         "customer": "customer_id",
         "date": "ORDER DATE",
         "category": "Category",
@@ -170,8 +170,8 @@ def test_parquet_with_a_name_that_looks_like_a_pattern(tmp_path):
     )
     table.to_parquet(tmp_path / "it's [1]*.parquet")
     table.iloc[:1].to_parquet(tmp_path / "it's 1x.parquet")
-    dataset = library.import_file(
-        tmp_path / "it's [1]*.parquet", "p", library.ImportOptions({"customer": 'a"b', "date": "when"})
+    dataset = library.import_files(
+        [tmp_path / "it's [1]*.parquet"], "p", library.ImportOptions({"customer": 'a"b', "date": "when"})
     )
     assert stored(dataset, "customer", "date", "amount") == [
         ("17850", datetime(2024, 3, 1, 10), 1.234),

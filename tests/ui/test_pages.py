@@ -60,7 +60,7 @@ def test_the_overlay_draws_what_its_table_holds(shop, kmexp):
     lines = [trace for trace in json.loads(app.get("plotly_chart")[0].proto.spec)["data"] if trace.get("name")]
     assert sorted(line["name"] for line in lines) == ["improved · a", "improved · b", "standard · a", "standard · b"]
     drawn = [value for line in lines for value in line["y"]]
-    assert sorted(drawn) == sorted(app.dataframe[0].value["runtime_s_median"])
+    assert sorted(drawn) == sorted(app.dataframe[0].value["plain_runtime_s_median"])
 
 
 def test_rename_and_delete(shop, kmexp):

@@ -2,20 +2,41 @@
 
 from dataclasses import dataclass
 
+from kmexp.base.errors import InputError
+from kmexp.base.messages import Option
 from kmexp.base.sql import literal
 
-_MISSING_WORDS = ("na", "n/a", "n.a.", "#n/a", "<na>", "nan", "nat", "null", "none", "\\n", "-", "--", "–", "—")
+MISSING_WORDS = ("na", "n/a", "n.a.", "#n/a", "<na>", "nan", "nat", "null", "none", "\\n", "-", "--", "–", "—", "?")
+CURRENCY_CODES = (
+    "USD|EUR|GBP|CNY|RMB|JPY|CHF|CAD|AUD|NZD|HKD|SGD|INR|BRL|MXN|ZAR|SEK|NOK|DKK|PLN|CZK|RUB|KRW|"
+    "kr\\.?|zł|Kč|Rs\\.?|Rp|руб\\.?|元|円|원"
+)
 
 
 @dataclass(frozen=True)
 class Conversion:
+    name: str  # of the column, as its owner knows it
     cell: str  # the staged column
     value: str  # SQL for the converted value, NULL where there is none
-    problem: str  # what is wrong with a filled cell that has no value
+    problem: str | None  # what is wrong with a filled cell that has no value; None if there is no such cell
+    needed: str = "true"  # SQL for the rows in which that matters
+    too_large: str = ""  # SQL for a row in which it makes another value pass the limit
+
+
+def find_column(columns: list[str], name: str, option: str) -> str:
+    found = [name] if name in columns else [one for one in columns if one.casefold() == name.strip().casefold()]
+    if len(found) != 1:
+        raise InputError(
+            f"{name!r} is not a column. The columns are: {', '.join(columns[:50])}. "
+            "If the header is elsewhere, give its line, or 0 for none.",
+            Option("header_row"),
+            about=option,
+        )
+    return found[0]
 
 
 def says_missing(cell: str) -> str:
-    return f"lower({cell}) IN ({', '.join(map(literal, _MISSING_WORDS))})"
+    return f"lower({cell}) IN ({', '.join(map(literal, MISSING_WORDS))})"
 
 
 def matches(cell: str, pattern: str) -> str:
@@ -33,4 +54,6 @@ def narrow_digits(cell: str) -> str:
 
 
 def count_filled(cells: list[str]) -> str:
-    return f"list_count([{', '.join(cells)}]::VARCHAR[])"
+    if len(cells) <= 20:
+        return f"({' + '.join(f'({cell} NOTNULL)::INT' for cell in cells) or 0})"
+    return f"list_sum([{', '.join(f'({cell} NOTNULL)::INT' for cell in cells)}])"  # a long sum would nest too deeply

@@ -32,7 +32,7 @@ _CLOCK = (
     r"(?i)(?:T|[ ,_]+(?:at )?)(上午|下午)? ?(\d{1,2}):(\d\d)(?::(\d\d(?:[.,]\d+)?))? *([ap]\.?m\.?)?"
     r" *(?:Z|[a-z]{3,4})? *(?:[-+]\d\d(?::?\d\d)?)?$"
 )
-_ISO = r"\d{4}-\d\d-\d\d([ T][\d:]+)?"
+_ISO = r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d)?)?"
 _WEEKDAY = r"(?i)^(mon|tue|wed|thu|fri|sat|sun)[a-z]*[.,]* +"
 _MONTH = r"(?i)(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?"
 
@@ -42,15 +42,16 @@ def convert_dates(connection: sql.Connection, cell: str, name: str, chosen: str 
     clean = narrow_digits("text")
     for pattern, replacement in _RESPELLINGS.items():
         clean = replaced(clean, pattern, replacement)
-    clean = f"CASE WHEN {matches('text', _ISO)} THEN text ELSE {clean} END"
+    iso = "NULL::TIMESTAMP" if chosen else f"if({matches('text', _ISO)}, TRY_CAST(text AS TIMESTAMP), NULL)"
     day = replaced(replaced(replaced("clean", _CLOCK), _WEEKDAY), _MONTH, r"\1")
-    day = replaced(replaced(day, r"(\d)(st|nd|rd|th)\b", r"\1"), "[-/., 年月日]+", "-")
+    day = replaced(replaced(day, r"(\d)(st|nd|rd|th)\b", r"\1"), "[-/., 年月日년월일]+", "-")
     connection.execute(
-        f"""CREATE TEMP TABLE spellings AS
+        f"""CREATE TEMP TABLE written AS SELECT text, {iso} AS iso FROM (SELECT DISTINCT {cell} AS text FROM body);
+            CREATE TEMP TABLE spellings AS
             SELECT text, trim({day}, '-') AS day, {_time_of_day("clock")} AS time
             FROM (SELECT *, {clean} AS clean,
                          regexp_extract(clean, {sql.literal(_CLOCK)}, ['half', 'h', 'm', 's', 'mark']) AS clock
-                  FROM (SELECT DISTINCT {cell} AS text FROM body WHERE NOT {says_missing(cell)}));
+                  FROM (SELECT text FROM written WHERE NOT {says_missing("text")} AND iso ISNULL));
             CREATE TEMP TABLE days AS
             SELECT day, min(text) AS text, {_self_evident("day")} AS evident FROM spellings GROUP BY day"""
     )
@@ -62,13 +63,14 @@ def convert_dates(connection: sql.Connection, cell: str, name: str, chosen: str 
     try:
         connection.execute(
             f"""CREATE TEMP TABLE dates AS SELECT text, if(year(parsed) BETWEEN 1900 AND 2199, parsed, NULL) AS moment
-                FROM (SELECT spellings.text, {moment} AS parsed FROM spellings JOIN days USING (day));
-                DROP TABLE spellings; DROP TABLE days"""
+                FROM (SELECT spellings.text, {moment} AS parsed FROM spellings JOIN days USING (day)
+                      UNION ALL SELECT text, iso FROM written WHERE iso NOTNULL);
+                DROP TABLE written; DROP TABLE spellings; DROP TABLE days"""
         )
     except (duckdb.InvalidInputException, duckdb.BinderException, duckdb.NotImplementedException) as error:
         raise InputError(f"{chosen!r} is not a format. Write it like {DAY_FIRST}.", about="date_format") from error
     problem = f"is not a date in the format {order}" if order else "is not a date in any known format"
-    return Conversion(cell, "dates.moment", problem), order or "evident from the values"
+    return Conversion(name, cell, "dates.moment", problem), order or "evident from the values"
 
 
 def _as_chosen(chosen: str) -> str:

@@ -1,44 +1,64 @@
 """A finished import that is not yet in the catalogue. The preview shows it, and saving only renames it."""
 
 import shutil
+from collections.abc import Sequence
 from pathlib import Path
 
 import duckdb
 
 from kmexp.base import sql
 from kmexp.base.errors import InputError, writing_to
-from kmexp.base.home import clear_old_scratch, scratch_path
+from kmexp.base.home import scratch_path
 from kmexp.datasets.catalogue import Dataset
+from kmexp.datasets.importing import rejecting
 from kmexp.datasets.importing.describing import describe
-from kmexp.datasets.importing.layouts import WRITERS
 from kmexp.datasets.importing.options import ImportOptions
-from kmexp.datasets.importing.plan import make_plan
-from kmexp.datasets.importing.rejecting import check_enough_read
-from kmexp.datasets.importing.staging import stage
+from kmexp.datasets.importing.plan import Plan, make_plan
+from kmexp.datasets.importing.sales.lines import write_baskets, write_transactions
+from kmexp.datasets.importing.staging import File, Staged, stage
+from kmexp.datasets.importing.tables import write_table
+
+_WRITERS = {"transactions": write_transactions, "table": write_table, "baskets": write_baskets}
+_FAULTS = (
+    duckdb.IOException,
+    duckdb.InvalidInputException,
+    duckdb.OutOfMemoryException,
+    duckdb.OutOfRangeException,
+    duckdb.TransactionException,
+)
 
 
-def build_draft(path: Path, options: ImportOptions) -> Dataset:
-    clear_old_scratch()
-    plan = make_plan(path, options)
+def build_draft(paths: Sequence[Path], options: ImportOptions) -> Dataset:
+    staged = stage([File(path, path.name) for path in paths], options)
+    try:
+        return draft_of(staged, options)
+    finally:
+        staged.discard()
+
+
+def plan_of(staged: Staged, options: ImportOptions) -> Plan:
+    with sql.connect(columns=len(staged.parts[0].columns)) as connection:
+        return make_plan(connection, staged, options)
+
+
+def draft_of(staged: Staged, options: ImportOptions) -> Dataset:
     folder, finished = scratch_path(), scratch_path(".duckdb")
     with writing_to(folder):
         folder.mkdir()
     try:
-        with sql.connect(folder / "draft.duckdb", write=True) as connection:
-            stage(connection, plan, folder / "staged.duckdb")
-            findings = WRITERS[plan.layout](connection, plan, options)
-            check_enough_read(connection)
-            about = describe(connection, plan, findings)
+        with sql.connect(folder / "draft.duckdb", write=True, columns=len(staged.parts[0].columns)) as connection:
+            plan = make_plan(connection, staged, options)
+            if plan.question:
+                raise plan.question
+            written = _WRITERS[plan.layout](connection, plan, options)
+            rejecting.name_files(connection, staged)
+            rejecting.check_enough_read(connection, options)
+            about = describe(connection, plan, written)
             about.write(connection)
             connection.execute("CHECKPOINT data")
         (folder / "draft.duckdb").replace(finished)
-    except (
-        duckdb.IOException,
-        duckdb.InvalidInputException,
-        duckdb.OutOfMemoryException,
-        duckdb.OutOfRangeException,
-    ) as error:
+    except _FAULTS as error:
         raise InputError(f"The file could not be imported: {sql.first_line(error)}") from error
     finally:
         shutil.rmtree(folder)
-    return Dataset(path.name, finished, about)
+    return Dataset(staged.parts[0].name, finished, about)

@@ -1,18 +1,17 @@
 """Numbers as people write them. The decimal mark is decided from every value of a column."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from kmexp.base import sql
 from kmexp.base.errors import InputError
 from kmexp.base.messages import Option
 from kmexp.datasets import limits
-from kmexp.datasets.importing.columns import Conversion, matches, narrow_digits, replaced, says_missing
+from kmexp.datasets.importing.columns import CURRENCY_CODES, Conversion, matches, narrow_digits, replaced, says_missing
 from kmexp.datasets.importing.options import DECIMAL_MARKS, NeedsChoice
+from kmexp.datasets.importing.plan import Plan
 
-_CODES = (
-    "USD|EUR|GBP|CNY|RMB|JPY|CHF|CAD|AUD|NZD|HKD|SGD|INR|BRL|MXN|ZAR|SEK|NOK|DKK|PLN|CZK|kr\\.?|zł|Kč|Rs\\.?|Rp|元|円"
-)
-_CURRENCY = rf"(?i)(?:(?:US|CA|AU|NZ|HK|CN|[RCA])?\p{{Sc}}|{_CODES})"
+_CURRENCY = rf"(?i)(?:(?:US|CA|AU|NZ|HK|CN|[RCA])?\p{{Sc}}|{CURRENCY_CODES})"
 _SIGNS = {
     "$": "USD CAD AUD NZD HKD SGD MXN",
     "US$": "USD",
@@ -28,6 +27,9 @@ _SIGNS = {
     "RS.": "INR",
     "KR.": "KR",
 }
+_FEW_COLUMNS = 16
+_PLAIN = r"-?\d{1,17}([.,]\d+)?"
+_UNMISTAKABLE = r"-?(\d{1,17}(\.(\d\d?|\d{4,}))?|0\.\d+)"  # plain, and with no three decimals that could be thousands
 _MAGNITUDE = {
     ".": r"(([1-9]\d{0,2}([, ']\d{3})+|[1-9]\d?(,\d\d)+,\d{3}|\d+)(\.\d*)?|\.\d+)([eE][-+]?\d+)?",
     ",": r"(([1-9]\d{0,2}([. ']\d{3})+|\d+)(,\d*)?|,\d+)([eE][-+]?\d+)?",
@@ -58,7 +60,8 @@ class Survey:
     either: int = 0
     doubtful: str | None = None  # a value such as 1,234, which the two marks read differently
     currencies: tuple[str, ...] = ()
-    typed: bool = False
+    is_plain: bool = True  # whether every value is digits with at most a sign and a decimal mark, or says missing
+    typed: str | None = None  # the staged numbers, if the source has types
 
     @property
     def readable_share(self) -> float:
@@ -69,25 +72,51 @@ class Survey:
         return None if self.point_only == self.comma_only else "." if self.point_only > self.comma_only else ","
 
 
-def survey(connection: sql.Connection, cell: str, name: str, typed: bool) -> Survey:
-    if typed:
-        return Survey(cell, name, typed=True)
-    *counts, doubtful, currencies = sql.one_row(
-        connection,
-        f"""SELECT sum(n), sum(n) FILTER (point AND NOT comma), sum(n) FILTER (comma AND NOT point),
+def survey(connection: sql.Connection, plan: Plan, names: Sequence[str]) -> list[Survey]:
+    """One query for all the columns, however many. Plain numbers are told apart only by their form."""
+    surveys = {plan.cell_of(name): Survey(plan.cell_of(name), name, typed=plan.typed_number(name)) for name in names}
+    if not (cells := [cell for cell, one in surveys.items() if not one.typed]):
+        return list(surveys.values())
+    if len(cells) <= _FEW_COLUMNS:  # column by column, DuckDB can count straight from the staged dictionaries
+        each = (f"SELECT '{cell}' AS cell, {cell} AS text, count(*) AS n FROM body GROUP BY {cell}" for cell in cells)
+        values = " UNION ALL ".join(each)
+    else:
+        listed = ", ".join(cells)
+        values = f"SELECT *, 1 AS n FROM (SELECT {listed} FROM body) UNPIVOT (text FOR cell IN ({listed}))"
+    found = connection.execute(
+        f"""WITH counted AS (
+                SELECT cell, if({matches("text", _UNMISTAKABLE)}, if(contains(text, '.'), '0.5', '1'), text) AS text,
+                       sum(n) AS n
+                FROM ({values}) GROUP BY ALL)
+            SELECT cell, sum(n), sum(n) FILTER (point AND NOT comma), sum(n) FILTER (comma AND NOT point),
                    sum(n) FILTER (point AND comma),
                    min(text) FILTER (point AND comma AND {matches("bare", ".*[.,].*")}),
-                   list(DISTINCT sign ORDER BY sign) FILTER (sign <> '' AND (point OR comma))
+                   list(DISTINCT sign ORDER BY sign) FILTER (sign <> '' AND (point OR comma)),
+                   bool_and({matches("text", _PLAIN)})
             FROM (SELECT *, {_bare("text")} AS bare, {_valid("bare", ".")} AS point, {_valid("bare", ",")} AS comma,
                          upper(regexp_extract(text, {sql.literal(_CURRENCY)})) AS sign
-                  FROM (SELECT {cell} AS text, count(*) AS n
-                        FROM body WHERE NOT {says_missing(cell)} GROUP BY text))""",
-    )
-    filled, point_only, comma_only, either = (count or 0 for count in counts)
-    return Survey(cell, name, filled, point_only, comma_only, either, doubtful, tuple(currencies or ()))
+                  FROM counted WHERE NOT {says_missing("text")})
+            GROUP BY cell"""
+    ).fetchall()
+    for cell, filled, point, comma, either, doubtful, signs, is_plain in found:
+        name = surveys[cell].name
+        surveys[cell] = Survey(
+            cell, name, filled, point or 0, comma or 0, either or 0, doubtful, tuple(signs or ()), is_plain
+        )
+    return list(surveys.values())
 
 
-def choose_marks(surveys: list[Survey], chosen: str | None, separator: str | None) -> list[str]:
+def convert(
+    surveys: list[Survey], chosen: str | None, separator: str | None
+) -> tuple[list[Conversion], dict[str, str]]:
+    """With the formats to show."""
+    marks = _choose_marks(surveys, chosen, separator)
+    used = {mark for column, mark in zip(surveys, marks, strict=True) if not column.typed}
+    formats = {"decimal mark": " and ".join(n for n, mark in DECIMAL_MARKS.items() if mark in used)} if used else {}
+    return [_convert(column, mark) for column, mark in zip(surveys, marks, strict=True)], formats
+
+
+def _choose_marks(surveys: list[Survey], chosen: str | None, separator: str | None) -> list[str]:
     """Each column's decimal mark: the user's, else what its own values prove, else what the other columns prove."""
     if chosen is not None:
         return [DECIMAL_MARKS.get(chosen, chosen)] * len(surveys)
@@ -97,7 +126,9 @@ def choose_marks(surveys: list[Survey], chosen: str | None, separator: str | Non
     for column in surveys:
         if column.point_only and column.comma_only and (column.doubtful or not column.mark):
             raise NeedsChoice(
-                f"{column.name} mixes decimal points and decimal commas. Fix it, or choose one.", Option("decimal")
+                f"{column.name} mixes decimal points and decimal commas. Fix it, or choose one.",
+                Option("decimal", "point"),
+                Option("decimal", "comma"),
             )
         if column.doubtful and not (column.mark or shared):
             raise NeedsChoice(
@@ -115,22 +146,23 @@ def _one_currency(signs: tuple[str, ...]) -> bool:
     return len(signs) < 2 or bool(set.intersection(*meanings))
 
 
-def convert_number(column: Survey, mark: str) -> Conversion:
+def _convert(column: Survey, mark: str) -> Conversion:
     if not _one_currency(column.currencies):
         raise InputError(f"{column.name} mixes the currencies {' and '.join(column.currencies)}. Convert them to one.")
-    cell = column.cell
-    if column.typed:
-        number = f"{cell}::DOUBLE"
-    else:
-        digits = replaced("bare", rf"^[-+(]|[-)%]$|[ '{',' if mark == '.' else '.'}]")
-        signed = f"TRY_CAST(replace({digits}, ',', '.') AS DOUBLE) * if({matches('bare', '[-(].*|.*-')}, -1, 1)"
-        spelled = f"CASE WHEN {_valid('bare', mark)} THEN {signed} / if(bare LIKE '%\\%' ESCAPE '\\', 100, 1) END"
-        number = (
-            f"CASE WHEN {matches(cell, f'-?[0-9]+([{mark}][0-9]+)?')} THEN "
-            f"TRY_CAST(replace({cell}, ',', '.') AS DOUBLE) "
-            f"ELSE list_transform([{_bare(cell)}], lambda bare: {spelled})[1] END"
-        )
-    value = f"list_transform([{number}], lambda number: if(abs(number) < {limits.LARGEST_NUMBER}, number, NULL))[1]"
-    return Conversion(
-        cell, value, f"is not a number below {limits.LARGEST_NUMBER:.0e} with {mark!r} as its decimal mark"
+    cell, problem = column.cell, f"is not a number below {limits.LARGEST_NUMBER:.0e} with {mark!r} as its decimal mark"
+    has_other_mark = column.comma_only if mark == "." else column.point_only
+    if column.typed or (column.is_plain and not has_other_mark and (not column.doubtful or mark in column.doubtful)):
+        digits = cell if mark == "." else f"replace({cell}, ',', '.')"
+        number = column.typed or f"TRY_CAST({digits} AS DOUBLE)"
+        value = f"if(abs({number}) < {limits.LARGEST_NUMBER}, {number}, NULL)"  # which also leaves out NaN
+        return Conversion(column.name, cell, value, problem if column.typed else None)
+    digits = replaced("bare", rf"^[-+(]|[-)%]$|[ '{',' if mark == '.' else '.'}]")
+    signed = f"TRY_CAST(replace({digits}, ',', '.') AS DOUBLE) * if({matches('bare', '[-(].*|.*-')}, -1, 1)"
+    spelled = f"CASE WHEN {_valid('bare', mark)} THEN {signed} / if(bare LIKE '%\\%' ESCAPE '\\', 100, 1) END"
+    number = (
+        f"CASE WHEN {matches(cell, f'-?[0-9]+([{mark}][0-9]+)?')} THEN "
+        f"TRY_CAST(replace({cell}, ',', '.') AS DOUBLE) "
+        f"ELSE list_transform([{_bare(cell)}], lambda bare: {spelled})[1] END"
     )
+    value = f"list_transform([{number}], lambda number: if(abs(number) < {limits.LARGEST_NUMBER}, number, NULL))[1]"
+    return Conversion(column.name, cell, value, problem)

@@ -1,19 +1,28 @@
 """What a user can say about a file. Whatever is left out is worked out from the file."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 from kmexp.base.errors import InputError, check_choice
-from kmexp.datasets.importing.roles import ALL_ROLES
+from kmexp.base.messages import Option
+from kmexp.datasets.importing.vocabulary import ALL_ROLES
 
 LAYOUTS = {"transactions": "Transaction lines", "baskets": "One basket per line", "table": "Plain table of numbers"}
 SEPARATORS = {"tab": "\t", "semicolon": ";", "pipe": "|", "comma": ",", "spaces": " "}
 DECIMAL_MARKS = {"point": ".", "comma": ","}
+ALL_SHEETS = "all"
+CHOICES = {
+    "layout": list(LAYOUTS),
+    "decimal": [*DECIMAL_MARKS, *DECIMAL_MARKS.values()],
+    "amount_per": ["line", "basket"],
+    "discount_as": ["money", "percent"],
+}
+_LISTS = ("join", "on", "missing", "guest")
 
 
 class NeedsChoice(InputError):
-    """The file can be read in more than one way, and only its owner knows which is right."""
+    """The file can be read in more than one way, and only its owner knows which. Each option is one reading."""
 
 
 @dataclass(frozen=True)
@@ -22,10 +31,21 @@ class ImportOptions:
     layout: str | None = None
     encoding: str | None = None
     separator: str | None = None
+    sheet: str | None = None
+    table: str | None = None
+    query: str | None = None
+    header_row: int | None = None  # a line number; 0 means that there is no header
+    join: tuple[str, ...] = ()  # look-up files, or tables of the same database
+    on: tuple[str, ...] = ()  # the key of each
     decimal: str | None = None
     date_format: str | None = None
-    sheet: str | None = None
-    header_row: int | None = None  # a line number; 0 means that there is no header
+    missing: tuple[str, ...] = ()
+    guest: tuple[str, ...] = ()  # "" says that there is no placeholder
+    amount_per: str | None = None
+    discount_as: str | None = None
+    only_currency: str | None = None
+    keep_cancelled: bool = False
+    skip_bad_rows: bool = False
 
     @staticmethod
     def of(given: Mapping[str, Any]) -> "ImportOptions":
@@ -33,19 +53,34 @@ class ImportOptions:
         chosen = {name: value for name, value in given.items() if value is not None}
         for name in chosen:
             check_choice("option", name, [*ALL_ROLES, *(one.name for one in fields(ImportOptions)[1:])])
-        roles = {role: chosen.pop(role) for role in ALL_ROLES if role in chosen}
+        for name in chosen.keys() & set(_LISTS):
+            several = isinstance(chosen[name], list | tuple)
+            chosen[name] = tuple(map(str, chosen[name] if several else [chosen[name]]))
+        roles = {role: str(chosen.pop(role)) for role in ALL_ROLES if role in chosen}
         return ImportOptions(roles, **chosen)
+
+    def answered(self, option: Option) -> "ImportOptions":
+        if option.name in ALL_ROLES:
+            return replace(self, roles={**self.roles, option.name: option.value or ""})
+        value: Any = (*getattr(self, option.name), option.value) if option.name in _LISTS else option.value
+        return replace(self, **{option.name: value})
+
+    @property
+    def reading(self) -> tuple[object, ...]:
+        """The options that change which cells are staged. The others can be changed without reading the file again."""
+        how = (self.encoding, self.separator, self.sheet, self.table, self.query, self.header_row, self.join)
+        return (*how, self.layout == "baskets", self.layout is None and not self.roles)
 
     def __post_init__(self) -> None:
         for role in self.roles:
             check_choice("role", role, ALL_ROLES)
-        if self.layout is not None:
-            check_choice("layout", self.layout, LAYOUTS)
-        if self.decimal is not None:
-            check_choice("decimal mark", self.decimal, [*DECIMAL_MARKS, *DECIMAL_MARKS.values()])
-        if (
-            self.separator is not None
-            and self.separator not in SEPARATORS
-            and (len(self.separator) != 1 or self.separator in '"\r\n')
-        ):
+        for name, choices in CHOICES.items():
+            if (value := getattr(self, name)) is not None and value not in choices:
+                raise InputError(f"Unknown value {value!r}. Choose from: {', '.join(choices)}.", about=name)
+        separator = self.separator or ","
+        if separator not in SEPARATORS and (len(separator) != 1 or separator in '"\r\n'):
             raise InputError(f"Give one character or one of: {', '.join(SEPARATORS)}.", about="separator")
+        if self.table and self.query:
+            raise InputError("Give a table or a query, and not both.", Option("table"), Option("query"))
+        if len(self.on) > len(self.join):
+            raise InputError("There are more keys than look-up tables.", about="on")

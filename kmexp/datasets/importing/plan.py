@@ -1,34 +1,42 @@
-"""How a file will be read, worked out from its first rows: its kind, header, layout and column roles."""
+"""How staged cells will be read: the layout, and each role's column."""
 
-import re
-from dataclasses import dataclass, field
-from itertools import islice
-from pathlib import Path
+from dataclasses import dataclass
 
+from kmexp.base import sql
 from kmexp.base.errors import InputError
-from kmexp.base.messages import Option
-from kmexp.datasets import limits
-from kmexp.datasets.importing import header
-from kmexp.datasets.importing.delimited import DelimitedText, too_large
-from kmexp.datasets.importing.header import Row
-from kmexp.datasets.importing.options import ImportOptions
-from kmexp.datasets.importing.parquet import ParquetFile
-from kmexp.datasets.importing.roles import NUMBER_ROLES, candidates, propose_roles
-from kmexp.datasets.importing.workbook import Sheet
+from kmexp.base.messages import Message, Option
+from kmexp.datasets.importing.columns import find_column
+from kmexp.datasets.importing.evidence import Column, sample_columns
+from kmexp.datasets.importing.joining import Raw, define_raw
+from kmexp.datasets.importing.options import ImportOptions, NeedsChoice
+from kmexp.datasets.importing.roles import Chooser
+from kmexp.datasets.importing.sources.cells import NO_ROWS
+from kmexp.datasets.importing.staging import Staged
+from kmexp.datasets.importing.vocabulary import NUMBER_ROLES
 
-NO_ROWS = "The file has no rows of data. Check that the export finished and that this is the right file or sheet."
-
-Source = DelimitedText | Sheet | ParquetFile
+_ENOUGH_ROWS = 8  # to take it for more than chance that no customer comes twice
 
 
 @dataclass(frozen=True)
 class Plan:
-    source: Source
+    staged: Staged
+    raw: Raw
     layout: str
-    columns: list[str] = field(default_factory=list)
-    roles: dict[str, str] = field(default_factory=dict)
-    header: Row | None = None
-    first_line: int = 1
+    roles: dict[str, str]
+    sample: dict[str, Column]
+    question: NeedsChoice | None = None  # which must be answered before anything is imported
+
+    @property
+    def columns(self) -> list[str]:
+        return self.raw.columns
+
+    @property
+    def header(self) -> list[str] | None:
+        return self.staged.parts[0].header
+
+    @property
+    def notes(self) -> list[Message]:
+        return [*self.staged.notes, *self.raw.notes]
 
     def cell(self, role: str) -> str:
         """The staged column that holds a role."""
@@ -37,126 +45,100 @@ class Plan:
     def cell_of(self, column: str) -> str:
         return f"c{self.columns.index(column)}"
 
+    def typed_number(self, column: str) -> str | None:
+        position = self.columns.index(column)
+        return f"n{position}" if position in self.raw.numbers else None
+
+    def evidence(self, role: str) -> Column | None:
+        return self.sample[self.roles[role]] if role in self.roles else None
+
     @property
     def roleless_columns(self) -> list[str]:
         return [column for column in self.columns if column not in self.roles.values()]
 
-    def is_typed_number(self, cell: str) -> bool:
-        return isinstance(self.source, ParquetFile) and int(cell[1:]) in self.source.numeric
 
-
-def is_workbook(path: Path) -> bool:
-    return _signature(path) in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-
-
-def is_parquet(path: Path) -> bool:
-    return _signature(path) == b"PAR1"
-
-
-def make_plan(path: Path, options: ImportOptions) -> Plan:
-    source = _open_source(path, options)
-    heading, first_line = None, 1
-    if isinstance(source, ParquetFile):
-        if options.layout == "baskets":
-            raise InputError(
-                "One basket per line needs a text or Excel file. Read Parquet as lines.",
-                Option("layout", "transactions"),
-            )
-        columns = source.columns
+def make_plan(connection: sql.Connection, staged: Staged, options: ImportOptions) -> Plan:
+    """Defines the view `raw` on the connection."""
+    raw = define_raw(connection, staged, options)
+    if staged.parts[0].is_baskets:
+        return Plan(staged, raw, "baskets", {}, {})
+    sample = {column.name: column for column in sample_columns(connection, staged, raw.columns)}
+    if not sample[raw.columns[0]].cells and not sql.one_row(connection, "SELECT count(*) FROM raw")[0]:
+        raise InputError(NO_ROWS)
+    given = {
+        role: sample[find_column(raw.columns, name, role)] if name else None for role, name in options.roles.items()
+    }
+    chooser = Chooser(list(sample.values()), given)
+    layout = options.layout or _layout(chooser, options)
+    if layout == "transactions":
+        if given.get("label"):
+            raise InputError("Only a plain table has true labels.", Option("layout", "table"), about="label")
+        roles, question = chooser.roles, chooser.question or _heading_question(chooser, options)
     else:
-        head = list(islice((row for row in source.rows() if header.filled(row[1])), header.HEAD_ROWS))
-        if not head:
-            raise InputError(NO_ROWS)
-        if options.layout == "baskets" or (options.layout is None and not options.roles and _looks_like_baskets(head)):
-            return Plan(source, "baskets", first_line=_first_basket(head, options.header_row))
-        heading, first_line = _locate_header(head, options.header_row)
-        heading = heading and header.with_row_names(heading, [row for row in head if row[0] >= first_line])
-        widths = [header.extent(cells) for line, cells in head if line >= first_line]
-        if not widths:
-            raise InputError(NO_ROWS)
-        width = header.extent(heading[1]) if heading else header.usual(widths)[0]
-        if heading and header.usual(widths)[0] <= len(heading[1]):
-            width = max(width, header.usual(widths)[0])  # the last headers are there, but blank
-        columns = header.column_names(heading[1] if heading else [], min(width, limits.COLUMNS + 1))
-    if len(columns) > limits.COLUMNS:
-        raise InputError(f"The file has more than the limit of {limits.COLUMNS:,} columns. Leave some out.")
-    roles = _assign_roles(columns, options)
-    layout = options.layout or _guess_layout(columns, roles, options)
-    if layout == "table":
-        roles = {role: column for role, column in roles.items() if role in ("customer", "label")}
-        if "label" not in options.roles and (labels := candidates("label", columns)):
-            roles["label"] = labels[0]
-    return Plan(source, layout, columns, roles, heading, first_line)
+        kept = {"customer": chooser.roles.get("customer"), "label": chooser.label()}
+        roles = {role: column for role, column in kept.items() if column}
+        question = None if options.layout or options.roles else _sales_question(chooser, staged)
+    return Plan(staged, raw, layout, {role: column.name for role, column in roles.items()}, sample, question)
 
 
-def _signature(path: Path) -> bytes:
-    try:
-        with path.open("rb") as file:
-            return file.read(4)
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+def _layout(chooser: Chooser, options: ImportOptions) -> str:
+    """Sales have baskets, or dates, or customers who come back. One row for each customer is a table."""
+    roles = chooser.roles
+    if options.roles.get("label"):
+        return "table"
+    if any(column and role != "customer" for role, column in options.roles.items()):
+        return "transactions"
+    if len(roles) < 2 or not roles.keys() - set(NUMBER_ROLES):
+        return "table"
+    if "basket" in roles:
+        return "transactions"
+    measurements = any(column.number_share > 0.8 and "id" not in column.ideas for column in chooser.free)
+    subject = roles.get("customer") or roles.get("item")
+    one_row_each = subject is not None and not subject.repeats and len(subject.values) >= _ENOUGH_ROWS
+    sells_items = {"date", "customer", "item"} <= roles.keys()
+    if one_row_each and measurements and not sells_items:
+        return "table"
+    comes_back = "customer" in roles and roles["customer"].repeats and roles.keys() & {"amount", "price", "quantity"}
+    return "transactions" if roles.keys() & {"date", "item"} or comes_back or len(chooser.free) < 2 else "table"
 
 
-def _open_source(path: Path, options: ImportOptions) -> Source:
-    if is_workbook(path):
-        return Sheet(path, options.sheet)
-    if path.stat().st_size > limits.UNPACKED_BYTES:
-        raise InputError(too_large())
-    if options.sheet is not None:
-        raise InputError("Only a workbook has sheets, and this file is not one.", about="sheet")
-    return ParquetFile(path) if is_parquet(path) else DelimitedText(path, options)
-
-
-def _locate_header(head: list[Row], line: int | None) -> tuple[Row | None, int]:
-    if line is None:
-        return header.find_header(head)
-    found = next((row for row in head if row[0] == line), None)
-    if found is None and line != 0:
-        raise InputError(
-            f"{line} is not a filled line near the top of the file. Use 0 for no header.", about="header_row"
-        )
-    return found, line + 1
-
-
-def _looks_like_baskets(head: list[Row]) -> bool:
-    """Rows of words, of many different lengths, with no header."""
-    cells = [cell for _, row in head for cell in row if cell.strip()]
-    return (
-        len(head) >= 10
-        and header.usual([header.extent(row) for _, row in head])[1] < 0.6
-        and sum(map(header.looks_like_value, cells)) < len(cells) / 10
-        and all(header.roles_named(row) < 2 for _, row in head[:40])
+def _sales_question(chooser: Chooser, staged: Staged) -> NeedsChoice | None:
+    """Dates beside ids that repeat are sales, even under headers that we cannot read."""
+    date, part = chooser.roles.get("date"), staged.parts[0]
+    if date is None or "customer" in chooser.roles or not (part.header or part.types):
+        return None
+    unread = [column for column in chooser.free if not column.ideas]
+    repeating = [one for one in unread if one.repeats and one.distinct > len(one.values) / 20 and not one.has_fractions]
+    ids = [one for one in repeating if one.number_share < 0.5 or one.share_with_one(date.days) >= 0.8]
+    if not ids:
+        return None
+    return NeedsChoice(
+        f"With dates in {date.name} and repeating values in {ids[0].name}, these look like sales, but the headers do "
+        "not say which column is which. Name the roles, or read it as a plain table.",
+        *map(Option, ("customer", "basket", "amount")),
+        Option("layout", "table"),
     )
 
 
-def _first_basket(head: list[Row], header_row: int | None) -> int:
-    if header_row is not None:
-        return header_row + 1
-    line, cells = head[0]
-    return line + all(re.fullmatch(r"(?i)((items?|products?|商品)[\s_(s)]*\d*)?", cell.strip()) for cell in cells)
+def is_heading(column: Column, date: Column | None) -> bool:
+    """Whether it is filled only on rows of its own, above the lines that it applies to."""
+    if date is None or not column.values or column.number_share > 0.5:
+        return False
+    return not any(cell and day for cell, day in zip(column.cells, date.cells, strict=True))
 
 
-def _assign_roles(columns: list[str], options: ImportOptions) -> dict[str, str]:
-    chosen = {role: _find_column(columns, name, role) for role, name in options.roles.items() if name}
-    return propose_roles([column for column in columns if column not in chosen.values()], list(options.roles)) | chosen
-
-
-def _find_column(columns: list[str], name: str, role: str) -> str:
-    matches = [name] if name in columns else [c for c in columns if c.casefold() == name.strip().casefold()]
-    if len(matches) != 1:
-        raise InputError(
-            f"{name!r} is not a column. The columns are: {', '.join(columns[:50])}. "
-            "If the header is elsewhere, give its line, or 0 for none.",
-            Option("header_row"),
-            about=role,
-        )
-    return matches[0]
-
-
-def _guess_layout(columns: list[str], roles: dict[str, str], options: ImportOptions) -> str:
-    if any(column and role not in ("customer", "label") for role, column in options.roles.items()):
-        return "transactions"
-    if "label" in roles:
-        return "table"
-    describes_events = roles.keys() & {"basket", "date", "item"} or len(columns) - len(roles) < 2
-    return "transactions" if len(roles) >= 2 and describes_events and roles.keys() - set(NUMBER_ROLES) else "table"
+def _heading_question(chooser: Chooser, options: ImportOptions) -> NeedsChoice | None:
+    if "customer" in chooser.roles or "customer" in options.roles:
+        return None
+    date = chooser.roles.get("date")
+    for column in chooser.free[:2]:
+        if date and is_heading(column, date):
+            above_a_sale = [cell for cell, day in zip(column.cells, date.cells[1:], strict=False) if cell and day]
+            if len(above_a_sale) > 1:
+                return NeedsChoice(
+                    f"The lines stand under headings in {column.name}, such as {above_a_sale[0]!r}. "
+                    "Are those customers?",
+                    Option("customer", column.name),
+                    Option("customer", ""),
+                )
+    return None

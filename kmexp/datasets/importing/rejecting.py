@@ -1,92 +1,165 @@
 """Rows that are not data, or cannot be read. Each is kept aside with its line number and the reason."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 from kmexp.base import sql
 from kmexp.base.errors import InputError
 from kmexp.base.messages import Option
 from kmexp.datasets import limits
-from kmexp.datasets.importing import totals
+from kmexp.datasets.importing import totals_rows
 from kmexp.datasets.importing.columns import Conversion, count_filled, says_missing
-from kmexp.datasets.importing.delimited import BROKEN_QUOTES
-from kmexp.datasets.importing.plan import NO_ROWS, Plan
+from kmexp.datasets.importing.options import ImportOptions
+from kmexp.datasets.importing.plan import Plan
+from kmexp.datasets.importing.sources.cells import NO_ROWS
+from kmexp.datasets.importing.sources.delimited import BROKEN_QUOTES
+from kmexp.datasets.importing.sources.formulas import UNCALCULATED
+from kmexp.datasets.importing.staging import Staged
+from kmexp.datasets.importing.totals_rows import NOTE, TOTALS_ROW
 
-_TOTALS_ROW, _NOTE, _HEADER = "a totals row", "a note, not a row of data", "a repeat of the header"
 BAD_QUOTES = "its quotes are not closed properly"
+NOT_A_SALE = "not a sale"
+_HEADER = "a repeat of the header"
+
+
+class TooManyBadRows(InputError):
+    rejected: Any  # a data frame of them all
 
 
 def screen_rows(connection: sql.Connection, plan: Plan) -> None:
     """Split `raw` into `body` and the first `rejected` rows, by shape alone, so that these sway no format."""
-    cases = " ".join(f"WHEN {test} THEN {reason}" for test, reason in _reasons(plan))
-    connection.execute(
-        f"""CREATE TABLE rejected AS
-            SELECT line, CASE {cases} END AS reason, {row_text(plan)} AS text FROM raw WHERE reason NOTNULL;
-            CREATE TEMP VIEW body AS FROM raw ANTI JOIN rejected USING (line)"""
+    connection.execute("CREATE TABLE rejected (line BIGINT, reason VARCHAR, text VARCHAR)")
+    (count,) = sql.one_row(connection, f"CREATE TEMP TABLE suspects AS FROM raw WHERE {_is_suspect(connection, plan)}")
+    if count:
+        cases = " ".join(f"WHEN {test} THEN {reason}" for test, reason in _reasons(plan))
+        (count,) = sql.one_row(
+            connection,
+            f"""INSERT INTO rejected
+                SELECT line, CASE {cases} END AS reason, {row_text(plan)} FROM suspects WHERE reason NOTNULL""",
+        )
+    connection.execute(f"CREATE TEMP VIEW body AS FROM raw {'ANTI JOIN rejected USING (line)' if count else ''}")
+
+
+def _is_suspect(connection: sql.Connection, plan: Plan) -> str:
+    """One quick test that every row with a reason passes, and that spares nearly all others the slow ones."""
+    ids, width = totals_rows.identifying_cells(plan), len(plan.staged.parts[0].columns)
+    dated = plan.layout != "table" and "date" in plan.roles
+    worded = [
+        cell for cell in (ids if dated else totals_rows.label_cells(plan)) if int(cell[1:]) not in plan.raw.numbers
+    ]
+    tests = [f"width <> {width}", *(f"{cell} ISNULL" for cell in ids)]
+    for cell in worded:  # a search of each distinct value is far quicker than one of each row
+        mention = totals_rows.mentions_a_total([cell])
+        if sql.one_row(connection, f"SELECT bool_or({mention}) FROM (SELECT DISTINCT {cell} FROM raw)")[0]:
+            tests.append(mention)
+    if dated:
+        tests.append(f"{plan.cell('date')} NOT BETWEEN '0' AND ':'")  # it does not begin with a digit
+    if plan.header:
+        tests += [_repeats_header(plan), *(["c1 ISNULL OR c2 ISNULL"] if width > 2 and len(ids) < 2 else [])]
+    if width == 1:
+        tests.append(f"starts_with(c0, {sql.literal(BROKEN_QUOTES)})")
+    return " OR ".join(tests)
+
+
+def _repeats_header(plan: Plan) -> str:
+    written = zip(
+        range(min(totals_rows.LABEL_COLUMNS, len(plan.staged.parts[0].columns))), plan.header or [], strict=False
     )
+    same = [f"c{place} = {sql.literal(text.strip())}" for place, text in written if text.strip()]
+    return f"({' AND '.join(same) or 'false'})"
 
 
 def _reasons(plan: Plan) -> Iterator[tuple[str, str]]:
     """SQL tests, in order, each with the reason that it gives."""
-    cells = [f"c{i}" for i in range(len(plan.columns))]
-    identifying = totals.identifying_cells(plan)
+    own_columns = plan.staged.parts[0].columns  # without those of look-up tables
+    cells = [f"c{i}" for i in range(len(own_columns))]
+    identifying = totals_rows.identifying_cells(plan)
     yield f"starts_with(c0, {sql.literal(BROKEN_QUOTES)})", sql.literal(BAD_QUOTES)
     if plan.header:
-        headers = {
-            cell: text.strip() for cell, text in zip(cells[: totals.LABEL_COLUMNS], plan.header[1], strict=False)
-        }
-        repeats = (f"{cell} = {sql.literal(text)}" for cell, text in headers.items() if text)
-        yield " AND ".join(repeats), sql.literal(_HEADER)
-    yield totals.labelled_total(plan), sql.literal(_TOTALS_ROW)
+        yield _repeats_header(plan), sql.literal(_HEADER)
+    yield totals_rows.labelled_total(plan), sql.literal(TOTALS_ROW)
     if len(cells) > 2 and plan.header:
-        yield f"{totals.lacks_identity(plan)} AND {count_filled(cells)} = 1", sql.literal(_NOTE)
+        yield f"{totals_rows.lacks_identity(plan)} AND {count_filled(cells)} = 1", sql.literal(NOTE)
     if len(identifying) > 1:
         yield f"{count_filled(identifying)} = 0", "'it has no date and no id, like a totals row'"
     yield "surplus NOTNULL", f"'it has ' || width || ' cells, and the table has {len(cells)} columns'"
     # Some programs leave out empty cells at the end of a row, so only those that a sale cannot do without count.
     needed = [column for role, column in plan.roles.items() if role not in ("discount", "rating", "description")]
-    used = plan.columns if plan.layout == "table" else needed or plan.columns
+    used = [column for column in own_columns if plan.layout == "table" or column in needed] or own_columns
     yield f"width <= {max(map(plan.columns.index, used))}", f"'it has only ' || width || ' of the {len(cells)} cells'"
 
 
 def reject_summing_lines(connection: sql.Connection, plan: Plan) -> None:
-    connection.register("summing", totals.summing_lines(connection, plan))
+    if found := totals_rows.summing_lines(connection, plan):
+        connection.execute("CREATE TEMP TABLE summing AS SELECT unnest(?) AS line, ? AS reason", [found, TOTALS_ROW])
+        reject(connection, plan, "summing")
+
+
+def reject(connection: sql.Connection, plan: Plan, table: str) -> None:
+    """Move the lines that a table lists, with its reasons, from `lines` to `rejected`."""
     connection.execute(
-        f"""DELETE FROM lines WHERE line IN (FROM summing);
-            INSERT INTO rejected SELECT line, {sql.literal(_TOTALS_ROW)}, {row_text(plan)} FROM raw
-            WHERE line IN (FROM summing)"""
+        f"""DELETE FROM lines WHERE line IN (SELECT line FROM {table});
+            INSERT INTO rejected SELECT line, reason, {row_text(plan)} FROM raw JOIN {table} USING (line)"""
     )
 
 
-def unreadable_reason(conversions: dict[str, tuple[str, Conversion]]) -> str:
-    """SQL for why a row cannot be read, or NULL. `conversions` maps a value's name to its column and conversion."""
-    cases = (
-        f"WHEN {value} ISNULL AND NOT {says_missing(conversion.cell)} "
-        f"THEN {sql.literal(column + ' ')} || '\"' || {conversion.cell}[:60] || '\" ' "
-        f"|| {sql.literal(conversion.problem)}"
-        for value, (column, conversion) in conversions.items()
-    )
-    valueless = f"WHEN {' AND '.join(f'{value} ISNULL' for value in conversions)} THEN {sql.literal(_NOTE)}"
+def unreadable_reason(conversions: Mapping[str, Conversion]) -> str:
+    """SQL for why a row cannot be read, or NULL."""
+    cases = []
+    for value, one in conversions.items():
+        quoted = f"{sql.literal(one.name + ' ')} || '\"' || {one.cell}[:60] || '\" '"
+        if one.problem:
+            no_value = "is a formula with no stored value; open the workbook in a spreadsheet and save it"
+            problem = f"if({one.cell} = '{UNCALCULATED}', '{no_value}', {sql.literal(one.problem)})"
+            cases.append(
+                f"WHEN {value} ISNULL AND NOT {says_missing(one.cell)} AND {one.needed} THEN {quoted} || {problem}"
+            )
+        if one.too_large:
+            cases.append(f"WHEN {one.too_large} THEN {quoted} || 'gives an amount above {limits.LARGEST_NUMBER:.0e}'")
+    valueless = f"WHEN {' AND '.join(f'{value} ISNULL' for value in conversions)} THEN {sql.literal(NOTE)}"
     return f"CASE {' '.join(cases)} {valueless} END"
 
 
 def row_text(plan: Plan) -> str:
-    cells = ", ".join(f"coalesce(c{i}, '')" for i in range(len(plan.columns)))
+    cells = ", ".join(f"coalesce(c{i}, '')" for i in range(len(plan.staged.parts[0].columns)))
     return f"ltrim(concat_ws(' | ', {cells}, surplus), {sql.literal(BROKEN_QUOTES)})"
 
 
-def check_enough_read(connection: sql.Connection) -> None:
-    (kept,) = sql.one_row(connection, "SELECT count(*) FROM lines")
-    expected = ", ".join(map(sql.literal, (_TOTALS_ROW, _NOTE, _HEADER)))
-    bad, line, reason = sql.one_row(
-        connection, f"SELECT count(*), min(line), arg_min(reason, line) FROM rejected WHERE reason NOT IN ({expected})"
-    )
-    if bad and (bad >= kept or (bad > limits.UNREADABLE_ROWS and bad > limits.UNREADABLE_SHARE * (bad + kept))):
-        raise InputError(
-            f"{bad:,} of {bad + kept:,} rows cannot be read, so nothing was imported. The first is line {line}: "
-            f"{reason}. Check the layout, the header line and the formats, "
-            "and leave a role empty if no column fits it.",
-            *map(Option, ("layout", "header_row", "separator", "decimal", "date_format")),
-            Option("date", ""),
+def name_files(connection: sql.Connection, staged: Staged) -> None:
+    """With several files or sheets, each rejected row gets its own one's name and line number."""
+    if len(staged.parts) > 1:
+        starts = [part.lines.start + offset for part, offset in zip(staged.parts, staged.offsets, strict=True)]
+        connection.execute(
+            """CREATE OR REPLACE TABLE rejected AS SELECT file, line - shift AS line, reason, text FROM rejected
+               ASOF JOIN (SELECT unnest(?) AS file, unnest(?) AS shift, unnest(?) AS start) ON line >= start""",
+            [[part.name for part in staged.parts], staged.offsets, starts],
         )
+
+
+def check_enough_read(connection: sql.Connection, options: ImportOptions) -> None:
+    (kept,) = sql.one_row(connection, "SELECT count(*) FROM lines")
+    expected = ", ".join(map(sql.literal, (TOTALS_ROW, NOTE, _HEADER)))
+    is_sound = f"starts_with(reason, '{NOT_A_SALE}')"
+    is_bad = f"reason NOT IN ({expected}) AND NOT {is_sound}"
+    aside, bad, line, reason = sql.one_row(
+        connection,
+        f"""SELECT count(*) FILTER ({is_sound}), count(*) FILTER ({is_bad}), min(line) FILTER ({is_bad}),
+                   arg_min(reason, line) FILTER ({is_bad}) FROM rejected""",
+    )
+    read = kept + aside
+    too_many = bad >= read or (bad > limits.UNREADABLE_ROWS and bad > limits.UNREADABLE_SHARE * (bad + read))
+    if bad and too_many and not (options.skip_bad_rows and kept):
+        error = TooManyBadRows(
+            f"{bad:,} of {bad + read:,} rows cannot be read, so nothing was imported. The first is line {line}: "
+            f"{reason}. Check the header line, the formats and the roles, name marks for missing values, "
+            "or keep only the good rows.",
+            *map(Option, ("header_row", "decimal", "date_format", "missing", "skip_bad_rows")),
+        )
+        error.rejected = connection.execute("FROM rejected ORDER BY ALL").df()
+        raise error
     if not kept:
+        if aside:
+            raise InputError(
+                "No sale is left: every line is cancelled or in another currency.", Option("keep_cancelled")
+            )
         raise InputError(NO_ROWS)

@@ -1,139 +1,117 @@
-"""Proposing what each column is for, from its header."""
+"""Choosing each role's column, by weighing its header with its values. Where two are close, the user is asked."""
 
-import re
-import unicodedata
-from collections.abc import Sequence
-from functools import lru_cache
+from collections.abc import Mapping, Sequence
 
-ID_ROLES = ("customer", "basket", "item", "category", "description")
-NUMBER_ROLES = ("quantity", "price", "amount", "discount", "rating")
-ROLES = ("customer", "basket", "date", "item", "category", "description", *NUMBER_ROLES)
-ALL_ROLES = (*ROLES, "label")
+from kmexp.base.messages import Option
+from kmexp.datasets.importing import money
+from kmexp.datasets.importing.evidence import Column
+from kmexp.datasets.importing.options import NeedsChoice
+from kmexp.datasets.importing.vocabulary import SURE, meaning, score
 
-_ID = "(id|no|nr|num|number|code|key|ref|uuid|编号|编码|号码|号|代码|卡号)"
-_NAME = "(name|description|desc|title|名称|名|姓名|描述)"
-_CUSTOMER = "(customer|cust|client|household|hshd|shopper|buyer|loyaltycard|客户|顾客|买家(会员)?)"
-_PERSON = "(member|user|contact|会员|用户)"  # on their own these may be a yes-or-no flag, or the cashier
-_ORDER = "(basket|invoice|order|salesorder|receipt|ticket|bill|订单|发票|小票|单据|销售单)"
-_TRANSACTION = "(transaction|trans|txn|交易|流水)"
-_ITEM = "(item|lineitem|product|productservice|prod|article|goods|movie|book|商品|产品|货品|物品)"
-_CATEGORY = "((product|item|商品|产品)?(category|department|dept|类别|分类|品类|类目|大类)|product(line|group|type))"
-_EVENT = "(order|invoice|transaction|trans|txn|purchase|sales?|basket|bill|receipt|成交|交易|订单|下单|购买|销售|消费)"
-_WHEN = "(date|datetime|timestamp|日期|日期时间)"
-_MONEY = "(usd|eur|gbp|cny|rmb|元)?"
-_NOT_SALES = r"(?!.*(tax|vat|discount|cost|refund|fee|shipping|due|balance|折扣|优惠|税|运费|退|成本))"
-_ORDER_TOTAL = f"({_ORDER}|grand)(amount|value|total|totalamount|总?金额|总价){_MONEY}"
+_EMPTINESS = 5.0  # what an empty column would lose against a full one
+_BORNE_OUT = 2.5  # what values that behave as the role's should add
+_CLOSE = 1.0
+_CERTAIN = 8.0  # a header so plain that values which do not fit are faults to report, and no reason to look elsewhere
 
-# For each role, patterns over the normalised header, best first.
-_PATTERNS = {
-    "customer": [
-        f"({_CUSTOMER}|{_PERSON})(unique)?{_ID}",
-        _CUSTOMER,
-        f"(account|card){_ID}|卡号",
-        f"({_CUSTOMER}|{_PERSON})({_NAME}|email)",
-        _PERSON,
-        "email",
-    ],
-    "basket": [f"({_ORDER}|{_TRANSACTION}){_ID}", _ORDER, f"{_TRANSACTION}|单号"],
-    "date": [
-        _EVENT + _WHEN,
-        f"{_WHEN}(of{_EVENT})?|(purchased|ordered|sold|(order)?placed)(at|on)?",
-        f"({_EVENT}|business)(day|日)",
-        _EVENT + "(time|dt|(创建)?时间)|created(at|on)?",
-        "(?!.*(birth|due|expir|join|sign|regist|up|生日|出生|注册)).*" + _WHEN,
-        "day|time|时间",
-    ],
-    "item": [
-        f"({_ITEM}|stock){_ID}",
-        f"{_ITEM}?sku(id|code)?|upc|ean|barcode|货号|条码",
-        _ITEM + "s?",
-        _ITEM + _NAME,
-        "description|品名",
-    ],
-    "category": [_CATEGORY + _NAME + "?", _CATEGORY + _ID, "subcategory"],
-    "description": [_ITEM + _NAME, "description|品名"],
-    "quantity": [
-        "(order|item|lineitem|sales?)?(quantity|qty|units)(ordered|sold|purchased)?|(销售|购买|商品)?数量|销量|件数",
-        "(?!.*(return|refund|stock|hand|back))((quantity|qty).*|.*(quantity|qty))",
-    ],
-    "price": [
-        f"(unitprice|priceper(unit|item)|priceeach|(line)?itemprice|(商品|销售)?单价){_MONEY}",
-        f"(sell?ing|sales?)?price{_MONEY}|价格|售价",
-    ],
-    "amount": [
-        f"(line|item|lineitem|net|netsales|sales?)(amount|total|value|sales|revenue){_MONEY}",
-        "(销售|成交|实付|实收|(买家)?实际支付|消费|交易)金?额",
-        f"(amount|amt|sales|revenue|turnover|spend|spent|金额){_MONEY}",
-        f"(total|gross|purchase|transaction)(amount|price|sales|value|spend|spent|revenue|total){_MONEY}",
-        f"(total|subtotal|amountpaid|amountspent|extendedprice|总价|总金额|小计){_MONEY}",
-        _ORDER_TOTAL,
-        f"totalcost{_MONEY}|{_NOT_SALES}.*(amount|金额)",
-    ],
-    "discount": ["(retail|line|lineitem|total)?disc(ounts?)?(amount|value|rate|pct|percent)?|(折扣|优惠)(金额|率)?"],
-    "label": ["(true|groundtruth|actual)?(class|label|target|species|cluster)(label|name|id)?|groundtruth|truth"],
-    "rating": ["(user|review|product)?(rating|stars)|(review)?score|评分|打分|星级"],
-}
-_SIMPLIFIED = str.maketrans(
-    "戶編號訂單額會員顧買數價產類時間銷貨總發碼稱購費評優實", "户编号订单额会员顾买数价产类时间销货总发码称购费评优实"
-)
+Roles = dict[str, Column]
 
 
-def _words(header: str) -> list[str]:
-    text = unicodedata.normalize("NFKC", header).translate(_SIMPLIFIED)
-    text = re.sub(r"(?i)\((?!(tax|vat)\)).*?\)|\[.*?\]", " ", text).replace("#", " no ")  # brackets hold units
-    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text).casefold())
+class Chooser:
+    def __init__(self, columns: Sequence[Column], given: Mapping[str, Column | None]) -> None:
+        self._columns, self._given = columns, given
+        self.roles: Roles = {role: column for role, column in given.items() if column}
+        self.question: NeedsChoice | None = None  # the first, which matters only if these turn out to be sales
+        # A web shop that calls its items' columns "Lineitem …" keeps the plain names for the order.
+        self._itemised = sum("line" in column.ideas for column in columns) >= 2
+        for role in ("date", "customer", "basket", "item", "category", "description"):
+            self._choose(role, {column: self._weigh(role, column) for column in self.free})
+        numeric = [column for column in self.free if column.ideas or len(columns) <= money.MOST_COLUMNS]
+        for role, scores in money.weigh(numeric, self.roles, given, self._itemised).items():
+            self._choose(role, scores)
+        money.settle(self.roles, self.free, given, self._ask)
+
+    @property
+    def free(self) -> list[Column]:
+        taken = set(self.roles.values())
+        return [column for column in self._columns if column not in taken]
+
+    def label(self) -> Column | None:
+        """A class has few values. A column of measurements called target is not one."""
+        if "label" in self._given:
+            return self._given["label"]
+        named = [column for column in self._columns if score(column.name, "label") >= SURE]
+        return next((column for column in named if column.repeats and not column.has_fractions), None)
+
+    def _ask(self, question: NeedsChoice) -> None:
+        self.question = self.question or question
+
+    def _choose(self, role: str, scores: Mapping[Column, float]) -> None:
+        if role in self._given:
+            return
+        free = set(self.free)
+        weighed = {
+            column: sureness - _EMPTINESS * (1 - column.fullness)
+            for column, sureness in scores.items()
+            if sureness >= SURE and column in free and column.fullness
+        }
+        ranked = sorted(weighed, key=lambda column: -weighed[column])
+        if not ranked:
+            return
+        self.roles[role] = best = ranked[0]
+        for rival in ranked[1:]:
+            if weighed[best] - weighed[rival] < _CLOSE and (outcomes := _outcomes(role, best, rival)):
+                text = f"The {role} could be {best.name} or {rival.name}, which give different {outcomes}. Choose one."
+                self._ask(NeedsChoice(text, Option(role, best.name), Option(role, rival.name)))
+
+    def _weigh(self, role: str, column: Column) -> float:
+        sureness = score(column.name, role)
+        if role == "date":
+            return _as_date(column, sureness)
+        if (
+            not sureness
+            or (column.has_fractions and sureness < _CERTAIN)
+            or (column.date_share > 0.9 and sureness < _CERTAIN)
+        ):
+            return 0.0
+        date = self.roles.get("date")
+        if role == "customer" and sureness < SURE:  # a name is a customer's if it comes back on other days
+            returns = date is not None and column.share_with_one(date.days) < 0.5
+            return sureness + _BORNE_OUT if returns and not self._itemised else 0.0
+        if role == "basket":
+            return self._as_basket(column, sureness)
+        return sureness
+
+    def _as_basket(self, column: Column, sureness: float) -> float:
+        """A basket has one customer and one day. An id that never repeats may only number the lines."""
+        held = [
+            one.days if role == "date" else one.cells
+            for role, one in self.roles.items()
+            if role in ("date", "customer")
+        ]
+        if not column.groups:
+            return sureness + _BORNE_OUT if self._itemised and sureness < SURE else sureness
+        if any(column.share_with_one(cells) < 0.8 for cells in held):
+            return sureness - _BORNE_OUT - 1
+        return sureness + _BORNE_OUT if held else sureness
 
 
-@lru_cache(maxsize=4096)
-def _key(header: str) -> str:
-    return "".join(_words(header)) if len(header) < 80 else ""
+def _as_date(column: Column, sureness: float) -> float:
+    said = meaning(column.name)
+    if not sureness:  # an unknown header over nothing but dates
+        unmarked = not said.ideas & {"other", "cancelled", "shipping"}
+        return SURE if unmarked and column.date_share > 0.9 else 0.0
+    if column.date_share > 0.5 or sureness >= _CERTAIN:
+        return sureness + (1 if column.date_share > 0.5 else 0)
+    # Compact dates, serial numbers and Unix times are all large numbers. Day 1, 2, 3 and the time of day are no dates.
+    numbers = column.present_numbers
+    return sureness if "date" in said.ideas or (numbers and min(numbers) > 20_000) else 0.0
 
 
-def _matching(patterns: Sequence[str], headers: Sequence[str]) -> list[str]:
-    return list(dict.fromkeys(name for pattern in patterns for name in headers if re.fullmatch(pattern, _key(name))))
-
-
-def candidates(role: str, headers: Sequence[str]) -> list[str]:
-    return _matching(_PATTERNS[role], headers)
-
-
-def propose_roles(headers: Sequence[str], skip: Sequence[str] = ()) -> dict[str, str]:
-    """The best column for each role that is not in `skip`. No column gets two roles."""
-    roles: dict[str, str] = {}
-    itemised = bool(_matching(["lineitem.*"], headers))  # a web shop's export: all else belongs to the order
-    for role in (role for role in ROLES if role not in skip):
-        free = [header for header in headers if header not in roles.values()]
-        found = candidates(role, free)
-        if itemised and role in ("basket", "amount"):
-            found = found + _matching(["name"], free) if role == "basket" else _matching(["lineitem.*"], found)
-        elif role == "quantity" and "price" not in skip and candidates("price", free) and _matching(["total"], free):
-            found += _matching(["amount"], free)  # amount, price and total: here the amount is a count
-        elif role == "amount" and {"quantity", "price"} <= roles.keys():
-            # Quantity × price is a better guess at a line's amount than the order's total, or a vague header.
-            found = _matching(_PATTERNS[role][:-2], found)
-        if found:
-            roles[role] = found[0]
-    return roles
-
-
-def is_order_total(header: str) -> bool:
-    return bool(_matching([_ORDER_TOTAL], [header]))
-
-
-def is_percentage(header: str) -> bool:
-    return "%" in header or bool(_matching([".*(pct|percent)"], [header]))
-
-
-def find_time(headers: Sequence[str]) -> str | None:
-    return next(iter(_matching([f"{_EVENT}?(time|时间)"], headers)), None)
-
-
-def find_currency(headers: Sequence[str]) -> str | None:
-    return next(iter(_matching(["currency(code)?|币种"], headers)), None)
-
-
-def names_an_id(header: str) -> bool:
-    words = _words(header)
-    owner = f"({_CUSTOMER}|{_PERSON}|{_ORDER}|{_TRANSACTION}|{_ITEM}|row|store)"
-    whole = rf"{owner}?{_ID}|index(level\d+)?|row|unnamed\d*|zip(code)?|post(al)?code|phone"
-    return bool(words and (re.fullmatch(_ID, words[-1]) or re.fullmatch(f"{whole}|.*(编号|编码)", "".join(words))))
+def _outcomes(role: str, one: Column, other: Column) -> str:
+    """What differs between two readings, if anything that matters does."""
+    if role in ("amount", "price", "quantity"):
+        ours, theirs = sum(one.present_numbers), sum(other.present_numbers)
+        return "totals" if abs(ours - theirs) > 0.005 else ""
+    if role in ("customer", "basket"):
+        return f"numbers of {role}s" if one.distinct != other.distinct else ""
+    return "dates" if role == "date" and one.days != other.days else ""

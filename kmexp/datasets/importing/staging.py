@@ -1,59 +1,192 @@
-"""Copying a file's cells into DuckDB as text, in batches, so that nothing is guessed and nothing is held whole.
+"""Files, sheets and tables as one table of text. Nothing is guessed here, so roles can change without reading again."""
 
-The result is `raw(line, width, surplus, c0, c1, …)`: trimmed cells with NULL for empty ones, the number of cells in
-the row, and whatever stood beyond the last column. Blank rows are left out.
-"""
-
-from collections.abc import Iterator
+import filecmp
+import shutil
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import combinations, count
 from pathlib import Path
 
-import pyarrow as pa
-import pyarrow.compute as pc
+from kmexp.base.errors import InputError, writing_to
+from kmexp.base.home import clear_old_scratch, scratch_path
+from kmexp.base.messages import Message, Option
+from kmexp.datasets import limits
+from kmexp.datasets.importing.options import ALL_SHEETS, ImportOptions
+from kmexp.datasets.importing.sources import typed
+from kmexp.datasets.importing.sources.cells import NO_ROWS, stage_text
+from kmexp.datasets.importing.sources.delimited import DelimitedText, too_large
+from kmexp.datasets.importing.sources.part import Part
+from kmexp.datasets.importing.sources.workbook import Workbook
 
-from kmexp.base import sql
-from kmexp.datasets.importing.parquet import ParquetFile
-from kmexp.datasets.importing.plan import Plan
-
-_BATCH_CELLS = 500_000
-_SCHEMA = pa.schema({"line": pa.int64(), "cells": pa.list_(pa.string())})
-
-
-def stage(connection: sql.Connection, plan: Plan, scratch: Path) -> None:
-    if isinstance(plan.source, ParquetFile):
-        plan.source.stage(connection)
-        return
-    width = len(plan.columns)
-    if plan.layout == "baskets":
-        columns = "cells"
-    else:
-        cells = ", ".join(f"nullif(cells[{i + 1}], '') AS c{i}" for i in range(width))
-        extra = f"nullif(array_to_string(list_filter(cells[{width + 1}:], lambda cell: cell <> ''), ' | '), '')"
-        columns = f"len(cells) AS width, CASE WHEN len(cells) > {width} THEN {extra} END AS surplus, {cells}"
-    connection.execute(f"ATTACH {sql.literal(str(scratch))} AS staged")
-    connection.register("batch", _SCHEMA.empty_table())
-    connection.execute(f"CREATE TABLE staged.cells AS SELECT line, {columns} FROM batch")
-    for batch in _batches(plan):
-        connection.register("batch", batch)
-        connection.execute(f"INSERT INTO staged.cells SELECT line, {columns} FROM batch")
-    connection.execute("CREATE TEMP VIEW raw AS FROM staged.cells")
+_SIGNATURES = {
+    (0, b"PK\x03\x04"): "workbook",
+    (0, b"\xd0\xcf\x11\xe0"): "workbook",
+    (0, b"PAR1"): "parquet",
+    (0, b"SQLite format 3\0"): "sqlite",
+    (8, b"DUCK"): "duckdb",
+}
 
 
-def _batches(plan: Plan) -> Iterator[pa.Table]:
-    assert not isinstance(plan.source, ParquetFile)
-    # Flat lists of numbers and strings, because millions of small lists keep the garbage collector busy.
-    lines: list[int] = []
-    ends, cells = [0], list[str]()
-    for line, row in plan.source.rows():
-        if line >= plan.first_line and row and (row[0].strip() or "".join(row).strip()):
-            lines.append(line)
-            cells += row
-            ends.append(len(cells))
-            if len(cells) >= _BATCH_CELLS:
-                yield _table(lines, ends, cells)
-                lines, ends, cells = [], [0], []
-    yield _table(lines, ends, cells)
+@dataclass(frozen=True)
+class File:
+    path: Path
+    name: str  # as its owner knows it, which for an upload is not its path's
 
 
-def _table(lines: list[int], ends: list[int], cells: list[str]) -> pa.Table:
-    trimmed = pc.utf8_trim_whitespace(pa.array(cells, pa.string()))
-    return pa.table([lines, pa.ListArray.from_arrays(pa.array(ends, pa.int32()), trimmed)], schema=_SCHEMA)
+@dataclass(frozen=True)
+class Staged:
+    folder: Path
+    parts: list[Part]  # stacked, with the columns of the first
+    lookups: list[Part] = field(default_factory=list)
+    notes: list[Message] = field(default_factory=list)
+
+    @property
+    def offsets(self) -> list[int]:
+        """What is added to each part's line numbers, so that they run on as they would in one file."""
+        offsets, end = [], self.parts[0].lines.start
+        for part in self.parts:
+            offsets.append(end - part.lines.start)
+            end += len(part.lines)
+        return offsets
+
+    @property
+    def numbers(self) -> set[int]:
+        """The columns that every part stores as numbers."""
+        typed_in = [
+            {place for place, own in enumerate(self._positions(part)) if part.is_number(own)} for part in self.parts
+        ]
+        return set.intersection(*typed_in)
+
+    def query(self) -> str:
+        numbers = self.numbers
+        selects = (
+            part.select(self._positions(part), offset, numbers)
+            for part, offset in zip(self.parts, self.offsets, strict=True)
+        )
+        return " UNION ALL ".join(selects)
+
+    def _positions(self, part: Part) -> list[int]:
+        if part is self.parts[0]:
+            return list(range(len(part.columns)))
+        own = _keys(part)
+        return [own.index(key) for key in _keys(self.parts[0])]
+
+    def discard(self) -> None:
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+
+def kind_of(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            start = file.read(20)
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+    matching = (kind for (offset, signature), kind in _SIGNATURES.items() if start.startswith(signature, offset))
+    kind = next(matching, "text")
+    return "text" if kind == "duckdb" and b"\0" not in start else kind
+
+
+def stage(files: Sequence[File], options: ImportOptions, lookups: Sequence[File] | None = None) -> Staged:
+    """`lookups` are the files that `options.join` names, where those names are not paths."""
+    clear_old_scratch()
+    kinds = [kind_of(file.path) for file in files]
+    _check_files(files, kinds, options)
+    folder = scratch_path()
+    with writing_to(folder):
+        folder.mkdir()
+    paths = (folder / f"{number}.parquet" for number in count())
+    staged = Staged(folder, [])
+    try:
+        for file in files:
+            try:
+                staged.parts.extend(_parts(file, options, paths, staged.notes))
+            except InputError as error:
+                if len(files) == 1:
+                    raise
+                raise type(error)(
+                    f"{file.name}: {error.message.text}", *error.message.options, about=error.message.about
+                ) from error
+        _check_alike(staged.parts)
+        for number, lookup in enumerate(options.join):
+            in_database = lookups is None and not Path(lookup).exists() and kinds[0] in ("duckdb", "sqlite")
+            file = File(files[0].path, lookup) if in_database else File(Path(lookup), Path(lookup).name)
+            file = file if lookups is None else lookups[number]
+            own = ImportOptions(layout="table", table=lookup if in_database else None)
+            staged.lookups.extend(_parts(file, own, paths, []))
+    except BaseException:
+        staged.discard()
+        raise
+    return staged
+
+
+def _check_files(files: Sequence[File], kinds: list[str], options: ImportOptions) -> None:
+    if not files:
+        raise InputError("Give at least one file.")
+    for one, other in combinations(files, 2):
+        if filecmp.cmp(one.path, other.path, shallow=False):
+            raise InputError(f"{one.name} and {other.name} are the same file, and its sales would count twice.")
+    if options.sheet is not None and "workbook" not in kinds:
+        raise InputError("Only a workbook has sheets, and this file is not one.", about="sheet")
+    if (options.table or options.query) and not {"duckdb", "sqlite"} & set(kinds):
+        raise InputError("This needs a DuckDB or SQLite file.", about="table" if options.table else "query")
+    if options.layout == "baskets" and set(kinds) - {"text", "workbook"}:
+        raise InputError("One basket per line needs a text or Excel file.", Option("layout", "transactions"))
+
+
+def _parts(file: File, options: ImportOptions, paths: Iterator[Path], notes: list[Message]) -> list[Part]:
+    kind = kind_of(file.path)
+    if kind == "duckdb":
+        return [typed.duckdb_part(file.path, file.name, options, next(paths))]
+    if kind == "sqlite":
+        return [typed.sqlite_part(file.path, file.name, options, next(paths))]
+    if kind == "workbook":
+        return _sheets(file, options, paths, notes)
+    if file.path.stat().st_size > limits.UNPACKED_BYTES:
+        raise too_large()
+    if kind == "parquet":
+        return [typed.parquet_part(file.path, file.name)]
+    return [stage_text(DelimitedText(file.path, options), file.name, options, next(paths))]
+
+
+def _sheets(file: File, options: ImportOptions, paths: Iterator[Path], notes: list[Message]) -> list[Part]:
+    workbook = Workbook(file.path)
+    every = options.sheet == ALL_SHEETS and ALL_SHEETS not in workbook.names
+    main = workbook.likeliest() if every or options.sheet is None else workbook.sheet(options.sheet)
+    first = stage_text(main, file.name, options, next(paths))
+    if not every:
+        if options.sheet is None and (others := [name for name in workbook.names if name != main.name]):
+            text = f"Only the sheet {main.name} was read. The others are: {', '.join(others)}."
+            notes.append(Message(text, (Option("sheet"), Option("sheet", ALL_SHEETS))))
+        return [first]
+    parts = []
+    for name in workbook.visible:
+        try:
+            part = first if name == main.name else stage_text(workbook.sheet(name), file.name, options, next(paths))
+        except InputError as error:
+            if error.message.text != NO_ROWS:
+                raise
+            continue
+        if 2 * len(set(_keys(part)) & set(_keys(first))) > len(first.columns):
+            parts.append(replace(part, name=f"{file.name}, sheet {name}"))
+    read = [part.formats["sheet"] for part in parts]
+    if others := [name for name in workbook.names if name not in read]:
+        notes.append(
+            Message(f"These sheets are hidden or hold something else, and were not read: {', '.join(others)}.")
+        )
+    return [replace(part, formats=part.formats | {"sheet": ", ".join(read)}) for part in parts]
+
+
+def _keys(part: Part) -> list[str]:
+    return [" ".join(column.casefold().split()) for column in part.columns]
+
+
+def _check_alike(parts: list[Part]) -> None:
+    first = parts[0]
+    for part in parts[1:]:
+        if sorted(_keys(part)) != sorted(_keys(first)) or part.is_baskets != first.is_baskets:
+            odd = [
+                f"only {one.name} has {', '.join(own[:10])}"
+                for one, other in ((first, part), (part, first))
+                if (own := [name for name, key in zip(one.columns, _keys(one), strict=True) if key not in _keys(other)])
+            ]
+            raise InputError(f"These cannot be stacked, because their headers differ: {'; '.join(odd)}.")

@@ -1,25 +1,37 @@
 """Telling totals rows from sales. "Total" is a brand too, so the word alone is not always enough."""
 
-import pyarrow as pa
-
 from kmexp.base import sql
 from kmexp.datasets.importing.columns import count_filled, matches
 from kmexp.datasets.importing.plan import Plan
 
 LABEL_COLUMNS = 30
+TOTALS_ROW, NOTE = "a totals row", "a note, not a row of data"
 
 _SIGNS = r"[^\pL\pN]*"
 _PERIOD = "grand|sub|overall|daily|weekly|monthly|day|week|month|year|order|invoice"
 _CERTAIN_WORD = (
     rf"(({_PERIOD})[ -]?totals?|gesamtsumme|zwischensumme|本?[日月页]?[合总總小累][\s\x{{3000}}]*[计計]|总金额|汇总)"
 )
-_WORD = rf"({_CERTAIN_WORD}|totals?|sum|summe|gesamt|average|平均值?)"
+_WORD = rf"({_CERTAIN_WORD}|totals?|sum|summe|gesamt|totale|totaal|razem|итого|всего|합계|average|平均值?)"
 _CERTAIN, _ALONE = (f"(?i){_SIGNS}{word}{_SIGNS}" for word in (_CERTAIN_WORD, _WORD))
 _IN_A_PHRASE = rf"(?i)(.*\W)?{_WORD}(\W.*)?"
 
 
 def identifying_cells(plan: Plan) -> list[str]:
     return [plan.cell(role) for role in ("date", "basket", "customer", "item", "category") if role in plan.roles]
+
+
+def label_cells(plan: Plan) -> list[str]:
+    """Those that can hold a word."""
+    return [f"c{place}" for place in range(min(LABEL_COLUMNS, len(plan.columns))) if place not in plan.raw.numbers]
+
+
+def is_complete(plan: Plan) -> str:
+    """SQL for a row that has a date and every id of a sale."""
+    if "date" not in plan.roles:
+        return "false"
+    cells = identifying_cells(plan)
+    return f"({count_filled(cells)} = {len(cells)} AND NOT {lacks_identity(plan)})"
 
 
 def lacks_identity(plan: Plan) -> str:
@@ -33,7 +45,7 @@ def lacks_identity(plan: Plan) -> str:
 
 def labelled_total(plan: Plan) -> str:
     """SQL for a row whose label settles it."""
-    cells = [f"c{i}" for i in range(min(LABEL_COLUMNS, len(plan.columns)))]
+    cells = label_cells(plan)
     products = {plan.cell(role) for role in ("item", "description") if role in plan.roles}
     phrases = [cell for cell in cells if cell not in products] if len(identifying_cells(plan)) > 1 else []
     if plan.layout != "table" and "date" in plan.roles and "c0" not in products:
@@ -41,25 +53,27 @@ def labelled_total(plan: Plan) -> str:
     parties = [plan.cell(role) for role in ("basket", "customer") if role in plan.roles]
     few_ids = f"{count_filled(identifying_cells(plan))} <= 2"
     tests = [
-        _any(cells, _CERTAIN),
+        f"if({is_complete(plan)}, {_any(identifying_cells(plan), _CERTAIN)}, {_any(cells, _CERTAIN)})",
         f"({lacks_identity(plan)} AND {few_ids} AND ({_any(cells, _ALONE)} OR {_any(phrases, _IN_A_PHRASE)}))",
         f"({count_filled(parties)} < {len(parties)} AND {_any(parties, _ALONE)})",
     ]
-    return f"CASE WHEN {_mentions_a_total(cells)} THEN {' OR '.join(tests)} END"
+    return f"CASE WHEN {mentions_a_total(cells)} THEN {' OR '.join(tests)} END"
 
 
-def summing_lines(connection: sql.Connection, plan: Plan) -> pa.Table:
-    """The `line` of each doubtful row of `lines` whose amount is the sum of the rows above it."""
-    cells = [f"c{i}" for i in range(min(LABEL_COLUMNS, len(plan.columns)))]
-    ids = identifying_cells(plan)
+def summing_lines(connection: sql.Connection, plan: Plan) -> list[int]:
+    """The doubtful rows of `lines` whose amount is the sum of the rows above them. A complete sale is never one."""
+    if not sql.one_row(connection, "SELECT count(*) FROM suspects")[0]:
+        return []
+    cells, ids = label_cells(plan), identifying_cells(plan)
     incomplete = f"{count_filled(ids)} < {len(ids)}"
-    summary_words = (
-        f"{_any(cells, f'{_ALONE}|all')} OR (({incomplete} OR {len(ids) < 2}) AND {_any(cells, _IN_A_PHRASE)})"
-    )
+    says_all = _any(cells, "(?i)all")  # which counts only where it is said once
+    worded = f"{_any(cells, _ALONE)} OR (({incomplete} OR {len(ids) < 2}) AND {_any(cells, _IN_A_PHRASE)})"
     connection.execute(
         f"""CREATE TEMP TABLE doubtful AS
-            SELECT line, CASE WHEN {_mentions_a_total(cells)} THEN {summary_words} END IS TRUE AS labelled FROM body
-            WHERE labelled OR (line = (SELECT max(line) FROM lines) AND {incomplete})"""
+            SELECT line, ({worded}) IS TRUE
+                         OR ({says_all} IS TRUE AND count(*) FILTER ({says_all}) OVER () = 1) AS labelled
+            FROM suspects SEMI JOIN lines USING (line) WHERE NOT {is_complete(plan)}
+            QUALIFY labelled OR (line = (SELECT max(line) FROM lines) AND {incomplete})"""
     )
     stretches = (
         connection.execute(
@@ -78,14 +92,16 @@ def summing_lines(connection: sql.Connection, plan: Plan) -> pa.Table:
             starts.add(round(running, 2))
         else:
             running, sales = running + (amount or 0), sales + 1
-    return pa.table({"line": pa.array(found, pa.int64())})
+    return found
 
 
 def _any(cells: list[str], pattern: str) -> str:
-    return f"({' OR '.join(matches(cell, pattern) for cell in cells) or 'false'})"
+    """As one test, because these patterns are slow to compile."""
+    tests = f"list_transform([{', '.join(cells)}]::VARCHAR[], lambda cell: {matches('cell', pattern)})"
+    return f"coalesce(list_bool_or({tests}), false)"
 
 
-def _mentions_a_total(cells: list[str]) -> str:
-    """One quick search of the whole row, which spares nearly every row the tests of each cell."""
-    hints = "total|sum|gesamt|average|all|计|計|总|平均"
-    return f"regexp_matches(lower(concat_ws('|', {', '.join(cells)})), '{hints}')"
+def mentions_a_total(cells: list[str]) -> str:
+    """One quick search, which spares nearly every row the tests of each cell."""
+    hints = r"total|totaal|\bsum\b|summe|gesamt|razem|итого|всего|average|(^|\|)all($|\|)|计|計|总|平均|합계"
+    return f"regexp_matches(lower(concat_ws('|', {', '.join(['NULL', *cells])})), '{hints}')"

@@ -1,10 +1,11 @@
 """Finding the header among the first rows of a file."""
 
+import datetime
 import re
 from collections import Counter
 from collections.abc import Sequence
 
-from kmexp.datasets.importing.roles import propose_roles
+from kmexp.datasets.importing.vocabulary import roles_named
 
 Row = tuple[int, list[str]]  # a line number and its cells
 HEAD_ROWS = 200
@@ -30,11 +31,6 @@ def usual(counts: Sequence[int]) -> tuple[int, float]:
     """The commonest count, the larger at a tie, and its share."""
     count, times = max(Counter(counts).items(), key=lambda pair: (pair[1], pair[0]))
     return count, times / len(counts)
-
-
-def roles_named(cells: Sequence[str]) -> int:
-    """How many roles a row would give as a header. A cell such as "Customer:" labels a report's filter instead."""
-    return len(propose_roles([cell for cell in cells if cell.strip()[-1:] not in ":："])) if len(cells) <= 200 else 0
 
 
 def find_header(head: Sequence[Row]) -> tuple[Row | None, int]:
@@ -92,3 +88,18 @@ def column_names(header: Sequence[str], width: int) -> list[str]:
             name = f"{base}_{copy}"
         names[name] = None
     return list(names)
+
+
+def as_text(cell: object) -> str:
+    """A typed cell, written so that it can be read in only one way."""
+    if isinstance(cell, float):
+        if cell.is_integer() and abs(cell) < 2**53:
+            return str(int(cell))
+        text = repr(cell)
+        return text + "0" if re.fullmatch(r".*\.\d{3}", text) else text  # 1.234 could be read as 1234
+    if isinstance(cell, bytes):
+        text = cell.decode(errors="replace")
+        return text if text.isprintable() and "\ufffd" not in text else cell.hex()
+    if isinstance(cell, datetime.date):
+        return cell.isoformat()
+    return "" if cell is None else str(cell)

@@ -1,0 +1,132 @@
+"""What a sample of the rows shows about each column. It is read roughly, since it only weighs the roles."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from kmexp.base import sql
+from kmexp.datasets.importing.columns import CURRENCY_CODES, MISSING_WORDS
+from kmexp.datasets.importing.staging import Staged
+from kmexp.datasets.importing.vocabulary import meaning
+
+_SAMPLE_CELLS, _SAMPLE_ROWS, _STRETCHES = 300_000, 4000, 4
+_MONTHS = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
+_DAY = re.compile(
+    rf"\d{{1,4}}[-/.年] ?\d\d?[-/.月] ?\d{{1,4}}|\d\d?[- ]?({_MONTHS})[a-z]*[- ,.]*\d{{2,4}}"
+    rf"|({_MONTHS})[a-z.]* \d\d?\w*,? .*\d{{4}}",
+    re.IGNORECASE,
+)
+_PLAIN_NUMBER = re.compile(r"-?\d+(\.\d+)?")
+_NUMBER = re.compile(r"['`]?([-+(−]?)\s*\D{0,4}?\s*([-(]?)([.,]?\d[\d.,'’\s]*(?:[eE][-+]?\d+)?)\D{0,5}")
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    name: str
+    cells: Sequence[str | None]
+
+    @property
+    def ideas(self) -> frozenset[str]:
+        return meaning(self.name).ideas
+
+    @cached_property
+    def values(self) -> list[str]:
+        return [cell for cell in self.cells if cell is not None and cell.lower() not in MISSING_WORDS]
+
+    @property
+    def fullness(self) -> float:
+        return sum(cell is not None for cell in self.cells) / max(1, len(self.cells))
+
+    @cached_property
+    def distinct(self) -> int:
+        return len(set(self.values))
+
+    @property
+    def repeats(self) -> bool:
+        return self.distinct < len(self.values)
+
+    @cached_property
+    def numbers(self) -> list[float | None]:
+        read = {cell: _rough_number(cell) for cell in set(self.values)}
+        return [read.get(cell or "") for cell in self.cells]
+
+    @cached_property
+    def present_numbers(self) -> list[float]:
+        return [number for number in self.numbers if number is not None]
+
+    @property
+    def number_share(self) -> float:
+        return len(self.present_numbers) / max(1, len(self.values))
+
+    @property
+    def has_fractions(self) -> bool:
+        return self.number_share > 0.9 and any(number % 1 for number in self.present_numbers)
+
+    @cached_property
+    def days(self) -> list[str | None]:
+        """Each date without its time."""
+        read = {cell: found[0] if (found := _DAY.search(cell)) else cell for cell in set(self.values)}
+        return [read.get(cell or "") for cell in self.cells]
+
+    @cached_property
+    def date_share(self) -> float:
+        """Of the values that can be nothing but a date."""
+        some = self.values[:: 1 + len(self.values) // 40]
+        return sum(
+            _DAY.search(cell) is not None and not re.fullmatch(r"\d{1,3}(\.\d{3})+", cell) and len(cell) < 40
+            for cell in some
+        ) / max(1, len(some))
+
+    @cached_property
+    def groups(self) -> list[list[int]]:
+        """The rows of each value that occurs more than once."""
+        rows = defaultdict(list)
+        for row, cell in enumerate(self.cells):
+            if cell is not None:
+                rows[cell].append(row)
+        return [members for members in rows.values() if len(members) > 1]
+
+    def share_with_one(self, cells: Sequence[object]) -> float:
+        """The share of this column's repeated values that go with only one of these."""
+        alike = [len({cells[row] for row in members} - {None}) <= 1 for members in self.groups]
+        return sum(alike) / len(alike) if alike else 1.0
+
+    def is_on_first_lines_of(self, basket: "Column") -> bool:
+        """Whether, as some shops write an order's own fields, it is filled on a basket's first line and on no other."""
+        firsts = sum(self.cells[members[0]] is not None for members in basket.groups)
+        return firsts > 0 and not any(self.cells[row] is not None for members in basket.groups for row in members[1:])
+
+
+def _rough_number(cell: str) -> float | None:
+    if _PLAIN_NUMBER.fullmatch(cell):
+        return float(cell)
+    found = _NUMBER.fullmatch(cell)
+    if found is None or (
+        re.search(r"[^\W\d_]", cell) and not _has_currency(cell) and not re.search(r"\d[eE][-+]?\d", cell)
+    ):
+        return None
+    digits = re.sub(r"['’\s]", "", found[3])
+    mark = max(".,", key=digits.rfind)
+    grouped = digits.count(mark) > 1 or (mark == "," and re.fullmatch(r"[1-9]\d{0,2},\d{3}", digits))
+    digits = re.sub(r"[.,]", "", digits) if grouped else digits.replace(",.".replace(mark, ""), "").replace(",", ".")
+    try:
+        return -float(digits) if (found[1] + found[2]).strip("+") or cell.endswith("-") else float(digits)
+    except ValueError:
+        return None
+
+
+def _has_currency(cell: str) -> bool:
+    return bool(re.search(rf"(?i)\$|{CURRENCY_CODES}", cell))
+
+
+def sample_columns(connection: sql.Connection, staged: Staged, names: list[str]) -> list[Column]:
+    """Stretches of consecutive rows from all over the file, so that baskets stay whole."""
+    first, total = staged.parts[0].lines.start, sum(len(part.lines) for part in staged.parts)
+    size = min(_SAMPLE_ROWS, _SAMPLE_CELLS // len(names)) // _STRETCHES
+    step = max(size, total // _STRETCHES + 1)
+    cells = ", ".join(f"c{position}" for position in range(len(names)))
+    rows = connection.execute(f"SELECT line, {cells} FROM raw WHERE (line - {first}) % {step} < {size}").fetchall()
+    columns = list(zip(*sorted(rows), strict=True))[1:] or [()] * len(names)
+    return [Column(name, cells) for name, cells in zip(names, columns, strict=True)]

@@ -1,0 +1,90 @@
+"""The view `raw`: the staged cells, with the columns of any look-up tables beside them."""
+
+from dataclasses import dataclass
+from itertools import zip_longest
+
+from kmexp.base import sql
+from kmexp.base.errors import InputError
+from kmexp.base.messages import Message, Option, counted
+from kmexp.datasets.importing.columns import find_column
+from kmexp.datasets.importing.options import ImportOptions, NeedsChoice
+from kmexp.datasets.importing.sources.cells import check_width
+from kmexp.datasets.importing.sources.header import column_names
+from kmexp.datasets.importing.sources.part import Part
+from kmexp.datasets.importing.staging import Staged
+from kmexp.datasets.importing.vocabulary import meaning
+
+
+@dataclass(frozen=True)
+class Raw:
+    columns: list[str]  # stored as c0, c1, …
+    numbers: set[int]  # those that are also there as the numbers n0, n1, …
+    notes: list[Message]
+
+
+def define_raw(connection: sql.Connection, staged: Staged, options: ImportOptions) -> Raw:
+    connection.execute("SET TimeZone = 'UTC'")
+    query, columns, numbers, notes = staged.query(), list(staged.parts[0].columns), staged.numbers, []
+    for number, (lookup, on) in enumerate(zip_longest(staged.lookups, options.on)):
+        ours, theirs = _key_columns(columns, lookup, on)
+        others = [position for position in range(len(lookup.columns)) if position != theirs]
+        _load(connection, f"lookup{number}", lookup, theirs, others)
+        added = [f"lookup.c{place + 1} AS c{len(columns) + place}" for place in range(len(others))]
+        typed = {len(columns) + place for place, position in enumerate(others) if lookup.is_number(position)}
+        added += [f"c{place}::DOUBLE AS n{place}" for place in typed]
+        joined = f"({query}) AS own LEFT JOIN lookup{number} AS lookup ON {_key(f'own.c{ours}')} = lookup.key"
+        (unmatched,) = sql.one_row(connection, f"SELECT count(*) FROM {joined} WHERE lookup.key ISNULL")
+        text = f"{lookup.name} was joined on {columns[ours]}: {counted(unmatched, 'line')} had no match there."
+        notes.append(Message(text))
+        query, numbers = f"SELECT {', '.join(['own.*', *added])} FROM {joined}", numbers | typed
+        columns = column_names(
+            [*columns, *(lookup.columns[position] for position in others)], len(columns) + len(others)
+        )
+    check_width(len(columns))
+    if options.missing:
+        marks = ", ".join(sql.literal(mark.strip().lower()) for mark in options.missing)
+        names = [(f"c{place}", f"c{place}") for place in range(len(columns))]
+        names += [(f"n{place}", f"regexp_replace(c{place}, '[.]0$', '')") for place in numbers]
+        emptied = (f"if(lower({text}) IN ({marks}), NULL, {name}) AS {name}" for name, text in names)
+        query = f"SELECT line, width, surplus, {', '.join(emptied)} FROM ({query})"
+    connection.execute(f"CREATE TEMP VIEW raw AS {query}")
+    return Raw(columns, numbers, notes)
+
+
+def _key(cell: str) -> str:
+    return rf"regexp_replace({cell}, '^(\d+)\.0$', '\1')"  # as a data frame writes whole numbers with gaps
+
+
+def _load(connection: sql.Connection, table: str, lookup: Part, key: int, others: list[int]) -> None:
+    connection.execute(
+        f"""CREATE TEMP TABLE {table} AS SELECT DISTINCT {_key("c0")} AS key, * EXCLUDE (line, width, surplus, c0)
+            FROM ({lookup.select([key, *others], 0, set())}) WHERE c0 NOTNULL"""
+    )
+    count, example = sql.one_row(
+        connection, f"SELECT count(*), min(key) FROM (SELECT key FROM {table} GROUP BY key HAVING count(*) > 1)"
+    )
+    if count:
+        raise InputError(
+            f"{lookup.name} has {counted(count, 'value')} of {lookup.columns[key]} on several different rows, such as "
+            f"{example!r}. Joining it would multiply lines. Keep one row for each, or choose another key.",
+            Option("on"),
+        )
+
+
+def _key_columns(columns: list[str], lookup: Part, on: str | None) -> tuple[int, int]:
+    """`on` is a column of both, or OURS=THEIRS."""
+    if on:
+        ours, _, theirs = (on, "", on) if on in columns or "=" not in on else on.partition("=")
+        return columns.index(find_column(columns, ours, "on")), lookup.columns.index(
+            find_column(lookup.columns, theirs, "on")
+        )
+    theirs_by_name = {column.casefold(): position for position, column in enumerate(lookup.columns)}
+    shared = [column for column in columns if column.casefold() in theirs_by_name]
+    keys = [column for column in shared if meaning(column).ideas & {"id", "sku"}] or shared
+    if not keys:
+        raise InputError(f"{lookup.name} shares no column with the lines. Name the keys.", Option("on", "OURS=THEIRS"))
+    if len(keys) > 1:
+        raise NeedsChoice(
+            f"{lookup.name} could be joined on {' or '.join(keys)}.", *(Option("on", key) for key in keys)
+        )
+    return columns.index(keys[0]), theirs_by_name[keys[0].casefold()]

@@ -1,0 +1,75 @@
+"""A plain table: its columns of numbers, with an id for each row, its text, and perhaps true labels."""
+
+from kmexp.base import sql
+from kmexp.base.errors import InputError
+from kmexp.base.messages import Message, Option
+from kmexp.datasets.catalogue import About
+from kmexp.datasets.importing import numbers, rejecting
+from kmexp.datasets.importing.ids import convert_id
+from kmexp.datasets.importing.options import ImportOptions
+from kmexp.datasets.importing.plan import Plan
+from kmexp.datasets.importing.vocabulary import names_an_id
+from kmexp.datasets.importing.writing import write_lines
+
+_NUMERIC_SHARE = 0.8  # a column with fewer readable numbers than this is text
+
+
+def write_table(connection: sql.Connection, plan: Plan, options: ImportOptions) -> About:
+    rejecting.screen_rows(connection, plan)
+    surveys = numbers.survey(connection, plan, plan.roleless_columns)
+    numeric = [column for column in surveys if column.readable_share >= _NUMERIC_SHARE]
+    ids = [column.name for column in surveys if names_an_id(column.name)]
+    if numeric and _counts_rows(connection, plan, numeric[0].cell):
+        ids.insert(0, numeric[0].name)
+    if all(column.name in ids for column in numeric):
+        raise InputError(
+            "The file has no column of numbers, and no headers that say what its columns are. Check the "
+            "sheet, the separator and the header line. For sales lines, name the "
+            "columns. For one basket per line, choose that layout.",
+            *map(Option, ("sheet", "separator", "header_row", "customer", "date", "amount")),
+            Option("layout", "baskets"),
+        )
+    numeric = [column for column in numeric if column.name not in ids or _is_small(connection, column.cell)]
+    names = [column.name for column in numeric]
+    converted, formats = numbers.convert(numeric, options.decimal, plan.staged.parts[0].formats.get("separator"))
+    conversions = {f"v{place}": conversion for place, conversion in enumerate(converted)}
+    values = {name: name for name in conversions} | {"id": "(row_number() OVER (ORDER BY line))::VARCHAR"}
+    kept, notes = [column for column in plan.roleless_columns if column not in names], list[Message]()
+    row_names = [name for name in kept[:1] if name == plan.columns[0] and _is_unique(connection, "c0")]
+    key = plan.roles.get("customer", next(iter(ids + row_names), ""))
+    if key:
+        conversions["key"] = convert_id(connection, plan, key, notes)
+        values["id"] = "coalesce(key, 'line ' || line)"
+    if "label" in plan.roles:
+        conversions["label"] = convert_id(connection, plan, plan.roles["label"], notes)
+        values |= {"label": "label", "truth": "if(label ISNULL, -1, dense_rank() OVER (ORDER BY label) - 1)"}
+    kept = [column for column in kept if column != key]
+    write_lines(connection, plan, "body", conversions, values, kept)
+    return About(
+        "table",
+        {},
+        numeric_columns=names,
+        id_columns=[name for name in names if name in ids],
+        kept_columns=kept,
+        key_column=key,
+        formats=formats,
+        notes=notes,
+        has_truth="label" in plan.roles,
+    )
+
+
+def _counts_rows(connection: sql.Connection, plan: Plan, cell: str) -> bool:
+    """Whether the first column is a running number under a blank header, as data frames write their index."""
+    if cell != "c0" or not plan.header or plan.header[0].strip():
+        return False
+    return _is_unique(connection, "TRY_CAST(c0 AS UBIGINT)")
+
+
+def _is_unique(connection: sql.Connection, value: str) -> bool:
+    return bool(sql.one_row(connection, f"SELECT count(DISTINCT {value}) = count(*) FROM body")[0])
+
+
+def _is_small(connection: sql.Connection, cell: str) -> bool:
+    """Whether an id column could be a feature if the user insists: plain whole numbers that a double holds."""
+    plain = f"regexp_full_match({cell}, '[0-9]{{1,15}}([.]0)?')"
+    return bool(sql.one_row(connection, f"SELECT bool_and({plain}) FROM body")[0])

@@ -1,0 +1,122 @@
+"""Reading headers and cells with the words in words.toml."""
+
+import re
+import tomllib
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from importlib.resources import files
+from itertools import accumulate
+
+ID_ROLES = ("customer", "basket", "item", "category", "description")
+NUMBER_ROLES = ("quantity", "price", "amount", "discount", "rating")
+ROLES = ("customer", "basket", "date", "item", "category", "description", *NUMBER_ROLES)
+ALL_ROLES = (*ROLES, "label")
+
+SURE = 3.0  # the score from which a header counts without help from its values
+_UNKNOWN_WORD = 2.5  # what each word that we do not know takes off a score
+# Only these stay what they are beside an unknown word: "Web Order ID" is an order's id, but "Customer Age" no customer.
+_HEAD_WORDS = {"id", "date", "amount", "quantity", "price", "unitprice", "email"}
+_JOINERS = ("s", "n", "en", "es")  # between the parts of a compound, as in Auftragsnummer
+_LONGEST_HEADER = 80
+
+
+def _tokens(text: str) -> list[str]:
+    """Words in lower case with no accents. Scripts that have no spaces give a token for each character."""
+    text = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text.replace("#", " no ").replace("%", " pct "))
+    bare = "".join(c for c in unicodedata.normalize("NFKD", text.casefold()) if not "\u0300" <= c <= "\u036f")
+    return re.findall(r"[\u2e80-\ud7ff]|[^\W_\u2e80-\ud7ff]+", unicodedata.normalize("NFC", bare))
+
+
+_WORDS = tomllib.loads(files(__package__).joinpath("words.toml").read_text(encoding="utf-8"))
+_IDEAS = {"".join(_tokens(word)): idea for idea, words in _WORDS["ideas"].items() for word in words.split()}
+_CELLS = {kind: {"".join(_tokens(word)) for word in words.split()} for kind, words in _WORDS["cells"].items()}
+_PATTERNS = {
+    role: [(frozenset(ideas.split()), score) for ideas, score in patterns.items() if ideas != "also"]
+    for role, patterns in _WORDS["roles"].items()
+}
+
+
+@dataclass(frozen=True)
+class Meaning:
+    ideas: frozenset[str]
+    unknown: int  # words
+
+
+@lru_cache(maxsize=8192)
+def meaning(header: str) -> Meaning:
+    if len(header) > _LONGEST_HEADER:
+        return Meaning(frozenset(), 1)
+    brackets = r"\(.*?\)|\[.*?\]|（.*?）"
+    ideas, unknown = _read(_tokens(re.sub(brackets, " ", header)))
+    for aside in re.findall(brackets, header):  # mostly units, which say nothing
+        inside, strange = _read(_tokens(aside))
+        ideas |= inside & {"net", "gross", "money", "percent"} or (inside & {"other"} if not strange else set())
+    return Meaning(frozenset(ideas - {"filler"}), unknown)
+
+
+def _read(tokens: list[str]) -> tuple[set[str], int]:
+    """The ideas in the reading with the fewest unknown tokens, and then the fewest words."""
+    text, edges = "".join(tokens), [0, *accumulate(map(len, tokens))]
+    best: dict[int, tuple[int, int, tuple[str, ...]]] = {0: (0, 0, ())}  # position → unknown, words, ideas
+    for start in range(len(text)):
+        if start not in best:
+            continue
+        unknown, words, ideas = best[start]
+        token_end = next(edge for edge in edges if edge > start)
+        steps = [(token_end, (unknown + 1, words, ideas))] if start in edges else []
+        for end in range(start + 1, len(text) + 1):
+            piece, whole = text[start:end], start in edges and end in edges
+            idea = _IDEAS.get(piece)
+            if idea and (whole or (len(piece) > 1 and idea != "filler" and end <= token_end)):
+                steps.append((end, (unknown, words + 1, (*ideas, idea))))
+            elif piece in _JOINERS and start not in edges and end not in edges:
+                steps.append((end, (unknown, words + 1, ideas)))
+        for end, reading in steps:
+            best[end] = min(reading, best.get(end, reading))
+    unknown, _, ideas = best[len(text)]
+    return set(ideas), unknown
+
+
+def score(header: str, role: str) -> float:
+    """How surely a header names a role, from 0 to 10."""
+    said, extras = meaning(header), set(_WORDS["roles"][role]["also"])
+    if said.unknown and not said.ideas & _HEAD_WORDS:
+        return 0.0
+    fitting = [sureness for ideas, sureness in _PATTERNS[role] if ideas <= said.ideas <= ideas | extras]
+    return max(0.0, max(fitting, default=0.0) - _UNKNOWN_WORD * said.unknown)
+
+
+def roles_named(cells: Sequence[str]) -> int:
+    """How many roles a row would give as a header. A cell such as "Customer:" labels a report's filter instead."""
+    if len(cells) > 200:
+        return 0
+    return len({_likeliest_role(cell) for cell in cells if cell.strip()[-1:] not in ":："} - {None})
+
+
+@lru_cache(maxsize=8192)
+def _likeliest_role(header: str) -> str | None:
+    if not meaning(header).ideas or (meaning(header).unknown and re.search(r"\d", header)):
+        return None
+    role = max(ROLES, key=lambda role: score(header, role))
+    return role if score(header, role) >= SURE else None
+
+
+def names_an_id(header: str) -> bool:
+    words = _tokens(header)
+    said = meaning(header)
+    if re.fullmatch(r"(index(level)?|row|unnamed)\d*|zip(code)?|post(al)?code|phone", "".join(words)):
+        return True
+    ends_in_id = any(_IDEAS.get("".join(words[-count:])) == "id" for count in (1, 2)) and words[-1] != "n"
+    return ends_in_id or ("id" in said.ideas and len(said.ideas) > 1 and not said.unknown)
+
+
+def cell_says(text: str, kind: str) -> bool:
+    """Whether a cell is one of a kind of words, or ends in one."""
+    words = _tokens(text)
+    if kind in ("yes", "guest"):
+        return "".join(words) in _CELLS[kind]
+    endings = {"".join(words[start:]) for start in range(len(words))}
+    starts = {"".join(words[:1])} if kind == "void" else set()
+    return bool((endings | starts) & _CELLS[kind]) and not set(words) & _CELLS["partly"] and "部分" not in text

@@ -1,0 +1,49 @@
+"""What a person does on a page."""
+
+
+def settle(page):
+    """Wait until the run that the last action started is over."""
+    page.wait_for_timeout(500)
+    page.locator("[data-testid=stApp][data-test-script-state=notRunning]").wait_for()
+
+
+def press(page, name):
+    page.get_by_role("button", name=name).filter(visible=True).first.click()
+    settle(page)
+
+
+def visit(page, name):
+    page.get_by_role("link", name=name).first.click()
+    settle(page)
+
+
+def type_in(page, label, text, role="textbox"):
+    box = page.get_by_role(role, name=label).first
+    box.fill(text)
+
+
+def choose(page, label, option):
+    box = page.get_by_role("combobox", name=label).filter(visible=True).first
+    box.scroll_into_view_if_needed()  # scrolling closes an open list, so it is done first
+    settle(page)
+    box.click()
+    page.get_by_role("option", name=option, exact=True).click()
+    settle(page)
+
+
+def download(page, name, folder, delay=0):
+    """From whichever Download menu has it, or from a button of its own."""
+    with page.expect_download() as started:
+        if name.startswith("Download"):
+            page.get_by_role("button", name=name).first.click(delay=delay)
+        else:
+            menus = page.get_by_test_id("stMenuButton").filter(has_text="Download").filter(visible=True)
+            menus.first.get_by_role("button").click(delay=delay)
+            page.get_by_role("menuitem", name=name, exact=True).click(delay=delay)
+    started.value.save_as(path := folder / started.value.suggested_filename)
+    return path
+
+
+def upload(page, name, content):
+    page.locator("input[type=file]").first.set_input_files({"name": name, "mimeType": "text/plain", "buffer": content})
+    settle(page)
