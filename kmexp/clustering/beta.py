@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from kmexp.clustering.losses.squared import cluster_means
 from kmexp.clustering.rows import Rows
 from kmexp.clustering.seeding import distances_to
 
@@ -14,7 +15,7 @@ def auto_beta(rows: Rows) -> float:
 def variance_beta(rows: Rows) -> float:
     """1 / mean‖x − x̄‖². One wild row can shrink it a thousandfold."""
     weights = rows.weights if rows.weights.size else None
-    mean = np.average(rows.values, axis=0, weights=weights)
+    mean = cluster_means(rows, rows.points(np.zeros(1, np.int64)), np.zeros(rows.count, np.int32))[0]
     return 1 / (float(np.average(distances_to(rows, mean), weights=weights)) or 1.0)
 
 

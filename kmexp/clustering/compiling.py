@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import hashlib
 import threading
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -14,6 +15,7 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
 Singles = NDArray[np.float32]
+Reals = NDArray[np.floating[Any]]  # either
 Labels = NDArray[np.int32]
 Indices = NDArray[np.int64]
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -31,11 +33,14 @@ def _compile(function: Callable[..., Any], **options: Any) -> Any:
 @functools.cache
 def _drop_stale_kernels(folder: str) -> None:
     """Numba checks only a kernel's own file, and would keep old code from the other files that it calls into."""
-    changed = max(source.stat().st_mtime for source in Path(__file__).parent.rglob("*.py"))
-    for index in Path(folder).glob("*.nbi"):
+    sources = sorted(Path(__file__).parent.rglob("*.py"))
+    digest = hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()
+    mark = Path(folder) / f"kernels-{digest[:16]}.current"
+    if not mark.exists():
         with contextlib.suppress(OSError):
-            if index.stat().st_mtime < changed:
-                index.unlink()
+            for stale in [*Path(folder).glob("*.nbi"), *Path(folder).glob("kernels-*.current")]:
+                stale.unlink(missing_ok=True)
+            mark.touch()
 
 
 def kernel(function: Function) -> Function:

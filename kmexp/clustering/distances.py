@@ -1,25 +1,30 @@
 """Distance kernels, and the split of rows into chunks that every threaded kernel shares."""
 
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
 from kmexp.clustering import lanes
-from kmexp.clustering.compiling import TILE, Floats, Indices, Labels, fused, inlined, kernel
+from kmexp.clustering.compiling import Floats, Indices, Labels, Reals, inlined, kernel
 from kmexp.clustering.threads import claim, threaded
 
 
-def read_only(values: Floats) -> Floats:
+def read_only(values: Reals) -> Any:
     """A contiguous view. Numba compiles a kernel again for writable arrays, so rows are always passed like this."""
-    view = np.ascontiguousarray(values, dtype=np.float64).view()
+    view = np.ascontiguousarray(values, np.float32 if values.dtype == np.float32 else np.float64).view()
     view.flags.writeable = False
     return view
 
 
+def chunk_count(count: int, smallest: int) -> int:
+    """A power of two up to 64. It ignores the thread count, so sums in chunk order are the same on any."""
+    return 1 << min(6, (count // smallest or 1).bit_length() - 1)
+
+
 @lru_cache(maxsize=256)
 def chunk_edges(count: int, smallest: int = 512) -> Indices:
-    """Edges of up to 64 chunks. They ignore the thread count, so sums in chunk order are the same on any."""
-    chunks = 1 << min(6, max(1, count // smallest).bit_length() - 1)
+    chunks = chunk_count(count, smallest)
     return np.arange(chunks + 1) * count // chunks
 
 
@@ -45,21 +50,43 @@ def exact_nearest(X: Floats, row: int, centres: Floats) -> int:
 
 
 @inlined
-def quick_distance(X: Floats, row: int, centres: Floats, centre: int) -> float:
-    """‖x − c‖², four columns at a time."""
+def leading_columns(X: Floats) -> int:
+    """The columns before a row's last vector, which holds from one to four."""
+    return (X.shape[1] - 1) & -4
+
+
+@inlined
+def four_differences(X: Floats, row: int, centres: Floats, centre: int, column: int, count: int) -> Any:
     width = X.shape[1]
-    whole = width & -4
-    x, c = row * width, centre * width
+    ours = lanes.load_doubles(X, row * width + column, count)
+    return ours - lanes.load_doubles(centres, centre * width + column, count)
+
+
+@inlined
+def _eight_squares(X: Floats, row: int, centres: Floats, centre: int, column: int) -> Any:
+    low, high = (
+        four_differences(X, row, centres, centre, column, 4),
+        four_differences(X, row, centres, centre, column + 4, 4),
+    )
+    return lanes.multiply_add(low, low, high * high)
+
+
+@inlined
+def quick_distance(X: Floats, row: int, centres: Floats, centre: int, leading: int) -> float:
+    """‖x − c‖², four columns at a time. Where `leading` is a constant, the loop is unrolled."""
     squares = lanes.repeat(0.0)
     column = 0
-    while column < whole:
-        difference = lanes.load(X, x + column) - lanes.load(centres, c + column)
+    while column + 16 <= leading:  # summed among themselves first, since each addition waits for the one before
+        squares = squares + (
+            _eight_squares(X, row, centres, centre, column) + _eight_squares(X, row, centres, centre, column + 8)
+        )
+        column += 16
+    while column < leading:
+        difference = four_differences(X, row, centres, centre, column, 4)
         squares = lanes.multiply_add(difference, difference, squares)
         column += 4
-    if whole < width:
-        difference = lanes.load_first(X, x + whole, width & 3) - lanes.load_first(centres, c + whole, width & 3)
-        squares = lanes.multiply_add(difference, difference, squares)
-    return lanes.total(squares)
+    difference = four_differences(X, row, centres, centre, leading, X.shape[1] - leading)
+    return lanes.total(lanes.multiply_add(difference, difference, squares))
 
 
 def distances_to_own_centre(X: Floats, centres: Floats, labels: Labels) -> Floats:
@@ -77,7 +104,7 @@ def _distances_to_own_centre(
     chunk = claim(chunks)
     while chunk >= 0:
         for row in range(edges[chunk], edges[chunk + 1]):
-            squared[row] = quick_distance(X, row, centres, labels[row])
+            squared[row] = quick_distance(X, row, centres, labels[row], leading_columns(X))
         chunk = claim(chunks)
 
 
@@ -86,52 +113,10 @@ def nearest_members(X: Floats, centres: Floats, labels: Labels) -> tuple[Indices
     """Each cluster's row nearest its centre and that squared distance; −1 and infinity for an empty cluster."""
     rows, smallest = np.full(len(centres), -1), np.full(len(centres), np.inf)
     for row in range(len(X)):
-        squared = quick_distance(X, row, centres, labels[row])
+        squared = quick_distance(X, row, centres, labels[row], leading_columns(X))
         if squared < smallest[labels[row]]:
             rows[labels[row]], smallest[labels[row]] = row, squared
     return rows, smallest
-
-
-@kernel
-def fill_tile(tile: Floats, X: Floats, start: int, count: int) -> None:
-    """Copy rows into a column-major tile, so that loops over many centres vectorise across rows."""
-    for i in range(count):
-        for column in range(X.shape[1]):
-            tile[column, i] = X[start + i, column]
-
-
-@fused
-def tile_distances(tile: Floats, count: int, centre: Floats, squared: Floats) -> None:
-    for i in range(count):
-        squared[i] = 0.0
-    for column in range(len(centre)):
-        coordinate = centre[column]
-        for i in range(count):
-            squared[i] += (tile[column, i] - coordinate) ** 2
-
-
-def all_distances(X: Floats, centres: Floats) -> Floats:
-    """The Euclidean distance from each row to every centre."""
-    distances = np.empty((len(X), len(centres)))
-    edges = chunk_edges(len(centres), TILE)
-    _all_distances(len(edges) - 1, X.size * len(centres), read_only(X), read_only(centres), edges, distances)
-    return distances
-
-
-@threaded
-def _all_distances(chunks: Indices, X: Floats, centres: Floats, edges: Indices, distances: Floats) -> None:
-    chunk = claim(chunks)
-    while chunk >= 0:
-        tile = np.empty((X.shape[1], TILE))
-        for start in range(edges[chunk], edges[chunk + 1], TILE):
-            count = min(TILE, edges[chunk + 1] - start)
-            fill_tile(tile, centres, start, count)
-            for row in range(len(X)):
-                own = distances[row, start : start + count]
-                tile_distances(tile, count, X[row], own)
-                for i in range(count):
-                    own[i] = np.sqrt(own[i])
-        chunk = claim(chunks)
 
 
 @kernel
@@ -143,23 +128,6 @@ def sums_by_label(distances: Floats, labels: Indices, k: int) -> Floats:
         for other in range(len(added)):
             own[other] += added[other]
     return totals
-
-
-@kernel
-def second_nearest_distances(X: Floats, centres: Floats) -> Floats:
-    """The squared distance from each row to its second nearest centre."""
-    result = np.full(len(X), np.inf)
-    tile, squared, best = np.empty((X.shape[1], TILE)), np.empty(TILE), np.empty(TILE)
-    for start in range(0, len(X), TILE):
-        second = result[start : start + TILE]
-        fill_tile(tile, X, start, len(second))
-        best[:] = np.inf
-        for centre in centres:
-            tile_distances(tile, len(second), centre, squared)
-            for i in range(len(second)):
-                second[i] = min(second[i], max(best[i], squared[i]))
-                best[i] = min(best[i], squared[i])
-    return result
 
 
 @kernel

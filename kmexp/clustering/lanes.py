@@ -1,4 +1,4 @@
-"""256-bit vectors for Numba kernels: four doubles, or eight singles or unsigned integers.
+"""Vectors for Numba kernels: four doubles, or as many singles or unsigned integers as the processor takes at once.
 
 The compiler cannot vectorise a loop over a handful of columns whose number it does not know, so the hot loops
 spell their vectors out. LLVM lowers these to whatever the processor has. Indices count elements from the start of a
@@ -10,9 +10,13 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
-from numba.core import cgutils
+from numba import config, types
+from numba.core import cgutils, codegen
 from numba.extending import intrinsic, models, overload, register_model
+
+_FEATURES = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+SINGLES = 16 if "+avx512f" in _FEATURES else 8
+DOUBLES = 4  # on every processor, since it decides the order in which sums are rounded
 
 _INT32 = ir.IntType(32)
 
@@ -20,7 +24,7 @@ _INT32 = ir.IntType(32)
 class Lanes(types.Type):
     def __init__(self, dtype: Any) -> None:
         self.dtype = dtype
-        self.count = 256 // dtype.bitwidth
+        self.count = SINGLES if dtype.bitwidth == 32 else DOUBLES
         super().__init__(f"Lanes({dtype})")
 
 
@@ -49,6 +53,23 @@ def _repeat(builder: Any, value: Any, count: int) -> Any:
     return builder.shuffle_vector(single, single, ir.VectorType(_INT32, count)(None))
 
 
+def _first(builder: Any, count: Any, of: int) -> Any:
+    positions = ir.VectorType(count.type, of)(list(range(of)))
+    return builder.icmp_signed("<", positions, _repeat(builder, count, of))
+
+
+@intrinsic
+def count_of(_: Any, array: Any) -> Any:
+    """How many of an array's elements make a vector."""
+    return types.intp(array), lambda context, *_: context.get_constant(types.intp, Lanes(array.dtype).count)
+
+
+@intrinsic
+def zeros_like(_: Any, array: Any) -> Any:
+    lanes = Lanes(array.dtype)
+    return lanes(array), lambda context, *_: context.get_value_type(lanes)(None)
+
+
 @intrinsic
 def load(_: Any, array: Any, index: Any) -> Any:
     def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
@@ -58,18 +79,20 @@ def load(_: Any, array: Any, index: Any) -> Any:
 
 
 @intrinsic
-def load_first(_: Any, array: Any, index: Any, count: Any) -> Any:
-    """`count` elements and then zeros, without touching the memory beyond them."""
-    lanes = Lanes(array.dtype)
+def load_doubles(_: Any, array: Any, index: Any, count: Any) -> Any:
+    """Four doubles from an array of either precision: `count` elements and then zeros, touching nothing beyond."""
+    doubles = Lanes(types.float64)
 
     def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        vector = context.get_value_type(lanes)
-        positions = ir.VectorType(values[2].type, lanes.count)(list(range(lanes.count)))
-        mask = builder.icmp_signed("<", positions, _repeat(builder, values[2], lanes.count))
+        vector, mask = ir.VectorType(context.get_value_type(array.dtype), 4), _first(builder, values[2], 4)
         address = _address(context, builder, array, *values[:2])
-        return _call(builder, f"llvm.masked.load.{_suffix(lanes)}.p0", vector, address, _INT32(1), mask, vector(None))
+        name = f"llvm.masked.load.v4f{array.dtype.bitwidth}.p0"
+        loaded = _call(
+            builder, name, vector, builder.bitcast(address, vector.as_pointer()), _INT32(1), mask, vector(None)
+        )
+        return builder.fpext(loaded, context.get_value_type(doubles))
 
-    return lanes(array, types.intp, types.intp), generate
+    return doubles(array, types.intp, types.intp), generate
 
 
 @intrinsic
@@ -78,6 +101,15 @@ def store(_: Any, array: Any, index: Any, lanes: Any) -> Any:
         builder.store(values[2], _address(context, builder, array, *values[:2]), align=1)
 
     return types.void(array, types.intp, Lanes(array.dtype)), generate
+
+
+@intrinsic
+def store_first(_: Any, array: Any, index: Any, lanes: Any, count: Any) -> Any:
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> None:
+        address, mask = _address(context, builder, array, *values[:2]), _first(builder, values[3], lanes.count)
+        _call(builder, f"llvm.masked.store.{_suffix(lanes)}.p0", ir.VoidType(), values[2], address, _INT32(1), mask)
+
+    return types.void(array, types.intp, lanes, types.intp), generate
 
 
 @intrinsic
@@ -106,6 +138,17 @@ def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
         return _call(builder, f"llvm.fmuladd.{_suffix(a)}", values[0].type, *values)
 
     return a(a, a, a), generate
+
+
+@intrinsic
+def root(_: Any, a: Any) -> Any:
+    return a(a), lambda context, builder, _, values: _call(builder, f"llvm.sqrt.{_suffix(a)}", values[0].type, *values)
+
+
+@intrinsic
+def smaller(_: Any, a: Any, b: Any) -> Any:
+    """b where either is NaN."""
+    return a(a, a), lambda context, builder, _, values: builder.select(builder.fcmp_ordered("<", *values), *values)
 
 
 @intrinsic
@@ -150,20 +193,23 @@ def keep_two_smallest(_: Any, best: Any, second: Any, new: Any) -> Any:
     return pair(best, best, best), generate
 
 
-def _shuffler(*order: int) -> Any:
-    """A function that picks these lanes out of the sixteen of two vectors."""
+def _shuffler(order: list[int]) -> Any:
+    """A function that picks these lanes out of two vectors of singles."""
 
     @intrinsic
     def shuffle(_: Any, a: Any, b: Any) -> Any:
-        picks = ir.VectorType(_INT32, 8)(list(order))
+        picks = ir.VectorType(_INT32, SINGLES)(order)
         return a(a, a), lambda context, builder, _, values: builder.shuffle_vector(*values, picks)
 
     return shuffle
 
 
-# Evens and odds stay within each 128-bit half, where a shuffle is cheap.
-evens, odds = _shuffler(0, 2, 8, 10, 4, 6, 12, 14), _shuffler(1, 3, 9, 11, 5, 7, 13, 15)
-low_halves, high_halves = _shuffler(0, 1, 2, 3, 8, 9, 10, 11), _shuffler(4, 5, 6, 7, 12, 13, 14, 15)
+# Evens and odds stay within each four lanes, where a shuffle is cheap.
+evens, odds = (
+    _shuffler([four + lane + odd for four in range(0, SINGLES, 4) for lane in (0, 2, SINGLES, SINGLES + 2)])
+    for odd in (0, 1)
+)
+even_fours, odd_fours = (_shuffler([lane for lane in range(2 * SINGLES) if lane // 4 % 2 == odd]) for odd in (0, 1))
 
 
 @intrinsic

@@ -54,11 +54,14 @@ def run_loop(rows: Rows, centres: Floats, loss: Loss, settings: Settings) -> Run
     trace: list[Iteration] = []
     shift = np.nan
     while True:
+        is_still, is_last = shift < settings.tol * k or shift == 0, len(trace) == settings.max_iter
+        if is_still or is_last:  # the labels must belong to the centres as they are handed out
+            centres = centres.astype(rows.values.dtype, copy=False).astype(np.float64, copy=False)
         search.assign(centres)
         step = stepper(centres)
         trace.append(Iteration(centres, step.objective, shift))
-        converged = (shift < settings.tol * k or shift == 0) and not step.has_empty
-        if converged or len(trace) > settings.max_iter:
+        converged = is_still and not step.has_empty
+        if converged or is_last:
             cost = search.distance_count
             return Run(centres, search.labels, step.objective, step.inertia, len(trace) - 1, converged, cost, trace)
         target = step.target
@@ -81,12 +84,6 @@ def plain_iteration(rows: Rows, centres: Floats, loss: Loss) -> Callable[[], obj
         return _total_shift(centres, stepper(centres).target, spread)
 
     return iterate
-
-
-def nearest_centres(rows: Rows, centres: Floats) -> Labels:
-    search = SEARCHES["brute"](rows, len(centres))
-    search.assign(centres)
-    return search.labels
 
 
 def _reseed_empty(rows: Rows, centres: Floats, labels: Labels) -> Floats:

@@ -3,17 +3,20 @@
 docs/method.md gives the reasons for each step.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import takewhile
 
 import numpy as np
 
 from kmexp.clustering.beta import auto_beta
 from kmexp.clustering.compiling import Floats, Labels
-from kmexp.clustering.distances import distances_to_own_centre, second_nearest_distances
+from kmexp.clustering.distances import distances_to_own_centre
 from kmexp.clustering.loop import Iteration, Run, Settings, run_loop
 from kmexp.clustering.losses import BoundedLoss
 from kmexp.clustering.rows import Rows, median
-from kmexp.clustering.seeding import best_new_centre
+from kmexp.clustering.searches.nearest import nearest_centres
+from kmexp.clustering.seeding import new_centres
 from kmexp.clustering.splitting import members_of, principal_splits, two_humps
 from kmexp.clustering.starts import plus_plus_start
 
@@ -24,6 +27,7 @@ MOST_COPIES = 0.1  # the share of the rows that copies of one row count for, at 
 LEAST_SUPPORT = 0.02  # of the average cluster's weight
 CANDIDATES = 32
 PATIENCE = 6  # failed swaps in a row before the search ends
+MOST_WORK = 3e11  # distances × (columns + 4), after which no further move is tried. It takes thousands of centres.
 OUTLIER_RADII = 4.0
 
 _ROUGH = Settings(max_iter=6, tol=1e-3)
@@ -61,17 +65,20 @@ class _SwapSearch:
         if self.k == 1 or self.rows.first_distinct(self.k + 1).size == self.k:
             return best
         failures = 0
-        for _ in range(4 * (self.k + PATIENCE)):
+        for _ in self._affordable(4 * (self.k + PATIENCE)):
             trial = self._swap(best, failures)
             if trial.beats(best):
                 best, failures = self._rescaled(trial), 0
             elif (failures := failures + 1) == PATIENCE:
                 break
-        for _ in range(self.k):
+        for _ in self._affordable(self.k):
             if (promoted := self._promote(best)) is None:
                 break
             best = self._rescaled(promoted)
         return best
+
+    def _affordable(self, moves: int) -> Iterator[int]:
+        return takewhile(lambda _: self.distance_count * (self.rows.width + 4) < MOST_WORK, range(moves))
 
     def _fit(self, centres: Floats, loss: BoundedLoss, settings: Settings) -> _State:
         run = run_loop(self.rows, centres, loss, settings)
@@ -98,7 +105,7 @@ class _SwapSearch:
         """Finds a cluster that has no centre near it."""
         self.distance_count += CANDIDATES * self.rows.count
         return np.vstack(
-            [state.run.centres, best_new_centre(self.rows, state.squared, state.loss, CANDIDATES, self.rng)]
+            [state.run.centres, new_centres(self.rows, state.squared, state.loss, 1, CANDIDATES, self.rng)]
         )
 
     def _with_split(self, state: _State, rank: int) -> Floats:
@@ -137,7 +144,10 @@ class _SwapSearch:
     def _least_useful(self, state: _State) -> int:
         centres = state.run.centres
         self.distance_count += self.rows.count * len(centres)
-        rise = state.loss.of(second_nearest_distances(self.rows.values, centres)) - state.loss.of(state.squared)
+        runners_up = np.empty(self.rows.count, np.int32)
+        nearest_centres(self.rows, centres, runners_up)
+        without = distances_to_own_centre(self.rows.values, centres, runners_up)
+        rise = state.loss.of(without) - state.loss.of(state.squared)
         return int(np.lexsort((np.bincount(state.run.labels, self.rows.weigh(rise), len(centres)), ~state.weak))[0])
 
 

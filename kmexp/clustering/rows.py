@@ -4,24 +4,29 @@ from functools import cached_property
 
 import numpy as np
 
-from kmexp.clustering.compiling import Floats, Indices, kernel
+from kmexp.clustering.compiling import Floats, Indices, Reals, kernel
 from kmexp.clustering.distances import chunk_edges, distances_to_own_centre, read_only
-from kmexp.clustering.threads import claim, threaded
+from kmexp.clustering.threads import claim, shared_map, threaded
 
 LARGEST_VALUE = 1e140  # sums of squares of anything larger may overflow
+_UNWEIGHTED = read_only(np.empty(0))
 _GOLDEN_RATIO = (5**0.5 - 1) / 2
 
 
 class Rows:
-    """A finite matrix with positive row weights. An empty `weights` means that every row counts once."""
+    """A finite matrix of singles or doubles, with positive row weights. An empty `weights` means that every row counts once."""
 
-    def __init__(self, values: Floats, weights: Floats | None = None) -> None:
+    def __init__(self, values: Reals, weights: Floats | None = None) -> None:
         self.values = read_only(values)
-        self.weights = read_only(np.empty(0) if weights is None else weights)
+        self.weights = _UNWEIGHTED if weights is None else read_only(np.asarray(weights, np.float64))
         self.count, self.width = self.values.shape
 
     def take(self, indices: Indices) -> "Rows":
         return Rows(self.values[indices], self.weights[indices] if self.weights.size else None)
+
+    def points(self, indices: Indices) -> Floats:
+        """Rows as centres, which are always doubles."""
+        return np.asarray(self.values[indices], np.float64)
 
     def sample(self, size: int, rng: np.random.Generator) -> "Rows":
         return self if self.count <= size else self.take(np.sort(rng.choice(self.count, size, replace=False)))
@@ -48,7 +53,8 @@ class Rows:
         if self.weights.size:
             return np.array([median(column, self.weights) for column in self.values.T])
         step = max(1, 65536 // self.count)  # as many columns at a time as stay in the cache
-        return np.concatenate([_middle(self.values.T[start : start + step]) for start in range(0, self.width, step)])
+        parts = [self.values.T[start : start + step] for start in range(0, self.width, step)]
+        return np.concatenate(shared_map(_middle, parts))
 
     @cached_property
     def median_squared_radius(self) -> float:
@@ -75,7 +81,7 @@ def median(values: Floats, weights: Floats) -> float:
         cumulative = np.cumsum(weights[order])
         half = cumulative[-1] / 2
         low, high = np.searchsorted(cumulative, half, "left"), np.searchsorted(cumulative, half, "right")
-        return float(values[order[low]] + values[order[high]]) / 2
+        return (float(values[order[low]]) + float(values[order[high]])) / 2
     return float(_middle(values))
 
 
@@ -83,7 +89,8 @@ def _middle(values: Floats) -> Floats:
     """Medians along the last axis. NumPy's vectorised sort beats its selection, which crawls on repeated values."""
     ordered, count = values.copy(), values.shape[-1]
     ordered.sort()
-    return (ordered[..., (count - 1) // 2] + ordered[..., count // 2]) / 2
+    middle: Floats = np.add(ordered[..., (count - 1) // 2], ordered[..., count // 2], dtype=np.float64) / 2
+    return middle
 
 
 @threaded

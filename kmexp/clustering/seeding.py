@@ -1,76 +1,172 @@
 """Choosing new centres among the rows, by how much they lower the objective."""
 
+from typing import Any
+
 import numpy as np
 
-from kmexp.clustering.compiling import TILE, Floats, Indices, kernel
-from kmexp.clustering.distances import chunk_edges, distances_to_own_centre, fill_tile, tile_distances
+from kmexp.clustering import lanes
+from kmexp.clustering.compiling import TILE, Floats, Indices, Reals, inlined, kernel
+from kmexp.clustering.distances import chunk_edges, distances_to_own_centre
 from kmexp.clustering.exponential import decay, weighted_sum
 from kmexp.clustering.losses import BoundedLoss, Loss, SquaredLoss
+from kmexp.clustering.panels import measure_eight, panel_of, starts_from
 from kmexp.clustering.rows import Rows
 from kmexp.clustering.threads import claim, threaded
 
+_RESOLVED = 1e-4  # the typical distance, as a share of the centres' coordinates, down to which singles will do
 
-def draw(masses: Floats, count: int, rng: np.random.Generator) -> Indices:
-    """Row indices drawn with replacement, in proportion to `masses`."""
+
+def draw(masses: Floats, chances: Floats) -> Indices:
+    """A row for each number between 0 and 1, so that uniform ones draw in proportion to `masses`."""
     cumulative = np.cumsum(masses)
-    return np.searchsorted(cumulative, rng.random(count) * cumulative[-1], side="right").clip(max=len(masses) - 1)
+    return np.searchsorted(cumulative, chances * cumulative[-1], side="right").clip(max=len(masses) - 1)
 
 
-def best_new_centre(rows: Rows, squared: Floats, loss: Loss, trials: int, rng: np.random.Generator) -> Floats:
-    """Of `trials` rows drawn in proportion to their loss, the one that lowers the objective most.
+def distances_to(rows: Rows, point: Reals) -> Floats:
+    return distances_to_own_centre(rows.values, np.array(point, np.float64, ndmin=2), np.zeros(rows.count, np.int32))
+
+
+def new_centres(rows: Rows, squared: Floats, loss: Loss, count: int, trials: int, rng: np.random.Generator) -> Floats:
+    """One after another: of `trials` rows drawn in proportion to their loss, the one that lowers the objective most.
 
     `squared` holds each row's squared distance to its nearest centre so far.
     """
-    candidates = rows.values[draw(rows.weigh(loss.of(squared)), trials, rng)]
+    chances = rng.random((count, trials))
     if not isinstance(loss, SquaredLoss | BoundedLoss):
-        after = [rows.weigh(loss.of(np.minimum(squared, distances_to(rows, one)))).sum() for one in candidates]
-        return candidates[np.argmin(after)]
+        return rows.points(_choose_for_any_loss(rows, squared, loss, chances))
     beta = loss.beta if isinstance(loss, BoundedLoss) else 0.0
-    edges = chunk_edges(rows.count)
-    objectives = np.empty((len(edges) - 1, trials))
-    operations = 2 * rows.values.size * trials
-    _objectives_with(
-        len(objectives), operations, rows.values, rows.weights, squared, candidates, beta, edges, objectives
-    )
-    best: Floats = candidates[objectives.sum(axis=0).argmin()]
-    return best
+    origin, scale = rows.points(np.array([squared.argmin()]))[0], 1 / rows.spread
+    chosen, left = _choose(rows, squared, beta, chances, origin, scale, np.float32)
+    reach = np.abs(rows.points(chosen) - origin).max(initial=0) * scale
+    if not (reach * _RESOLVED < np.sqrt(left) and reach < 1e15):
+        chosen, _ = _choose(rows, squared, beta, chances, np.zeros(rows.width), 1.0, np.float64)
+    return rows.points(chosen)
 
 
-def distances_to(rows: Rows, point: Floats) -> Floats:
-    return distances_to_own_centre(rows.values, np.array(point, ndmin=2), np.zeros(rows.count, np.int32))
+def _choose_for_any_loss(rows: Rows, squared: Floats, loss: Loss, chances: Floats) -> Indices:
+    chosen = []
+    for own in chances:
+        candidates = draw(rows.weigh(loss.of(squared)), own)
+        after = [np.minimum(squared, distances_to(rows, rows.values[row])) for row in candidates]
+        best = np.argmin([rows.weigh(loss.of(one)).sum() for one in after])
+        chosen.append(candidates[best])
+        squared = after[best]
+    return np.array(chosen, np.int64)
+
+
+def _choose(
+    rows: Rows, squared: Floats, beta: float, chances: Floats, origin: Floats, scale: float, precision: Any
+) -> tuple[Indices, float]:
+    """The chosen rows and the mean squared distance that they leave, with one pass over the rows for each."""
+    panel, trials = panel_of(rows.values, origin, scale, precision), chances.shape[1]
+    current = np.zeros(len(panel) * panel.shape[2], precision)
+    with np.errstate(over="ignore"):
+        np.multiply(squared, scale, out=current[: rows.count], casting="same_kind")
+        current *= scale
+    loss, tiles = (rows.weights, beta / scale**2, rows.count), -(-rows.count // TILE)
+    # Per candidate: each row's squared distance and each tile's loss, if that candidate were added.
+    after, masses = np.empty((trials, len(current)), precision), np.empty((trials, tiles))
+    candidates, points = np.empty(trials, np.int64), np.empty((trials, rows.width), precision)
+    edges, operations = chunk_edges(tiles, 1), rows.count * (2 * rows.width + (30 if beta else 6) * trials)
+    chosen, best = np.empty(len(chances), np.int64), 0
+    _sum_tiles(current, loss, 0, tiles, masses[0])
+    for step, own in enumerate(chances):
+        _draw_points(panel, current, loss, masses[best], own, candidates, points)
+        _try_points(len(edges) - 1, operations, panel, current, loss, points, edges, after, masses)
+        best = _keep_best(after, masses, current)
+        chosen[step] = candidates[best]
+    return chosen, float(current.mean(dtype=np.float64))
+
+
+LossTerms = tuple[Floats, float, int]  # the rows' weights, β (0 for the squared loss), and the number of rows
+
+
+@inlined
+def _tile_losses(squared: Reals, loss: LossTerms, tile: int, scratch: Floats, losses: Floats) -> int:
+    weights, beta, rows = loss
+    start, count = np.uint64(tile * TILE), min(TILE, rows - tile * TILE)
+    if beta:
+        for i in range(count):
+            scratch[0, i] = beta * squared[start + np.uint64(i)]
+        decay(scratch[0], count, scratch[1], losses)
+    else:
+        for i in range(count):
+            losses[i] = squared[start + np.uint64(i)]
+    for i in range(count if len(weights) else 0):
+        losses[i] *= weights[start + np.uint64(i)]
+    return count
+
+
+@kernel
+def _sum_tiles(squared: Reals, loss: LossTerms, start: int, stop: int, masses: Floats) -> None:
+    scratch, losses, ones = np.empty((2, TILE)), np.empty(TILE), loss[0][:0]
+    for tile in range(start, stop):
+        masses[tile] = weighted_sum(losses, _tile_losses(squared, loss, tile, scratch, losses), ones)
+
+
+@kernel
+def _draw_points(
+    panel: Reals, current: Reals, loss: LossTerms, masses: Floats, chances: Floats, rows: Indices, points: Reals
+) -> None:
+    """First a tile, and then a row in it."""
+    scratch, losses = np.empty((2, TILE)), np.empty(TILE)
+    total, count = masses.sum(), lanes.count_of(panel)
+    for trial in range(len(chances)):
+        tile, rest = _passing(masses, len(masses), chances[trial] * total)
+        row = tile * TILE + _passing(losses, _tile_losses(current, loss, tile, scratch, losses), rest)[0]
+        rows[trial] = row
+        for column in range(points.shape[1]):
+            points[trial, column] = panel[row // count, column, row % count]
+
+
+@inlined
+def _passing(masses: Floats, count: int, target: float) -> tuple[int, float]:
+    """Where the running sum passes the target, and how much of that is left. Rounding never picks a mass of 0."""
+    last = 0
+    for i in range(count):
+        if masses[i] > target:
+            return i, target
+        if masses[i] > 0:
+            last, target = i, target - masses[i]
+    return last, np.inf
 
 
 @threaded
-def _objectives_with(
+def _try_points(
     chunks: Indices,
-    X: Floats,
-    weights: Floats,
-    squared: Floats,
-    candidates: Floats,
-    beta: float,
+    panel: Reals,
+    current: Reals,
+    loss: LossTerms,
+    points: Reals,
     edges: Indices,
-    objectives: Floats,
+    after: Reals,
+    masses: Floats,
 ) -> None:
-    """Per chunk and candidate, the objective if that candidate were added as a centre."""
+    count, zero = lanes.count_of(panel), lanes.zeros_like(panel)
     chunk = claim(chunks)
     while chunk >= 0:
         start, stop = edges[chunk], edges[chunk + 1]
-        _try_candidates(X[start:stop], weights[start:stop], squared[start:stop], candidates, beta, objectives[chunk])
+        for first in range(0, len(points), 8):
+            starts = starts_from(points, first)
+            for block in range(start * TILE // count, min(stop * TILE // count, len(panel))):
+                low, high = measure_eight(points, starts, panel, block, zero)
+                squares, before = low + high, lanes.load(current, block * count)
+                for i in range(8):
+                    if first + i < len(points):
+                        at = (first + i) * len(current) + block * count
+                        lanes.store(after, at, lanes.smaller(squares[i], before))
+        for trial in range(len(points)):
+            _sum_tiles(after[trial], loss, start, stop, masses[trial])
         chunk = claim(chunks)
 
 
 @kernel
-def _try_candidates(X: Floats, weights: Floats, squared: Floats, candidates: Floats, beta: float, out: Floats) -> None:
-    tile, trial, unused, losses = np.empty((X.shape[1], TILE)), np.empty(TILE), np.empty(TILE), np.empty(TILE)
-    scale = beta or 1.0
-    out[:] = 0
-    for start in range(0, len(X), TILE):
-        current = squared[start : start + TILE]
-        fill_tile(tile, X, start, len(current))
-        for candidate in range(len(candidates)):
-            tile_distances(tile, len(current), candidates[candidate], trial)
-            for i in range(len(current)):
-                trial[i] = scale * min(trial[i], current[i])
-            if beta:
-                decay(trial, len(current), unused, losses)
-            out[candidate] += weighted_sum(losses if beta else trial, len(current), weights[start : start + TILE])
+def _keep_best(after: Reals, masses: Floats, current: Reals) -> int:
+    best, lowest = 0, np.inf
+    for trial in range(len(masses)):
+        objective = masses[trial].sum()
+        if objective < lowest:
+            best, lowest = trial, objective
+    for row in range(len(current)):
+        current[row] = after[best, row]
+    return best

@@ -10,7 +10,7 @@ from kmexp.clustering.distances import distances_to_own_centre
 from kmexp.clustering.loop import Run, Settings, run_loop
 from kmexp.clustering.losses import Loss
 from kmexp.clustering.rows import Rows
-from kmexp.clustering.seeding import best_new_centre, distances_to, draw
+from kmexp.clustering.seeding import distances_to, draw, new_centres
 
 WARD_SAMPLE = 2000
 GROWTH_CANDIDATES = 32
@@ -22,17 +22,15 @@ def random_start(rows: Rows, k: int, loss: Loss, rng: np.random.Generator) -> Fl
     chosen = rows.first_distinct(k, rng.choice(rows.count, min(rows.count, 4 * k), replace=False, p=chances))
     if len(chosen) < k:
         chosen = rows.first_distinct(k, np.concatenate([chosen, rng.permutation(rows.count)]))
-    return rows.values[chosen]
+    return rows.points(chosen)
 
 
 def plus_plus_start(rows: Rows, k: int, loss: Loss, rng: np.random.Generator) -> Floats:
     """Greedy k-means++ (Arthur and Vassilvitskii 2007), sampling in proportion to the given loss."""
-    centres = [rows.values[draw(rows.weights, 1, rng)[0] if rows.weights.size else rng.integers(rows.count)]]
-    squared = np.full(rows.count, np.inf)
-    while len(centres) < k:
-        np.minimum(squared, distances_to(rows, centres[-1]), out=squared)
-        centres.append(best_new_centre(rows, squared, loss, _trials(k), rng))
-    return np.array(centres)
+    first = rows.points(
+        draw(rows.weights, rng.random(1)) if rows.weights.size else np.array([rng.integers(rows.count)])
+    )
+    return np.vstack([first, new_centres(rows, distances_to(rows, first), loss, k - 1, _trials(k), rng)])
 
 
 def hierarchical_start(rows: Rows, k: int, loss: Loss, rng: np.random.Generator) -> Floats:
@@ -75,7 +73,7 @@ def _grow(rows: Rows, k: int, loss: Loss, settings: Settings, rng: np.random.Gen
     run = run_loop(rows, random_start(rows, -(-k // 2), loss, rng), loss, settings)
     while len(run.centres) < k:
         squared = distances_to_own_centre(rows.values, run.centres, run.labels)
-        centres = np.vstack([run.centres, best_new_centre(rows, squared, loss, GROWTH_CANDIDATES, rng)])
+        centres = np.vstack([run.centres, new_centres(rows, squared, loss, 1, GROWTH_CANDIDATES, rng)])
         spent = run.distance_count + (GROWTH_CANDIDATES + 1) * rows.count
         run = run_loop(rows, centres, loss, settings).after(run.iterations, spent)
     return run

@@ -1,8 +1,9 @@
 """Sharing a kernel's chunks among threads.
 
-The caller starts on the chunks at once, and helpers that sleep between jobs join in as they wake. Each takes the next
-free chunk, so on a busy machine nobody waits for a thread that has not begun. Numba's own pools either spin, or wait
-for every thread, and the usual one does not survive a fork.
+The caller starts on the chunks at once, and helpers join in as they wake. Each takes the next free chunk, so on a busy
+machine nobody waits for a thread that has not begun. A helper watches for the next job for a fraction of a millisecond,
+which bridges the steps of a fit, and then sleeps. Numba's own pools either spin for long, or wait for every thread, and
+the usual one does not survive a fork.
 """
 
 import contextlib
@@ -10,7 +11,7 @@ import functools
 import os
 import queue
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Concatenate, ParamSpec
 
 import numba
@@ -22,11 +23,10 @@ from kmexp.clustering.compiling import Indices, kernel
 
 Arguments = ParamSpec("Arguments")
 
-WORTH_A_THREAD = 600_000  # in simple operations; less is over before a helper has woken
+WORTH_A_THREAD = 300_000  # in simple operations; less is over before a helper has begun
+_WATCHES = 500_000  # looks at a counter before a thread goes to sleep, each about one clock cycle
 
 _limit = threading.local()
-_jobs: "queue.SimpleQueue[_Job]" = queue.SimpleQueue()
-_helpers: list[threading.Thread] = []
 
 
 def thread_count() -> int:
@@ -63,60 +63,112 @@ def threaded(
 
     @functools.wraps(function)
     def launch(chunks: int, operations: float, /, *arguments: Any) -> None:
-        work: Callable[[], None] = functools.partial(compiled, np.array([chunks]), *arguments)
-        helpers = min(chunks, thread_count(), 1 + int(operations / WORTH_A_THREAD)) - 1
-        jobs = [_offer(work, number) for number in range(helpers)]
-        try:
-            work()
-        finally:
-            for job in jobs:
-                job.close()
+        if chunks == 1 or operations < WORTH_A_THREAD:
+            compiled(np.array([chunks]), *arguments)
+        else:
+            _team.share(lambda counter: compiled(counter, *arguments), chunks, int(operations / WORTH_A_THREAD))
 
     return launch  # type: ignore[return-value]
 
 
+def shared_map(function: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
+    """For a function that lets other threads run, as NumPy's sorts do."""
+    results, numbers = [None] * len(items), iter(range(len(items)))
+
+    def work(_: Indices) -> None:
+        for number in numbers:
+            results[number] = function(items[number])
+
+    _team.share(work, len(items), len(items))
+    return results
+
+
 class _Job:
-    def __init__(self, work: Callable[[], None]) -> None:
-        self._work: Callable[[], None] | None = work
-        self._busy = threading.Lock()
+    def __init__(self, work: Callable[[Indices], None]) -> None:
+        self._work: Callable[[Indices], None] | None = work
+        self._busy, self._is_helped = threading.Lock(), np.zeros(1, np.int64)
         self._error: BaseException | None = None
 
-    def help(self) -> None:
+    def help(self, counter: Indices) -> None:
         with self._busy:
             try:
-                if self._work:
-                    self._work()
+                if work := self._work:
+                    self._is_helped[0] = 1
+                    work(counter)
             except BaseException as error:
                 self._error = error
+        work = None  # its arrays are not kept while this thread sleeps
+        _leave_and_watch(self._is_helped, counter)
 
     def close(self) -> None:
         """Wait for the helper if it has begun, and otherwise call it off."""
+        self._work = None
+        if self._is_helped[0]:
+            _watch_for_leaving(self._is_helped)
         with self._busy:
-            self._work = None
-        if self._error:
-            raise self._error
+            if self._error:
+                raise self._error
 
 
-def _offer(work: Callable[[], None], number: int) -> _Job:
-    if number >= len(_helpers):
-        helper = threading.Thread(target=_serve, name="kmexp helper", daemon=True)
-        helper.start()
-        _helpers.append(helper)
-    _jobs.put(job := _Job(work))
-    return job
+class _Team:
+    """The helpers of this process. They serve one caller at a time, and any other works alone."""
+
+    def __init__(self) -> None:
+        self._jobs: queue.SimpleQueue[_Job] = queue.SimpleQueue()
+        self._size, self._taken = 0, threading.Lock()
+        self._counter = np.zeros(2, np.int64)  # the chunks that are left, and how many there were
+
+    def share(self, work: Callable[[Indices], None], chunks: int, most_helpers: int) -> None:
+        helpers = min(chunks - 1, most_helpers, thread_count() - 1)
+        if helpers < 1 or not self._taken.acquire(blocking=False):
+            return work(np.array([chunks]))
+        with contextlib.ExitStack() as closing:
+            closing.callback(self._taken.release)
+            self._counter[:] = chunks
+            for number in range(helpers):
+                if number == self._size:
+                    threading.Thread(target=self._serve, name="kmexp helper", daemon=True).start()
+                    self._size += 1
+                job = _Job(work)
+                closing.callback(job.close)
+                self._jobs.put(job)
+            work(self._counter)
+
+    def _serve(self) -> None:
+        while True:
+            self._jobs.get().help(self._counter)
 
 
-def _serve() -> None:
-    while True:
-        _jobs.get().help()
+@intrinsic
+def _look_at(_: Any, counter: Any) -> Any:
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        return builder.load_atomic(context.make_array(counter)(context, builder, values[0]).data, "monotonic", 8)
+
+    return types.int64(counter), generate
 
 
-def _forget_helpers() -> None:
+@kernel
+def _leave_and_watch(is_helped: Indices, counter: Indices) -> None:
+    """Both signals pass between compiled code, so that whoever gets one finds the interpreter free."""
+    claim(is_helped)
+    for _ in range(_WATCHES):
+        if 0 < _look_at(counter) < _look_at(counter[1:]):
+            break
+
+
+@kernel
+def _watch_for_leaving(is_helped: Indices) -> None:
+    for _ in range(_WATCHES):
+        if _look_at(is_helped) < 1:
+            break
+
+
+def _new_team() -> None:
     """A forked process has none of its parent's threads."""
-    global _jobs
-    _jobs = queue.SimpleQueue()
-    _helpers.clear()
+    global _team
+    _team = _Team()
 
 
+_team = _Team()
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_forget_helpers)
+    os.register_at_fork(after_in_child=_new_team)

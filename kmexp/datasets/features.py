@@ -160,10 +160,9 @@ def _fetch(
         beside.append(batch.select(extras))
     if query.cells:
         ranked = f"SELECT id, row_number() OVER (ORDER BY {sort}) - 1 AS rank FROM complete"
-        cells = connection.execute(
-            f"SELECT rank, position, value FROM ({query.cells}) JOIN ({ranked}) USING (id)"
-        ).fetchnumpy()
-        values[cells["rank"], cells["position"]] = cells["value"]
+        cells = connection.sql(f"SELECT rank, position, value FROM ({query.cells}) JOIN ({ranked}) USING (id)")
+        for rank, position, value in (batch.columns for batch in cells.to_arrow_reader(262144)):
+            values[rank.to_numpy(), position.to_numpy()] = value.to_numpy()
     return values, pa.Table.from_batches(beside)
 
 

@@ -30,8 +30,9 @@ class Scaling:
 
     def apply(self, values: Floats) -> Floats:
         """Scale in place, a block at a time: a feature matrix can be too large to copy."""
-        for start in range(0, len(values), 65536):
-            block = values[start : start + 65536]
+        size = max(1, 65536 // values.shape[1])
+        for start in range(0, len(values), size):
+            block = values[start : start + size]
             if self.log:
                 block[:] = signed_log(block)
             if self.fills is not None:

@@ -12,10 +12,11 @@ from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score
 
 from kmexp.clustering.beta import auto_beta
 from kmexp.clustering.compiling import Floats, Labels
-from kmexp.clustering.distances import all_distances, distances_to_own_centre, sums_by_label
+from kmexp.clustering.distances import distances_to_own_centre, sums_by_label
 from kmexp.clustering.losses import BoundedLoss
 from kmexp.clustering.losses.base import weighted_means
 from kmexp.clustering.losses.squared import cluster_means
+from kmexp.clustering.panels import all_distances
 from kmexp.clustering.rows import Rows
 from kmexp.methods.estimator import Estimator
 from kmexp.methods.scores import SILHOUETTE_SAMPLE
@@ -33,7 +34,7 @@ class Slice:
     @cached_property
     def sample_distances(self) -> Floats:
         sample = self.rows.values[self.sample]
-        return all_distances(sample, sample)
+        return np.asarray(all_distances(sample, sample)[0], np.float64)
 
     @cached_property
     def true_centres(self) -> Floats:

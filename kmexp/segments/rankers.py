@@ -1,6 +1,6 @@
 """Ways to rank items for customers. Each sees only the history that it is given."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +9,9 @@ from numpy.typing import NDArray
 from kmexp.datasets.scaling import Floats
 
 POPULARITY = "popularity"
+_BLOCK = 2048  # customers at a time, since a number for each customer and item can take gigabytes
+
+Scores = Callable[[slice], Floats]  # for these customers: customer × item
 
 
 @dataclass(frozen=True)
@@ -16,45 +19,54 @@ class History:
     customers: list[str]
     items: list[str]
     bought: NDArray[np.bool_]  # customer × item
-    ratings: Floats  # the pool, with θ in place of what was not bought
     labels: NDArray[np.int64]  # −1 for a customer who is in no segment
-    k: int
+    shares: Floats  # segment × item, as from `segment_means`: how many of its customers bought it
+    ratings: Floats  # the same for the pool, with θ in place of what was not bought
 
-    def segment_means(self, values: NDArray[np.bool_] | Floats) -> Floats:
-        """Segment × item. A last row, the mean of everyone, serves the customers who are in no segment."""
-        groups = [values[self.labels == label] for label in range(self.k)]
-        return np.array([(group if len(group) else values).mean(axis=0) for group in (*groups, values)])
+
+def segment_means(values: NDArray[np.bool_] | Floats, labels: NDArray[np.int64], k: int) -> Floats:
+    """Segment × item. A last row, the mean of everyone, serves the customers who are in no segment."""
+    inside = np.vstack([labels == np.arange(k)[:, None], np.ones(len(labels), bool)])
+    inside[~inside.any(axis=1)] = True
+    sums = sum(inside[:, block].astype(float) @ values[block] for block in _blocks(len(values)))
+    means: Floats = sums / inside.sum(axis=1, keepdims=True)
+    return means
+
+
+def _blocks(count: int) -> Iterator[slice]:
+    return (slice(start, start + _BLOCK) for start in range(0, count, _BLOCK))
 
 
 @dataclass(frozen=True)
 class Ranker:
     summary: str
-    score: Callable[[History], Floats]
+    learn: Callable[[History], Scores]
 
 
-def _popularity(history: History) -> Floats:
-    return np.broadcast_to(history.bought.mean(axis=0), history.bought.shape)
+def _popularity(history: History) -> Scores:
+    return lambda _: history.shares[-1:]
 
 
-def _segment_share(history: History) -> Floats:
-    return history.segment_means(history.bought)[history.labels]
+def _segment_share(history: History) -> Scores:
+    return lambda customers: history.shares[history.labels[customers]]
 
 
-def _centres(history: History) -> Floats:
-    return history.segment_means(history.ratings)[history.labels]
+def _centres(history: History) -> Scores:
+    return lambda customers: history.ratings[history.labels[customers]]
 
 
-def _related_items(history: History) -> Floats:
+def _related_items(history: History) -> Scores:
     """A ridge regression of each item on all the others (Steck 2019, "Embarrassingly shallow autoencoders")."""
-    bought = history.bought.astype(float)
-    together = bought.T @ bought
+    together = np.zeros((len(history.items), len(history.items)))
+    for block in _blocks(len(history.bought)):
+        bought = history.bought[block].astype(np.float32)  # whose sums are exact at this size
+        together += bought.T @ bought
     # The penalty grows with the number of buyers of an average item, so that it means the same on any dataset.
     penalty = 4 * together.diagonal().mean() + 1
     inverse = np.linalg.inv(together + penalty * np.eye(len(together)))
     weights = -inverse / inverse.diagonal()
     np.fill_diagonal(weights, 0)
-    scores: Floats = bought @ weights
-    return scores
+    return lambda customers: history.bought[customers].astype(float) @ weights
 
 
 RANKERS = {
@@ -67,9 +79,13 @@ RANKERS = {
 
 def top_unbought(history: History, ranker: str, count: int) -> NDArray[np.int64]:
     """Each customer's best items among those not yet bought, padded with −1."""
-    scores, top = RANKERS[ranker].score(history), []
-    for start in range(0, len(scores), 4096):
-        bought = history.bought[start : start + 4096]
-        best = np.argsort(np.where(bought, np.inf, -scores[start : start + 4096]), axis=1, kind="stable")[:, :count]
-        top.append(np.where(np.take_along_axis(bought, best, axis=1), -1, best))
-    return np.vstack(top)
+    scores, count = RANKERS[ranker].learn(history), min(count, len(history.items))
+    top = np.empty((len(history.bought), count), np.int64)
+    for block in _blocks(len(top)):
+        left = np.where(history.bought[block], -np.inf, scores(block))
+        rows = np.arange(len(left))
+        for rank in range(count):  # far quicker than sorting every item, and ties go to the first
+            best = left.argmax(axis=1)
+            top[block, rank] = np.where(left[rows, best] > -np.inf, best, -1)
+            left[rows, best] = -np.inf
+    return top

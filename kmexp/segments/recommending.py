@@ -13,7 +13,7 @@ from kmexp.datasets.feature_sets import FEATURE_SETS
 from kmexp.datasets.features import FeatureTable, build_features, check_buildable
 from kmexp.datasets.overview import item_descriptions, purchases_since
 from kmexp.datasets.scaling import Floats, Theta
-from kmexp.segments.rankers import POPULARITY, RANKERS, History, top_unbought
+from kmexp.segments.rankers import POPULARITY, RANKERS, History, segment_means, top_unbought
 from kmexp.segments.recipe import Recipe, prepare
 from kmexp.segments.segmenting import Segmented, fit_segments
 
@@ -56,9 +56,9 @@ def history_of(dataset: Dataset, segmented: Segmented, theta: Theta, before: str
     pool = build_features(dataset, "pool", identified=True, before=before)
     customers = _ids(pool)
     labels = pd.Series(segmented.labels, _ids(segmented.table)).reindex(customers, fill_value=-1).to_numpy()
-    bought = pool.values != 0
-    ratings = pool.fit_scaling("none", theta).apply(pool.values)
-    return History(customers, pool.columns, bought, ratings, labels, len(segmented.model.centres))
+    bought, k = pool.values != 0, len(segmented.model.centres)
+    ratings = segment_means(pool.fit_scaling("none", theta).apply(pool.values), labels, k)
+    return History(customers, pool.columns, bought, labels, segment_means(bought, labels, k), ratings)
 
 
 def evaluate(dataset: Dataset, recipe: Recipe, k: int) -> Evaluation:
@@ -118,7 +118,7 @@ def _verdict(best: pd.Series, popular: float) -> str:
 
 def top_items(dataset: Dataset, history: History, names: list[str]) -> pd.DataFrame:
     """The items that most of each segment buys, and how that compares with all customers."""
-    shares = history.segment_means(history.bought)
+    shares = history.shares
     best = np.argsort(-shares[:-1], axis=1, kind="stable")[:, :TOP]
     segments, ranks = np.indices(best.shape).reshape(2, -1)
     items = best.ravel()

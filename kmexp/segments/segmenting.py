@@ -7,9 +7,9 @@ import numpy as np
 from kmexp.base.errors import InputError
 from kmexp.clustering.compiling import Labels
 from kmexp.clustering.distances import distances_to_own_centre
-from kmexp.clustering.loop import nearest_centres
 from kmexp.clustering.robust import outlier_radii
 from kmexp.clustering.rows import Rows
+from kmexp.clustering.searches.nearest import nearest_centres
 from kmexp.datasets.catalogue import Dataset
 from kmexp.datasets.feature_sets import FEATURE_SETS
 from kmexp.datasets.features import FeatureTable, build_features, rows_until_distinct

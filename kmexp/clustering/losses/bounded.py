@@ -5,15 +5,18 @@ from functools import partial
 
 import numpy as np
 
-from kmexp.clustering.compiling import TILE, Floats, Indices, Labels, kernel
-from kmexp.clustering.distances import nearest_members, quick_distance
+from kmexp.clustering import lanes
+from kmexp.clustering.compiling import TILE, Floats, Indices, Labels, inlined, kernel
+from kmexp.clustering.distances import leading_columns, nearest_members, quick_distance
 from kmexp.clustering.exponential import decay, weighted_sum
 from kmexp.clustering.losses.base import Loss, Step, Stepper, weighted_means
 from kmexp.clustering.rows import Rows
 from kmexp.clustering.searches.base import Search
-from kmexp.clustering.sums import MASS, add_chunks, add_row, empty_sums
+from kmexp.clustering.sums import MASS, add_chunks, add_row, empty_sums, sum_chunks
 from kmexp.clustering.threads import claim, threaded
 
+_TILE_VALUES = 3072  # rows are read twice, the second time from the first-level cache
+_FEW_SUMS = 512  # up to so many, rows take turns at four copies, so that none waits for the row before
 FAINT = 1e-200  # a cluster with less weight than this may have lost some to underflow
 
 
@@ -47,7 +50,7 @@ class BoundedLoss(Loss):
 
     def _step(self, search: Search, centres: Floats) -> Step:
         rows = search.rows
-        weigh = partial(_weighted_means, rows.values, rows.weights, search.labels, centres, self.beta, search.edges)
+        weigh = partial(_weighted_means, rows.values, rows.weights, search.labels, centres, self.beta)
         objective, inertia, means, faint = weigh(np.zeros(len(centres)))
         search.distance_count += rows.count
         if not faint:
@@ -64,11 +67,12 @@ def _plain_weights(squared: Floats, beta: float) -> Floats:
 
 
 def _weighted_means(
-    X: Floats, weights: Floats, labels: Labels, centres: Floats, beta: float, edges: Indices, shifts: Floats
+    X: Floats, weights: Floats, labels: Labels, centres: Floats, beta: float, shifts: Floats
 ) -> tuple[float, float, Floats, bool]:
-    sums = empty_sums(len(edges) - 1, len(centres), X.shape[1])
-    scores = np.empty((len(sums), 2))
-    _weigh_rows(len(sums), 5 * X.size + 40 * len(X), X, weights, labels, centres, beta, edges, shifts, sums, scores)
+    chunks = sum_chunks(len(X), len(centres))
+    sums = empty_sums(chunks * (4 if centres.size <= _FEW_SUMS else 1), *centres.shape)
+    scores = np.empty((chunks, 2))
+    _weigh_rows(chunks, 5 * X.size + 40 * len(X), X, weights, labels, centres, beta, shifts, sums, scores)
     return _finish(sums, scores, centres)
 
 
@@ -80,16 +84,17 @@ def _weigh_rows(
     labels: Labels,
     centres: Floats,
     beta: float,
-    edges: Indices,
     shifts: Floats,
     sums: Floats,
     scores: Floats,
 ) -> None:
+    copies = len(sums) // len(scores)
     chunk = claim(chunks)
     while chunk >= 0:
-        start, stop = edges[chunk], edges[chunk + 1]
+        start, stop = chunk * len(X) // len(scores), (chunk + 1) * len(X) // len(scores)
+        own = sums[chunk * copies : (chunk + 1) * copies]
         scores[chunk, 0], scores[chunk, 1] = _weigh_chunk(
-            X[start:stop], weights[start:stop], labels[start:stop], centres, beta, shifts, sums[chunk]
+            X[start:stop], weights[start:stop], labels[start:stop], centres, beta, shifts, own
         )
         chunk = claim(chunks)
 
@@ -98,14 +103,36 @@ def _weigh_rows(
 def _weigh_chunk(
     X: Floats, weights: Floats, labels: Labels, centres: Floats, beta: float, shifts: Floats, sums: Floats
 ) -> tuple[float, float]:
-    squared, exponents, pulls, losses = np.empty(TILE), np.empty(TILE), np.empty(TILE), np.empty(TILE)
+    scratch = np.empty(TILE), np.empty(TILE), np.empty(TILE), np.empty(TILE)
+    data, leading = (X, weights, labels, centres), leading_columns(X)
+    # Narrow rows get code of their own, with no loop over the columns.
+    if leading == 0:
+        return _weigh_tiles(data, beta, shifts, sums, scratch, 0)
+    if leading == 4:
+        return _weigh_tiles(data, beta, shifts, sums, scratch, 4)
+    if leading == 8:
+        return _weigh_tiles(data, beta, shifts, sums, scratch, 8)
+    return _weigh_tiles(data, beta, shifts, sums, scratch, leading)
+
+
+@inlined
+def _weigh_tiles(
+    data: tuple[Floats, Floats, Labels, Floats],
+    beta: float,
+    shifts: Floats,
+    sums: Floats,
+    scratch: tuple[Floats, Floats, Floats, Floats],
+    leading: int,
+) -> tuple[float, float]:
+    X, weights, labels, centres = data
+    squared, exponents, pulls, losses = scratch
     objective = inertia = 0.0
-    shifted = shifts.any()
-    for start in range(0, len(X), TILE):
-        own, counts = labels[start : start + TILE], weights[start : start + TILE]
+    shifted, tile = shifts.any(), max(16, min(TILE, _TILE_VALUES // X.shape[1] & -16))
+    for start in range(0, len(X), tile):
+        own, counts = labels[start : start + tile], weights[start : start + tile]
         size = len(own)
         for i in range(size):
-            squared[i] = quick_distance(X, start + i, centres, own[i])
+            squared[i] = quick_distance(X, start + i, centres, own[i], leading)
         for i in range(size):
             exponents[i] = beta * (squared[i] - shifts[own[i]] if shifted else squared[i])
         decay(exponents, size, pulls, losses)
@@ -114,7 +141,8 @@ def _weigh_chunk(
         for i in range(len(counts)):
             pulls[i] *= counts[i]
         for i in range(size):
-            add_row(sums, X, start + i, centres, own[i], pulls[i], False)
+            lanes.prefetch_row(X, start + tile + i)
+            add_row(sums, i & (len(sums) - 1), X, start + i, centres, own[i], pulls[i], False, leading)
     return objective, inertia
 
 

@@ -6,11 +6,11 @@ import numpy as np
 
 from kmexp.clustering import lanes
 from kmexp.clustering.compiling import Floats, Indices, Labels, kernel
-from kmexp.clustering.distances import chunk_edges, nearest_members
+from kmexp.clustering.distances import leading_columns, nearest_members
 from kmexp.clustering.losses.base import Loss, Step, Stepper
 from kmexp.clustering.rows import Rows
 from kmexp.clustering.searches.base import Search
-from kmexp.clustering.sums import MASS, SQUARES, add_chunks, add_row, empty_sums
+from kmexp.clustering.sums import MASS, SQUARES, add_chunks, add_row, empty_sums, sum_chunks
 from kmexp.clustering.threads import claim, threaded
 
 # A running sum that has fallen this far below its peak has lost four digits, and is taken afresh.
@@ -31,10 +31,7 @@ class SquaredLoss(Loss):
 
 def cluster_means(rows: Rows, centres: Floats, labels: Labels) -> Floats:
     """The mean of each cluster's rows, or its centre if it has none."""
-    no_moves = (labels[:0], labels[:0], np.empty(0, np.int64))
-    edges = chunk_edges(rows.count, max(512, 16 * len(centres)))
-    sums = _add_rows(rows.values, rows.weights, labels, centres, True, edges, *no_moves)
-    return _means(sums, centres, centres, np.zeros((len(centres), 2)))[1]
+    return _means(_sums_of(rows, labels, centres), centres, centres, np.zeros((len(centres), 2)))[1]
 
 
 class _RunningMeans:
@@ -45,39 +42,36 @@ class _RunningMeans:
         self._anchors: Floats | None = None
 
     def step(self, centres: Floats) -> Step:
+        search, rows = self._search, self._search.rows
         if self._anchors is None:
             self._anchors = centres.copy()
-            self._sums = self._add_rows(everything=True)
-            self._peaks = np.zeros((len(centres), 2))
-        else:
-            self._sums += self._add_rows(everything=False)
+            self._sums, self._peaks = _sums_of(rows, search.labels, centres), np.zeros((len(centres), 2))
+        elif moved := sum(search.moves.counts.tolist()):
+            _add_rows(self._sums, rows, search.labels, self._anchors, 2 * moved, search.edges, *search.moves)
         inertia, means, worn, has_empty = _means(self._sums, self._anchors, centres, self._peaks)
         if worn is not None:
-            X = self._search.rows.values
-            self._anchors[worn] = X[nearest_members(X, means, self._search.labels)[0][worn]]
-            self._sums[worn] = self._add_rows(everything=True)[worn]
+            self._anchors[worn] = rows.values[nearest_members(rows.values, means, search.labels)[0][worn]]
+            self._sums[0, worn] = _sums_of(rows, search.labels, self._anchors)[0, worn]
             self._peaks[worn] = 0
             inertia, means, _, has_empty = _means(self._sums, self._anchors, centres, self._peaks)
         return Step(inertia, inertia, means, has_empty)
 
-    def _add_rows(self, everything: bool) -> Floats:
-        search, rows = self._search, self._search.rows
-        assert self._anchors is not None
-        return _add_rows(
-            rows.values, rows.weights, search.labels, self._anchors, everything, search.edges, *search.moves
-        )
+
+def _sums_of(rows: Rows, labels: Labels, anchors: Floats) -> Floats:
+    sums, no_edges = empty_sums(1, *anchors.shape), np.empty(0, np.int64)
+    _add_rows(sums, rows, labels, anchors, rows.count, no_edges, labels[:0], labels[:0], no_edges)
+    return sums
 
 
-def _add_rows(
-    X: Floats, weights: Floats, labels: Labels, anchors: Floats, everything: bool, edges: Indices, *moves: Any
-) -> Floats:
-    """The sums of all rows, or the change in them from the last moves."""
-    partial = empty_sums(len(edges) - 1, len(anchors), X.shape[1])
-    operations = (len(X) if everything else 4 * moves[2].sum()) * (4 * X.shape[1] + 16)
-    _add_chunks_of_rows(len(partial), operations, partial, X, weights, labels, anchors, everything, edges, *moves)
-    totals = empty_sums(1, len(anchors) - 1, X.shape[1])[0]
-    add_chunks(partial, totals)
-    return totals
+def _add_rows(sums: Floats, rows: Rows, labels: Labels, anchors: Floats, additions: int, *moves: Any) -> None:
+    """Add the change from these moves or, if they have no edges, every row."""
+    chunks = sum_chunks(min(additions, rows.count), len(anchors))
+    partial = sums if chunks == 1 else empty_sums(chunks, *anchors.shape)
+    _add_chunks_of_rows(
+        chunks, additions * (4 * rows.width + 32), partial, rows.values, rows.weights, labels, anchors, *moves
+    )
+    if chunks > 1:
+        add_chunks(partial, sums[0])
 
 
 @threaded
@@ -88,26 +82,27 @@ def _add_chunks_of_rows(
     weights: Floats,
     labels: Labels,
     anchors: Floats,
-    everything: bool,
     edges: Indices,
     moved: Labels,
     sources: Labels,
     move_counts: Indices,
 ) -> None:
+    leading, parts = leading_columns(X), len(move_counts) // len(partial)
     chunk = claim(chunks)
     while chunk >= 0:
-        sums = partial[chunk]
-        if everything:
-            for row in range(edges[chunk], edges[chunk + 1]):
-                add_row(sums, X, row, anchors, labels[row], weights[row] if len(weights) else 1.0, True)
-        else:
-            stop = edges[chunk] + move_counts[chunk]
-            for at in range(edges[chunk], stop):
+        if not len(edges):
+            for row in range(chunk * len(X) // len(partial), (chunk + 1) * len(X) // len(partial)):
+                add_row(
+                    partial, chunk, X, row, anchors, labels[row], weights[row] if len(weights) else 1.0, True, leading
+                )
+        for part in range(chunk * parts, (chunk + 1) * parts):
+            stop = edges[part] + move_counts[part]
+            for at in range(edges[part], stop):
                 lanes.prefetch_row(X, moved[min(at + _LOOK_AHEAD, stop - 1)])
                 row = moved[at]
                 weight = weights[row] if len(weights) else 1.0
-                add_row(sums, X, row, anchors, sources[at], -weight, True)
-                add_row(sums, X, row, anchors, labels[row], weight, True)
+                add_row(partial, chunk, X, row, anchors, sources[at], -weight, True, leading)
+                add_row(partial, chunk, X, row, anchors, labels[row], weight, True, leading)
         chunk = claim(chunks)
 
 
@@ -117,11 +112,11 @@ def _means(sums: Floats, anchors: Floats, centres: Floats, peaks: Floats) -> tup
     means, worn = centres.copy(), np.zeros(len(centres), np.bool_)
     inertia, has_empty = 0.0, False
     for cluster in range(len(centres)):
-        mass, squares = sums[cluster, MASS], sums[cluster, SQUARES:MASS].sum()
+        mass, squares = sums[0, cluster, MASS], sums[0, cluster, SQUARES:MASS].sum()
         scatter, displacement = squares, 0.0
         if mass > 0:
             for column in range(centres.shape[1]):
-                offset = sums[cluster, column] / mass
+                offset = sums[0, cluster, column] / mass
                 means[cluster, column] = anchors[cluster, column] + offset
                 scatter -= mass * offset**2
                 displacement += mass * (centres[cluster, column] - anchors[cluster, column] - offset) ** 2

@@ -25,8 +25,7 @@ class Search(ABC):
 
     def __init__(self, rows: Rows, k: int) -> None:
         self.rows = rows
-        # Each chunk has its own k sums, so a chunk must hold many more rows than that.
-        self.edges = chunk_edges(rows.count, max(512, 16 * k))
+        self.edges = chunk_edges(rows.count, 128 if rows.width * k > 512 else 512)
         self.labels = np.zeros(rows.count, np.int32)
         self.moves = Moves(np.empty_like(self.labels), np.empty_like(self.labels), np.zeros(len(self.edges) - 1, int))
         self.previous: Floats | None = None

@@ -1,6 +1,6 @@
 """The two nearest centres of each row in single precision, with a bound on the rounding error.
 
-Eight centres sit in the lanes of a vector and eight rows are measured against them at once. Each squared distance
+A block of centres sits in the lanes of a vector and eight rows are measured against them at once. Each squared distance
 carries its centre's index in its lowest bits, so that an integer minimum finds the distance and the label together.
 """
 
@@ -9,59 +9,51 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from kmexp.clustering import lanes
-from kmexp.clustering.compiling import Floats, Singles, inlined, kernel
+from kmexp.clustering.compiling import Floats, Reals, Singles, inlined, kernel
+from kmexp.clustering.distances import exact_distance
+from kmexp.clustering.lanes import SINGLES
+from kmexp.clustering.panels import fill_blocks, measure_eight
 
 Unsigned = np.typing.NDArray[np.uint32]
-Layout = tuple[Singles, Singles, Unsigned, Singles, np.uint32]  # the fields of a Panel
+
+SLACK = 8 + SINGLES  # entries by which ranking may overshoot the end of a list
 
 _EPSILON = 2.0**-23
+_EVERY_LANE = np.uint64(2**SINGLES - 1)
 _FAR = np.float32(1e30).view(np.uint32)  # stands in for a second distance that overflowed or does not exist
 
 
 class Panel(NamedTuple):
-    """The centres as the ranking reads them, padded to blocks of eight."""
+    """The centres as the ranking reads them, padded to whole blocks."""
 
     coordinates: Singles  # block × column × lane
     handicaps: Singles  # 0 for a centre and infinity for padding
     tags: Unsigned
     errors: Singles  # the part of a gap's error that comes from rounding coordinates near each centre
     tag_mask: np.uint32
+    error: np.float32  # of a distance, relative to it
 
 
 @kernel
-def lay_out(centres: Floats, origin: Floats, scale: float) -> Layout:
+def lay_out(centres: Floats, origin: Floats, scale: float) -> Panel:
     k, width = centres.shape
-    padded = (k + 7) & -8
-    coordinates = np.zeros((padded // 8, width, 8), np.float32)
+    padded = (k + SINGLES - 1) & -SINGLES
+    coordinates = np.zeros((padded // SINGLES, width, SINGLES), np.float32)
     handicaps, errors = np.full(padded, np.inf, np.float32), np.full(padded, np.inf, np.float32)
+    fill_blocks(centres, origin, scale, 0, len(coordinates), coordinates)
     for centre in range(k):
         squared_norm = 0.0
         for column in range(width):
             value = (centres[centre, column] - origin[column]) * scale
-            coordinates[centre // 8, column, centre % 8] = value
             squared_norm += value * value
         handicaps[centre] = 0
         errors[centre] = 4 * _EPSILON * np.sqrt(squared_norm) + 1e-15  # the constant covers underflow
     tag_mask = 7
     while tag_mask < padded - 1:
         tag_mask = 2 * tag_mask + 1
-    return coordinates, handicaps, np.arange(padded).astype(np.uint32), errors, np.uint32(tag_mask)
-
-
-@inlined
-def _add_square(total: Any, singles: Singles, index: int, coordinates: Any) -> Any:
-    difference = lanes.load_repeated(singles, index) - coordinates
-    return lanes.multiply_add(difference, difference, total)
-
-
-@inlined
-def _add_squares(totals: Any, singles: Singles, starts: Any, column: int, coordinates: Any) -> Any:
-    return (
-        _add_square(totals[0], singles, starts[0] + column, coordinates),
-        _add_square(totals[1], singles, starts[1] + column, coordinates),
-        _add_square(totals[2], singles, starts[2] + column, coordinates),
-        _add_square(totals[3], singles, starts[3] + column, coordinates),
-    )
+    # The tag and half a unit per column, both halved by the root, and the rounding of the coordinates.
+    error = np.float32((0.6 * tag_mask + 0.3 * width + 16) * _EPSILON)
+    return Panel(coordinates, handicaps, np.arange(padded).astype(np.uint32), errors, np.uint32(tag_mask), error)
 
 
 @inlined
@@ -88,45 +80,91 @@ def _fold(a: Any, b: Any) -> Any:
 
 
 @inlined
+def _fold_fours(a: Any, b: Any) -> Any:
+    even = lanes.even_fours(a[0], b[0]), lanes.even_fours(a[1], b[1])
+    return _merge(even, (lanes.odd_fours(a[0], b[0]), lanes.odd_fours(a[1], b[1])))
+
+
+@inlined
 def _starts(rows: Unsigned, i: int, width: int) -> Any:
     return rows[i] * width, rows[i + 1] * width, rows[i + 2] * width, rows[i + 3] * width
 
 
 @kernel
-def rank_rows(singles: Singles, rows: Unsigned, count: int, panel: Panel, nearest: Unsigned, second: Unsigned) -> None:
-    """Tagged squared distances to the two nearest centres. Reads and writes up to seven entries past `count`."""
+def rank_rows(
+    singles: Singles,
+    rows: Unsigned,
+    count: int,
+    panel: Panel,
+    first: int,
+    last: int,
+    nearest: Unsigned,
+    second: Unsigned,
+) -> None:
+    """Tagged squared distances to the two nearest centres in a range of blocks. It works in whole eights of rows."""
     width = singles.shape[1]
     keep, nothing = lanes.repeat(np.uint32(~panel.tag_mask)), lanes.repeat(np.uint32(0xFFFFFFFF))
     none = (nothing, nothing)
     for i in range(0, count, 8):
-        starts_a, starts_b = _starts(rows, i, width), _starts(rows, i + 4, width)
+        starts = _starts(rows, i, width), _starts(rows, i + 4, width)
         tops_a = tops_b = (none, none, none, none)
-        for block in range(len(panel.coordinates)):
-            handicap = lanes.load(panel.handicaps, 8 * block)
-            totals_a = totals_b = (handicap, handicap, handicap, handicap)
-            for column in range(width):
-                coordinates = lanes.load(panel.coordinates, 8 * (block * width + column))
-                totals_a = _add_squares(totals_a, singles, starts_a, column, coordinates)
-                totals_b = _add_squares(totals_b, singles, starts_b, column, coordinates)
-            tags = lanes.load(panel.tags, 8 * block)
+        for block in range(first, last):
+            handicap = lanes.load(panel.handicaps, SINGLES * block)
+            totals_a, totals_b = measure_eight(singles, starts, panel.coordinates, block, handicap)
+            tags = lanes.load(panel.tags, SINGLES * block)
             tops_a, tops_b = _keep_nearest(tops_a, totals_a, keep, tags), _keep_nearest(tops_b, totals_b, keep, tags)
         a = _fold(_fold(tops_a[0], tops_a[1]), _fold(tops_a[2], tops_a[3]))
         b = _fold(_fold(tops_b[0], tops_b[1]), _fold(tops_b[2], tops_b[3]))
-        low = lanes.low_halves(a[0], b[0]), lanes.low_halves(a[1], b[1])
-        high = lanes.high_halves(a[0], b[0]), lanes.high_halves(a[1], b[1])
-        best, runner_up = _merge(low, high)
-        lanes.store(nearest, i, best)
-        lanes.store(second, i, runner_up)
+        tops = _fold_fours(a, b)
+        if SINGLES == 16:
+            tops = _fold_fours(tops, tops)
+        lanes.store(nearest, i, tops[0])
+        lanes.store(second, i, tops[1])
+
+
+@inlined
+def at_least(tagged: int, panel: Panel) -> np.float32:
+    """A lower bound on a tagged distance, before `panel.errors`."""
+    root: np.float32 = np.sqrt(np.uint32(min(tagged, _FAR)).view(np.float32))
+    return root * (np.float32(1) - panel.error)
+
+
+@inlined
+def at_most(tagged: int, panel: Panel) -> np.float32:
+    root: np.float32 = np.sqrt(np.uint32(tagged).view(np.float32))
+    return root * (np.float32(1) + panel.error)
 
 
 @kernel
-def measure_gaps(nearest: Unsigned, second: Unsigned, count: int, panel: Panel, width: int, gaps: Singles) -> None:
-    """A lower bound on the gap between the two distances, before `panel.errors`. Leaves the labels in `nearest`."""
-    # Relative error of a distance: its tag, one rounding per column, and the rounding of its coordinates.
-    error = (panel.tag_mask + width + 16) * _EPSILON
-    shrink, grow = np.float32(1 - error), np.float32(1 + error)
+def measure_gaps(nearest: Unsigned, second: Unsigned, count: int, panel: Panel, gaps: Singles) -> None:
     for i in range(count):
-        near = np.uint32(nearest[i]).view(np.float32)
-        far = np.uint32(min(second[i], _FAR)).view(np.float32)
-        gaps[i] = np.sqrt(far) * shrink - np.sqrt(near) * grow
-        nearest[i] &= panel.tag_mask
+        gaps[i] = at_least(second[i], panel) - at_most(nearest[i], panel)
+
+
+@kernel
+def close_call(X: Reals, row: int, centres: Floats, singles: Singles, place: int, panel: Panel, reach: float) -> int:
+    """The nearest centre in double precision, among those that single precision cannot put beyond `reach`."""
+    limit = (reach / (1 - panel.error)) ** 2 * (1 + 4 * _EPSILON)
+    within = lanes.repeat(np.float32(limit))
+    best, nearest = np.inf, 0
+    for block in range(len(panel.coordinates)):
+        rivals = lanes.at_most(_measure_one(singles, place, panel, block), within) if limit < 1e29 else _EVERY_LANE
+        while rivals:
+            centre = SINGLES * block + np.int64(lanes.lowest_bit(rivals))
+            squared = exact_distance(X, row, centres, centre) if centre < len(centres) else np.inf
+            if squared < best:
+                best, nearest = squared, centre
+            rivals &= rivals - np.uint64(1)
+    return nearest
+
+
+@inlined
+def _measure_one(singles: Singles, place: int, panel: Panel, block: int) -> Any:
+    """In two sums that take turns, since each addition has to wait for the one before."""
+    width = singles.shape[1]
+    one = other = lanes.zeros_like(singles)
+    for column in range(width):
+        ours = lanes.load_repeated(singles, place * width + column)
+        difference = ours - lanes.load(panel.coordinates, SINGLES * (block * width + column))
+        one, other = other, lanes.multiply_add(difference, difference, one)
+    return one + other

@@ -10,41 +10,53 @@ import numpy as np
 
 from kmexp.clustering import lanes
 from kmexp.clustering.compiling import TILE, Floats, Indices, Labels, Singles, kernel
-from kmexp.clustering.distances import centre_shifts, exact_nearest
+from kmexp.clustering.distances import centre_shifts, read_only
 from kmexp.clustering.rows import Rows
 from kmexp.clustering.searches.base import Search
-from kmexp.clustering.searches.ranking import Layout, Panel, Unsigned, lay_out, measure_gaps, rank_rows
+from kmexp.clustering.searches.ranking import SLACK, Unsigned, at_most, close_call, lay_out, measure_gaps, rank_rows
 from kmexp.clustering.threads import claim, threaded
 
-_ROUND_DOWN = np.float32(1 - 2.0**-21)
+ROUND_DOWN = np.float32(1 - 2.0**-21)
+
+Screen = tuple[Singles, Floats, float]  # the rows in single precision, with their origin and scale
+State = tuple[Singles, Labels, Labels, Labels, Indices]  # expiry, labels, and the Moves
 
 
-class DriftSearch(Search):
+class ScreenedSearch(Search):
+    _made: Screen | None = None
+
+    def _screen(self, centres: Floats) -> Screen:
+        """Doubles are copied relative to a typical centre and in units of the spread, where singles are most precise."""
+        X = self.rows.values
+        if self._made is None and X.dtype == np.float32:
+            self._made = X, np.zeros(X.shape[1]), 1.0
+        elif self._made is None:
+            origin, scale = np.sort(centres, axis=0)[len(centres) // 2], 1 / self.rows.spread
+            singles = np.empty(X.shape, np.float32)
+            _narrow_rows(len(self.edges) - 1, 4 * X.size, X, origin, scale, self.edges, singles)
+            self._made = read_only(singles), origin, scale
+        return self._made
+
+
+class DriftSearch(ScreenedSearch):
     """Rescans only the rows whose expiry has passed."""
 
     def __init__(self, rows: Rows, k: int) -> None:
         super().__init__(rows, k)
-        self._singles = np.empty(rows.values.shape, np.float32)
-        self._expiry = np.empty(rows.count, np.float32)
+        self._state = (np.empty(rows.count, np.float32), self.labels, *self.moves)
         self._drift, self._scanned = np.zeros(k), rows.count
-        self._origin: Floats | None = None
+        self._scans = np.zeros(len(self.edges) - 1, np.int64)
 
     def _assign(self, centres: Floats) -> None:
-        # Singles are kept relative to a typical centre and in units of the spread, where they are most precise.
-        scale = 1 / self.rows.spread
-        if narrow := self._origin is None:  # the first pass also makes the single-precision copy
-            self._origin = np.sort(centres, axis=0)[len(centres) // 2]
-        previous = self._remembered()
-        frame = (self._origin, scale, narrow)
-        state = (self._singles, self._expiry, self.labels, *self.moves)
-        scan_all = previous is None
+        is_first, previous = self._made is None, self._remembered()
+        screen = self._screen(centres)
         if previous is not None:
-            _add_drift(self._drift, previous, centres, scale)
-        X, scans = self.rows.values, np.zeros(len(self.edges) - 1, np.int64)
+            _add_drift(self._drift, previous, centres, screen[2])
+        X, scans, kind = self.rows.values, self._scans, (is_first, previous is None)
         # About as many rows will be due as in the last pass.
-        operations = 4 * len(X) + self._scanned * (len(centres) + 8) * (X.shape[1] + 4) / 2
-        _assign_rows(len(scans), operations, X, centres, frame, state, self._drift, scan_all, self.edges, scans)
-        self._scanned = int(scans.sum())
+        operations = 4 * len(X) + self._scanned * (len(centres) + 32) * (X.shape[1] + 8) / 4
+        _assign_rows(len(scans), operations, X, centres, screen, self._state, self._drift, kind, self.edges, scans)
+        self._scanned = sum(scans.tolist())
         self.distance_count += self._scanned * len(centres)
 
     def _remembered(self) -> Floats | None:
@@ -56,10 +68,6 @@ class BruteSearch(DriftSearch):
 
     def _remembered(self) -> None:
         return None
-
-
-Frame = tuple[Floats, float, bool]  # origin, scale, and whether this is the first pass
-State = tuple[Singles, Singles, Labels, Labels, Labels, Indices]  # singles, expiry, labels, and the Moves
 
 
 @kernel
@@ -78,74 +86,64 @@ def _assign_rows(
     chunks: Indices,
     X: Floats,
     centres: Floats,
-    frame: Frame,
+    screen: Screen,
     state: State,
     drift: Floats,
-    scan_all: bool,
+    kind: tuple[bool, bool],
     edges: Indices,
     scans: Indices,
 ) -> None:
-    layout = lay_out(centres, frame[0], frame[1])
-    chunk = claim(chunks)
-    while chunk >= 0:
-        scans[chunk] = _assign_chunk(X, centres, frame, state, drift, scan_all, layout, edges, chunk)
-        chunk = claim(chunks)
-
-
-@kernel
-def _assign_chunk(
-    X: Floats,
-    centres: Floats,
-    frame: Frame,
-    state: State,
-    drift: Floats,
-    scan_all: bool,
-    layout: Layout,
-    edges: Indices,
-    chunk: int,
-) -> int:
-    origin, scale, narrow = frame
-    panel = Panel(*layout)
-    singles, expiry, labels, moved, sources, move_counts = state
-    due = np.zeros(TILE + 64 + 8, np.uint32)  # collecting overshoots by a block, and ranking by a vector
+    """`kind` says whether this is the first pass, and whether every row is due."""
+    singles, panel = screen[0], lay_out(centres, screen[1], screen[2])
+    (expiry, labels, moved, sources, move_counts), (is_first, scan_all) = state, kind
+    due = np.zeros(TILE + 64 + SLACK, np.uint32)  # collecting overshoots by up to 64 rows
     nearest, second, gaps = np.empty(len(due), np.uint32), np.empty(len(due), np.uint32), np.empty(len(due), np.float32)
     drift32 = np.zeros(len(panel.tags), np.float32)
     for centre in range(len(drift)):
         drift32[centre] = drift[centre]
-    position, stop = edges[chunk], edges[chunk + 1]
-    at, scans = np.uint64(position), 0
-    while position < stop:
-        if scan_all:
-            count = min(TILE, stop - position)
-            for i in range(count):
-                due[i] = position + i
-            if narrow:
-                _narrow(X[position : position + count], origin, scale, singles[position : position + count])
-            position += count
-        else:
-            count, position = _collect_due(singles, expiry, labels, drift32, position, stop, due)
-        rank_rows(singles, due, count, panel, nearest, second)
-        measure_gaps(nearest, second, count, panel, X.shape[1], gaps)
-        scans += count
-        for i in range(count):
-            row, label = due[i], nearest[i]
-            gap = gaps[i] - panel.errors[label]
-            if gap > 0:
-                expiry[row] = (gap + drift32[label]) * _ROUND_DOWN
+    chunk = claim(chunks)
+    while chunk >= 0:
+        position, stop = edges[chunk], edges[chunk + 1]
+        at, scanned = np.uint64(position), 0
+        while position < stop:
+            if scan_all:
+                count = min(TILE, stop - position)
+                for i in range(count):
+                    due[i] = position + i
+                position += count
             else:
-                label, expiry[row] = np.uint32(exact_nearest(X, row, centres)), -1
-                scans += 1
-            if narrow:
-                labels[row] = label
-            elif labels[row] != label:
-                moved[at], sources[at], labels[row] = row, labels[row], label
-                at += np.uint64(1)
-    move_counts[chunk] = np.int64(at) - edges[chunk]
-    return scans
+                count, position = _collect_due(singles, expiry, labels, drift32, position, stop, due)
+            rank_rows(singles, due, count, panel, 0, len(panel.coordinates), nearest, second)
+            measure_gaps(nearest, second, count, panel, gaps)
+            scanned += count
+            for i in range(count):
+                row, label = due[i], np.uint32(nearest[i] & panel.tag_mask)
+                gap = gaps[i] - panel.errors[label]
+                if gap > 0:
+                    expiry[row] = (gap + drift32[label]) * ROUND_DOWN
+                else:
+                    reach = at_most(nearest[i], panel) + panel.errors[label]
+                    label = np.uint32(close_call(X, np.int64(row), centres, singles, np.int64(row), panel, reach))
+                    expiry[row] = -1
+                    scanned += 1
+                # Written in any case and kept if it is a move, since a branch would be mispredicted.
+                before = labels[row]
+                moved[at], sources[at], labels[row] = row, before, label
+                at += np.uint64((before != label) & (not is_first))
+        move_counts[chunk], scans[chunk] = np.int64(at) - edges[chunk], scanned
+        chunk = claim(chunks)
+
+
+@threaded
+def _narrow_rows(chunks: Indices, X: Floats, origin: Floats, scale: float, edges: Indices, singles: Singles) -> None:
+    chunk = claim(chunks)
+    while chunk >= 0:
+        narrow(X[edges[chunk] : edges[chunk + 1]], origin, scale, singles[edges[chunk] :])
+        chunk = claim(chunks)
 
 
 @kernel
-def _narrow(X: Floats, origin: Floats, scale: float, singles: Singles) -> None:
+def narrow(X: Floats, origin: Floats, scale: float, singles: Singles) -> None:
     for row in range(len(X)):
         for column in range(X.shape[1]):
             singles[row, column] = (X[row, column] - origin[column]) * scale
@@ -163,12 +161,12 @@ def _collect_due(
         if size < 64:
             for i in range(size):
                 expired |= np.uint64(expiry[start + i] <= drift[labels[start + i]]) << np.uint64(i)
-        elif len(drift) == 8:
-            for i in range(0, 64, 8):
+        elif len(drift) == lanes.SINGLES:
+            for i in range(0, 64, lanes.SINGLES):
                 own_drift = lanes.permute(lanes.load(drift, 0), lanes.load(labels, start + i))
                 expired |= lanes.at_most(lanes.load(expiry, start + i), own_drift) << np.uint64(i)
         else:
-            for i in range(0, 64, 8):
+            for i in range(0, 64, lanes.SINGLES):
                 own_drift = lanes.look_up(drift, lanes.load(labels, start + i))
                 expired |= lanes.at_most(lanes.load(expiry, start + i), own_drift) << np.uint64(i)
         while expired:

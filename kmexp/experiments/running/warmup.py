@@ -4,6 +4,7 @@ import numpy as np
 
 from kmexp.clustering.estimators import ExpKMeans
 from kmexp.clustering.rows import Rows
+from kmexp.clustering.searches import MANY_CENTRES, WIDE
 from kmexp.experiments.design.spec import Spec
 from kmexp.methods.clusterings import Clustering, Outcome, Slice
 from kmexp.methods.estimator import Request
@@ -20,6 +21,8 @@ def warm_up(spec: Spec) -> None:
         for search in dict.fromkeys([*searches, "plain"]):
             request = Request(rows, 3, 0, "grow" if grows else "random", settings={"search": search, "max_iter": 3})
             algorithm.fit(algorithm.build(request), rows.values)
+    if max(spec.k) >= MANY_CENTRES:
+        ExpKMeans(MANY_CENTRES, "random", 1, 2).fit_centres(np.tile(rows.values[: 2 * MANY_CENTRES], WIDE))
     Outcome(Slice(rows.values[:4]), Clustering(np.zeros((2, 3)), np.array([0, 0, 1, 1], np.int32))).silhouette()
     # A centre that no row is near takes the rare paths: underflow, and re-seeding an empty cluster.
     for search in searches:
