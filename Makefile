@@ -20,6 +20,7 @@ lint: .venv/.installed-dev
 
 bench: .venv/.installed
 	$(BIN)/python -m benchmarks.speed
+	$(BIN)/python -m benchmarks.wide
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

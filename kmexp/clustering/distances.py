@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from kmexp.clustering import lanes
-from kmexp.clustering.compiling import Floats, Indices, Labels, Reals, inlined, kernel
+from kmexp.clustering.compiling import Floats, Indices, Labels, Reals, Singles, inlined, kernel
 from kmexp.clustering.threads import claim, threaded
 
 
@@ -29,7 +29,7 @@ def chunk_edges(count: int, smallest: int = 512) -> Indices:
 
 
 @inlined
-def exact_distance(X: Floats, row: int, centres: Floats, centre: int) -> float:
+def exact_distance(X: Reals, row: int, centres: Floats, centre: int) -> float:
     """‖x − c‖², summed in column order. This one sum decides every near tie, whichever search found it."""
     total = 0.0
     for column in range(X.shape[1]):
@@ -119,15 +119,32 @@ def nearest_members(X: Floats, centres: Floats, labels: Labels) -> tuple[Indices
     return rows, smallest
 
 
-@kernel
-def sums_by_label(distances: Floats, labels: Indices, k: int) -> Floats:
+def sums_by_label(distances: Singles, labels: Indices, k: int) -> Floats:
     """Cluster × row: the sum of the distances from a cluster's rows to each row."""
     totals = np.zeros((k, len(distances)))
-    for row in range(len(distances)):
-        own, added = totals[labels[row]], distances[row]
-        for other in range(len(added)):
-            own[other] += added[other]
+    _sums_by_label(k, distances.size, distances, labels, totals)
     return totals
+
+
+@threaded
+def _sums_by_label(clusters: Indices, distances: Singles, labels: Indices, totals: Floats) -> None:
+    cluster = claim(clusters)
+    while cluster >= 0:
+        members, own = np.flatnonzero(labels == cluster), totals[cluster]
+        whole = len(members) & -4
+        for i in range(0, whole, 4):
+            a, b, c, d = (
+                distances[members[i]],
+                distances[members[i + 1]],
+                distances[members[i + 2]],
+                distances[members[i + 3]],
+            )
+            for other in range(len(own)):
+                own[other] += (a[other] + b[other]) + (c[other] + d[other])
+        for row in members[whole:]:
+            for other in range(len(own)):
+                own[other] += distances[row, other]
+        cluster = claim(clusters)
 
 
 @kernel

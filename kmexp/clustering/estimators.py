@@ -69,10 +69,11 @@ class _CentreModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMix
     def transform(self, X: ArrayLike) -> Reals:
         """The Euclidean distance from each row to every centre."""
         rows = self._rows(X)
-        distances, is_finite = all_distances(rows.values, self._centres(rows))
-        if not is_finite:
+        centres = self._centres(rows)
+        distances, is_finite = all_distances(rows.values, centres)
+        if not is_finite or max(centres.max(), -centres.min()) < 1e-10:  # squares can leave the range of singles
             rows.check_finite()
-            distances = all_distances(rows.values.astype(np.float64), self._centres(rows))[0].astype(distances.dtype)
+            distances = all_distances(rows.values.astype(np.float64), centres)[0].astype(distances.dtype)
         return distances
 
     def score(self, X: ArrayLike, y: None = None, sample_weight: ArrayLike | None = None) -> float:
@@ -166,7 +167,7 @@ class KMeans(_CentreModel):
         for run in self._runs(rows, loss, Settings(self.max_iter, self.tol, search)):
             if self.verbose:
                 _print_run(run)
-            if best is None or run.objective < best.objective:
+            if best is None or run.objective < best.objective * (1 - 1e-10):  # rounding must not pick among equals
                 best = run
         assert best is not None
         return best, loss

@@ -14,7 +14,7 @@ _GOLDEN_RATIO = (5**0.5 - 1) / 2
 
 
 class Rows:
-    """A finite matrix of singles or doubles, with positive row weights. An empty `weights` means that every row counts once."""
+    """A finite matrix of singles or doubles, with positive row weights. With empty `weights`, each row counts once."""
 
     def __init__(self, values: Reals, weights: Floats | None = None) -> None:
         self.values = read_only(values)

@@ -121,7 +121,8 @@ class _Team:
     def share(self, work: Callable[[Indices], None], chunks: int, most_helpers: int) -> None:
         helpers = min(chunks - 1, most_helpers, thread_count() - 1)
         if helpers < 1 or not self._taken.acquire(blocking=False):
-            return work(np.array([chunks]))
+            work(np.array([chunks]))
+            return
         with contextlib.ExitStack() as closing:
             closing.callback(self._taken.release)
             self._counter[:] = chunks

@@ -11,7 +11,7 @@ from scipy.spatial.distance import cdist
 from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score
 
 from kmexp.clustering.beta import auto_beta
-from kmexp.clustering.compiling import Floats, Labels
+from kmexp.clustering.compiling import Floats, Labels, Singles
 from kmexp.clustering.distances import distances_to_own_centre, sums_by_label
 from kmexp.clustering.losses import BoundedLoss
 from kmexp.clustering.losses.base import weighted_means
@@ -32,9 +32,11 @@ class Slice:
         self.sample = np.sort(np.random.default_rng([seed, len(values)]).choice(len(values), size, replace=False))
 
     @cached_property
-    def sample_distances(self) -> Floats:
-        sample = self.rows.values[self.sample]
-        return np.asarray(all_distances(sample, sample)[0], np.float64)
+    def sample_distances(self) -> Singles:
+        """In any unit, and as singles, which fit in the cache."""
+        sample = self.rows.values[self.sample] - self.rows.median
+        sample = (sample * (1e15 / (np.abs(sample).max() or 1))).astype(np.float32)
+        return np.asarray(all_distances(sample, sample)[0], np.float32)
 
     @cached_property
     def true_centres(self) -> Floats:

@@ -1,3 +1,5 @@
+from unittest.mock import patch
+
 import numpy as np
 import pytest
 from hypothesis import assume, given, settings
@@ -7,6 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from kmexp import ExpKMeans, KMeans, RobustKMeans
 from kmexp.clustering import threads
 from kmexp.clustering.searches import SEARCHES, elkan
+from kmexp.clustering.searches.blocks import BlockSearch
 
 LOSSES = st.sampled_from([KMeans, ExpKMeans])
 STARTS = st.sampled_from(["random", "k-means++", "hierarchical", "grow"])
@@ -43,6 +46,43 @@ def test_all_searches_give_the_nearest_centre_with_ties_to_the_lower_index(data,
     for other in others:
         assert_array_equal(other.labels_, first.labels_)
         assert_array_equal(other.cluster_centers_, first.cluster_centers_)
+
+
+@st.composite
+def large_shapes(draw):
+    """Wide rows and many centres, in either precision, with ties, a far offset or a far row."""
+    rng = np.random.default_rng(draw(SEEDS))
+    shape = draw(st.sampled_from([400, 1100])), draw(st.sampled_from([2, 7, 33, 130, 401]))
+    blobs = rng.normal(size=shape) + 3 * rng.normal(size=(9, shape[1]))[rng.integers(9, size=shape[0])]
+    X = draw(st.sampled_from([blobs, rng.integers(0, 3, shape) / 10, rng.standard_cauchy(shape)]))
+    X = X * draw(st.sampled_from([1.0, 1e-24, 1e22])) + draw(st.sampled_from([0, 0, 1e4]))
+    X = X.astype(draw(st.sampled_from([np.float32, np.float64])))
+    return X, min(draw(st.sampled_from([3, 16, 17, 100, 300])), len(np.unique(X, axis=0)))
+
+
+def brute_force(X, centres):
+    X, centres = X.astype(float), centres.astype(float)
+    return sum((X[:, None, column] - centres[:, column]) ** 2 for column in range(X.shape[1]))
+
+
+@settings(max_examples=60)
+@given(large_shapes(), LOSSES, SEEDS)
+def test_every_search_and_call_matches_a_brute_force_in_doubles_on_large_shapes(data, estimator, seed):
+    X, k = data
+    with patch.dict(SEARCHES, blocks=BlockSearch):
+        models = {name: estimator(k, algorithm=name, random_state=seed, max_iter=6).fit(X) for name in SEARCHES}
+    first = models["auto"]
+    for name, model in models.items():
+        if name in ("auto", "plain"):
+            assert_array_equal(model.labels_, brute_force(X, model.cluster_centers_).argmin(axis=1))
+        else:
+            assert_array_equal(model.labels_, first.labels_)
+            assert_array_equal(model.cluster_centers_, first.cluster_centers_)
+    assert_array_equal(first.predict(X), first.labels_)
+    distances = first.transform(X)
+    assert first.cluster_centers_.dtype == distances.dtype == X.dtype
+    expected = np.sqrt(brute_force(X, first.cluster_centers_))
+    assert_allclose(distances, expected, rtol=1e-4 if X.dtype == np.float32 else 1e-12)
 
 
 @given(awkward_rows(), LOSSES, STARTS, SEEDS)

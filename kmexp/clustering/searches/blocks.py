@@ -4,6 +4,8 @@ A row is measured only against the blocks that could now hold a nearer centre (a
 k-means"). As in the drift search, bounds are stored with the drift so far, and so need no write when they are skipped.
 """
 
+from typing import Any
+
 import numpy as np
 
 from kmexp.clustering import lanes
@@ -145,7 +147,7 @@ def _renew_lower_bounds(
 @inlined
 def _decide(
     X: Floats, centres: Floats, singles: Singles, panel: Panel, bounds: Bounds, row: int, best: int, second: int
-) -> int:
+) -> Any:
     upper, lower, drift, _ = bounds
     label = best & panel.tag_mask
     reach = at_most(best, panel) + panel.errors[label]

@@ -123,7 +123,7 @@ def rank_rows(
 
 
 @inlined
-def at_least(tagged: int, panel: Panel) -> np.float32:
+def at_least(tagged: Any, panel: Panel) -> np.float32:
     """A lower bound on a tagged distance, before `panel.errors`."""
     root: np.float32 = np.sqrt(np.uint32(min(tagged, _FAR)).view(np.float32))
     return root * (np.float32(1) - panel.error)
@@ -150,7 +150,7 @@ def close_call(X: Reals, row: int, centres: Floats, singles: Singles, place: int
     for block in range(len(panel.coordinates)):
         rivals = lanes.at_most(_measure_one(singles, place, panel, block), within) if limit < 1e29 else _EVERY_LANE
         while rivals:
-            centre = SINGLES * block + np.int64(lanes.lowest_bit(rivals))
+            centre: Any = SINGLES * block + np.int64(lanes.lowest_bit(rivals))
             squared = exact_distance(X, row, centres, centre) if centre < len(centres) else np.inf
             if squared < best:
                 best, nearest = squared, centre

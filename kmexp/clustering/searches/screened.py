@@ -6,10 +6,12 @@ the largest other shift. A cluster's running sum of this is its *drift*. So one 
 (gap + drift when scanned), says when to look again, and rows that are skipped need no write.
 """
 
+from typing import Any
+
 import numpy as np
 
 from kmexp.clustering import lanes
-from kmexp.clustering.compiling import TILE, Floats, Indices, Labels, Singles, kernel
+from kmexp.clustering.compiling import TILE, Floats, Indices, Labels, Reals, Singles, kernel
 from kmexp.clustering.distances import centre_shifts, read_only
 from kmexp.clustering.rows import Rows
 from kmexp.clustering.searches.base import Search
@@ -26,7 +28,7 @@ class ScreenedSearch(Search):
     _made: Screen | None = None
 
     def _screen(self, centres: Floats) -> Screen:
-        """Doubles are copied relative to a typical centre and in units of the spread, where singles are most precise."""
+        """Doubles are copied relative to a typical centre and in units of the spread, where singles do best."""
         X = self.rows.values
         if self._made is None and X.dtype == np.float32:
             self._made = X, np.zeros(X.shape[1]), 1.0
@@ -123,7 +125,8 @@ def _assign_rows(
                     expiry[row] = (gap + drift32[label]) * ROUND_DOWN
                 else:
                     reach = at_most(nearest[i], panel) + panel.errors[label]
-                    label = np.uint32(close_call(X, np.int64(row), centres, singles, np.int64(row), panel, reach))
+                    place: Any = np.int64(row)
+                    label = np.uint32(close_call(X, place, centres, singles, place, panel, reach))
                     expiry[row] = -1
                     scanned += 1
                 # Written in any case and kept if it is a move, since a branch would be mispredicted.
@@ -143,7 +146,7 @@ def _narrow_rows(chunks: Indices, X: Floats, origin: Floats, scale: float, edges
 
 
 @kernel
-def narrow(X: Floats, origin: Floats, scale: float, singles: Singles) -> None:
+def narrow(X: Reals, origin: Floats, scale: float, singles: Singles) -> None:
     for row in range(len(X)):
         for column in range(X.shape[1]):
             singles[row, column] = (X[row, column] - origin[column]) * scale

@@ -30,9 +30,9 @@ from kmexp.methods.clusterings import Clustering, Outcome, Slice, outside_cluste
 from kmexp.methods.estimator import Algorithm, Estimator, Request
 from kmexp.methods.scores import SCORES
 
-# A fit of a few milliseconds is swamped by any other activity, so it is repeated and the fastest time counts.
-# The rule goes by the slice, not by the time taken, so that it is the same for every algorithm.
-SMALL_SLICE_VALUES, SMALL_SLICE_TIMINGS = 500_000, 3
+# A short fit is swamped by any other activity. One that lost the processor for a while is run again, and the fastest
+# time counts. The limit goes by the slice, not by the time taken, so that it is the same for every algorithm.
+SMALL_SLICE_VALUES, MOST_TIMINGS, UNDISTURBED = 500_000, 3, 0.9
 
 PLAIN_TIMINGS = 3
 # A plain iteration runs on one thread, whose own clock stands still while others have the processor. That of Windows
@@ -43,6 +43,7 @@ _own_clock = time.perf_counter if sys.platform == "win32" else time.thread_time
 class TrialTimer:
     def __init__(self, spec: Spec) -> None:
         self._spec, self._slicer, self._threads = spec, Slicer(spec), common_threads()
+        self._seen: set[str] = set()
 
     def run(self, trial: Trial, table: ScaledTable) -> list[FitResult]:
         """One result per fit. A fit that fails gets one with the reason."""
@@ -56,7 +57,8 @@ class TrialTimer:
                     fit.number, trial.repeat, fit.algorithm, trial.columns_of(fit, self._spec), socket.gethostname()
                 )
                 try:
-                    results.append(shared.measure(fit, blank))
+                    results.append(shared.measure(fit, blank, fit.algorithm not in self._seen))
+                    self._seen.add(fit.algorithm)
                 except (Exception, SystemExit) as error:
                     results.append(replace(blank, error=f"{type(error).__name__}: {error}"))
         return results
@@ -78,19 +80,21 @@ class _SharedInputs:
         noise = np.random.default_rng([spec.seed, trial.repeat, trial.n_rows, 0])
         return Rows(plant(self._clean.rows.values, trial.outliers, spec.outlier_kind, self._scaling, noise))
 
-    def measure(self, fit: Fit, blank: FitResult) -> FitResult:
+    def measure(self, fit: Fit, blank: FitResult, is_new: bool) -> FitResult:
         algorithm = self._spec.definitions[fit.algorithm]
         request = Request(self._rows, self._trial.k, self._seed, self._start(fit), settings=fit.settings)
-        timings = SMALL_SLICE_TIMINGS if self._rows.values.size <= SMALL_SLICE_VALUES else 1
         runtime = math.inf
-        for _ in range(timings):
-            model, seconds = _timed_fit(algorithm, request, self._rows)
+        for _ in range(MOST_TIMINGS if self._rows.values.size <= SMALL_SLICE_VALUES else 1):
+            model, seconds, working = _timed_fit(algorithm, request, self._rows)
             runtime = min(runtime, seconds)
+            # An outside algorithm has had no warm-up, which its further runs make up for.
+            if working >= UNDISTURBED * seconds and not (algorithm.is_outside and is_new):
+                break
 
         found = self._clustering(algorithm, model, self._rows)
         reference = found if any(self._spec.outliers) else None
         if self._trial.outliers:
-            undisturbed, _ = _timed_fit(algorithm, request, self._clean.rows)
+            undisturbed = _timed_fit(algorithm, request, self._clean.rows)[0]
             reference = self._clustering(algorithm, undisturbed, self._clean.rows)
         outcome = Outcome(self._clean, found, reference)
         scores = {name: score.compute(outcome) for name, score in SCORES.items() if score.compute}
@@ -141,13 +145,14 @@ class _SharedInputs:
         return self._starts[name]
 
 
-def _timed_fit(algorithm: Algorithm, request: Request, rows: Rows) -> tuple[Estimator, float]:
+def _timed_fit(algorithm: Algorithm, request: Request, rows: Rows) -> tuple[Estimator, float, float]:
+    """The model, its seconds, and those in which this thread had the processor."""
     model = algorithm.build(request)
     values = rows.values.copy() if algorithm.is_outside else rows.values  # it may write to what it is given
     with blas_threads() if algorithm.is_outside else nullcontext():
-        began = time.perf_counter()
+        own, began = time.thread_time(), time.perf_counter()
         algorithm.fit(model, values)
-        return model, time.perf_counter() - began
+        return model, time.perf_counter() - began, time.thread_time() - own
 
 
 def _number(model: Estimator, name: str) -> float | None:

@@ -13,7 +13,7 @@ from kmexp.methods.estimator import Request
 def warm_up(spec: Spec) -> None:
     rows = Rows(np.random.default_rng(0).random((2048, 3)))
     searches = spec.parameters["search"]
-    # An outside algorithm may not cope with these rows. Small slices are timed several times, which absorbs its start.
+    # An outside algorithm may not cope with these rows. Its first fit is timed several times instead.
     for algorithm in (one for one in spec.definitions.values() if not one.is_outside):
         if "own" in spec.parameters["init"]:  # seeding falls inside its timer
             algorithm.fit(algorithm.build(Request(rows, 3, 0, settings={"max_iter": 1})), rows.values)
@@ -21,7 +21,7 @@ def warm_up(spec: Spec) -> None:
         for search in dict.fromkeys([*searches, "plain"]):
             request = Request(rows, 3, 0, "grow" if grows else "random", settings={"search": search, "max_iter": 3})
             algorithm.fit(algorithm.build(request), rows.values)
-    if max(spec.k) >= MANY_CENTRES:
+    if any(isinstance(k, str) or k >= MANY_CENTRES for k in spec.k):
         ExpKMeans(MANY_CENTRES, "random", 1, 2).fit_centres(np.tile(rows.values[: 2 * MANY_CENTRES], WIDE))
     Outcome(Slice(rows.values[:4]), Clustering(np.zeros((2, 3)), np.array([0, 0, 1, 1], np.int32))).silhouette()
     # A centre that no row is near takes the rare paths: underflow, and re-seeding an empty cluster.
