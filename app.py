@@ -10,10 +10,10 @@ LEAD = (
 )
 
 with frame.page("Compare", LEAD):
+    experiment = compare.open_comparison()
     with st.container(), frame.showing_errors():
-        if spec := compare.form():
-            compare.remember(progress.start(spec))
-    if experiment := compare.remembered():
+        compare.form(experiment)
+    if experiment:
         progress.follow(experiment, compare.show)
     else:
         st.caption(

@@ -16,6 +16,7 @@ from typing import Any
 import numpy as np
 import sklearn.cluster
 
+from benchmarks.hard_sets import HARD_SETS
 from benchmarks.tables import print_machine, print_table
 from kmexp import ExpKMeans, RobustKMeans
 from kmexp.clustering.compiling import Floats
@@ -62,6 +63,11 @@ def generated_cases(seeds: int) -> Iterator[Case]:
         yield _case(name, rows, truth + 1, noise, seed)
 
 
+def hard_cases(seeds: range) -> Iterator[Case]:
+    for (name, draw), seed in product(HARD_SETS.items(), seeds):
+        yield name, *draw(np.random.default_rng(seed)), seed
+
+
 def labelled_cases(folder: Path, names: list[str], seeds: int) -> Iterator[Case]:
     for path in sorted(folder.glob("*.data*")):
         if (name := path.name.split(".data")[0]) in (names or [name]):
@@ -76,14 +82,16 @@ def main() -> None:
     parser.add_argument("folder", type=Path, nargs="?")
     parser.add_argument("names", nargs="*", help="only these sets of the folder")
     parser.add_argument("--seeds", type=int, default=10)
+    parser.add_argument("--hard", type=int, metavar="FIRST_SEED", help="use the hard generated sets")
     given = parser.parse_args()
     for build in CONTENDERS.values():
         build(3, 0).fit(np.random.default_rng(0).random((500, 2)))  # compiles, outside the timer
     found: dict[str, list[list[bool]]] = defaultdict(list)
     seconds = dict.fromkeys(CONTENDERS, 0.0)
-    for label, rows, centres, seed in (
-        labelled_cases(given.folder, given.names, given.seeds) if given.folder else generated_cases(given.seeds)
-    ):
+    cases = (
+        generated_cases(given.seeds) if given.hard is None else hard_cases(range(given.hard, given.hard + given.seeds))
+    )
+    for label, rows, centres, seed in labelled_cases(given.folder, given.names, given.seeds) if given.folder else cases:
         found[label].append([])
         for name, build in CONTENDERS.items():
             time.sleep(0.02)  # lets the previous library's threads stop spinning

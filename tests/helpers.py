@@ -78,11 +78,11 @@ def contents(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file() and path.suffix != ".lock"}
 
 
-def opened(name, **state):
+def opened(name, **address):
     app = AppTest.from_file(str(ROOT / "app.py"), default_timeout=180)
-    for key, value in state.items():
-        app.session_state[key] = value
-    return checked(app.switch_page(PAGES[name][0]).run())
+    app.switch_page(PAGES[name][0])
+    app.query_params.update(address)
+    return checked(app.run())
 
 
 def checked(app):

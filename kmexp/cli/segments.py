@@ -1,5 +1,6 @@
 """`kmexp segment`."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,20 +13,23 @@ from kmexp.cli.output import FILE, echo_table, write_file
 from kmexp.datasets import library
 from kmexp.datasets.catalogue import Dataset
 from kmexp.datasets.feature_sets import default_feature_set
+from kmexp.datasets.scope import Scope, parse_day, parse_filters
 from kmexp.methods.algorithms import ALGORITHMS
 from kmexp.methods.preparation import parse_theta
 from kmexp.reports.files import MEDIA_TYPES, table_bytes
 from kmexp.segments import saved
-from kmexp.segments.model import Segmentation, from_json
-from kmexp.segments.recipe import Recipe
+from kmexp.segments.model import Segmentation
+from kmexp.segments.recipe import MOST_SUGGESTED, Recipe
 
 if TYPE_CHECKING:
-    from kmexp.segments.segmenting import Segmented
+    import pandas as pd
 
+_TABLES = ("out", "profiles", "centres", "recommendations", "movement")
 _FITTING_OPTIONS = (
     "features",
     "k",
     "max_k",
+    "months",
     "algorithm",
     "columns",
     "weights",
@@ -40,7 +44,11 @@ _FITTING_OPTIONS = (
 @click.option("--dataset", "dataset_name", default="supermarket", show_default=True)
 @click.option("--features", help="Default: rfm, or else the first that the dataset can use.")
 @click.option("--k", type=int, help="The number of segments. One is suggested unless given.")
-@click.option("--max-k", type=click.IntRange(2, 40), default=10, show_default=True, help="The largest k to try.")
+@click.option("--max-k", default=MOST_SUGGESTED, show_default=True, help="The largest k to try.")
+@click.option("--as-of", metavar="YYYY-MM-DD", help="The period's last day. Default: the dataset's.")
+@click.option("--months", type=int, help="The period's length. Default: from the dataset's first day.")
+@click.option("--only", multiple=True, metavar="COLUMN=VALUE", help="Keep only such lines. Can be repeated.")
+@click.option("--without", multiple=True, metavar="COLUMN=VALUE", help="Leave out such lines. Can be repeated.")
 @click.option("--algorithm", type=click.Choice(list(ALGORITHMS)), default="robust", show_default=True)
 @click.option("--column", "columns", multiple=True, help="Use only this column. Can be repeated.")
 @click.option("--weight", "weights", multiple=True, metavar="COLUMN=W", help="0 leaves a column out. Can be repeated.")
@@ -55,63 +63,73 @@ _FITTING_OPTIONS = (
 @click.option("--profiles", type=FILE, help="Write the profiles to this file.")
 @click.option("--centres", type=FILE, help="Write the centres to this file.")
 @click.option("--recommendations", type=FILE, help="Write each customer's top items not yet bought to this file.")
-def segment(dataset_name: str, names: str | None, save: str | None, apply: str | None, **options: Any) -> None:
+@click.option("--movement", type=FILE, help="Write who went where since the period before to this file.")
+@click.option("--report", type=FILE, metavar="FILE.html", help="Write one offline page for a manager.")
+def segment(dataset_name: str, save: str | None, **options: Any) -> None:
     """Put customers or baskets into segments, and describe them."""
-    paths = {name: options[name] for name in ("out", "profiles", "centres", "recommendations") if options[name]}
-    kinds = {name: kind_of(path, MEDIA_TYPES) for name, path in paths.items()}
+    paths = {name: options[name] for name in (*_TABLES, "report") if options[name]}
+    kinds = {name: kind_of(path, ["html"] if name == "report" else MEDIA_TYPES) for name, path in paths.items()}
     check_distinct(*paths.values())
-    if save and _is_file_name(save):
+    if save and saved.is_file_name(save):
         kind_of(Path(save), ["json"])
     elif save and not options["replace"]:
         saved.check_name_free(save)
     dataset = library.open_dataset(dataset_name)
     source = click.get_current_context().get_parameter_source
-    if apply and (clash := [name for name in _FITTING_OPTIONS if source(name) != ParameterSource.DEFAULT]):
+    if options["apply"] and (clash := [name for name in _FITTING_OPTIONS if source(name) != ParameterSource.DEFAULT]):
         raise InputError(
             f"--apply uses the saved settings, so it cannot be combined with a choice of {', '.join(clash)}."
         )
-
-    # Imported only now, since the kernels take seconds to load.
-    from kmexp.segments import finding, profiles, segmenting
-
-    tables = {}
-    if apply:
-        segmented = segmenting.apply_segmentation(_load(apply), dataset)
-    else:
-        recipe = _recipe(dataset, options)
-        found = finding.find_segments(dataset, recipe, options["k"], options["max_k"])
-        segmented = found.segmented
-        if found.advice:
-            click.echo(found.advice.reason + "\n")
-        if "recommendations" in paths:
-            tables["recommendations"] = {"recommendations": _recommend(dataset, recipe, segmented)}
-    if names is not None:
-        segmented = segmented.renamed(names.split(","))
-    described = profiles.profile(segmented)
-    for name, sentence in zip(segmented.model.names, described.sentences, strict=True):
-        click.echo(f"{name}: {sentence}")
-    click.echo(
-        "\n".join(
-            [f"Typical values are {described.statistic}s. Outliers: {segmented.outliers.sum():,}.", *segmented.notes]
-        )
-    )
-
-    sheets = profiles.export_tables(segmented, described)
-    tables |= {"out": sheets, "profiles": {"profiles": sheets["profiles"]}, "centres": {"centres": sheets["centres"]}}
+    recipe = _recipe(dataset, options)
+    model, labels, files = _segment(dataset, recipe, options, kinds)
+    if "recommendations" in kinds:  # only now, with the memory of the feature table free again
+        files["recommendations"] = _recommend(dataset, recipe, labels, len(model.centres), kinds["recommendations"])
     for name, path in paths.items():
-        write_file(path, table_bytes(tables[name], kinds[name]))
-    if save and _is_file_name(save):
-        write_file(Path(save), segmented.model.to_json().encode())
+        write_file(path, files[name])
+    if save and saved.is_file_name(save):
+        write_file(Path(save), model.to_json().encode())
     elif save:
-        saved.save(save, segmented.model, replace=options["replace"])
+        saved.save(save, model, replace=options["replace"])
 
 
-def _is_file_name(name: str) -> bool:
-    return name.lower().endswith(".json")
+def _segment(
+    dataset: Dataset, recipe: Recipe, options: dict[str, Any], kinds: dict[str, str]
+) -> tuple[Segmentation, "pd.Series[int]", dict[str, bytes]]:
+    """Finds and prints the segments. Returns their model and labels, and the files asked for."""
+    # Imported only now, since the kernels take seconds to load.
+    from kmexp.segments import applying, finding, movement, profiles
 
+    if options["apply"]:
+        model = saved.load_name_or_file(options["apply"])
+        found = finding.Found(applying.apply_segmentation(model, dataset, recipe.scope))
+    else:
+        found = finding.find_segments(dataset, recipe, options["k"], options["max_k"])
+    segmented = found.segmented if options["names"] is None else found.segmented.renamed(options["names"].split(","))
+    moved = movement.movement(dataset, segmented) if "movement" in kinds else None
+    described, names = profiles.profile(segmented), segmented.model.names
+    if scope := segmented.scope.in_words(dataset):
+        click.echo(f"{scope[0].upper()}{scope[1:]}.\n")
+    if found.advice:
+        click.echo(found.advice.reason + "\n")
+    for name, sentence in zip(names, described.sentences, strict=True):
+        click.echo(f"{name}: {sentence}")
+    click.echo(f"\nTypical values are {described.statistic}s. Outliers: {segmented.outliers.sum():,}.")
+    for line in (*segmented.notes, *((moved.in_words(), moved.definitions()) if moved else ())):
+        click.echo(line)
 
-def _load(name: str) -> Segmentation:
-    return from_json(Path(name).read_bytes()) if _is_file_name(name) and Path(name).is_file() else saved.load(name)
+    tables: dict[str, Callable[[], dict[str, pd.DataFrame]]] = {
+        "out": lambda: profiles.export_tables(segmented, described),
+        "profiles": lambda: {"profiles": profiles.profiles_table(segmented, described)},
+        "centres": lambda: {"centres": profiles.centres_table(segmented)},
+    }
+    files = {name: table_bytes(make(), kinds[name]) for name, make in tables.items() if name in kinds}
+    if moved:
+        files["movement"] = table_bytes({"movement": moved.table(names)}, kinds["movement"])
+    if "report" in kinds:
+        from kmexp.reports.segment_report import segment_report
+
+        files["report"] = segment_report(dataset, segmented, found.advice).encode()
+    return segmented.model, segmented.by_id(), files
 
 
 def _recipe(dataset: Dataset, options: dict[str, Any]) -> Recipe:
@@ -121,23 +139,31 @@ def _recipe(dataset: Dataset, options: dict[str, Any]) -> Recipe:
         )
     except ValueError as error:
         raise InputError("Write --weight as COLUMN=NUMBER, such as monetary=2, once for each column.") from error
-    features = options["features"] or default_feature_set(dataset.about, "rfm")
-    theta = parse_theta(options["theta"])
+    only, without = (parse_filters(options[name], name) for name in ("only", "without"))
     return Recipe(
-        features, options["algorithm"], options["columns"], weights, options["scaling"], theta, options["seed"]
+        options["features"] or default_feature_set(dataset.about, "rfm"),
+        options["algorithm"],
+        options["columns"],
+        weights,
+        options["scaling"],
+        parse_theta(options["theta"]),
+        options["seed"],
+        Scope(parse_day(options["as_of"]), options["months"], only, without),
     )
 
 
-def _recommend(dataset: Dataset, recipe: Recipe, segmented: "Segmented") -> Any:
+def _recommend(dataset: Dataset, recipe: Recipe, labels: "pd.Series[int]", k: int, kind: str) -> bytes:
     from kmexp.segments import recommending
 
-    tested = recommending.evaluate(dataset, recipe, len(segmented.model.centres))
+    tested = recommending.evaluate(dataset, recipe, k)
+    click.echo()
     echo_table(
         ["RANKING", "PRECISION AT 10"],
         ([row.ranking, f"{row.precision_at_10:.3f}"] for row in tested.table.itertuples()),
     )
-    click.echo(f"{tested.verdict} {tested.basis}\n")
-    return recommending.recommendations(dataset, recommending.history_of(dataset, segmented, recipe.theta), tested.best)
+    click.echo(f"{tested.verdict} {tested.basis}")
+    ranked = recommending.recommendations(dataset, recommending.history_of(dataset, recipe, labels, k), tested.best)
+    return table_bytes({"recommendations": ranked}, kind)
 
 
 def commands() -> list[click.Command]:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from kmexp.clustering import lanes
-from kmexp.clustering.compiling import Floats, Indices, Labels, Reals, Singles, inlined, kernel
+from kmexp.clustering.compiling import Floats, Indices, Labels, Reals, Singles, inlined, kernel, reordered
 from kmexp.clustering.threads import claim, threaded
 
 
@@ -147,9 +147,17 @@ def _sums_by_label(clusters: Indices, distances: Singles, labels: Indices, total
         cluster = claim(clusters)
 
 
+@reordered
+def squared_norm(values: Floats) -> float:
+    total = 0.0
+    for i in range(len(values)):
+        total += values[i] * values[i]
+    return total
+
+
 @kernel
 def centre_shifts(old: Floats, new: Floats) -> Floats:
     shifts = np.empty(len(old))
     for centre in range(len(old)):
-        shifts[centre] = np.sqrt(exact_distance(old, centre, new, centre))
+        shifts[centre] = np.sqrt(quick_distance(old, centre, new, centre, leading_columns(old)))
     return shifts

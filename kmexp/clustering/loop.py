@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kmexp.clustering.compiling import Floats, Labels, kernel
-from kmexp.clustering.distances import distances_to_own_centre
+from kmexp.clustering.distances import distances_to_own_centre, squared_norm
 from kmexp.clustering.losses import Loss
 from kmexp.clustering.rows import Rows
 from kmexp.clustering.searches import SEARCHES
@@ -99,13 +99,11 @@ def _reseed_empty(rows: Rows, centres: Floats, labels: Labels) -> Floats:
 
 @kernel
 def _total_shift(old: Floats, new: Floats, spread: float) -> float:
-    total = 0.0
+    total, changes, unit = 0.0, np.empty(old.shape[1]), 1 / spread
     for centre in range(len(old)):
-        squared = 0.0
         for column in range(old.shape[1]):
             change = abs(new[centre, column] - old[centre, column])
             # A weighted mean can flicker in its last digit for ever. That is not a move.
-            if change > 2.0**-52 * (abs(old[centre, column]) + 4 * spread):
-                squared += (change / spread) ** 2
-        total += np.sqrt(squared)
+            changes[column] = change * unit if change > 2.0**-52 * (abs(old[centre, column]) + 4 * spread) else 0.0
+        total += np.sqrt(squared_norm(changes))
     return total

@@ -19,13 +19,18 @@ from kmexp.clustering.searches.nearest import nearest_centres
 from kmexp.clustering.seeding import new_centres
 from kmexp.clustering.splitting import members_of, principal_splits, two_humps
 from kmexp.clustering.starts import plus_plus_start
+from kmexp.clustering.valleys import Valleys, valleys_between
 
 SAMPLE_ROWS, SAMPLE_ROWS_PER_CLUSTER = 6000, 100
 SCALE_QUANTILE = 0.75  # so up to a quarter of the rows can be outliers
 REACH = 20.0  # 1/β, in squared distances of that quantile of rows from their centres
 MOST_COPIES = 0.1  # the share of the rows that copies of one row count for, at most, in a quantile
 LEAST_SUPPORT = 0.02  # of the average cluster's weight
-CANDIDATES = 32
+CANDIDATES, DENSE_CANDIDATES, GROUP_CANDIDATES = 32, 16, 256
+DENSE_QUANTILE = 0.3  # where the scale begins in the second search
+FINER = 1.5  # how much finer that scale must be for the second search to be tried
+FAR = 2.0  # squared distances of the scale's quantile, beyond which a separate group is looked for
+SMALLEST_GROUP = 10  # rows
 PATIENCE = 6  # failed swaps in a row before the search ends
 MOST_WORK = 3e11  # distances × (columns + 4), after which no further move is tried. It takes thousands of centres.
 OUTLIER_RADII = 4.0
@@ -48,10 +53,10 @@ class _State:
 
 
 class _SwapSearch:
-    def __init__(self, rows: Rows, k: int, rng: np.random.Generator) -> None:
+    def __init__(self, rows: Rows, k: int, rng: np.random.Generator, in_noise: bool = False) -> None:
         # Support is counted in rows, so the average row weighs 1.
         self.rows = Rows(rows.values, rows.weights / rows.weights.mean()) if rows.weights.size else rows
-        self.k, self.rng = k, rng
+        self.k, self.rng, self.in_noise = k, rng, in_noise
         self.iterations, self.distance_count = 0, 0.0
         self.accepted: list[Iteration] = []
         per_cluster = rows.count / k
@@ -59,11 +64,42 @@ class _SwapSearch:
 
     def search(self) -> _State:
         loss = BoundedLoss(auto_beta(self.rows))
-        start = plus_plus_start(self.rows, self.k, loss, self.rng)
-        self.accepted.append(Iteration(start, np.nan, np.nan))
-        best = self._rescaled(self._fit(start, loss, _ROUGH))
+        best = self._settled(plus_plus_start(self.rows, self.k, loss, self.rng), loss)
         if self.k == 1 or self.rows.first_distinct(self.k + 1).size == self.k:
             return best
+        best = self._improved(best)
+        best = self._in_dense_rows(best) or best
+        for _ in self._affordable(self.k):
+            if (moved := self._free_a_centre(best)) is None:
+                break
+            best = self._rescaled(moved)
+        return best
+
+    def _in_dense_rows(self, first: _State) -> _State | None:
+        """A second search, from a fine scale upwards, if it does better. Much noise sets the scale of the first."""
+        rows, second = self.rows, _SwapSearch(self.rows, self.k, self.rng, in_noise=True)
+        probes = rows.points(self.rng.choice(rows.count, min(4 * self.k + 16, rows.count // 4 + 1)))
+        loss = second._loss_for(distances_to_own_centre(rows.values, probes, nearest_centres(rows, probes)))
+        self.distance_count += rows.count * len(probes)
+        if loss.beta < FINER * first.loss.beta:
+            return None
+        start = new_centres(rows, np.full(rows.count, 50 / loss.beta), loss, self.k, DENSE_CANDIDATES, self.rng)
+        found = second._improved(second._settled(start, loss))
+        self.iterations += second.iterations
+        self.distance_count += second.distance_count + rows.count * self.k * DENSE_CANDIDATES
+        if found.weak.any() or self._valleys(found).apart.sum() < max(self._valleys(first).apart.sum(), self.k / 2):
+            return None
+        self.accepted, self.in_noise = second.accepted, True
+        return found
+
+    def _settled(self, start: Floats, loss: BoundedLoss) -> _State:
+        self.accepted.append(Iteration(start, np.nan, np.nan))
+        return self._rescaled(self._fit(start, loss, _ROUGH))
+
+    def _valleys(self, state: _State) -> Valleys:
+        return valleys_between(self.rows.values, state.run.centres, state.run.labels)
+
+    def _improved(self, best: _State) -> _State:
         failures = 0
         for _ in self._affordable(4 * (self.k + PATIENCE)):
             trial = self._swap(best, failures)
@@ -89,9 +125,18 @@ class _SwapSearch:
         support = np.bincount(run.labels, pulls, len(centres)).astype(float)
         return _State(run, loss, squared, pulls, support, support < self.least_support)
 
+    def _loss_for(self, squared: Floats) -> BoundedLoss:
+        """In noise, the quantile is of the rows within reach, which grows from the nearest rows until it settles."""
+        if not self.in_noise:
+            return BoundedLoss(1 / (REACH * _typical_square(self.rows, squared, SCALE_QUANTILE)))
+        typical, before = _typical_square(self.rows, squared, DENSE_QUANTILE), 0.0
+        while typical > 1.05 * before:
+            near = np.flatnonzero(squared <= REACH / 2 * typical)
+            typical, before = _typical_square(self.rows.take(near), squared[near], SCALE_QUANTILE), typical
+        return BoundedLoss(1 / (REACH * max(typical, before)))
+
     def _rescaled(self, state: _State) -> _State:
-        typical = _typical_square(self.rows, state.squared, SCALE_QUANTILE)
-        state = self._fit(state.run.centres, BoundedLoss(1 / (REACH * typical)), _SETTLED)
+        state = self._fit(state.run.centres, self._loss_for(state.squared), _SETTLED)
         self.accepted.append(Iteration(state.run.centres, state.run.objective, np.nan))
         return state
 
@@ -130,8 +175,8 @@ class _SwapSearch:
         lightest = int(state.support.argmin())
         heaviest_half, pair = state.support[lightest], None
         for cluster, members in enumerate(members_of(state.run.labels, self.k)):
-            if state.support[cluster] > 2 * heaviest_half and steps[cluster].any():
-                axis = steps[cluster] / np.linalg.norm(steps[cluster])
+            if state.support[cluster] > 2 * heaviest_half and (length := np.linalg.norm(steps[cluster])):
+                axis = steps[cluster] / length
                 positions = (self.rows.values[members] - centres[cluster]) @ axis
                 low, high, half = two_humps(positions, state.pulls[members])
                 if half > heaviest_half:
@@ -140,6 +185,20 @@ class _SwapSearch:
             return None
         trial = self._fit(np.vstack([np.delete(centres, [lightest, pair[0]], axis=0), pair[1]]), state.loss, _SETTLED)
         return trial if trial.support.min() > state.support[lightest] else None
+
+    def _free_a_centre(self, state: _State) -> _State | None:
+        """Move a centre that only cuts a hump in two to a tight, separate group, however little that gains."""
+        valleys, centres = self._valleys(state), state.run.centres
+        spare = np.flatnonzero(valleys.joined.any(axis=1))
+        far = np.flatnonzero(state.squared * state.loss.beta > FAR / REACH)
+        if not spare.size or len(far) < SMALLEST_GROUP:
+            return None
+        kept = np.delete(centres, spare[state.support[spare].argmin()], axis=0)
+        group = new_centres(self.rows.take(far), state.squared[far], state.loss, 1, GROUP_CANDIDATES, self.rng)
+        trial = self._fit(np.vstack([kept, group]), state.loss, _SETTLED)
+        after = self._valleys(trial)
+        is_group = after.apart[-1] and trial.support[-1] >= SMALLEST_GROUP
+        return trial if is_group and after.joined.any(axis=1).sum() < len(spare) else None
 
     def _least_useful(self, state: _State) -> int:
         centres = state.run.centres

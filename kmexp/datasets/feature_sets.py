@@ -1,7 +1,7 @@
 """The feature sets, each a query over a dataset's lines. Values are in original units; `scaling` does the rest."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from kmexp.base import sql
 from kmexp.base.errors import InputError
@@ -23,6 +23,7 @@ class Query:
     cells: str | None = None  # for a sparse table: a query for (id, position, value), which replaces the expressions
     lacking: dict[str, str] = field(default_factory=dict)  # column → the role that the dataset would need for it
     counts_baskets: bool = False  # the values are counts that become ratings by log(1 + count)
+    source: str = "lines"  # what the expressions read
 
 
 Builder = Callable[[sql.Connection, About, Sequence[str]], Query]
@@ -79,12 +80,11 @@ def _basket_size(connection: sql.Connection, about: About, columns: Sequence[str
     group, plural = (
         ("item", "items") if "category" not in about.fields and "item" in about.fields else ("category", "categories")
     )
-    saved = "amount * discount / nullif(1 - discount, 0)" if about.discount_is_rate else "discount"
     sizes = {
         "spend": ("amount", f"coalesce({exact_sum('amount')}, 0)"),
         "lines": ("", "count(*)"),
         f"distinct {plural}": (group, f"count(DISTINCT {group})"),
-        "discount": ("discount", f"coalesce({exact_sum(saved)}, 0)"),
+        "discount": ("discount", f"coalesce({exact_sum(_saved(about))}, 0)"),
     }
     return _available(sizes, about, "basket")
 
@@ -101,18 +101,51 @@ def _lines(connection: sql.Connection, about: About, columns: Sequence[str]) -> 
 
 
 def _rfm(connection: sql.Connection, about: About, columns: Sequence[str]) -> Query:
-    (last_day,) = sql.one_row(connection, "SELECT max(date)::DATE FROM lines")
+    return _of_customers(about, ("recency", "frequency", "monetary"))
+
+
+def _customer(connection: sql.Connection, about: About, columns: Sequence[str]) -> Query:
+    names = ("recency", "frequency", "monetary", "tenure", "average basket", "discount share", "return share")
+    return _of_customers(about, names)
+
+
+def _of_customers(about: About, names: Sequence[str]) -> Query:
+    """A return is a basket whose net amount is negative. It is no visit."""
+    first, last = (f"DATE '{about.totals.get(end)}'" for end in ("first_date", "last_date"))
+    net = "amount" if "amount" in about.fields else "quantity"
+    source = (
+        "lines LEFT JOIN (SELECT customer, basket, true AS is_return FROM lines "
+        f"WHERE basket IN (SELECT basket FROM lines WHERE {net} < 0) "
+        f"GROUP BY customer, basket HAVING {exact_sum(net)} < 0) USING (customer, basket)"
+    )
+    visit = f"NOT coalesce(if(basket ISNULL, {net} < 0, is_return), false)"
+    visits, never = f"count(DISTINCT basket) FILTER ({visit})", f"NOT bool_or({visit})"
+    bought, returned = (f"coalesce({exact_sum('abs(amount)', f'amount {sign} 0')}, 0)" for sign in "><")
+    saved = f"coalesce({exact_sum(f'abs({_saved(about)})', 'amount >= 0')}, 0)"
     values = {
-        "recency": ("date", f"DATE '{last_day}' - max(date)::DATE"),
-        "frequency": ("basket", "count(DISTINCT basket)"),
+        "recency": ("date", f"{last} - if({never}, {first} - 1, (max(date) FILTER ({visit}))::DATE)"),
+        "frequency": ("basket", visits),
         "monetary": ("amount", f"coalesce({exact_sum('amount')}, 0)"),
+        "tenure": ("date", f"if({never}, 0, {last} - (min(date) FILTER ({visit}))::DATE)"),
+        "average basket": ("basket", f"coalesce({exact_sum('amount', visit)} / nullif({visits}, 0), 0)"),
+        "discount share": ("discount", f"coalesce({saved} / nullif({bought} + {saved}, 0), 0)"),
+        "return share": ("amount", f"coalesce({returned} / nullif(greatest({bought}, {returned}), 0), 0)"),
     }
     meanings = {
-        "date": f"Recency is the number of days from a customer's last basket to {last_day}, the dataset's last day.",
-        "basket": "Frequency is the number of distinct baskets. A basket of returns counts as a visit like any other.",
-        "amount": "Monetary is net spend: the sum of all amounts, with returns subtracted. It can be negative.",
+        "recency": f"Recency is the number of days from a customer's last visit to {about.totals.get('last_date')}.",
+        "frequency": "Frequency is the number of visits. A basket with a negative total is a return, not a visit.",
+        "monetary": "Monetary is net spend: the sum of all amounts, with returns subtracted. It can be negative.",
+        "tenure": "Tenure is the number of days since the first visit in the period.",
+        "average basket": "Average basket is the spend per visit.",
+        "discount share": "Discount share is the part of the full price that was saved.",
+        "return share": "Return share is the amount returned over the amount bought, up to 1.",
     }
-    return _available(values, about, "customer", [text for role, text in meanings.items() if role in about.fields])
+    query = _available({name: values[name] for name in names}, about, "customer")
+    return replace(query, notes=[meanings[name] for name in query.columns], source=source)
+
+
+def _saved(about: About) -> str:
+    return "amount * discount / nullif(1 - discount, 0)" if about.discount_is_rate else "discount"
 
 
 def _pool(connection: sql.Connection, about: About, columns: Sequence[str]) -> Query:
@@ -162,7 +195,23 @@ def pool_item(about: About) -> str:
 
 def _columns(connection: sql.Connection, about: About, columns: Sequence[str]) -> Query:
     offered = [name for name in about.numeric_columns if columns or name not in about.id_columns]
-    return Query(None, {name: f"v{about.numeric_columns.index(name)}" for name in offered})
+    stored = {name: f"v{about.numeric_columns.index(name)}" for name in offered}
+    gappy = [] if columns or not stored else _too_gappy(connection, stored)
+    notes = [f"Left out for being too often empty: {', '.join(gappy)}."] if gappy else []
+    return Query(None, {name: value for name, value in stored.items() if name not in gappy}, notes)
+
+
+def _too_gappy(connection: sql.Connection, stored: dict[str, str]) -> list[str]:
+    """The emptiest columns, as few as leave half of the rows whole."""
+    counts = ", ".join(f"count({column})" for column in stored.values())
+    rows, *filled = sql.one_row(connection, f"SELECT count(*), {counts} FROM lines")
+    gappy = [name for count, name in sorted(zip(filled, stored, strict=True), reverse=True) if count < rows]
+    if not gappy:
+        return []
+    cases = " ".join(f"WHEN {stored[name]} ISNULL THEN {place}" for place, name in enumerate(gappy))
+    first_gap = f"CASE {cases} ELSE {len(gappy)} END"
+    (kept,) = sql.one_row(connection, f"SELECT -quantile_disc(-({first_gap}), 0.5) FROM lines")
+    return gappy[max(kept, len(gappy) == len(stored)) :]
 
 
 FEATURE_SETS = {
@@ -176,10 +225,17 @@ FEATURE_SETS = {
     ),
     "rfm": FeatureSet(
         "customer",
-        "days since the last basket, number of baskets and net spend",
+        "days since the last visit, number of visits and net spend",
         "log-standard",
         _rfm,
         needs=(("customer",), ("date", "amount")),
+    ),
+    "customer": FeatureSet(
+        "customer",
+        "rfm with tenure, average basket, discount share and return share",
+        "log-standard",
+        _customer,
+        needs=(("customer",), ("date",), ("amount",)),
     ),
     "basket-size": FeatureSet(
         "basket", "spend, lines, distinct categories and discount", "log-standard", _basket_size, needs=(("basket",),)

@@ -13,7 +13,9 @@ from kmexp.base.messages import counted
 from kmexp.datasets import limits
 from kmexp.datasets.catalogue import Dataset
 from kmexp.datasets.feature_sets import FEATURE_SETS, Query, usable_feature_sets
+from kmexp.datasets.overview import item_descriptions
 from kmexp.datasets.scaling import Floats, Scaling, Theta, fit_scaling
+from kmexp.datasets.scope import EVERYTHING, Scope
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,9 @@ class FeatureTable:
     default_scaling: str
     basis: str
     counts_baskets: bool
+    titles: list[str]  # of the columns, as people know them
+    id_name: str
+    texts: dict[str, pa.ChunkedArray]  # a plain table's text columns
     truth: NDArray[np.int64] | None = None
     ids: pa.ChunkedArray | None = None
     sales: Floats | None = None
@@ -42,23 +47,24 @@ def build_features(
     order: str | None = None,
     seed: int = 0,
     identified: bool = False,
-    before: str | None = None,
+    scope: Scope = EVERYTHING,
 ) -> FeatureTable:
     """The feature table, sorted by id unless an `order` is given.
 
-    `identified` adds each row's id and sales. With `before`, lines from that day on are treated as not yet there.
+    `identified` adds each row's id, sales and text columns, and the descriptions of items.
     """
     check_buildable(dataset, name, order)
     about, feature_set = dataset.about, FEATURE_SETS[name]
-    with dataset.connect() as connection:
-        if before:
-            connection.execute(
-                f"CREATE TEMP VIEW lines AS FROM data.main.lines WHERE date < DATE {sql.literal(before)}"
-            )
+    if period := scope.period(dataset):
+        about = replace(about, totals=about.totals | {"first_date": str(period.first), "last_date": str(period.last)})
+    kept = about.kept_columns if identified and feature_set.needs_table else []
+    texts = {name: f"k{place}" for place, name in enumerate(kept)}
+    with scope.connect(dataset) as connection:
         query = _pick(feature_set.build(connection, about, columns), columns, dataset, name)
         extras = {"truth": "truth"} if about.has_truth else {}
         if identified and "amount" in about.fields:
             extras["sales"] = f"coalesce({sql.exact_sum('amount') if query.key else 'amount'}, 0)"
+        extras |= {stored: stored for stored in texts.values()}
         rows, incomplete = _build_rows(connection, query, extras, about.layout == "table", order == "time")
         if not rows or not query.columns:
             raise InputError(f"No {feature_set.row} of {dataset.name!r} has all the values that {name} needs.")
@@ -74,6 +80,8 @@ def build_features(
         sort = keys + ("TRY_CAST(id AS HUGEINT) NULLS LAST, id" if query.key and not order else "place")
         values, beside = _fetch(connection, query, rows, sort, [*extras, *(["id"] if identified else [])])
         notes = [*query.notes, *_lacking(query), *_left_out(connection, query, feature_set.row, incomplete)]
+    described = identified and query.basis.endswith(" item") and "description" in about.fields
+    descriptions = item_descriptions(dataset) if described else {}
     return FeatureTable(
         name,
         list(query.columns),
@@ -82,6 +90,9 @@ def build_features(
         "none" if about.is_generated else feature_set.scaling,
         query.basis,
         query.counts_baskets,
+        titles=[descriptions.get(column, column).strip() or column for column in query.columns],
+        id_name=(about.key_column or "id") if feature_set.needs_table else feature_set.row,
+        texts={name: beside[stored] for name, stored in texts.items()},
         truth=beside["truth"].to_numpy() if "truth" in extras else None,
         ids=beside["id"] if identified else None,
         sales=beside["sales"].to_numpy() if "sales" in extras else None,
@@ -134,7 +145,8 @@ def _build_rows(
     selected = ", ".join(f'{value} AS "{name}"' for name, value in (identity | extras | features).items())
     if query.key:
         connection.execute(
-            f"CREATE TEMP TABLE built AS SELECT {selected} FROM lines WHERE {query.key} NOTNULL GROUP BY {query.key}"
+            f"CREATE TEMP TABLE built AS SELECT {selected} FROM {query.source} "
+            f"WHERE {query.key} NOTNULL GROUP BY {query.key}"
         )
     else:
         connection.execute(f"CREATE TEMP VIEW built AS SELECT {selected} FROM lines")
@@ -184,8 +196,3 @@ def rows_until_distinct(values: Floats, k: int) -> int:
             if len(seen) == k:
                 return start + offset + 1
     raise InputError(f"k = {k:,} is more than the {len(seen):,} distinct rows of the data. Choose a smaller k.")
-
-
-def centres_in_units(centres: Floats, scaling: Scaling, features: str) -> Floats:
-    """Centres in original units. Those of the pool stay ratings, as in the paper."""
-    return (replace(scaling, log=False) if features == "pool" else scaling).invert(centres)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from kmexp.base import sql
 from kmexp.datasets.catalogue import About, Dataset
 from kmexp.datasets.feature_sets import pool_item, pool_lines
+from kmexp.datasets.scope import Scope
 
 if TYPE_CHECKING:
     import pandas as pd  # slow to load, and an import at the command line mostly needs none
@@ -87,14 +88,11 @@ def sales_over_time(dataset: Dataset) -> "tuple[pd.DataFrame, str, str]":
         return connection.execute(query).df(), measure, period
 
 
-def purchases_since(dataset: Dataset, day: str) -> "pd.DataFrame":
-    """The distinct (customer, item) pairs that the pool would count, from a day on."""
-    with dataset.connect() as connection:
-        return connection.execute(
-            f"SELECT DISTINCT customer, {pool_item(dataset.about)} AS item FROM lines WHERE date >= ?::DATE AND "
-            f"{pool_lines(dataset.about)}",
-            [day],
-        ).df()
+def purchases(dataset: Dataset, scope: Scope) -> "pd.DataFrame":
+    """The distinct (customer, item) pairs that the pool would count."""
+    item, counted = pool_item(dataset.about), pool_lines(dataset.about)
+    with scope.connect(dataset) as connection:
+        return connection.execute(f"SELECT DISTINCT customer, {item} AS item FROM lines WHERE {counted}").df()
 
 
 def item_descriptions(dataset: Dataset) -> dict[str, str]:

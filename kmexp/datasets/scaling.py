@@ -53,7 +53,9 @@ def signed_log(values: Floats) -> Floats:
 
 def fit_scaling(values: Floats, name: str, *, log: bool = False, theta: Theta | None = None) -> Scaling:
     """Fit a scaling other than "default". `log` forces the logarithm, and `theta` fills a pool's unrated entries."""
-    log = log or name.startswith("log")
+    if not log and name.startswith("log"):
+        # θ is a rating. Only for counts is a rating already a logarithm.
+        log, theta = True, theta if isinstance(theta, str | None) else float(signed_log(np.array(theta)))
     width = values.shape[1]
 
     def column(index: int) -> Floats:

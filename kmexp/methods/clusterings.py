@@ -101,12 +101,16 @@ class Outcome:
     def exp_objective(self) -> float:
         return float(BoundedLoss(self._slice.beta).of(self.squared).sum())
 
-    def silhouettes(self) -> Floats | None:
-        """The silhouette of each row of the sample."""
-        _, own, sizes = np.unique(self._labels[self._slice.sample], return_inverse=True, return_counts=True)
+    def silhouettes(self, among: NDArray[np.bool_] | None = None) -> Floats | None:
+        """The silhouette of each row of the sample, or of those among some rows, as if there were no others."""
+        sample = self._slice.sample
+        counted = np.ones(len(sample), bool) if among is None else among[sample]
+        _, own, sizes = np.unique(self._labels[sample[counted]], return_inverse=True, return_counts=True)
         if not 1 < len(sizes) < len(own):
             return None
-        totals = sums_by_label(self._slice.sample_distances, own, len(sizes)).T
+        labels = np.full(len(sample), -1)
+        labels[counted] = own
+        totals = sums_by_label(self._slice.sample_distances, labels, len(sizes)).T[counted]
         rows = np.arange(len(own))
         inside = totals[rows, own] / np.maximum(sizes[own] - 1, 1)
         totals[rows, own] = np.inf
@@ -116,8 +120,8 @@ class Outcome:
         np.divide(outside - inside, widest, out=values, where=(sizes[own] > 1) & (widest > 0))
         return values
 
-    def silhouette(self) -> float | None:
-        values = self.silhouettes()
+    def silhouette(self, among: NDArray[np.bool_] | None = None) -> float | None:
+        values = self.silhouettes(among)
         return None if values is None else float(values.mean())
 
     def davies_bouldin(self) -> float | None:

@@ -48,7 +48,8 @@ EXAMPLES = {
         _blobs((1, 1, 0.2, 80), (5, 5, 0.2, 80), (6, 0, 0.2, 80)),
     ),
     "Uneven sizes": Example(
-        "A random start rarely lands in a small cluster, and cutting the large one in two also lowers the objective.",
+        "A random start rarely lands in both small clusters. The loop then often cuts the large one in two and stays "
+        "there, although one centre for each cluster has a lower objective.",
         3,
         0,
         _blobs((0, 0, 0.6, 300), (6, 2.5, 0.1, 25), (6, -2.5, 0.1, 25)),
@@ -94,6 +95,8 @@ def replay(points: Floats, algorithms: Sequence[str], k: int, beta_multiple: flo
         if not ALGORITHMS[algorithm].parameters:  # swaps renumber the centres, so trails follow the nearest match
             for i in range(1, len(steps)):
                 steps[i] = steps[i][linear_sum_assignment(cdist(steps[i - 1], steps[i]))[1]]
-        summary = counted(model.n_iter_, "iteration") + ("" if model.converged_ else ", not converged")
+        summary = counted(len(steps) - 1, "iteration" if ALGORITHMS[algorithm].parameters else "step") + (
+            "" if model.converged_ else ", not converged"
+        )
         replays.append(Replay(algorithm, np.array(steps), getattr(model, "beta_", 0.0), summary))
     return replays

@@ -17,9 +17,7 @@ PANEL_SHAPE = np.array([1.2, 1.0])
 
 def replay_chart(points: Floats, replays: Sequence[Replay]) -> go.Figure:
     titles = [f"{one.algorithm}: {one.summary}" for one in replays]
-    figure = make_subplots(
-        1, len(replays), shared_xaxes="all", shared_yaxes="all", subplot_titles=titles, horizontal_spacing=0.03
-    )
+    figure = make_subplots(1, len(replays), subplot_titles=titles, horizontal_spacing=0.05)
     last = max(len(one.centres) for one in replays) - 1
     # Every early step is shown, since that is where things happen, and later ones more and more thinly.
     steps = (
@@ -36,11 +34,13 @@ def replay_chart(points: Floats, replays: Sequence[Replay]) -> go.Figure:
     ]
     low, high = points.min(axis=0), points.max(axis=0)
     box = {"zeroline": False, "showgrid": False, "showline": True, "mirror": True, "linecolor": GREY}
-    # About the same scale on both axes, so that what looks nearest is nearest.
+    # The same scale on both axes, so that what looks nearest is nearest.
     middle, reach = (low + high) / 2, 0.53 * PANEL_SHAPE * ((high - low) / PANEL_SHAPE).max()
-    figure.update_xaxes(range=[middle[0] - reach[0], middle[0] + reach[0]], **box)
-    figure.update_yaxes(range=[middle[1] - reach[1], middle[1] + reach[1]], **box)
-    return finish(figure, 520, showlegend=False, margin_b=90, **_controls(steps))
+    figure.update_xaxes(range=[middle[0] - reach[0], middle[0] + reach[0]], constrain="domain", **box)
+    figure.update_yaxes(range=[middle[1] - reach[1], middle[1] + reach[1]], constrain="domain", **box)
+    for column in range(1, len(replays) + 1):
+        figure.update_yaxes(scaleanchor=f"x{column if column > 1 else ''}", col=column)
+    return finish(figure, 500, showlegend=False, margin_b=120, **_controls(steps))
 
 
 def _state(points: Floats, replay: Replay, step: int) -> list[go.Scatter]:
@@ -92,16 +92,17 @@ def _controls(steps: list[int]) -> dict[str, Any]:
         "buttons": buttons,
         "x": 0,
         "xanchor": "left",
-        "y": -0.16,
+        "y": 0,
+        "yanchor": "top",
+        "pad": {"t": 58},
         "showactive": False,
     }
     slider = {
         "steps": [{"label": str(step), **animation([str(step)], 0)} for step in steps],
         "active": len(steps) - 1,
         "currentvalue": {"prefix": "Step "},
-        "x": 0.16,
-        "len": 0.84,
-        "y": -0.06,
+        "y": 0,
+        "pad": {"t": 34, "l": 170},  # in pixels, which the buttons beside it are too
         "bgcolor": GREY,
     }
     return {"updatemenus": [menu | {"bgcolor": "#ececec", "font": {"color": "#111"}}], "sliders": [slider]}

@@ -75,8 +75,9 @@ def setting_axis(values: "pd.Series[Any]", name: str) -> tuple[dict[str, Any], d
     return axis | {"title": {"text": plain(axis_label(name))}, "automargin": True}, side_by_side
 
 
-def line_figure(traces: list[Trace], layout: dict[str, Any], height: int, titles: int = 0) -> go.Figure:
-    """The legend has the top to itself, and pushes the plot and the panels' titles down as it wraps."""
-    legend = {"orientation": "h", "yanchor": "bottom", "y": 1 + (titles + 6) / (height - 100), "x": 0}
-    frame = {"height": height, "margin": {"l": 10, "r": 10, "t": 30 + titles, "b": 10}, "showlegend": True}
+def line_figure(traces: list[Trace], layout: dict[str, Any], height: int, titled: bool = False) -> go.Figure:
+    """The legend is at the top or, where the panels have titles there, at the bottom."""
+    place = {"yref": "container", "y": 0} if titled else {"y": 1 + 6 / (height - 100)}
+    legend = {"orientation": "h", "yanchor": "bottom", "x": 0, **place}
+    frame = {"height": height, "margin": {"l": 10, "r": 10, "t": 30, "b": 10}, "showlegend": True}
     return go.Figure(traces, layout | frame | {"legend": legend}, _validate=False)

@@ -8,8 +8,19 @@ import plotly.graph_objects as go
 from numpy.typing import NDArray
 from plotly.subplots import make_subplots
 
-from kmexp.reports.style import ACCENT, GREY, NEUTRAL, Projection, centre_markers, cluster_colour, finish, plain
-from kmexp.segments.choosing import STABLE, Advice
+from kmexp.reports.style import (
+    ACCENT,
+    GREY,
+    NEUTRAL,
+    Projection,
+    centre_markers,
+    cluster_colour,
+    finish,
+    plain,
+    translucent,
+)
+from kmexp.segments.choosing import Advice
+from kmexp.segments.movement import ABSENT, LAPSED, NEW, Movement
 from kmexp.segments.profiles import Profiles, short_number
 from kmexp.segments.segmenting import Segmented
 
@@ -46,8 +57,7 @@ def advice_chart(advice: Advice) -> go.Figure:
             col=column,
         )
         figure.add_vline(advice.k, line={"color": GREY, "dash": "dash", "width": 1}, row=1, col=column)
-    figure.add_hline(STABLE, line={"color": GREY, "dash": "dot", "width": 1}, row=1, col=3)
-    figure.update_xaxes(title="k", dtick=1 + len(advice.table) // 16)
+    figure.update_xaxes(title="k", dtick=1 if advice.table["k"].max() <= 14 else 5, tick0=0, tickangle=0)
     figure.update_yaxes(rangemode="tozero")
     return finish(figure, 300, showlegend=False)
 
@@ -71,7 +81,7 @@ def profile_heat_map(segmented: Segmented, profiles: Profiles) -> go.Figure:
     )
     names = [*segmented.model.names, f"All {segmented.row}s"]
     axes = {
-        "xaxis": _labelled_axis([segmented.table.columns[i] for i in shown], side="top"),
+        "xaxis": _labelled_axis([segmented.table.titles[i] for i in shown], side="top"),
         "yaxis": _labelled_axis(names, autorange="reversed"),
     }
     return finish(go.Figure(heat), 70 + 40 * len(names) + 70 * (len(shown) > 6), **axes)
@@ -125,6 +135,37 @@ def silhouette_plot(values: pd.DataFrame, names: Sequence[str]) -> go.Figure:
         "zeroline": False,
     }
     return finish(figure, 460, showlegend=False, xaxis_title=f"Silhouette (mean {mean:.2f}, dashed)", yaxis=rows)
+
+
+def movement_chart(moved: Movement, names: Sequence[str]) -> go.Figure:
+    """The period before on the left and this one on the right, both in the order of the segments."""
+    k, counts = len(names), moved.counts
+    colours = [*map(cluster_colour, range(k)), GREY]
+    nodes: dict[str, list[object]] = {"label": [], "color": [], "x": [], "y": []}
+    ends = {}
+    for side, absent, x in (("before", NEW, 0.001), ("now", LAPSED, 0.999)):
+        labels = counts[side].replace(ABSENT, k)
+        sizes = counts["customers"].groupby(labels).sum()
+        ends[side] = len(nodes["x"]) + sizes.index.get_indexer(pd.Index(labels))
+        room = sizes / sizes.sum() * 0.75 + 0.25 / len(sizes)
+        nodes["label"] += [f"{plain([*names, absent][label], 40)} · {sizes[label]:,}" for label in sizes.index]
+        nodes["color"] += [colours[label] for label in sizes.index]
+        nodes["x"] += [x] * len(sizes)
+        nodes["y"] += (room.cumsum() - room / 2).tolist()
+    links = {
+        "source": ends["before"],
+        "target": ends["now"],
+        "value": counts["customers"],
+        "color": [translucent(colours[label], 0.35) for label in counts["before"]],
+    }
+    height = max(420, 50 * (k + 1))
+    node = nodes | {"pad": 0.24 * (height - 46) / (k + 1), "line": {"width": 0}}
+    figure = go.Figure(
+        go.Sankey(node=node, link=links, arrangement="fixed", valueformat=",", textfont={"shadow": "none", "size": 13})
+    )
+    for period, x, anchor in ((moved.before, 0, "left"), (moved.now, 1, "right")):
+        figure.add_annotation(text=str(period), x=x, y=1, xanchor=anchor, yanchor="bottom", showarrow=False)
+    return finish(figure, height)
 
 
 def overlap_heat_map(counts: NDArray[np.int64], ours: Segmented, theirs: Segmented) -> go.Figure:

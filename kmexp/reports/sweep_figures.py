@@ -45,7 +45,7 @@ def measure_chart(
             layout[f"yaxis{number}"]["title"] = {"text": y_title}
         if facet:
             layout.setdefault("annotations", []).append(_title(f"{axis_label(facet)}: {format_value(value)}", number))
-    return line_figure(traces, layout, height if down == 1 else _PANEL_HEIGHT * down, 24 if facet else 0)
+    return line_figure(traces, layout, height if down == 1 else _PANEL_HEIGHT * down, bool(facet))
 
 
 def _title(text: str, number: str) -> dict[str, Any]:
@@ -57,8 +57,8 @@ def _panel(panel: pd.DataFrame, x: str, measure: str, look: dict[str, Look], sum
     keys = ["algorithm", "experiment"] if "experiment" in summary else ["algorithm"]
     traces = []
     for key, line in panel.dropna(subset=f"{measure}_median").groupby(keys, sort=False):
-        name = " · ".join(plain(str(part), 40) for part in key)
         dashed = len(key) > 1 and key[1] != summary["experiment"].iloc[0]
+        name = plain(str(key[0]), 80) + (" · overlay" if dashed else "")
         middle, low, high = (line[f"{measure}_{part}"].to_numpy() for part in ("median", "q25", "q75"))
         hints = [
             f"median {middle[i]:.4g} ({low[i]:.4g} to {high[i]:.4g})<br>{fits} fits, {stopped} not converged"

@@ -2,21 +2,32 @@
 
 from dataclasses import dataclass
 
+from kmexp.base.errors import InputError
+from kmexp.base.messages import counted
 from kmexp.datasets.catalogue import Dataset
+from kmexp.segments.applying import LEAST_COVERED
 from kmexp.segments.choosing import Advice, advise
-from kmexp.segments.recipe import Recipe, prepare
+from kmexp.segments.naming import with_proposed_names
+from kmexp.segments.recipe import MOST_SEGMENTS, MOST_SUGGESTED, Recipe, prepare
 from kmexp.segments.segmenting import Segmented, fit_segments
 
 
 @dataclass(frozen=True)
 class Found:
     segmented: Segmented
-    advice: Advice | None  # None where the user chose k
+    advice: Advice | None = None  # None where k was not suggested
 
 
-def find_segments(dataset: Dataset, recipe: Recipe, k: int | None, most: int) -> Found:
-    prepared = prepare(dataset, recipe)
-    if k is not None:
-        return Found(fit_segments(prepared, recipe, k), None)
-    advice = advise(prepared.points, recipe, most)
-    return Found(fit_segments(prepared, recipe, advice.k), advice)
+def find_segments(dataset: Dataset, recipe: Recipe, k: int | None, most: int = MOST_SUGGESTED) -> Found:
+    if not 2 <= most <= MOST_SEGMENTS:
+        raise InputError(f"Give a number from 2 to {MOST_SEGMENTS}, not {most}.", about="max_k")
+    recipe.scope.check_values(dataset)
+    prepared, advice = prepare(dataset, recipe), None
+    if k is None:
+        advice = advise(prepared.points, recipe.seed, most)
+        k = advice.k
+    segmented = with_proposed_names(fit_segments(prepared, recipe, k))
+    period, covered = recipe.scope.period(dataset), recipe.scope.covered(dataset)
+    if period and covered and covered.days < LEAST_COVERED * period.days:
+        segmented.notes.append(f"The dataset covers only {counted(covered.days, 'day')} of the period, {covered}.")
+    return Found(segmented, advice)

@@ -11,9 +11,10 @@ from pydantic import TypeAdapter, ValidationError
 from kmexp.base.errors import InputError, checked_name
 from kmexp.datasets.feature_sets import FEATURE_SETS
 from kmexp.datasets.scaling import Floats, Scaling
+from kmexp.datasets.scope import MOST_MONTHS, Filter
 from kmexp.segments.recipe import MOST_SEGMENTS
 
-FORMAT, VERSION = "kmexp-segmentation", 1
+FORMAT, VERSION = "kmexp-segmentation", 2
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,11 @@ class Segmentation:
     outlier_radii: list[float]
     names: list[str]
     algorithm: str
+    # Version 1 has none of these.
+    months: int | None = None
+    days: int | None = None  # that its data covered
+    only: tuple[Filter, ...] = ()
+    without: tuple[Filter, ...] = ()
 
     def place(self, values: Floats) -> Floats:
         """Rows in original units, as points among the centres."""
@@ -81,4 +87,6 @@ def _fault_of(model: Segmentation) -> str | None:
         return "it has invalid numbers"
     if min(*scaling.units, *model.outlier_radii) <= 0:
         return "a unit or radius is not positive"
+    if not 0 <= (model.months or 0) <= MOST_MONTHS or (model.days or 0) < 0:
+        return "its period is not valid"
     return None

@@ -8,16 +8,17 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import adjusted_rand_score
 
-from kmexp.base.frames import with_leading_columns
+from kmexp.base.frames import unclashed, with_leading_columns
 from kmexp.base.messages import counted
 from kmexp.clustering.splitting import members_of
 from kmexp.datasets.feature_sets import FEATURE_SETS
-from kmexp.datasets.features import centres_in_units
 from kmexp.datasets.scaling import Floats, signed_log
 from kmexp.methods.clusterings import Clustering, Outcome, Slice
 from kmexp.segments.segmenting import Segmented
 
 NOTABLE = 0.3  # standard deviations from the overall value
+MOST_TEXT_VALUES = 200  # a column with more holds names or remarks
+LEANING = 0.15  # by which a value's share in a segment passes its share overall
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,7 @@ class Profiles:
     overall: Floats
     contrasts: Floats  # segment × column: standard deviations from the overall value
     sentences: list[str]
+    commonest: dict[str, list[str]]  # for each text column: each segment's commonest value, with its share
 
 
 def profile(segmented: Segmented) -> Profiles:
@@ -48,21 +50,41 @@ def profile(segmented: Segmented) -> Profiles:
             contrasts[:, position] = np.nan_to_num(apart) / compress(column).std()
     total = 0 if table.sales is None else table.sales.sum()
     shares = np.bincount(labels, table.sales, k) / total if total else None
+    commonest, leanings = _text_columns(segmented)
     sentences = [
         f"{counted(sizes[i], segmented.row)} ({_percent(sizes[i] / len(labels))})"
         + ("" if shares is None else f" with {_percent(shares[i])} of sales")
-        + (f": {_traits(table.columns, contrasts[i], typical[i], overall, table.name)}." if sizes[i] else ".")
+        + (f": {_traits(table.titles, contrasts[i], typical[i], overall, table.name)}" if sizes[i] else "")
+        + f"{leanings[i]}."
         for i in range(k)
     ]
     outliers = np.bincount(labels[segmented.outliers], minlength=k)
-    return Profiles(statistic, sizes, shares, outliers, typical, overall, contrasts, sentences)
+    return Profiles(statistic, sizes, shares, outliers, typical, overall, contrasts, sentences, commonest)
+
+
+def _text_columns(segmented: Segmented) -> tuple[dict[str, list[str]], list[str]]:
+    """Each segment's commonest values, and the end of its sentence, which names those that are unusually common."""
+    k = len(segmented.model.centres)
+    commonest, leanings = {}, [""] * k
+    for name, column in segmented.table.texts.items():
+        codes, values = pd.factorize(column.to_pandas().fillna("(empty)"), sort=True)
+        if not 1 < len(values) <= min(MOST_TEXT_VALUES, len(codes) / 2):
+            continue
+        counts = np.bincount(segmented.labels * len(values) + codes, minlength=k * len(values)).reshape(k, -1)
+        shares, overall = counts / counts.sum(axis=1, keepdims=True).clip(1), counts.sum(axis=0) / len(codes)
+        tops = list(enumerate(shares.argmax(axis=1)))
+        commonest[name] = [f"{values[top]} ({shares[i, top]:.0%})" if counts[i].any() else "" for i, top in tops]
+        for i, top in tops:
+            if shares[i, top] > max(0.5, overall[top] + LEANING):
+                leanings[i] += f"; {name} is {values[top]} for {shares[i, top]:.0%}"
+    return commonest, leanings
 
 
 def _traits(columns: list[str], contrasts: Floats, typical: Floats, overall: Floats, features: str) -> str:
     traits: list[str] = []
     for i in np.argsort(-np.abs(contrasts), kind="stable")[:3]:
         if abs(contrasts[i]) >= NOTABLE:
-            if (features, columns[i]) == ("rfm", "recency"):  # "low recency" reads as the opposite of what it means
+            if features in ("rfm", "customer") and columns[i] == "recency":  # "low recency" reads as its opposite
                 trait, unit = "not seen lately" if contrasts[i] > 0 else "seen lately", " days"
             else:
                 trait, unit = f"{'high' if contrasts[i] > 0 else 'low'} {columns[i]}", ""
@@ -72,7 +94,7 @@ def _traits(columns: list[str], contrasts: Floats, typical: Floats, overall: Flo
 
 
 def _percent(share: float) -> str:
-    return "under 1%" if 0 < share < 0.01 else f"{share:.0%}"
+    return "under 1%" if -0.005 <= share < 0.01 and share else f"{share:.0%}"
 
 
 def short_number(value: float) -> str:
@@ -92,6 +114,7 @@ def profiles_table(segmented: Segmented, profiles: Profiles) -> pd.DataFrame:
     if profiles.sales_shares is not None:
         leading["share_of_sales"] = profiles.sales_shares
     leading |= {"outliers": profiles.outliers, "description": profiles.sentences}
+    leading |= {f"commonest {name}": values for name, values in profiles.commonest.items()}
     return with_leading_columns(
         leading, profiles.typical, [f"{profiles.statistic} {name}" for name in segmented.table.columns]
     )
@@ -99,7 +122,7 @@ def profiles_table(segmented: Segmented, profiles: Profiles) -> pd.DataFrame:
 
 def centres_table(segmented: Segmented) -> pd.DataFrame:
     model = segmented.model
-    centres = centres_in_units(np.array(model.centres) / model.weights, model.scaling, model.features)
+    centres = model.scaling.invert(np.array(model.centres) / model.weights)
     return with_leading_columns(_identity(segmented), centres, model.columns)
 
 
@@ -113,7 +136,7 @@ def rows_table(segmented: Segmented, rows: np.typing.NDArray[np.int64] | None = 
         "segment_name": pd.array(segmented.model.names, dtype="str").take(segmented.labels[chosen]),
         "outlier_score": segmented.outlier_scores[chosen],
     }
-    key = "id" if segmented.row == "row" else segmented.row
+    (key,) = unclashed([table.id_name], marks)
     ids = (table.ids if rows is None else table.ids.take(rows)).to_pandas()
     result = with_leading_columns({key: ids} | marks, table.values[chosen], table.columns)
     return result[[key, *result.columns[len(marks) + 1 :], *marks]]

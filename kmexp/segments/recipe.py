@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,11 +11,12 @@ from kmexp.base.errors import InputError, check_choice
 from kmexp.datasets.catalogue import Dataset
 from kmexp.datasets.features import FeatureTable, build_features
 from kmexp.datasets.scaling import SCALINGS, Floats, Scaling, Theta
+from kmexp.datasets.scope import EVERYTHING, Scope
 from kmexp.methods.algorithms import ALGORITHMS
 from kmexp.methods.estimator import Request
 
 RESTARTS = 10  # for the algorithms that depend on their start
-MOST_SEGMENTS = 100
+MOST_SEGMENTS, MOST_SUGGESTED = 100, 50
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,7 @@ class Recipe:
     scaling: str = "default"
     theta: Theta = "item-mean"
     seed: int = 0
+    scope: Scope = EVERYTHING
 
     def __post_init__(self) -> None:
         check_choice("algorithm", self.algorithm, ALGORITHMS)
@@ -34,10 +37,10 @@ class Recipe:
             if not (math.isfinite(weight) and 0 <= weight <= 1e6):
                 raise InputError(f"The weight of {column!r} must be a number from 0 to a million, not {weight}.")
 
-    def cluster(self, points: Floats, k: int, restarts: int = RESTARTS) -> Any:
+    def cluster(self, points: Floats, k: int) -> Any:
         from kmexp.clustering.rows import Rows
 
-        model = ALGORITHMS[self.algorithm].build(Request(Rows(points), k, self.seed % 2**32, restarts=restarts))
+        model = ALGORITHMS[self.algorithm].build(Request(Rows(points), k, self.seed % 2**32, restarts=RESTARTS))
         model.fit(points)
         return model
 
@@ -48,20 +51,23 @@ class Prepared:
     scaling: Scaling
     weights: list[float]
     points: Floats
+    scope: Scope = EVERYTHING
+    days: int | None = None  # that the data covers
 
 
-def prepare(dataset: Dataset, recipe: Recipe, before: str | None = None) -> Prepared:
-    table = build_features(dataset, recipe.features, columns=recipe.columns, identified=True, before=before)
-    chosen = dict(recipe.weights)
-    if not before:  # an earlier period may lack an item that the whole dataset has
+def prepare(dataset: Dataset, recipe: Recipe) -> Prepared:
+    build = partial(build_features, dataset, recipe.features, identified=True, scope=recipe.scope)
+    table, chosen = build(columns=recipe.columns), dict(recipe.weights)
+    if not recipe.scope.days:  # a part of the period may lack an item that the whole has
         for column in chosen:
             check_choice("column", column, table.columns)
     kept = [column for column in table.columns if chosen.get(column, 1)]
     if not kept:
         raise InputError("Every column has been left out. Give at least one a weight above 0.")
     if kept != table.columns:  # built again, since a row may be missing only a value that is no longer needed
-        table = build_features(dataset, recipe.features, columns=kept, identified=True, before=before)
+        table = build(columns=kept)
     scaling, weights = table.fit_scaling(recipe.scaling, recipe.theta), [chosen.get(column, 1.0) for column in kept]
     points = scaling.apply(table.values.copy())
     points *= np.array(weights)
-    return Prepared(table, scaling, weights, points)
+    covered = recipe.scope.covered(dataset)
+    return Prepared(table, scaling, weights, points, recipe.scope, covered.days if covered else None)

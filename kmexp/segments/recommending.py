@@ -1,7 +1,7 @@
 """Recommendations from the pool, always measured against popularity on a later period."""
 
-from dataclasses import dataclass
-from datetime import date, timedelta
+from dataclasses import dataclass, replace
+from datetime import timedelta
 
 import numpy as np
 import pandas as pd
@@ -10,12 +10,13 @@ from scipy.special import stdtrit
 from kmexp.base.errors import InputError
 from kmexp.datasets.catalogue import Dataset
 from kmexp.datasets.feature_sets import FEATURE_SETS
-from kmexp.datasets.features import FeatureTable, build_features, check_buildable
-from kmexp.datasets.overview import item_descriptions, purchases_since
-from kmexp.datasets.scaling import Floats, Theta
+from kmexp.datasets.features import build_features, check_buildable
+from kmexp.datasets.overview import item_descriptions, purchases
+from kmexp.datasets.scaling import Floats
+from kmexp.datasets.scope import Period, Scope
 from kmexp.segments.rankers import POPULARITY, RANKERS, History, segment_means, top_unbought
 from kmexp.segments.recipe import Recipe, prepare
-from kmexp.segments.segmenting import Segmented, fit_segments
+from kmexp.segments.segmenting import fit_segments
 
 TOP = 10
 HELD_OUT_SHARE = 0.25
@@ -32,40 +33,43 @@ class Evaluation:
 def check_recommendable(dataset: Dataset, features: str) -> None:
     check_buildable(dataset, "pool")
     if FEATURE_SETS[features].row != "customer":
-        raise InputError("Recommendations need segments of customers. Choose the feature set pool or rfm.")
+        raise InputError("Recommendations need segments of customers. Choose the feature set rfm, customer or pool.")
     if "date" not in dataset.about.fields:
         raise InputError(
             f"Recommendations are tested on a later period, which needs a date column. {dataset.name!r} has none."
         )
 
 
-def cutoff_day(dataset: Dataset) -> str:
-    """The first day of the held-out period: the last quarter of the dataset's days."""
-    first, last = (date.fromisoformat(dataset.about.totals[end]) for end in ("first_date", "last_date"))
-    if first == last:
+def held_out(dataset: Dataset, scope: Scope) -> tuple[Period, Period]:
+    """The period's first three quarters, and its last."""
+    whole = scope.covered(dataset)
+    assert whole
+    if whole.days < 2:
         raise InputError(f"Recommendations are tested on a later period, and {dataset.name!r} covers only one day.")
-    return (last - timedelta(int(HELD_OUT_SHARE * (last - first).days))).isoformat()
+    day = whole.last - timedelta(int(HELD_OUT_SHARE * (whole.days - 1)))
+    return Period(whole.first, day - timedelta(1)), Period(day, whole.last)
 
 
-def history_before(dataset: Dataset, recipe: Recipe, k: int, day: str) -> History:
-    """Items, θ, scaling and segments, all fitted on nothing from `day` on."""
-    return history_of(dataset, fit_segments(prepare(dataset, recipe, day), recipe, k), recipe.theta, day)
+def history_during(dataset: Dataset, recipe: Recipe, k: int, period: Period) -> History:
+    """Items, θ, scaling and segments, all fitted on nothing outside the period."""
+    recipe = replace(recipe, scope=recipe.scope.during(period))
+    return history_of(dataset, recipe, fit_segments(prepare(dataset, recipe), recipe, k).by_id(), k)
 
 
-def history_of(dataset: Dataset, segmented: Segmented, theta: Theta, before: str | None = None) -> History:
-    pool = build_features(dataset, "pool", identified=True, before=before)
-    customers = _ids(pool)
-    labels = pd.Series(segmented.labels, _ids(segmented.table)).reindex(customers, fill_value=-1).to_numpy()
-    bought, k = pool.values != 0, len(segmented.model.centres)
-    ratings = segment_means(pool.fit_scaling("none", theta).apply(pool.values), labels, k)
+def history_of(dataset: Dataset, recipe: Recipe, segments: "pd.Series[int]", k: int) -> History:
+    pool = build_features(dataset, "pool", identified=True, scope=recipe.scope)
+    assert pool.ids is not None
+    customers, bought = pool.ids.to_pylist(), pool.values != 0
+    labels = segments.reindex(customers, fill_value=-1).to_numpy().astype(np.int64)
+    ratings = segment_means(pool.fit_scaling("none", recipe.theta).apply(pool.values), labels, k)
     return History(customers, pool.columns, bought, labels, segment_means(bought, labels, k), ratings)
 
 
 def evaluate(dataset: Dataset, recipe: Recipe, k: int) -> Evaluation:
     check_recommendable(dataset, recipe.features)
-    day = cutoff_day(dataset)
-    history = history_before(dataset, recipe, k, day)
-    later = purchases_since(dataset, day)
+    earlier, last_quarter = held_out(dataset, recipe.scope)
+    history, day = history_during(dataset, recipe, k, earlier), last_quarter.first
+    later = purchases(dataset, recipe.scope.during(last_quarter))
     rows, columns = (
         pd.Index(history.customers).get_indexer(pd.Index(later["customer"])),
         pd.Index(history.items).get_indexer(pd.Index(later["item"])),
@@ -140,8 +144,3 @@ def _item_columns(dataset: Dataset, history: History, items: np.typing.NDArray[n
     if "description" not in dataset.about.fields:
         return {"item": names}
     return {"item": names, "description": pd.Series(names).map(item_descriptions(dataset)).to_numpy()}
-
-
-def _ids(table: FeatureTable) -> list[str]:
-    assert table.ids is not None
-    return list(table.ids.to_pylist())

@@ -1,6 +1,7 @@
 """Segmentations kept under a name, in one file in KMEXP_HOME."""
 
 import json
+from pathlib import Path
 from typing import Any
 
 from pydantic import TypeAdapter
@@ -29,6 +30,14 @@ def load(name: str) -> Segmentation:
             f"There is no saved segmentation or file named {name!r}. Saved ones: {', '.join(stored) or 'none'}."
         )
     return from_json(json.dumps(stored[name]).encode())
+
+
+def is_file_name(name: str) -> bool:
+    return name.lower().endswith(".json")
+
+
+def load_name_or_file(name: str) -> Segmentation:
+    return from_json(Path(name).read_bytes()) if is_file_name(name) and Path(name).is_file() else load(name)
 
 
 def check_name_free(name: str) -> None:

@@ -1,8 +1,9 @@
-"""Making a segmentation, from a recipe or from given centres, and applying one to a dataset."""
+"""Making a segmentation, from a recipe or from given centres."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
 from kmexp.base.errors import InputError
 from kmexp.clustering.compiling import Labels
@@ -10,10 +11,10 @@ from kmexp.clustering.distances import distances_to_own_centre
 from kmexp.clustering.robust import outlier_radii
 from kmexp.clustering.rows import Rows
 from kmexp.clustering.searches.nearest import nearest_centres
-from kmexp.datasets.catalogue import Dataset
 from kmexp.datasets.feature_sets import FEATURE_SETS
-from kmexp.datasets.features import FeatureTable, build_features, rows_until_distinct
+from kmexp.datasets.features import FeatureTable, rows_until_distinct
 from kmexp.datasets.scaling import Floats
+from kmexp.datasets.scope import Scope
 from kmexp.segments.model import Segmentation
 from kmexp.segments.recipe import MOST_SEGMENTS, Prepared, Recipe
 
@@ -28,15 +29,20 @@ class Segmented:
     labels: Labels  # from 0; users see them from 1
     outlier_scores: Floats  # distance from the centre over the segment's outlier radius; an outlier is above 1
     notes: list[str]
+    scope: Scope
 
     def renamed(self, names: list[str]) -> "Segmented":
         return replace(self, model=self.model.renamed(names))
 
-    def with_names_from(self, earlier: "Segmented") -> "Segmented":
-        """Keep the names that the user gave, if nearly every row is in the same segment as before."""
+    def is_like(self, earlier: "Segmented") -> bool:
+        """Whether nearly every row is in the same segment as before, so that the user's names still fit."""
         shapes = {(one.row, len(one.labels), len(one.model.names)) for one in (self, earlier)}
-        alike = len(shapes) == 1 and (earlier.labels == self.labels).mean() >= 0.9
-        return self.renamed(earlier.model.names) if alike else self
+        return len(shapes) == 1 and bool((earlier.labels == self.labels).mean() >= 0.9)
+
+    def by_id(self) -> "pd.Series[int]":
+        """The labels alone, which take little memory."""
+        assert self.table.ids is not None
+        return pd.Series(self.labels, pd.Index(self.table.ids.to_pandas()))
 
     @property
     def row(self) -> str:
@@ -52,7 +58,8 @@ def fit_segments(prepared: Prepared, recipe: Recipe, k: int) -> Segmented:
         raise InputError(f"k must be from 1 to the limit of {MOST_SEGMENTS} segments, not {k}.")
     rows_until_distinct(prepared.points, k)
     fitted = recipe.cluster(prepared.points, k)
-    return from_centres(prepared, fitted.cluster_centers_, recipe.algorithm, getattr(fitted, "converged_", True))
+    centres = _in_order(prepared, np.array(fitted.cluster_centers_, order="C"))
+    return from_centres(prepared, centres, recipe.algorithm, getattr(fitted, "converged_", True))
 
 
 def refit_with(segmented: Segmented, algorithm: str) -> Segmented:
@@ -62,58 +69,38 @@ def refit_with(segmented: Segmented, algorithm: str) -> Segmented:
     return fit_segments(prepared, Recipe(model.features, algorithm), len(model.centres))
 
 
-def apply_segmentation(model: Segmentation, dataset: Dataset) -> Segmented:
-    """Uses the saved scaling and columns. Nothing is fitted."""
-    table = build_features(dataset, model.features, columns=model.columns, identified=True)
-    if table.basis != model.basis:
-        raise InputError(
-            f"The segmentation was made from {model.basis}, and {dataset.name!r} gives {table.basis}. "
-            "Check its column roles."
-        )
-    notes = []
-    if FEATURE_SETS[model.features].open_columns:
-        absent = [
-            column
-            for column, used in zip(model.columns, np.count_nonzero(table.values, axis=0), strict=True)
-            if not used
-        ]
-        listed = ", ".join(map(repr, absent[:12])) + (", …" if len(absent) > 12 else "")
-        if len(absent) == len(model.columns):
-            raise InputError(f"{dataset.name!r} does not match the segmentation: it has none of {listed}.")
-        if absent:
-            notes.append(
-                f"{len(absent):,} of the saved columns never occur in this dataset and count as zero: {listed}."
-            )
-    return _assign(model, table, model.place(table.values), notes)
+def _in_order(prepared: Prepared, centres: Floats) -> Floats:
+    """Number the segments by what they are, highest sales per row first, so that a rerun does not shuffle them."""
+    labels, sales, k = nearest_centres(Rows(prepared.points), centres), prepared.table.sales, len(centres)
+    keys = [*-centres.T[::-1], -centres.sum(axis=1)]
+    if sales is not None:
+        keys.append(-np.bincount(labels, sales, k) / np.bincount(labels, minlength=k).clip(1))
+    return centres[np.lexsort(keys)]
 
 
 def from_centres(prepared: Prepared, centres: Floats, algorithm: str, converged: bool) -> Segmented:
-    """Number the segments by what they are, highest sales per row first, so that a rerun does not shuffle them."""
-    table, rows, k = prepared.table, Rows(prepared.points), len(centres)
-    centres = np.array(centres, order="C")
-    labels = nearest_centres(rows, centres)
-    keys = [*-centres.T[::-1], -centres.sum(axis=1)]
-    if table.sales is not None:
-        keys.append(-np.bincount(labels, table.sales, k) / np.bincount(labels, minlength=k).clip(1))
-    order = np.lexsort(keys)
+    table, rows, scope = prepared.table, Rows(prepared.points), prepared.scope
     model = Segmentation(
         features=table.name,
         columns=table.columns,
         basis=table.basis,
         scaling=prepared.scaling,
         weights=prepared.weights,
-        centres=centres[order].tolist(),
-        outlier_radii=outlier_radii(rows, centres, labels)[order].tolist(),
-        names=[f"Segment {number + 1}" for number in range(k)],
+        centres=centres.tolist(),
+        outlier_radii=outlier_radii(rows, centres, nearest_centres(rows, centres)).tolist(),
+        names=[f"Segment {number + 1}" for number in range(len(centres))],
         algorithm=algorithm,
+        months=scope.months,
+        days=prepared.days,
+        only=scope.only,
+        without=scope.without,
     )
-    return _assign(
-        model, table, prepared.points, [] if converged else ["The fit hit the iteration limit and did not converge."]
-    )
+    notes = [] if converged else ["The fit hit the iteration limit and did not converge."]
+    return assign(model, table, prepared.points, notes, scope)
 
 
-def _assign(model: Segmentation, table: FeatureTable, points: Floats, notes: list[str]) -> Segmented:
+def assign(model: Segmentation, table: FeatureTable, points: Floats, notes: list[str], scope: Scope) -> Segmented:
     centres = np.array(model.centres, float)
     labels = nearest_centres(Rows(points), centres)
     scores = np.sqrt(distances_to_own_centre(points, centres, labels)) / np.array(model.outlier_radii)[labels]
-    return Segmented(model, table, points, labels, scores, [*table.notes, *notes])
+    return Segmented(model, table, points, labels, scores, [*table.notes, *notes], scope)

@@ -12,18 +12,22 @@ from kmexp.experiments.storage.records import Experiment
 from kmexp.methods.scores import MEASURES, SCORES
 from kmexp.reports.effect_figures import EFFECT_BANDS, effect_chart
 from kmexp.reports.sweep_figures import BANDS, measure_chart
+from kmexp.ui import widgets
 from kmexp.ui.frame import chart, notes
+from kmexp.ui.text import literal
 from kmexp.ui.verdicts import baseline_of
 
-
-def pick_measure(label: str, options: Sequence[str], key: str, **more: Any) -> str:
-    def describe(name: str) -> str:
-        return f"{MEASURES[name].label} ({MEASURES[name].direction})"
-
-    return str(st.selectbox(label, options, format_func=describe, key=key, **more))
+_MOST_ROWS = 6  # of charts, one for each dataset and feature set
 
 
-def show_three_measures(experiment: Experiment, fits: pd.DataFrame, x: str, key: str) -> None:
+def pick_measure(label: str, options: Sequence[str], name: str, **more: Any) -> str:
+    def describe(measure: str) -> str:
+        return f"{MEASURES[measure].label} ({MEASURES[measure].direction})"
+
+    return widgets.choice(label, name, options, options[0], describe, **more)
+
+
+def show_three_measures(experiment: Experiment, fits: pd.DataFrame, x: str) -> None:
     fits, fixed = summary.at_usual_values(fits, [x])
     available = summary.measured(fits)
     scores = [name for name in available if name in SCORES]
@@ -32,26 +36,33 @@ def show_three_measures(experiment: Experiment, fits: pd.DataFrame, x: str, key:
     scores.sort(key=lambda name: name != "centre_shift")  # where outliers were planted, that is the question
     columns = st.columns(3)
     with columns[0].container(height=40, border=False, vertical_alignment="center"):
-        time = _pick_time(fits, available, key)
+        time = _pick_time(fits, available)
     with columns[1].container(height=40, border=False, vertical_alignment="center"):
         st.markdown("**Iterations** (lower is better)")
     with columns[2]:
-        score = pick_measure(
-            "Quality score", scores, f"score {key}", label_visibility="collapsed", persist_state="session"
-        )
-    measures = [time, "iterations", score]
-    table = summary.summarise(fits, [x], measures)
-    for position, (column, name) in enumerate(zip(columns, measures, strict=True)):
-        with column:
-            chart(measure_chart(table, x, name, height=300), f"chart {position}")
-            if effect := effect_chart(fits, x, name, baseline_of(experiment), height=240):
-                chart(effect, f"effect {position}")
+        score = pick_measure("Quality score", scores, "score", label_visibility="collapsed")
+    tables = [name for name in ("dataset", "features") if name != x and name in summary.swept(fits)]
+    parts = [part for _, part in fits.groupby(tables, sort=False)] if tables else [fits]
+    for row, part in enumerate(parts[:_MOST_ROWS]):
+        if tables:
+            st.markdown(f"**{literal(' · '.join(part[name].iloc[0] for name in tables))}**")
+        _show_row(part, x, [time, "iterations", score], baseline_of(experiment), row)
     meanings = [f"{MEASURES[name].label}: {MEASURES[name].meaning}" for name in (time, score)]
     at = f"At {setting_in_words(fixed)}." if fixed else ""
-    notes([at, BANDS, EFFECT_BANDS, summary.pooling_note(fits, [x]), *meanings])
+    cut = f"The other {len(parts) - _MOST_ROWS} are under Explore." if len(parts) > _MOST_ROWS else ""
+    notes([at, cut, BANDS, EFFECT_BANDS, summary.pooling_note(fits, [x, *tables]), *meanings])
 
 
-def _pick_time(fits: pd.DataFrame, available: Sequence[str], key: str) -> str:
+def _show_row(fits: pd.DataFrame, x: str, measures: list[str], baseline: str, row: int) -> None:
+    table = summary.summarise(fits, [x], measures)
+    for position, (column, name) in enumerate(zip(st.columns(3), measures, strict=True)):
+        with column:
+            chart(measure_chart(table, x, name, height=300), f"chart {row} {position}")
+            if effect := effect_chart(fits, x, name, baseline, height=240):
+                chart(effect, f"effect {row} {position}")
+
+
+def _pick_time(fits: pd.DataFrame, available: Sequence[str]) -> str:
     if "plain_runtime_s" not in available:
         st.markdown("**Runtime** (lower is better)")
         return "runtime_s"
@@ -61,14 +72,5 @@ def _pick_time(fits: pd.DataFrame, available: Sequence[str], key: str) -> str:
     }
     timed = fits[fits["error"].isna()]
     everyone = set(timed["algorithm"]) == set(timed.dropna(subset="plain_runtime_s")["algorithm"])
-    chosen = st.segmented_control(
-        "Time",
-        list(labels),
-        default="plain_runtime_s" if everyone else "runtime_s",
-        required=True,
-        format_func=labels.__getitem__,
-        key=f"time {key}",
-        label_visibility="collapsed",
-        persist_state="session",
-    )
-    return str(chosen)
+    default = "plain_runtime_s" if everyone else "runtime_s"
+    return widgets.buttons("Time", "time", labels, default, label_visibility="collapsed")

@@ -1,71 +1,83 @@
-"""The Compare page's form and results."""
+"""The Compare page. Its form opens with the settings of the comparison below it."""
 
 from functools import partial
 from itertools import cycle
+from typing import Any
 
 import plotly.graph_objects as go
 import streamlit as st
 
+from kmexp.datasets import library
 from kmexp.experiments.analysis import summary
-from kmexp.experiments.design.spec import Spec, fields, parse_spec
+from kmexp.experiments.design.spec import Spec, fields, unusual_settings
 from kmexp.experiments.storage import records
 from kmexp.experiments.storage.records import Experiment
 from kmexp.methods.algorithms import ALGORITHMS, parameters_of
-from kmexp.ui import frame, pickers, state
+from kmexp.ui import downloads, frame, pickers, progress, state, widgets
 from kmexp.ui.charts import show_three_measures
-from kmexp.ui.fields import field
+from kmexp.ui.fields import field, spec_from_form
 from kmexp.ui.fits import show_close_look, show_fits, show_subject
-from kmexp.ui.pickers import kept
-from kmexp.ui.progress import fits_of, read_ahead
 from kmexp.ui.verdicts import baseline_of, show_verdict
 from kmexp.workflows.exporting import Export
 
-_DEFAULT = Spec()
+_LISTS = ("algorithms", "sizes", "columns")
+_NOT_ON_THE_FORM = ("tol", "max_iter", "baseline", "scaling", "outliers", "outlier_kind", "order", "theta")
 
 
-def form() -> Spec | None:
-    """The spec, once the button has been pressed."""
+def _is_comparison(experiment: Experiment) -> bool:
+    """Whether the form can show all of its settings."""
+    unusual, spec = unusual_settings(experiment.spec), experiment.spec
+    swept = [name for name, value in unusual.items() if isinstance(value, list) and len(value) > 1]
+    on_the_form = unusual.keys() <= fields().keys() - set(_NOT_ON_THE_FORM) and isinstance(spec.k[0], int)
+    return on_the_form and set(swept) <= set(_LISTS) and len(experiment.sources) == 1
+
+
+def open_comparison() -> Experiment | None:
+    """The one in the address or, unless the address fills in the form, the latest."""
+    if not state.has("experiment"):
+        latest = None if state.names() else next(filter(_is_comparison, records.experiments()), None)
+        state.update({"experiment": latest.id if latest else None})
+        return latest
+    experiment = records.find(state.get("experiment"))
+    if experiment is None:
+        st.warning("The comparison in this link has been deleted.")
+    elif not _is_comparison(experiment):
+        frame.go_to("Results", experiment=experiment.id)
+    return experiment
+
+
+def form(shown: Experiment | None) -> None:
+    base, usual = (shown.spec, shown.sources[0].dataset_id) if shown else (Spec(), library.SUPERMARKET)
     with st.container(border=True):
-        columns = st.columns([3, 3, 2, 2, 2.4, 3], vertical_alignment="bottom")
-        with columns[0]:
-            dataset = pickers.opened(pickers.pick_dataset_name())
-        with columns[1]:
-            given: dict[str, object] = {
-                "dataset": dataset.name,
-                "features": pickers.pick_features(dataset),
-            }
-        given["k"] = columns[2].number_input("Clusters (k)", value=int(_DEFAULT.k[0]), **kept("compare k"))
-        given["repeats"] = columns[3].number_input(
-            "Repeats",
-            value=_DEFAULT.repeats,
-            help="Each has its own rows and start. More give narrower intervals.",
-            **kept("compare repeats"),
-        )
-        with columns[4].popover("More", icon=":material/tune:", width="stretch"):
-            given |= _more_settings()
-        pressed = columns[5].button("Run comparison", type="primary", icon=":material/play_arrow:", width="stretch")
-        given["columns"] = chosen = pickers.pick_table_columns(dataset)
-    read_ahead(dataset, str(given["features"]), chosen)
-    return parse_spec(given) if pressed else None
+        with st.container(horizontal=True, vertical_alignment="bottom"):
+            dataset = pickers.opened(pickers.pick_dataset_name(usual))
+            features = pickers.pick_features(dataset, *base.features)
+            given: dict[str, Any] = {"dataset": dataset.name, "features": features}
+            given["k"] = widgets.number("Clusters (k)", "k", int(base.k[0]), width=100)
+            given["repeats"] = widgets.number(
+                "Repeats", "repeats", base.repeats, help=fields()["repeats"].help, width=100
+            )
+            with st.popover("More", icon=":material/tune:"):
+                given |= _more_settings(base)
+            pressed = st.button("Run comparison", type="primary", icon=":material/play_arrow:")
+        given["columns"] = pickers.pick_table_columns(dataset, () if state.has("dataset") else base.columns)
+    progress.read_ahead(dataset, features, given["columns"])
+    spec = spec_from_form(given)
+    if pressed:
+        state.replace(experiment=progress.start(spec).id)
+        st.rerun()
+    if shown and any(map(state.has, given)):
+        st.info("The settings above have been changed. The results below are from before that.")
 
 
-def _more_settings() -> dict[str, object]:
-    known = fields()
-    algorithms = field(known["algorithms"], _DEFAULT.algorithms, "compare algorithms")
-    assert isinstance(algorithms, list)
-    given: dict[str, object] = {"algorithms": algorithms}
-    names = [
-        "sizes",
-        *(
-            name
-            for name in parameters_of(ALGORITHMS[one] for one in algorithms if one in ALGORITHMS)
-            if name not in ("tol", "max_iter")
-        ),
-        "seed",
-    ]
+def _more_settings(base: Spec) -> dict[str, Any]:
+    known, values = fields(), base.as_dict()
+    given: dict[str, Any] = {"algorithms": field(known["algorithms"], base.names)}
+    own = parameters_of(ALGORITHMS[one] for one in given["algorithms"] if one in ALGORITHMS)
+    names = ["sizes", *(name for name in own if name not in _NOT_ON_THE_FORM), "seed"]
     for name, column in zip(names, cycle(st.columns(2)), strict=False):
         with column:
-            given[name] = field(known[name], known[name].default, f"compare {name}", single=True)
+            given[name] = field(known[name], values.get(name, known[name].default), single=name not in _LISTS)
     return given
 
 
@@ -75,38 +87,30 @@ def preload_charts() -> None:
         frame.chart(go.Figure(), "preload")
 
 
-def remember(experiment: Experiment) -> None:
-    """In the URL for a refresh, and in the session for a visit to another page."""
-    state.update({"experiment": experiment.id})
-    st.session_state["comparison"] = experiment.id
-
-
-def remembered() -> Experiment | None:
-    experiment = records.find(state.get("experiment") or st.session_state.get("comparison", ""))
-    if experiment:
-        remember(experiment)
-    return experiment
-
-
 def show(experiment: Experiment) -> None:
-    show_subject(experiment)
-    fits = fits_of(experiment)
+    fits = progress.fits_of(experiment)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        show_subject(experiment)
+        if len(fits) and not experiment.is_active:
+            export = Export(experiment.against(baseline_of(experiment)), fits)
+            files = {
+                f"{table.capitalize()} CSV": downloads.file(
+                    f"{experiment.name} {table}", "csv", partial(export.file, "csv", table)
+                )
+                for table in ("fits", "effects")
+            }
+            files["HTML report"] = downloads.file(experiment.name, "html", partial(export.file, "html"))
+            downloads.offer(files, experiment.id)
     if fits.empty:
         return
     with st.container():
         if not experiment.is_active:
             show_verdict(experiment, fits)
-    show_three_measures(experiment, fits, "n_rows", "compare")
+    show_three_measures(experiment, fits, "n_rows")
     if experiment.is_active:
         return
     show_close_look(experiment, summary.first_setting(fits))
     frame.heading("All fits")
     show_fits(fits)
-    with st.container(horizontal=True, vertical_alignment="center"):
-        frame.download(
-            "Download CSV", lambda: Export(experiment, fits).file("csv"), experiment.name, ".csv", "text/csv"
-        )
-        effects = partial(Export(experiment.against(baseline_of(experiment)), fits).file, "csv", "effects")
-        frame.download("Effects CSV", effects, f"{experiment.name} effects", ".csv", "text/csv")
-        frame.link_to("Results", "More charts and formats in Results", experiment=experiment.id)
+    frame.link_to("Results", "More charts and formats in Results", experiment=experiment.id)
     frame.notes([f"Saved as “{experiment.name}”.", *experiment.notes])

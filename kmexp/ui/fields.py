@@ -1,28 +1,64 @@
 """A form's widget for any parameter, drawn from its definition."""
 
+from contextlib import suppress
 from typing import Any
 
 import streamlit as st
 
-from kmexp.experiments.design.ranges import RANGE_HELP
-from kmexp.methods.parameters import Choice, Name, Parameter
+from kmexp.base.errors import InputError
+from kmexp.experiments.analysis.summary import format_value
+from kmexp.experiments.design.ranges import RANGE_HELP, check_commas, expand
+from kmexp.experiments.design.spec import Spec, fields, parse_spec
+from kmexp.methods.parameters import Choice, Name, Number, Parameter
+from kmexp.ui import widgets
 from kmexp.ui.frame import explained
-from kmexp.ui.pickers import kept
 from kmexp.ui.text import literal
 
+_VALUES_SHOWN = 8
 
-def field(parameter: Parameter, value: Any, key: str, *, single: bool = False) -> object:
+
+def field(parameter: Parameter, default: Any, *, single: bool = False) -> object:
     """What the user has typed or chosen. With `single`, a choice that could be swept takes one value."""
-    kind, label = parameter.kind, literal(parameter.label)
-    values = list(value) if isinstance(value, tuple) else [value]
+    kind, label, name = parameter.kind, literal(parameter.label), parameter.name
+    values = list(default) if isinstance(default, tuple | list) else [default]
     many = parameter.many and not single
     if isinstance(kind, Choice):
         choices, hint = list(kind.meanings), f"{literal(parameter.help)}\n{explained(kind.meanings)}"
         if many:
-            return st.multiselect(label, choices, values, help=hint, **kept(key))
-        return st.selectbox(label, choices, choices.index(values[0]), help=hint, **kept(key))
+            return widgets.choices(label, name, choices, values, help=hint)
+        return widgets.choice(label, name, choices, values[0], help=hint)
     if isinstance(kind, Name):
-        return st.text_input(label, value, placeholder=parameter.help, **kept(key))
-    typed = ", ".join(str(part).removesuffix(".0") for part in values)
+        return widgets.text(label, name, default, placeholder=parameter.help)
     hint = f"{parameter.help} {RANGE_HELP}" if many else parameter.help
-    return st.text_input(label, typed, help=literal(hint), **kept(key))
+    typed = widgets.text(label, name, as_typed(values), help=literal(hint))
+    with suppress(InputError):  # the form says what is wrong when it is read as a whole
+        _check_typed(parameter, typed)
+        _show_reading(typed, expand(name, typed))
+    return typed
+
+
+def as_typed(value: object) -> str:
+    return ", ".join(str(part).removesuffix(".0") for part in (value if isinstance(value, list) else [value]))
+
+
+def spec_from_form(given: dict[str, Any]) -> Spec:
+    known = fields()
+    for name, typed in given.items():
+        if name in known and isinstance(typed, str):
+            _check_typed(known[name], typed)
+    return parse_spec(given)
+
+
+def _check_typed(parameter: Parameter, typed: str) -> None:
+    if not isinstance(parameter.kind, Name | Choice):
+        check_commas(parameter.name, typed, isinstance(parameter.kind, Number) and parameter.kind.whole)
+
+
+def _show_reading(typed: str, values: list[object]) -> None:
+    shown = list(map(format_value, values))
+    if len(shown) > _VALUES_SHOWN:
+        shown[_VALUES_SHOWN - 2 : -1] = ["…"]
+    if len(values) > 1:
+        st.caption(literal(f"{len(values):,} values: {' · '.join(shown)}"))
+    elif values and as_typed(values) != typed.strip():
+        st.caption(literal(f"Read as {shown[0]}"))

@@ -5,26 +5,28 @@ import streamlit as st
 
 from kmexp.base.messages import counted
 from kmexp.experiments.analysis import summary
+from kmexp.experiments.design.spec import unusual_settings
 from kmexp.experiments.storage.fits import fit_details
 from kmexp.experiments.storage.records import Experiment
 from kmexp.experiments.storage.samples import sample_of
 from kmexp.reports.fit_figures import clusterings_chart, convergence_chart
 from kmexp.ui.frame import chart, heading, notes
-from kmexp.ui.text import literal
+from kmexp.ui.text import label_of, literal
 
 _CURVES = 10  # repeats drawn in the convergence chart
 _SECONDS = st.column_config.NumberColumn(format="%.5f")
 
 
 def show_subject(experiment: Experiment) -> None:
-    """What was run. The form above may have been changed since."""
+    """What was run, with every setting that is not the default."""
     spec = experiment.spec
-    parts = [
-        ", ".join(spec.dataset),
-        ", ".join(spec.features),
-        f"k = {summary.describe_values(pd.Series(spec.k, dtype=str if 'true' in spec.k else int))}",
-    ]
-    st.markdown(literal(f"Results for {' · '.join(parts)} · {counted(spec.repeats, 'repeat')}"))
+    k = summary.describe_values(pd.Series(spec.k, dtype=str if "true" in spec.k else int))
+    parts = [", ".join(spec.dataset), ", ".join(spec.features), f"k = {k}", counted(spec.repeats, "repeat")]
+    for name, value in unusual_settings(spec).items():
+        if name not in ("name", "dataset", "features", "k", "repeats"):
+            label, shown = name if "." in name else label_of(name), spec.names if name == "algorithms" else value
+            parts.append(f"{label}: {summary.listed(shown)}")
+    st.markdown(literal(f"Results for {' · '.join(parts)}"), width="stretch")
 
 
 def show_close_look(experiment: Experiment, fits: pd.DataFrame) -> None:

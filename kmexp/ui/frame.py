@@ -2,10 +2,8 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from functools import partial
 from typing import Any
 
-import pandas as pd
 import plotly.graph_objects as go
 import streamlit as st
 
@@ -13,9 +11,8 @@ from kmexp.base.errors import InputError
 from kmexp.base.messages import Message
 from kmexp.experiments.running import worker
 from kmexp.experiments.storage import records
-from kmexp.reports.files import EXCEL_ROWS, MEDIA_TYPES, file_name, table_bytes
 from kmexp.reports.style import chart_config
-from kmexp.ui import state
+from kmexp.ui import state, widgets
 from kmexp.ui.server import stay_offline
 from kmexp.ui.text import for_page, literal
 
@@ -27,7 +24,6 @@ PAGES = {
     "Data": ("pages/Data.py", "database"),
     "How it works": ("pages/How_it_works.py", "school"),
 }
-FORMAT_NAMES = {"csv": "CSV", "xlsx": "Excel", "parquet": "Parquet"}
 
 _STYLE = """<style>
 [data-testid="stMainBlockContainer"] { padding: 3rem 3rem 4rem; max-width: 1500px }
@@ -35,6 +31,7 @@ _STYLE = """<style>
 [data-testid="stHeader"] button { pointer-events: auto }
 [data-testid="stToolbar"] { pointer-events: none }
 [data-testid="stCaptionContainer"] { opacity: 0.78 }
+@media (max-width: 1000px) { [data-testid="stMainBlockContainer"] { padding-inline: 1.5rem } }
 .st-key-navigation { border-bottom: 1px solid rgba(128, 128, 128, 0.3); padding-bottom: 0.5rem; margin-top: -2.6rem }
 [class*="st-key-cards-"] {
     display: grid; grid-template-columns: repeat(auto-fit, minmax(260px, 1fr)); align-items: stretch
@@ -88,15 +85,14 @@ def working(text: str) -> Iterator[None]:
             notice.empty()
 
 
-def tabbed(views: Mapping[str, Callable[..., None]], key: str, *arguments: Any) -> None:
+def tabbed(views: Mapping[str, Callable[..., None]], *arguments: Any) -> None:
     """A tab for each view. Only the open one is computed."""
-    for tab, view in zip(st.tabs(list(views), key=key, on_change="rerun"), views.values(), strict=True):
-        if tab.open:
-            with tab, showing_errors():
-                view(*arguments)
+    label, tab = widgets.open_tab("view", list(views))
+    with tab, showing_errors():
+        views[label](*arguments)
 
 
-def go_to(name: str, **query: str) -> None:
+def go_to(name: str, **query: str | list[str]) -> None:
     st.switch_page(PAGES[name][0], query_params=query)
 
 
@@ -104,8 +100,8 @@ def link_to(name: str, label: str, **query: str) -> None:
     st.page_link(PAGES[name][0], label=label, icon=f":material/{PAGES[name][1]}:", query_params=query)
 
 
-def heading(text: str) -> None:
-    st.subheader(literal(text), anchor=False)
+def heading(text: str, **more: Any) -> None:
+    st.subheader(literal(text), anchor=False, **more)
 
 
 def notes(lines: Sequence[Message | str]) -> None:
@@ -120,36 +116,6 @@ def explained(choices: Mapping[str, str]) -> str:
 
 def chart(figure: go.Figure, key: str) -> None:
     st.plotly_chart(figure, key=key, config=chart_config(key))
-
-
-def download(label: str, make: Callable[[], bytes | str], name: str, suffix: str, media_type: str, **more: Any) -> None:
-    """The file is made only when asked for, and the click does not run the page again."""
-    st.download_button(
-        label, make, file_name(name, suffix), media_type, on_click="ignore", icon=":material/download:", **more
-    )
-
-
-def table_downloads(label: str, name: str, make: Callable[[str], bytes], rows: int = 0, key: str = "") -> None:
-    """One button for each format. `make` gets the format."""
-    with st.container(horizontal=True, width="content"):
-        for kind, format_name in FORMAT_NAMES.items():
-            too_long = kind == "xlsx" and rows > EXCEL_ROWS
-            hint = "Too many rows for an Excel sheet." if too_long else None
-            make_one = partial(make, kind)
-            download(
-                f"{label} {format_name}",
-                make_one,
-                f"{name} {label}".lower(),
-                f".{kind}",
-                MEDIA_TYPES[kind],
-                disabled=too_long,
-                help=hint,
-                key=f"{label} {kind} {key}",
-            )
-
-
-def one_table(title: str, make: Callable[[], pd.DataFrame]) -> Callable[[str], bytes]:
-    return lambda kind: table_bytes({title: make()}, kind)
 
 
 def confirmed(label: str, question: str, key: str) -> bool:

@@ -1,68 +1,75 @@
 """The Results page's list of experiments, and what can be done with one."""
 
-from collections.abc import Callable
-
 import pandas as pd
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from kmexp.experiments.running import queue
 from kmexp.experiments.storage import records
 from kmexp.experiments.storage.records import Experiment
-from kmexp.ui import frame, progress, state, sweep
+from kmexp.ui import frame, pickers, progress, state, sweep, widgets
+
+_REFRESH_S = 3.0
 
 
-def pick_experiment(experiments: list[Experiment]) -> Experiment:
-    """The choice lives in the URL, so that each experiment has an address of its own."""
+def pick_experiment(experiments: list[Experiment]) -> Experiment | None:
+    """None if the one in the address is gone. No other stands in, since the buttons would then act on that."""
     by_id = {experiment.id: experiment for experiment in experiments}
-    wanted = state.get("experiment") or st.session_state.get("results experiment")
-    if wanted not in by_id:
-        if "experiment" in st.query_params:
-            st.info("The experiment in this link has been deleted, so the newest one is shown.")
-        wanted = experiments[0].id
+    wanted = state.get("experiment") or experiments[0].id
     state.update({"experiment": wanted})
-    st.session_state["results experiment"] = wanted
-    key = f"pick {wanted} {by_id[wanted].name}"
-    st.session_state[key] = wanted
-
-    def choose() -> None:
-        state.update({"experiment": st.session_state[key]})
-
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        st.selectbox("Experiment", list(by_id), format_func=lambda one: by_id[one].name, key=key, on_change=choose)
-        act = _actions(by_id[wanted])
-    with frame.showing_errors():
-        act()
-    return by_id[wanted]
-
-
-def _actions(experiment: Experiment) -> Callable[[], None]:
-    """Draws the buttons. Returns what they ask for, to be done where its messages have room."""
-    name = frame.renamed(experiment.name, experiment.id)
-    rerun = st.button("Rerun", icon=":material/replay:", help="Run the same spec again, as a new experiment.")
-    edit = st.button("Edit as new", icon=":material/content_copy:", help="Open this spec in the Sweep form.")
-    delete = frame.confirmed(
-        "Delete", f"Delete “{experiment.name}” and its {experiment.done:,} fits for good?", experiment.id
-    )
-
-    def act() -> None:
-        if name is not None:
-            records.rename(experiment, name)
-        elif rerun:
-            state.update({"experiment": progress.start(queue.spec_to_repeat(experiment)).id})
-        elif edit:
-            sweep.fill(queue.spec_to_repeat(experiment))
-            frame.go_to("Sweep")
-        elif delete:
-            records.delete(experiment.id)
-            state.replace()
+    experiment = by_id.get(wanted)
+    row, messages = st.container(horizontal=True, vertical_alignment="bottom"), st.container()
+    with row:
+        widgets.choice(
+            "Experiment",
+            "experiment",
+            list(by_id) if experiment else [wanted, *by_id],
+            wanted,
+            lambda one: by_id[one].name if one in by_id else pickers.GONE,
+            pinned=True,
+            resets=state.names(),
+        )
+    with messages, frame.showing_errors():
+        if experiment is None:
+            st.warning("The experiment in this link has been deleted. Choose another.")
         else:
-            return
-        st.rerun()
+            _act_on(experiment, row)
+    return experiment
 
-    return act
+
+def _act_on(experiment: Experiment, row: DeltaGenerator) -> None:
+    key, question = experiment.id, f"Delete “{experiment.name}” and its {experiment.done:,} fits for good?"
+    with row:
+        name = frame.renamed(experiment.name, key)
+        rerun = st.button(
+            "Rerun", f"rerun {key}", "Run the same spec again, as a new experiment.", icon=":material/replay:"
+        )
+        edit = st.button(
+            "Edit as new", f"edit {key}", "Open this spec in the Sweep form.", icon=":material/content_copy:"
+        )
+        delete = frame.confirmed("Delete", question, key)
+    if name is not None:
+        records.rename(experiment, name)
+    elif rerun:
+        state.replace(experiment=progress.start(queue.spec_to_repeat(experiment)).id)
+    elif edit:
+        frame.go_to("Sweep", **sweep.state_of(queue.spec_to_repeat(experiment)))
+    elif delete:
+        records.delete(experiment.id)
+        state.replace()
+    else:
+        return
+    st.rerun()
 
 
 def show_history(experiments: list[Experiment]) -> None:
+    if any(one.is_active for one in experiments):
+        st.fragment(lambda: _history_table(records.experiments()), run_every=_REFRESH_S)()
+    else:
+        _history_table(experiments)
+
+
+def _history_table(experiments: list[Experiment]) -> None:
     table = pd.DataFrame(
         {
             "Name": one.name,

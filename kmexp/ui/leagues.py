@@ -14,7 +14,7 @@ from kmexp.ui.verdicts import baseline_of
 
 
 def show_league(experiment: Experiment, fits: pd.DataFrame) -> None:
-    measure = pick_measure("Rank by", ranked_measures(fits), f"rank {experiment.id}", width=380)
+    measure = pick_measure("Rank by", ranked_measures(fits), "rank", width=380)
     found = league(fits, measure, baseline_of(experiment))
     if found is None:
         st.info("Ranks need two algorithms that both have this measure.")

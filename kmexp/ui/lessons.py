@@ -7,38 +7,31 @@ import streamlit as st
 
 from kmexp.methods.examples import EXAMPLES, example_points, replay
 from kmexp.reports.lessons import replay_chart
-from kmexp.ui import frame
+from kmexp.ui import frame, state, widgets
 
 _WITH_TRACES = ["standard", "improved", "robust"]
+_STARTS = 1000
 _BETAS = [2.0**power for power in range(-4, 7)]
 
 
 def playground() -> None:
-    controls, picture = st.columns([1, 3.4])
-    with controls:
-        name = st.selectbox("Example", list(EXAMPLES), 1)
-        left, right = st.columns(2)
-        algorithms = (left.selectbox("Left", _WITH_TRACES, 0), right.selectbox("Right", _WITH_TRACES, 1))
-        k = st.slider("Clusters (k)", 1, 8, EXAMPLES[name].k, key=f"k {name}")
-        beta = st.select_slider(
-            "β (× auto)", _BETAS, 1.0, format_func="{:g}".format, help="For improved. robust sets its own."
-        )
-        outliers = st.slider("Outliers", 0, 50, EXAMPLES[name].outliers, key=f"outliers {name}")
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        name = widgets.choice("Example", "example", list(EXAMPLES), list(EXAMPLES)[1], resets=("k", "outliers"))
+        left = widgets.choice("Left", "left", _WITH_TRACES, "standard", width=150)
+        algorithms = (left, widgets.choice("Right", "right", _WITH_TRACES, "improved", width=150))
+        seed = widgets.chosen("start", range(_STARTS), 0)
         if st.button("Another start", icon=":material/casino:"):
-            st.session_state["lesson seed"] = st.session_state.get("lesson seed", 0) + 1
-    with picture:
-        with frame.working("Running both algorithms"):
-            figure = _replay(name, algorithms, k, beta, outliers, st.session_state.get("lesson seed", 0))
-        frame.chart(figure, "replay")
-        own_start = "robust makes its own start, and its steps are its accepted swaps." * ("robust" in algorithms)
-        frame.notes(
-            [
-                EXAMPLES[name].lesson,
-                "A point's size is its weight, diamonds are centres and grey lines their trails. "
-                "Step 0 is the shared start.",
-                own_start,
-            ]
-        )
+            state.update({"start": str(seed := (seed + 1) % _STARTS)})
+    with st.container(horizontal=True, gap="large"):
+        k = widgets.slider("Clusters (k)", "k", range(1, 9), EXAMPLES[name].k)
+        beta = widgets.slider("β (× auto)", "beta", _BETAS, 1.0, help="For improved. robust sets its own.")
+        outliers = widgets.slider("Outliers", "outliers", range(0, 51, 5), EXAMPLES[name].outliers)
+    with frame.working("Running both algorithms"):
+        figure = _replay(name, algorithms, k, beta, outliers, seed)
+    frame.chart(figure, "replay")
+    own_start = "robust makes its own start, and its steps are its accepted swaps." if "robust" in algorithms else ""
+    key = "A point's size is its weight, diamonds are centres and grey lines their trails. Step 0 is the shared start."
+    frame.notes([EXAMPLES[name].lesson, key, own_start])
 
 
 def _replay(name: str, algorithms: tuple[str, str], k: int, beta: float, outliers: int, seed: int) -> go.Figure:

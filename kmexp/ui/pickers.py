@@ -16,33 +16,34 @@ from kmexp.ui.frame import explained
 
 FEATURES_HELP = explained({name: f"one row per {one.row}: {one.summary}" for name, one in FEATURE_SETS.items()})
 ALGORITHMS_HELP = explained(summaries())
+GONE = "(gone)"
 
 
-def kept(key: str) -> dict[str, Any]:
-    """Arguments for a widget whose value survives a visit to another page."""
-    return {"key": key, "persist_state": "session"}
+def dataset_names() -> dict[str, str]:
+    """By id. The state holds ids, so another file of the same name never stands in."""
+    return {library.id_of(name): name for name in library.names()}
+
+
+def name_of(wanted: str) -> str | None:
+    """None if the dataset is gone. An address that was typed by hand may give a name."""
+    names = dataset_names()
+    return names.get(wanted) or catalogue.name_of(wanted) or (wanted if wanted in names.values() else None)
 
 
 def pick_dataset_name(
-    label: str = "Dataset", name: str = "dataset", resets: Sequence[str] = ("features", "columns"), **more: Any
+    default: str = library.SUPERMARKET, resets: Sequence[str] = ("features", "columns"), **more: Any
 ) -> str | None:
-    """None if the state's dataset is gone. The state holds an id, so another file of the same name never stands in."""
-    names = {library.id_of(one): one for one in library.names()}
-    wanted = state.get(name, library.SUPERMARKET)
-    found = names.get(wanted) or catalogue.name_of(wanted) or (wanted if wanted in names.values() else None)
-    if found and state.has(name):
-        state.update({name: library.id_of(found)})
+    names, wanted = dataset_names(), state.get("dataset", default)
+    found = name_of(wanted)
+    if found and state.has("dataset"):
+        state.update({"dataset": library.id_of(found)})
+    if usual := name_of(default):
+        default = library.id_of(usual)
     options = list(names) if found else [wanted, *names]
     hint = "Add your own on the Data page. The blobs are generated."
+    shown = default if default in options else ""
     widgets.choice(
-        label,
-        name,
-        options,
-        library.SUPERMARKET,
-        lambda one: names.get(one, "(gone)"),
-        resets=resets,
-        help=hint,
-        **more,
+        "Dataset", "dataset", options, shown, lambda one: names.get(one, GONE), resets=resets, help=hint, **more
     )
     return found
 
@@ -54,18 +55,19 @@ def opened(name: str | None) -> Dataset:
         return library.open_dataset(name)
 
 
-def pick_features(dataset: Dataset, *preferred: str, resets: Sequence[str] = ()) -> str:
+def pick_features(dataset: Dataset, *preferred: str, resets: Sequence[str] = (), **more: Any) -> str:
     usable, default = usable_feature_sets(dataset.about), default_feature_set(dataset.about, *preferred)
-    return widgets.choice("Features", "features", usable, default, resets=resets, help=FEATURES_HELP)
+    return widgets.choice("Features", "features", usable, default, resets=resets, help=FEATURES_HELP, **more)
 
 
-def pick_table_columns(dataset: Dataset) -> list[str]:
-    """Only a plain table offers the choice, but one that was made elsewhere is shown."""
-    about = dataset.about
-    if about.layout != "table" and not state.get_all("columns"):
+def pick_table_columns(dataset: Dataset, given: Sequence[str] = ()) -> list[str]:
+    """Empty for the usual ones. Only a plain table offers the choice, but one that was made elsewhere is shown."""
+    if dataset.about.layout != "table" and not given and not state.get_all("columns"):
         return []
-    default = [name for name in about.numeric_columns if name not in about.id_columns]
-    return widgets.choices("Columns", "columns", about.numeric_columns, default, placeholder="All but the ids")
+    usual = shape_of(dataset, "columns")[1] if dataset.about.layout == "table" else []
+    options = dataset.about.numeric_columns or list(given)
+    picked = widgets.choices("Columns", "columns", options, given or usual, placeholder="The usual ones")
+    return [] if picked == usual else picked
 
 
 def shape_of(dataset: Dataset, features: str, columns: Sequence[str] = ()) -> tuple[int, list[str]]:

@@ -17,6 +17,7 @@ from kmexp.experiments.running.pace import time_left_in_words
 from kmexp.experiments.storage import records
 from kmexp.experiments.storage.fits import fits_table
 from kmexp.experiments.storage.records import Experiment, State
+from kmexp.ui.clicks import once
 from kmexp.ui.frame import showing_errors
 from kmexp.ui.text import literal
 
@@ -45,9 +46,13 @@ def read_ahead(dataset: Dataset, features: str, columns: Sequence[str]) -> None:
 
 def start(spec: Spec) -> Experiment:
     with st.spinner("Checking the settings against the data"):
-        experiment = queue.start(spec, worker.launch, tables())
-    st.session_state["results experiment"] = experiment.id
-    return experiment
+        cache, settings = tables(), spec.as_dict() | {"name": ""}
+        return once(f"start {settings}", lambda: queue.start(spec, worker.launch, cache))
+
+
+def resume(experiment: Experiment, more_repeats: int = 0) -> None:
+    once(f"resume {experiment.id}", lambda: queue.resume(experiment.id, worker.launch, more_repeats))
+    st.rerun()
 
 
 def fits_of(experiment: Experiment) -> pd.DataFrame:
@@ -107,11 +112,10 @@ def _show_state(experiment: Experiment) -> None:
             doing = "Stopping after the fits in flight."
         with st.container(horizontal=True, vertical_alignment="bottom"):
             st.progress(experiment.done / experiment.total, literal(f"{count} · {doing}".rstrip(" ·")))
-            st.button("Cancel", icon=":material/stop:", on_click=_cancel, args=(experiment,))
+            st.button("Cancel", f"cancel {experiment.id}", icon=":material/stop:", on_click=_cancel, args=(experiment,))
     elif experiment.state != State.FINISHED:
         with st.container(horizontal=True, vertical_alignment="center"):
             st.warning(literal(f"{experiment.state.capitalize()} after {count}. {experiment.message}"))
-            resume = st.button("Resume", type="primary", icon=":material/play_arrow:")
-        if resume:
-            queue.resume(experiment.id, worker.launch)
-            st.rerun()
+            pressed = st.button("Resume", f"resume {experiment.id}", type="primary", icon=":material/play_arrow:")
+        if pressed:
+            resume(experiment)

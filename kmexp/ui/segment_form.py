@@ -1,170 +1,181 @@
-"""Where a segmentation on the Segments page comes from: a recipe, a saved one, or a fit in Results."""
+"""The Segments page's forms: find segments, or apply saved ones."""
 
-import uuid
-from collections import deque
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from contextlib import suppress
+from itertools import count
+from pathlib import PurePath
+from typing import Any
+from urllib.parse import urlencode
 
 import streamlit as st
 
+from kmexp.base.errors import InputError
+from kmexp.datasets import library, scope
 from kmexp.datasets.catalogue import Dataset
 from kmexp.datasets.scaling import SCALINGS
-from kmexp.experiments.storage import records
+from kmexp.experiments.design.ranges import check_commas
 from kmexp.methods.algorithms import ALGORITHMS
-from kmexp.methods.preparation import parse_theta
 from kmexp.segments import saved
 from kmexp.segments.model import from_json
-from kmexp.segments.recipe import MOST_SEGMENTS, Recipe
-from kmexp.ui import frame, pickers, state
-from kmexp.ui.pickers import kept
+from kmexp.segments.recipe import MOST_SEGMENTS, MOST_SUGGESTED
+from kmexp.ui import frame, pickers, segment_work, state, widgets
+from kmexp.ui.segment_work import WEIGHT, Work
 from kmexp.ui.text import literal
 
-if TYPE_CHECKING:
-    from kmexp.segments.choosing import Advice
-    from kmexp.segments.segmenting import Segmented
-
+NAME = "name "
+_FIND, _APPLY = "Find segments", "Apply a saved segmentation"
 _MOST_WEIGHT_BOXES = 15
+_MOST_FILTER_COLUMNS, _MOST_FILTER_VALUES = 12, 300
 
-
-@dataclass
-class Work:
-    """The segmentation on the page. It stays in the session until another is made."""
-
-    dataset: Dataset
-    segmented: "Segmented"
-    origin: str
-    recipe: Recipe | None = None  # None where nothing was fitted here
-    advice: "Advice | None" = None
-    id: str = field(default_factory=lambda: uuid.uuid4().hex)
-    computed: dict[str, Any] = field(default_factory=dict)
-
-
-@st.cache_resource
-def _recent() -> deque[Work]:
-    """The last few segmentations of any session, so that a refresh finds its own again by the URL."""
-    return deque(maxlen=3)
+Form = dict[str, Any]  # what was chosen, with None or nothing for a default
 
 
 def current_work() -> Work | None:
-    linked = next((work for work in list(_recent()) if work.id == st.query_params.get("work")), None)
-    with frame.showing_errors():
-        made = _from_link() or linked
-        if made and made is not st.session_state.get("segments"):
-            _adopt(made)
-            _fill_form(made)
-    new, reuse = st.tabs(["Find segments", "Apply a saved segmentation"])
-    for tab, form in ((new, _fit_form), (reuse, _apply_form)):
-        with tab, frame.showing_errors():
-            if made := form():
-                _adopt(made)
-    work: Work | None = st.session_state.get("segments")
-    if work:
-        state.update({"work": work.id})
-    return work
-
-
-def _adopt(work: Work) -> None:
-    st.session_state["segments"] = work
-    if all(work is not other for other in list(_recent())):
-        _recent().append(work)
-
-
-def _fill_form(work: Work) -> None:
-    model = work.segmented.model
-    st.session_state["segments dataset"], st.session_state["segments dataset id"] = work.dataset.name, work.dataset.id
-    st.session_state[f"segments features {work.dataset.id}"] = model.features
-    st.session_state["segments algorithm"], st.session_state["segments k"] = model.algorithm, len(model.names)
-
-
-def _from_link() -> Work | None:
-    experiment_id, fit = st.query_params.get("experiment"), st.query_params.get("fit", "")
-    if not experiment_id or not fit.isdecimal():
+    if state.has("fit"):
+        if st.button("Find other segments", icon=":material/arrow_back:"):
+            state.replace()
+            st.rerun()
+        return segment_work.of_fit(state.get("experiment"), state.get("fit"))
+    label, tab = widgets.open_tab("form", [_FIND, _APPLY])
+    with tab, frame.showing_errors():
+        form, pressed = _find_form() if label == _FIND else _apply_form()
+        sent = urlencode({name: value for name, value in form.items() if value not in (None, "", [])}, doseq=True)
+        if pressed:
+            _send(sent)
+        elif state.has("made") and sent != state.get("made"):
+            st.info("The settings above have been changed. The segments below are from before that.")
+    if not state.has("made"):
         return None
-    experiment = records.current(experiment_id)
-    with frame.working("Applying the fit to every row"):
-        from kmexp.workflows.fit_segments import segments_of_fit
-
-        dataset, segmented = segments_of_fit(experiment, int(fit))
-    origin = f"Fit {fit} ({segmented.model.algorithm}) of “{experiment.name}”, applied to all rows"
-    return Work(dataset, segmented, origin)
+    state.show_in_address()  # before the wait, so that a reload during it loses nothing
+    return segment_work.of_form(state.get("made"))
 
 
-def _fit_form() -> Work | None:
-    columns = st.columns([3, 2.5, 2.5, 2.5, 3], vertical_alignment="bottom")
-    with columns[0]:
-        dataset = pickers.opened(pickers.pick_dataset_name())
-    with columns[1]:
-        features = pickers.pick_features(dataset, "rfm")
-    algorithm = columns[2].selectbox(
-        "Algorithm",
-        list(ALGORITHMS),
-        list(ALGORITHMS).index("robust"),
-        help=pickers.ALGORITHMS_HELP,
-        **kept("segments algorithm"),
-    )
-    k = columns[3].number_input("Segments (k)", 1, MOST_SEGMENTS, None, placeholder="Suggest", **kept("segments k"))
-    pressed = columns[4].button("Find segments", type="primary", icon=":material/play_arrow:", width="stretch")
-    with st.expander("Columns, weights and scaling"):
-        chosen = pickers.pick_table_columns(dataset)
-        weights = _weights(pickers.shape_of(dataset, features, chosen)[1], f"weight {dataset.id} {features}")
+def _send(sent: str) -> None:
+    """Typed names stay if the new segments are much the same as the old."""
+    before, typed = state.get("made"), [name for name in state.names() if name.startswith(NAME)]
+    names = {name: state.get(name) for name in typed}
+    state.update({"made": sent} | dict.fromkeys([*typed, "segment", "customer"]))
+    with suppress(InputError):
+        if names and segment_work.of_form(sent).segmented.is_like(segment_work.of_form(before).segmented):
+            state.update(names)
+
+
+def _pick_dataset() -> tuple[Dataset, Form]:
+    resets = ["features", "columns", "as_of", "months", "only", "without", *_weighted()]
+    dataset = pickers.opened(pickers.pick_dataset_name(resets=resets))
+    return dataset, {"dataset": library.id_of(dataset.name)}
+
+
+def _weighted() -> list[str]:
+    return [name for name in state.names() if name.startswith(WEIGHT) or name == "weighted"]
+
+
+def _pick_last_day(dataset: Dataset) -> Form:
+    whole = scope.whole_period(dataset.about)
+    if whole is None:
+        return {}
+    hint = f"The period's last day, as year-month-day. The dataset runs from {whole}."
+    return {"as_of": widgets.text("As of", "as_of", placeholder=str(whole.last), help=hint, width=115).strip()}
+
+
+def _find_form() -> tuple[Form, bool]:
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        dataset, form = _pick_dataset()
+        form["features"] = pickers.pick_features(dataset, "rfm", resets=["columns", *_weighted()], width=135)
+        if scope.whole_period(dataset.about):
+            form["months"] = widgets.number(
+                "Months", "months", None, placeholder="All", width=85, min_value=1, max_value=scope.MOST_MONTHS
+            )
+        form |= _pick_last_day(dataset)
+        form["k"] = widgets.number(
+            "Segments (k)", "k", None, placeholder="Suggest", width=110, min_value=1, max_value=MOST_SEGMENTS
+        )
+        pressed = st.button(_FIND, type="primary", icon=":material/play_arrow:")
+    with st.expander("Filters, columns and method"):
+        form |= _pick_filters(dataset)
+        form["columns"] = pickers.pick_table_columns(dataset)
+        form |= _pick_weights(pickers.shape_of(dataset, form["features"], form["columns"])[1])
         with st.container(horizontal=True):
-            scaling = st.selectbox(
-                "Scaling", list(SCALINGS), help=frame.explained(SCALINGS), **kept("segments scaling")
-            )
-            most = st.number_input("Largest k to try", 2, 40, 10, **kept("segments most"))
-            theta = st.text_input(
-                "θ (for the pool)",
-                "item-mean",
-                help="What fills unrated entries: item-mean, global-mean or a number.",
-                **kept("segments theta"),
-            )
-    if not pressed:
-        return None
-    recipe = Recipe(features, algorithm, tuple(chosen), weights, scaling, parse_theta(theta))
-    with frame.working("Trying values of k and finding the segments"):
-        return _fit(dataset, recipe, k, most)
+            form |= _pick_method(form["features"])
+    return form, pressed
 
 
-def _weights(columns: list[str], key: str) -> tuple[tuple[str, float], ...]:
+def _pick_method(features: str) -> Form:
+    widgets.choice("Algorithm", "algorithm", list(ALGORITHMS), "robust", help=pickers.ALGORITHMS_HELP)
+    widgets.choice("Scaling", "scaling", list(SCALINGS), "default", help=frame.explained(SCALINGS))
+    widgets.number("Largest k to try", "max_k", MOST_SUGGESTED, min_value=2, max_value=MOST_SEGMENTS)
+    names = ["algorithm", "scaling", "max_k"]
+    if features == "pool":
+        hint = "What fills unrated entries: item-mean, global-mean or a number."
+        check_commas("theta", widgets.text("θ (for the pool)", "theta", "item-mean", help=hint), whole=False)
+        names.append("theta")
+    return {name: state.get(name) for name in names}
+
+
+def _pick_filters(dataset: Dataset) -> Form:
+    offered, form = _filters_on_offer(dataset.id, dataset), {}
+    with st.container(horizontal=True):
+        for name, hint in (("only", "Everything"), ("without", "Nothing")):
+            form[name] = widgets.choices(
+                name.capitalize(),
+                name,
+                offered,
+                [],
+                placeholder=hint,
+                accept_new_options=True,
+                help="Pick a value, or type COLUMN=VALUE.",
+            )
+    return form
+
+
+@st.cache_data(max_entries=16, show_spinner=False)
+def _filters_on_offer(dataset_id: str, _dataset: Dataset) -> list[str]:
+    """The commonest values of the text columns, those with the fewest first."""
+    columns = scope.filter_columns(_dataset.about)
+    texts = [
+        name for name, stored in columns.items() if stored not in ("customer", "basket", "id") and stored[0] != "v"
+    ]
+    values = {name: scope.common_values(_dataset, name, _MOST_FILTER_VALUES) for name in texts[:_MOST_FILTER_COLUMNS]}
+    return [f"{name}={value}" for name in sorted(values, key=lambda name: len(values[name])) for value in values[name]]
+
+
+def _pick_weights(columns: list[str]) -> Form:
     st.caption("A weight multiplies a column after scaling. 0 leaves the column out.")
     if len(columns) > _MOST_WEIGHT_BOXES:
-        columns = st.multiselect("Columns to weigh or leave out", columns, **kept(f"{key} columns"))
+        columns = widgets.choices("Columns to weigh or leave out", "weighted", columns, [])
+    box = {"min_value": 0.0, "max_value": 1000.0, "step": 0.5, "format": "%g", "width": 160}
     with st.container(horizontal=True):
-        weights = [
-            (name, st.number_input(literal(name), 0.0, 1000.0, 1.0, 0.5, "%g", width=190, **kept(f"{key}: {name}")))
-            for name in columns
-        ]
-    return tuple((name, weight) for name, weight in weights if weight != 1)
+        weights = {name: widgets.number(literal(name), WEIGHT + name, 1.0, float, **box) for name in columns}
+    return {WEIGHT + name: weight for name, weight in weights.items() if weight != 1}
 
 
-def _fit(dataset: Dataset, recipe: Recipe, k: int | None, most: int) -> Work:
-    from kmexp.segments.finding import find_segments
-
-    found = find_segments(dataset, recipe, k, most)
-    before: Work | None = st.session_state.get("segments")
-    origin = f"{recipe.algorithm} on {recipe.features} of “{dataset.name}”"
-    if left_out := [name for name, weight in recipe.weights if not weight]:
-        origin += f", without {', '.join(left_out)}"
-    segmented = found.segmented
-    if before and before.dataset.id == dataset.id:
-        segmented = segmented.with_names_from(before.segmented)
-    return Work(dataset, segmented, origin, recipe, found.advice, computed={"most": most})
-
-
-def _apply_form() -> Work | None:
-    left, right = st.columns(2)
-    with left:
-        name = st.selectbox("Saved segmentation", saved.names(), None, placeholder="Choose one, or upload its file")
-        dataset = pickers.opened(pickers.pick_dataset_name("Apply to", "target"))
-    file = right.file_uploader("A segmentation file", type="json", max_upload_size=20, disabled=name is not None)
-    with st.container(horizontal=True):
-        pressed = st.button("Apply", type="primary", disabled=not (name or file))
+def _apply_form() -> tuple[Form, bool]:
+    row = st.container(horizontal=True, vertical_alignment="bottom")
+    with st.expander("Other filters, or a segmentation from a file"):
+        filters = st.container()
+        with frame.showing_errors():
+            _take_upload()
+    with row:
+        name = widgets.optional("Saved segmentation", "saved", saved.names(), {}, "Choose one")
+        dataset, form = _pick_dataset()
+        form |= _pick_last_day(dataset)
+        pressed = st.button("Apply", type="primary", disabled=not name)
         if name and frame.confirmed("Delete", f"Delete the saved segmentation “{name}” for good?", f"saved {name}"):
             saved.delete(name)
+            state.update({"saved": None, "made": None})
             st.rerun()
-    if not pressed or not (model := saved.load(name) if name else file and from_json(file.getvalue())):
-        return None
-    with frame.working("Applying the segmentation"):
-        from kmexp.segments.segmenting import apply_segmentation
+    with filters:
+        form |= _pick_filters(dataset)
+        st.caption("The saved filters hold, except on a column that is filtered here.")
+    return form | {"saved": name, "digest": name and segment_work.digest_of(name)}, pressed
 
-        return Work(dataset, apply_segmentation(model, dataset), f"A saved segmentation, applied to “{dataset.name}”")
+
+def _take_upload() -> None:
+    """A file is saved under its own name, so that a link to its segments lasts."""
+    file = st.file_uploader("A segmentation file", type="json", max_upload_size=20)
+    if file and file.file_id != st.session_state.get("segmentation upload"):
+        model, stem = from_json(file.getvalue()), PurePath(file.name).stem[:100]
+        names = (stem if number == 1 else f"{stem} ({number})" for number in count(1))
+        name = next(name for name in names if name not in saved.names() or saved.load(name) == model)
+        saved.save(name, model, replace=True)
+        st.session_state["segmentation upload"] = file.file_id
+        state.update({"saved": name})

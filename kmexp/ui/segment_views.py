@@ -1,21 +1,27 @@
 """The Segments page's views of one segmentation."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import TypeVar
 
 import streamlit as st
 
 from kmexp.base.errors import InputError
+from kmexp.base.messages import counted
 from kmexp.methods.algorithms import ALGORITHMS
 from kmexp.reports import segment_figures as figures
 from kmexp.reports.files import table_bytes
+from kmexp.reports.segment_report import segment_report
 from kmexp.reports.style import cluster_colour
 from kmexp.segments import profiles, recommending, saved
 from kmexp.segments.choosing import advise
+from kmexp.segments.movement import Movement, movement
 from kmexp.segments.rankers import RANKERS
 from kmexp.segments.segmenting import refit_with
-from kmexp.ui import frame
-from kmexp.ui.segment_form import Work
+from kmexp.ui import downloads, frame, widgets
+from kmexp.ui.clicks import once
+from kmexp.ui.segment_form import NAME
+from kmexp.ui.segment_work import Work
 from kmexp.ui.text import literal
 
 T = TypeVar("T")
@@ -33,37 +39,50 @@ def _once(work: Work, name: str, compute: Callable[[], T]) -> T:
 
 def show(work: Work) -> None:
     described = _once(work, "profiles", lambda: profiles.profile(work.segmented))
-    k = len(described.sizes)
-    frame.heading(f"{k} segment{'s' * (k != 1)} of {described.sizes.sum():,} {work.segmented.row}s")
-    frame.notes([f"{work.origin}.", *work.segmented.notes])
+    top = st.container(horizontal=True, vertical_alignment="bottom")
+    st.markdown(literal(work.origin))
     if work.advice:
         (st.success if work.advice.clear else st.info)(literal(work.advice.reason))
-    _name_cards(work, described)
-    views = {
-        "Profiles": _profiles,
-        "Map": _map,
-        "Choosing k": _choosing,
-        "Outliers": _outliers,
-        "Overlap": _overlap,
-        "Recommendations": _recommendations,
-    }
-    frame.tabbed(views, "segment view", work)
-    _export(work, described)
-
-
-def _name_cards(work: Work, described: profiles.Profiles) -> None:
-    names, current = [], work.segmented.model.names
-    for index, sentence in enumerate(described.sentences):
-        name, text = st.columns([1, 3], vertical_alignment="center")
-        label = f"Name of segment {index + 1}"
-        names.append(
-            name.text_input(
-                label, current[index], label_visibility="collapsed", icon=":material/edit:", key=f"{work.id} {index}"
-            )
-        )
-        text.markdown(f':color[●]{{foreground="{cluster_colour(index)}"}} {literal(sentence)}')
+    names, is_named = _name_cards(work, described), False
     with frame.showing_errors():
-        work.segmented = work.segmented.renamed(names)
+        work, is_named = replace(work, segmented=work.segmented.renamed(names)), True
+    with top:
+        frame.heading(f"{counted(len(names), 'segment')} of {counted(int(described.sizes.sum()), work.segmented.row)}")
+        _offer_to_save(work, is_named)
+        downloads.offer(_files(work), "segments", disabled=not is_named)
+    if not is_named:
+        return
+    views = {"Profiles": _profiles, "Map": _map, "Choosing k": _choosing, "Outliers": _outliers, "Overlap": _overlap}
+    if work.segmented.row == "customer":
+        views = {"Profiles": _profiles, "Movement": _movement, **views, "Recommendations": _recommendations}
+    frame.tabbed(views, work)
+    frame.notes(work.segmented.notes)
+
+
+def _name_cards(work: Work, described: profiles.Profiles) -> list[str]:
+    names = []
+    for index, (sentence, proposed) in enumerate(zip(described.sentences, work.segmented.model.names, strict=True)):
+        name, text = st.columns([1, 2], vertical_alignment="center")
+        with name:
+            look = {"label_visibility": "collapsed", "icon": ":material/edit:"}
+            names.append(widgets.text(f"Name of segment {index + 1}", f"{NAME}{index + 1}", proposed, **look))
+        text.markdown(f':color[●]{{foreground="{cluster_colour(index)}"}} **{index + 1}** · {literal(sentence)}')
+    return names
+
+
+def _moved(work: Work) -> Movement:
+    return _once(work, "movement", lambda: movement(work.dataset, work.segmented))
+
+
+def _movement(work: Work) -> None:
+    if not work.segmented.scope.has_length:
+        st.info("To see who went where since the period before, find segments for a number of months.")
+        return
+    moved, names = _moved(work), work.segmented.model.names
+    st.markdown(literal(moved.in_words()))
+    frame.chart(figures.movement_chart(moved, names), "movement")
+    st.dataframe(moved.grid(names), hide_index=True)
+    frame.notes([moved.definitions()])
 
 
 def _profiles(work: Work) -> None:
@@ -92,17 +111,16 @@ def _map(work: Work) -> None:
 
 
 def _choosing(work: Work) -> None:
-    recipe = work.recipe
-    if recipe is None:
-        st.info("Values of k are compared when segments are found on this page.")
-        return
-    advice = work.advice or _once(work, "advice", lambda: advise(work.segmented.points, recipe, work.computed["most"]))
+    seed = work.recipe.seed if work.recipe else 0
+    advice = work.advice or _once(work, "advice", lambda: advise(work.segmented.points, seed, work.most))
+    if not work.advice:
+        st.markdown(literal(advice.reason))
     frame.chart(figures.advice_chart(advice), "advice")
     method = (
-        f"Measured on {advice.rows:,} rows. The elbow leaves out the farthest 5%. "
-        "Stability is the agreement with fits on random 70% subsets."
+        f"Measured with robust on {advice.rows:,} rows. The elbow leaves out the farthest 5%, and the silhouette the "
+        "outliers. Stability is the agreement with fits on random 70% subsets. The dashed line is the suggestion."
     )
-    frame.notes([method, "The dashed line is the suggestion. To use another k, type it above and press Find segments."])
+    frame.notes([method])
 
 
 def _outliers(work: Work) -> None:
@@ -127,7 +145,7 @@ def _outliers(work: Work) -> None:
 
 def _overlap(work: Work) -> None:
     choices = [name for name in ALGORITHMS if name != work.segmented.model.algorithm]
-    other = st.selectbox("Compare with", choices, width=240)
+    other = widgets.choice("Compare with", "against", choices, choices[0], width=240)
     theirs = _once(work, f"overlap {other}", lambda: refit_with(work.segmented, other))
     counts, agreement = profiles.overlap(work.segmented, theirs)
     frame.chart(figures.overlap_heat_map(counts, work.segmented, theirs), "overlap")
@@ -146,7 +164,9 @@ def _recommendations(work: Work) -> None:
             "To test recommendations, segments are fitted again on an earlier period. Use Find segments above."
         )
     tested = _once(work, "evaluation", lambda: recommending.evaluate(dataset, recipe, len(names)))
-    history = _once(work, "history", lambda: recommending.history_of(dataset, work.segmented, recipe.theta))
+    history = _once(
+        work, "history", lambda: recommending.history_of(dataset, recipe, work.segmented.by_id(), len(names))
+    )
     st.info(literal(tested.verdict))
     table = tested.table.assign(**{"ranks by": [RANKERS[name].summary for name in tested.table["ranking"]]})
     headers = {
@@ -162,14 +182,15 @@ def _recommendations(work: Work) -> None:
     left, right = st.columns(2)
     with left:
         top = recommending.top_items(dataset, history, names)
-        name = st.selectbox("Top items of a segment", names)
-        shown = top[top["segment_name"] == name].drop(columns=["segment", "segment_name"])
+        numbers = range(1, len(names) + 1)
+        number = widgets.choice("Top items of a segment", "segment", numbers, 1, lambda one: names[one - 1])
+        shown = top[top["segment"] == number].drop(columns=["segment", "segment_name"])
         st.dataframe(shown, hide_index=True, column_config={"share_of_segment": _PERCENT, "share_of_all": _PERCENT})
-        frame.table_downloads("Top items", dataset.name, frame.one_table("top items", lambda: top))
+        downloads.offer(downloads.table("Top items", work.title, lambda: top), "top", "Download for all segments")
     with right:
-        pick, ranking = st.columns(2)
-        customer = pick.text_input("Not yet bought by customer", history.customers[0]).strip()
-        ranker = ranking.selectbox("Ranking", list(RANKERS), list(RANKERS).index(tested.best))
+        with st.container(horizontal=True):
+            customer = widgets.text("Not yet bought by customer", "customer", history.customers[0]).strip()
+            ranker = widgets.choice("Ranking", "ranking", list(RANKERS), tested.best)
         everyone = _once(work, f"ranked {ranker}", lambda: recommending.recommendations(dataset, history, ranker))
         theirs = everyone[everyone["customer"] == customer].drop(columns="customer")
         if len(theirs):
@@ -178,38 +199,31 @@ def _recommendations(work: Work) -> None:
             st.info("This customer has bought every item in the pool.")
         else:
             st.info(literal(f"There is no customer “{customer}”."))
-        frame.table_downloads(
-            "Ranked", dataset.name, frame.one_table("recommendations", lambda: everyone), len(everyone)
-        )
+        files = downloads.table("Recommendations", f"{work.title[:26]} {ranker}", lambda: everyone)
+        downloads.offer(files, "ranked", f"Download for all {len(history.customers):,} customers")
 
 
-def _export(work: Work, described: profiles.Profiles) -> None:
-    segmented, name = work.segmented, work.dataset.name
-    frame.heading("Export and reuse")
-    frame.table_downloads(
-        "Segments",
-        name,
-        lambda kind: table_bytes(profiles.export_tables(segmented, described), kind),
-        len(segmented.labels),
+def _files(work: Work) -> dict[str, downloads.File]:
+    segmented, described, title = work.segmented, work.computed["profiles"], work.title
+    report = downloads.file(f"{title} report", "html", lambda: segment_report(work.dataset, segmented, work.advice))
+    files = {"HTML report": report}
+    files |= downloads.formats(
+        "Segments", title, lambda kind: table_bytes(profiles.export_tables(segmented, described), kind)
     )
-    with st.container(horizontal=True):
-        frame.table_downloads(
-            "Profiles", name, frame.one_table("profiles", lambda: profiles.profiles_table(segmented, described))
-        )
-        frame.table_downloads("Centres", name, frame.one_table("centres", lambda: profiles.centres_table(segmented)))
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        title = st.text_input(
-            "Keep it to apply to other data",
-            f"{name[:100]} {segmented.model.features}",
-            width=380,
-            key=f"{work.id} title",
-        )
-        overwrite = title.strip() in saved.names() and st.checkbox(
-            "Replace the saved one", key=f"{work.id} replace {title}"
-        )
-        save = st.button("Save segmentation", icon=":material/save:")
-        frame.download("Segmentation file", segmented.model.to_json, title, ".json", "application/json")
-    if save:
-        saved.save(title, segmented.model, replace=overwrite)
-        st.toast(literal(f"Saved “{title}”."))
-        st.rerun()
+    files |= downloads.table("Profiles", title, lambda: profiles.profiles_table(segmented, described))
+    files |= downloads.table("Centres", title, lambda: profiles.centres_table(segmented))
+    if segmented.row == "customer" and segmented.scope.has_length:
+        files |= downloads.table("Movement", title, lambda: _moved(work).table(segmented.model.names))
+    return files | {"Segmentation file": downloads.file(f"{title} segmentation", "json", segmented.model.to_json)}
+
+
+def _offer_to_save(work: Work, is_named: bool) -> None:
+    model = work.segmented.model
+    with st.popover("Save", icon=":material/save:", disabled=not is_named), frame.showing_errors():
+        with st.form("save segmentation", border=False):
+            title = st.text_input("Keep it to apply to other data, as", f"{work.title[:100]} {model.features}")
+            overwrite = st.checkbox("Replace a saved one of this name")
+            pressed = st.form_submit_button("Save segmentation")
+        if pressed and is_named:
+            once(f"save {title} {model.names}", lambda: saved.save(title, model, replace=overwrite))
+            st.success(literal(f"Saved “{title}”."))

@@ -10,25 +10,36 @@ from kmexp.datasets import library
 from kmexp.datasets.feature_sets import default_feature_set, usable_feature_sets
 from kmexp.datasets.features import check_buildable
 from kmexp.experiments.design.presets import PRESETS
-from kmexp.experiments.design.spec import AUTO, Spec, fields, parse_spec
+from kmexp.experiments.design.spec import AUTO, Spec, fields, parse_spec, unusual_settings
 from kmexp.experiments.design.toml import read_toml
 from kmexp.experiments.storage import records
 from kmexp.methods import loading
 from kmexp.methods.algorithms import ALGORITHMS, parameters_of
-from kmexp.ui import frame, pickers
-from kmexp.ui.fields import field
+from kmexp.methods.parameters import Choice
+from kmexp.ui import frame, pickers, state, widgets
+from kmexp.ui.fields import as_typed, field, spec_from_form
+from kmexp.ui.text import literal
 
-_LOADED, _EDITION = "sweep spec", "sweep edition"
+_STOPPING = ("tol", "max_iter")
 
 
-def fill(spec: Spec) -> None:
-    """Put a spec into the form. New widget keys make every field take its value."""
-    spec = replace(spec, dataset=tuple(library.split_names(spec.dataset)))
-    for name, features in product(spec.dataset, spec.features):
+def state_of(spec: Spec) -> dict[str, str | list[str]]:
+    """The state of a form that shows this spec."""
+    names, known = library.split_names(spec.dataset), fields()
+    for name, features in product(names, spec.features):
         dataset = library.open_dataset(name)
         if features != AUTO:
             check_buildable(dataset, features)
-    st.session_state[_LOADED], st.session_state[_EDITION] = spec, st.session_state.get(_EDITION, 0) + 1
+    offered = {reference: name for name, reference in loading.offered().items()}
+    values: dict[str, str | list[str]] = {}
+    for name, value in unusual_settings(spec).items():
+        if name == "columns" or (name in known and isinstance(known[name].kind, Choice) and known[name].many):
+            values[name] = [offered.get(one, one) for one in value]
+        else:
+            values[name] = (
+                value if isinstance(value, str) else ", ".join(map(str, value)) if "." in name else as_typed(value)
+            )
+    return values | {"dataset": list(map(library.id_of, names))}
 
 
 def starting_points() -> None:
@@ -43,70 +54,61 @@ def starting_points() -> None:
             st.session_state["sweep upload"] = upload.file_id
             chosen.append(parse_spec(read_toml(upload.getvalue())))
         if chosen:
-            fill(chosen[0])
+            state.replace(**state_of(chosen[0]))
 
 
-class _Form:
-    def __init__(self) -> None:
-        self.spec: Spec = st.session_state.get(_LOADED, Spec())
-        self.given: dict[str, Any] = {}
+def form() -> Spec:
+    given: dict[str, Any] = {}
+    known = fields()
 
-    def key(self, name: str) -> str:
-        return f"sweep {name} {st.session_state.get(_EDITION, 0)}"
-
-    def row(self, *names: str) -> None:
+    def row(*names: str) -> None:
         for name, column in zip(names, st.columns(len(names)), strict=True):
-            parameter = fields()[name]
-            value: Any = self.spec.parameters.get(name, getattr(self.spec, name, parameter.default))
-            if name == "algorithms":
-                value = tuple(next((n for n, r in loading.offered().items() if r == one), one) for one in value)
             with column:
-                self.given[name] = field(parameter, value, self.key(name))
+                given[name] = field(known[name], known[name].default)
 
-
-def form() -> dict[str, Any]:
-    shown = _Form()
     data, algorithms, stress = st.columns(3, border=True)
     with data:
         st.markdown("**Data**")
-        _pick_data(shown)
-        shown.row("scaling")
-        shown.row("sizes", "order")
-        if "pool" in shown.given["features"]:
-            shown.row("theta")
+        given |= _pick_data()
+        for name in ("scaling", "sizes", "order", *(["theta"] if "pool" in given["features"] else [])):
+            row(name)
     with algorithms:
         st.markdown("**Algorithms**")
-        shown.row("algorithms")
-        shown.row("k", "baseline")
-        for name in parameters_of(ALGORITHMS[one] for one in shown.given["algorithms"] if one in ALGORITHMS):
-            if name not in ("tol", "max_iter"):
-                shown.row(name)
+        row("algorithms")
+        row("k", "baseline")
+        for name in parameters_of(ALGORITHMS[one] for one in given["algorithms"] if one in ALGORITHMS):
+            if name not in _STOPPING:
+                row(name)
+        for name in state.names():  # the parameters of an outside algorithm, which only a spec can bring
+            if "." in name and name.partition(".")[0] in given["algorithms"]:
+                given[name] = widgets.text(literal(name), name)
     with stress:
         st.markdown("**Stopping, outliers and repeats**")
-        shown.row("tol", "max_iter")
-        shown.row("outliers", "outlier_kind")
-        shown.row("repeats", "seed")
-        shown.row("name")
-    return shown.given
+        for names in (_STOPPING, ["outliers"], ["outlier_kind"], ["repeats", "seed"], ["name"]):
+            row(*names)
+    if None in given["dataset"]:
+        pickers.opened(None)
+    return spec_from_form(given)
 
 
-def _pick_data(shown: _Form) -> None:
+def _pick_data() -> dict[str, Any]:
     """These fields offer only what the chosen dataset has."""
-    names = st.multiselect("Datasets", library.names(), shown.spec.dataset, **pickers.kept(shown.key("dataset")))
-    shown.given["dataset"] = names
-    if len(names) != 1:
-        shown.row("features")
-        return
-    dataset = library.open_dataset(names[0])
-    usable = usable_feature_sets(dataset.about)
-    features = [name for name in shown.spec.features if name in usable] or [default_feature_set(dataset.about)]
-    key = pickers.kept(f"{shown.key('features')} {dataset.id}")
-    shown.given["features"] = st.multiselect("Features", usable, features, help=pickers.FEATURES_HELP, **key)
-    columns = shown.spec.columns if shown.spec.dataset == (dataset.name,) else ()
-    shown.given["columns"] = pickers.pick_table_columns(dataset)
-    if columns and dataset.about.layout != "table":
-        key = pickers.kept(shown.key("only"))
-        shown.given["columns"] = st.multiselect("Only these columns", columns, columns, **key)
+    ids = widgets.choices(
+        "Datasets",
+        "dataset",
+        list(known := pickers.dataset_names()),
+        [library.SUPERMARKET],
+        ("features", "columns"),
+        format_func=lambda one: known.get(one) or pickers.name_of(one) or pickers.GONE,
+    )
+    names = list(map(pickers.name_of, ids))
+    if len(names) != 1 or None in names:
+        given = {"dataset": names, "features": field(fields()["features"], AUTO)}
+        return given | {"columns": widgets.choices("Columns", "columns", [], []) if state.get_all("columns") else []}
+    dataset = pickers.opened(names[0])
+    usable, default = usable_feature_sets(dataset.about), [default_feature_set(dataset.about)]
+    features = widgets.choices("Features", "features", usable, default, help=pickers.FEATURES_HELP)
+    return {"dataset": names, "features": features, "columns": pickers.pick_table_columns(dataset)}
 
 
 def ready_to_start(spec: Spec) -> Spec:

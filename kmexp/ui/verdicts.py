@@ -6,24 +6,23 @@ import streamlit as st
 from kmexp.experiments.analysis import verdict
 from kmexp.experiments.analysis.caveats import caveats
 from kmexp.experiments.analysis.pairs import matchups
-from kmexp.experiments.running import queue, worker
 from kmexp.experiments.storage.records import Experiment, State
 from kmexp.reports.style import GREY, looks
-from kmexp.ui import frame
+from kmexp.ui import frame, progress, widgets
 from kmexp.ui.text import literal
 
 _FIGURES_ON_A_CARD = 3
 
 
 def baseline_of(experiment: Experiment) -> str:
-    return str(st.session_state.get(f"baseline {experiment.id}") or experiment.spec.baseline)
+    return widgets.chosen("baseline", experiment.spec.names, experiment.spec.baseline)
 
 
 def show_verdict(experiment: Experiment, fits: pd.DataFrame) -> None:
     found = _verdicts(experiment.id, experiment.done, baseline_of(experiment), fits)
     for one in found:
         frame.heading(f"Verdict: {one.matchup}")
-        with st.container(key=f"cards {found.index(one)}"):
+        with st.container(key=f"cards-{found.index(one)}"):
             for finding in one.findings:
                 _show_card(
                     finding, one.basis, looks(fits["algorithm"])[finding.winner].colour if finding.winner else GREY
@@ -68,16 +67,9 @@ def _show_choices(experiment: Experiment, fits: pd.DataFrame, is_open: bool) -> 
             type="primary" if is_open else "secondary",
             icon=":material/add:",
         )
-        st.selectbox(
-            "Baseline",
-            names,
-            names.index(matchups(fits, experiment.spec.baseline)[0].baseline),
-            "Baseline: {}".format,
-            f"baseline {experiment.id}",
-            label_visibility="collapsed",
-            width=260,
-            persist_state="session",
+        usual = matchups(fits, experiment.spec.baseline)[0].baseline
+        widgets.choice(
+            "Baseline", "baseline", names, usual, "Baseline: {}".format, label_visibility="collapsed", width=260
         )
     if pressed:
-        queue.resume(experiment.id, worker.launch, more)
-        st.rerun()
+        progress.resume(experiment, more)

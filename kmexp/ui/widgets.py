@@ -17,11 +17,25 @@ def text(label: str, name: str, default: str = "", **more: Any) -> str:
     return value
 
 
-def whole_number(label: str, name: str, default: int, **more: Any) -> int:
-    typed = state.get(name)
-    value = int(typed) if typed.removeprefix("-").isdecimal() and len(typed) < 16 else default
-    key = state.key_for(name, value, lambda number: {name: None if number == default else str(number)})
-    st.number_input(label, value=value, key=key, **more)
+def number(label: str, name: str, default: float | None, kind: type = int, **more: Any) -> Any:
+    """With no default, it can be left empty. A value in the address that the box would not take counts as none."""
+    try:
+        value = kind(state.get(name))
+    except ValueError:
+        value = default
+    if value is not None and not more.get("min_value", -1e15) <= value <= more.get("max_value", 1e15):
+        value = default
+    key = state.key_for(name, value, lambda typed: {name: None if typed in (default, None) else str(typed)})
+    if default is None:
+        st.session_state.setdefault(key, value)  # given as the value, it could not be cleared
+    st.number_input(label, value=None if default is None else value, key=key, **more)
+    return value
+
+
+def slider(label: str, name: str, options: Sequence[T], default: T, **more: Any) -> T:
+    value = chosen(name, options, default)
+    key = state.key_for(name, value, lambda option: {name: None if option == default else str(option)})
+    st.select_slider(label, options, value, "{:g}".format, key, **more)
     return value
 
 
@@ -104,7 +118,7 @@ def choices(
     def changes(picked: list[str]) -> state.Changes:
         return dict.fromkeys(resets) | {name: None if picked == list(default) else picked}
 
-    key = state.key_for(name, value, changes, list(options))
+    key = state.key_for(name, value, changes, list(map(more.get("format_func", str), options)))
     st.multiselect(label, list(dict.fromkeys([*options, *value])), value, key=key, **more)
     return value
 

@@ -31,13 +31,13 @@ def choose(page, label, option):
     settle(page)
 
 
-def download(page, name, folder, delay=0):
-    """From whichever Download menu has it, or from a button of its own."""
+def download(page, name, folder, delay=0, menu="Download"):
+    """From a Download menu, or from a button of its own."""
     with page.expect_download() as started:
         if name.startswith("Download"):
             page.get_by_role("button", name=name).first.click(delay=delay)
         else:
-            menus = page.get_by_test_id("stMenuButton").filter(has_text="Download").filter(visible=True)
+            menus = page.get_by_test_id("stMenuButton").filter(has_text=menu).filter(visible=True)
             menus.first.get_by_role("button").click(delay=delay)
             page.get_by_role("menuitem", name=name, exact=True).click(delay=delay)
     started.value.save_as(path := folder / started.value.suggested_filename)

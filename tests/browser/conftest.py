@@ -25,31 +25,44 @@ def browser():
         yield playwright.chromium.launch(executable_path=path, args=QUIET)
 
 
-@pytest.fixture
-def port(browser, home, tmp_path):
-    with socket.socket() as free:
-        free.bind(("127.0.0.1", 0))
-        number = free.getsockname()[1]
+class Server:
+    def __init__(self, folder):
+        with socket.socket() as free:
+            free.bind(("127.0.0.1", 0))
+            self.port, self._folder = free.getsockname()[1], folder
 
-    def answers():
+    def start(self):
+        command = [sys.executable, "-m", "kmexp", "app", "--port", str(self.port)]
+        self._process = subprocess.Popen(
+            command, cwd=self._folder, env=os.environ | {"STREAMLIT_SERVER_HEADLESS": "true"}
+        )
+        wait_until(self._answers)
+
+    def stop(self):
+        self._process.kill()
+        self._process.wait()
+
+    def _answers(self):
         with socket.socket() as probe:
-            return probe.connect_ex(("127.0.0.1", number)) == 0
-
-    command = [sys.executable, "-m", "kmexp", "app", "--port", str(number)]
-    with subprocess.Popen(command, cwd=tmp_path, env=os.environ | {"STREAMLIT_SERVER_HEADLESS": "true"}) as server:
-        try:
-            wait_until(answers)
-            yield number
-        finally:
-            server.kill()
-            for experiment in records.experiments():
-                queue.cancel(experiment)
+            return probe.connect_ex(("127.0.0.1", self.port)) == 0
 
 
 @pytest.fixture
-def page(browser, port):
+def server(browser, home, tmp_path):
+    started = Server(tmp_path)
+    try:
+        started.start()
+        yield started
+    finally:
+        started.stop()
+        for experiment in records.experiments():
+            queue.cancel(experiment)
+
+
+@pytest.fixture
+def page(browser, server):
     """Fails the test if the page shows an exception or asks anything of another address."""
-    address, requests = f"http://127.0.0.1:{port}", []
+    address, requests = f"http://127.0.0.1:{server.port}", []
     context = browser.new_context(base_url=address, viewport={"width": 1366, "height": 768})
     context.set_default_timeout(PATIENCE_MS)
     context.on("request", lambda request: requests.append(request.url))

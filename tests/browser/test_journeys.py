@@ -5,6 +5,7 @@ import re
 import numpy as np
 import openpyxl
 import pandas as pd
+import pytest
 from playwright.sync_api import expect
 
 from kmexp.datasets import library
@@ -21,7 +22,7 @@ def test_one_click_gives_the_charts_the_verdict_and_a_csv(page, tmp_path):
     press(page, "Run comparison")
     expect(page.get_by_text("Verdict: improved against standard")).to_be_visible()
     expect(page.locator(".js-plotly-plot")).to_have_count(8)
-    fits = pd.read_csv(download(page, "Download CSV", tmp_path))
+    fits = pd.read_csv(download(page, "Fits CSV", tmp_path))
     assert fits.groupby(["n_rows", "algorithm"]).size().tolist() == [30] * 16
     assert (fits["n_rows"].min(), fits["n_rows"].max(), set(fits["k"])) == (1000, 155_848, {8})
     assert fits[["plain_runtime_s", "runtime_s", "iterations", "inertia", "silhouette"]].gt(0).all(axis=None)
@@ -102,26 +103,42 @@ def test_a_european_export_is_corrected_saved_and_compared(page):
     assert records.experiments()[0].spec.dataset == ("kasse",)
 
 
-def test_from_a_dataset_to_named_segments(page, shop, tmp_path):
+def test_from_a_period_to_named_segments_movement_and_the_report(page, shop, tmp_path):
     page.goto("/Segments")
     choose(page, "Dataset", "shop")
-    type_in(page, "Segments (k)", "3", "spinbutton")
+    page.get_by_text("Filters, columns and method").click()
+    choose(page, "Without", "category=g0")
+    page.keyboard.press("Escape")
+    type_in(page, "Months", "6", "spinbutton")
+    type_in(page, "As of", "2024-12-31")
+    type_in(page, "Segments (k)", "2", "spinbutton")
     press(page, "Find segments")
+    expect(page.get_by_text("1 July 2024 to 31 December 2024 (6 months); without category = g0")).to_be_visible()
+    expect(page.get_by_role("textbox", name="Name of segment 1")).to_have_value("Loyal big spenders")
     type_in(page, "Name of segment 1", "Regulars")
-    page.reload()
-    press(page, "Find segments")
-    rows = pd.read_csv(download(page, "Segments CSV", tmp_path))
-    assert len(rows) == 120
-    assert set(rows.loc[rows["segment_name"] == "Regulars", "customer"]) >= {f"c{n}" for n in range(0, 120, 3)}
-    assert rows["monetary"].sum().round(2) == shop.about.totals["amount_total"]
+    page.get_by_role("tab", name="Movement").click()
+    expect(page.locator(".sankey .node-label", has_text="Regulars")).to_have_count(2)
 
+    lines = [line for line in shop_lines() if line[4] != "g0"]
+    rows, moved = (pd.read_csv(download(page, f"{name} CSV", tmp_path)) for name in ("Segments", "Movement"))
+    assert rows["monetary"].sum() == pytest.approx(sum(line[-1] for line in lines if line[2].month > 6))
+    assert moved["customers"].sum() == len({line[0] for line in lines})
+    assert moved.loc[moved["to"] == "Regulars", "customers"].sum() == (rows["segment_name"] == "Regulars").sum() > 0
+    report = download(page, "HTML report", tmp_path)
+
+    press(page, "Save")
     press(page, "Save segmentation")
+    page.keyboard.press("Escape")
     page.get_by_role("tab", name="Apply a saved segmentation").click()
     choose(page, "Saved segmentation", "shop rfm")
-    choose(page, "Apply to", "shop")
     press(page, re.compile("^Apply$"))
-    expect(page.get_by_text("A saved segmentation, applied to")).to_be_visible()
+    expect(page.get_by_text("The saved segmentation “shop rfm”, applied to")).to_be_visible()
     pd.testing.assert_frame_equal(pd.read_csv(download(page, "Segments CSV", tmp_path)), rows)
+
+    page.context.set_offline(True)
+    page.goto(report.as_uri())
+    expect(page.locator(".sankey .node-label", has_text="Regulars")).to_have_count(2)
+    expect(page.locator("body")).to_contain_text(re.compile("1 July 2024.*g0.*Share of sales.*Recency is", re.DOTALL))
 
 
 def test_text_stays_text(page, tmp_path):
@@ -148,9 +165,10 @@ def test_text_stays_text(page, tmp_path):
     shows(f"Saved as “{name}")
     visit(page, "Results")
     page.get_by_role("tab", name="One fit").click()
-    assert [cell.value for cell in openpyxl.load_workbook(download(page, "Centres Excel", tmp_path)).active[1]][
-        1:
-    ] == HOSTILE
+    assert [
+        cell.value
+        for cell in openpyxl.load_workbook(download(page, "Centres Excel", tmp_path, menu="Download centres")).active[1]
+    ][1:] == HOSTILE
     report = download(page, "HTML report", tmp_path)
     press(page, "Edit as new")
     shows(*HOSTILE)
@@ -164,7 +182,7 @@ def test_text_stays_text(page, tmp_path):
     workbook = openpyxl.load_workbook(download(page, "Segments Excel", tmp_path))
     assert {cell.value for cell in workbook.active["A"][1:]} == set(HOSTILE)
     assert not [cell for sheet in workbook for row in sheet.rows for cell in row if cell.data_type == "f"]
-    assert "'=1+1" in set(pd.read_csv(download(page, "Segments CSV", tmp_path))["id"])
+    assert "'=1+1" in set(pd.read_csv(download(page, "Segments CSV", tmp_path))["customer"])
 
     page.goto(report.as_uri())
     expect(page.locator("h1")).to_contain_text(name)

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from benchmarks.recovery import generated_cases, labelled_cases
+from benchmarks.recovery import generated_cases, hard_cases, labelled_cases
 from kmexp import RobustKMeans
 from kmexp.methods.clusterings import centroid_index
 
@@ -15,6 +15,19 @@ def recovered(cases):
 
 def test_recovers_generated_clusters():
     assert np.mean(recovered(generated_cases(seeds=5))) >= 0.9
+
+
+def test_recovers_each_kind_of_hard_set():
+    runs = np.reshape(recovered(hard_cases(range(500, 510))), (-1, 10))
+    assert runs.mean() >= 0.95
+    assert runs.mean(axis=1).min() >= 0.8
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("seed", range(5))
+def test_mostly_zero_rows_raise_no_warning(seed):
+    X = np.log1p(np.vstack([np.diag([40.0, 25, 25]).repeat([3, 1, 2], axis=0), np.zeros((40, 3))]))
+    assert len(set(RobustKMeans(3, random_state=seed).fit(X).labels_)) == 3
 
 
 def test_recovers_the_labelled_benchmarks(shared):

@@ -1,10 +1,10 @@
-from datetime import date
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from kmexp.base.errors import InputError
+from kmexp.datasets.scope import EVERYTHING
 from kmexp.segments import recommending
 from kmexp.segments.rankers import RANKERS
 from kmexp.segments.recipe import Recipe
@@ -17,13 +17,11 @@ LINES = pd.DataFrame(shop_lines()).set_axis(
 
 @pytest.mark.parametrize("features", ["pool", "rfm"])
 def test_nothing_from_the_held_out_period_is_fitted(shop, features):
-    day = recommending.cutoff_day(shop)
-    earlier = [line for line in shop_lines() if line[2] < date.fromisoformat(day)]
-    future = [
-        (f"c{n % 300}", f"x{n}", date.fromisoformat(day), ("new", "i7")[n % 2], "g0", 9, 999.0) for n in range(900)
-    ]
+    period, later = recommending.held_out(shop, EVERYTHING)
+    earlier = [line for line in shop_lines() if line[2] < later.first]
+    future = [(f"c{n % 300}", f"x{n}", later.first, ("new", "i7")[n % 2], "g0", 9, 999.0) for n in range(900)]
     truthful, *others = (
-        recommending.history_before(dataset, Recipe(features), 3, day)
+        recommending.history_during(dataset, Recipe(features), 3, period)
         for dataset in (shop, import_text(shop_csv(earlier), "cut"), import_text(shop_csv(earlier + future), "altered"))
     )
     assert len(earlier) < len(LINES)
@@ -34,11 +32,11 @@ def test_nothing_from_the_held_out_period_is_fitted(shop, features):
             truthful.labels.tolist(),
         )
         for ranker in RANKERS.values():
-            np.testing.assert_array_equal(ranker.score(other), ranker.score(truthful))
+            np.testing.assert_array_equal(ranker.learn(other)(slice(None)), ranker.learn(truthful)(slice(None)))
 
 
 def test_popularitys_precision_matches_a_plain_count_and_real_tastes_beat_it(shop):
-    later = LINES["date"] >= date.fromisoformat(recommending.cutoff_day(shop))
+    later = LINES["date"] >= recommending.held_out(shop, EVERYTHING)[1].first
     had, got = (LINES[period].groupby("customer")["item"].agg(set) for period in (~later, later))
     buyers = LINES[~later].groupby("item")["customer"].nunique()
     popular = sorted(buyers.index, key=lambda item: (-buyers[item], item))

@@ -1,3 +1,4 @@
+import io
 import json
 
 import numpy as np
@@ -5,15 +6,15 @@ import pandas as pd
 import pytest
 from sklearn.metrics import adjusted_rand_score
 
+from kmexp import segment as segment_in_python
 from kmexp.base.errors import InputError
-from kmexp.datasets.generated import Blobs
 from kmexp.experiments.storage import records
 from kmexp.experiments.storage.fits import fits_table
 from kmexp.segments import profiles
-from kmexp.segments.choosing import advise
+from kmexp.segments.applying import apply_segmentation
 from kmexp.segments.model import from_json
 from kmexp.segments.recipe import Recipe, prepare
-from kmexp.segments.segmenting import apply_segmentation, fit_segments
+from kmexp.segments.segmenting import fit_segments
 from kmexp.workflows.fit_segments import segments_of_fit
 from tests.helpers import import_text, shop_csv, shop_lines
 
@@ -105,7 +106,7 @@ def test_a_damaged_or_newer_file_is_refused(shop):
         {"weights": [1, None, 1]},
         {"names": ["a"]},
         {"features": "x"},
-        {"version": 2},
+        {"version": 3},
         {"scaling": 3},
     ]
     for content in [b"\x80\x04pickle", b"[]", *(json.dumps(good | change).encode() for change in changes)]:
@@ -126,15 +127,35 @@ def test_a_fit_from_results_opens_as_the_same_clustering(shop, kmexp):
     )
 
 
-@pytest.mark.parametrize("k", [2, 4, 7])
-def test_the_true_k_is_suggested(k):
-    advice = advise(Blobs(k, 3, 900, 8).draw(np.random.default_rng(k))[0], Recipe("columns"))
-    assert (advice.k, advice.clear) == (k, True)
+def test_names_are_distinct_and_use_descriptions():
+    lines = pd.read_csv(io.StringIO(shop_csv()))
+    import_text(lines.assign(description="The " + lines["item"]).to_csv(index=False), "described")
+    assert segment_in_python("described", k=3).names[::2] == ["Loyal big spenders", "Lapsed small spenders"]
+    assert len(set(segment_in_python("described", "customer", 30).names)) == 30
+    pool = segment_in_python("described", "pool", 3, theta=0)
+    assert pool.names[0].startswith("The i")
+    assert "high The i" in pool.profiles["description"][0]
 
 
-@pytest.mark.parametrize("shape", ["normal", "uniform", "lognormal"])
-@pytest.mark.parametrize("width", [1, 2, 8])
-def test_data_with_no_clusters_is_called_so(shape, width):
-    advice = advise(getattr(np.random.default_rng(0), shape)(size=(800, width)), Recipe("columns"), 6)
-    assert not advice.clear
-    assert "no clear clusters" in advice.reason
+def test_a_plain_table_keeps_its_id_its_text_and_its_rows():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"CustomerID": range(40), "Plan": ["pro"] * 10 + ["basic"] * 30, "Spend": rng.random(40)})
+    table.loc[:9, "Spend"] += 50
+    import_text(table.assign(Score=[1.5, 2.5] + [None] * 38).to_csv(index=False), "plain")
+    found = segment_in_python("plain", k=2)
+    assert (list(found.rows)[:3], len(found.rows)) == (["CustomerID", "Spend", "segment"], 40)
+    assert found.notes == ["Left out for being too often empty: Score."]
+    assert found.profiles["commonest Plan"].tolist() == ["pro (100%)", "basic (100%)"]
+    assert len(segment_in_python("plain", k=2, only={"plan": "Basic"}).rows) == 30
+
+
+def test_a_pools_centres_are_in_baskets():
+    rows = (f"c{customer},b{customer}-{basket},tea" for customer in range(4) for basket in range(3))
+    segmented = segment(import_text("\n".join(["customer,invoice,item", *rows])), "pool", 1)
+    assert profiles.centres_table(segmented)["tea"][0] == pytest.approx(3)
+
+
+def test_theta_is_a_rating_under_log_scaling_too():
+    dataset = import_text("customer,item,rating\na,x,5\nb,y,1\nc,x,3")
+    points = prepare(dataset, Recipe("pool", scaling="log", theta=3.0)).points
+    np.testing.assert_allclose(np.expm1(points), [[5, 3], [3, 1], [3, 3]])

@@ -1,17 +1,21 @@
 """The pages' logic, without a browser."""
 
 import json
+from contextlib import nullcontext
+from urllib.parse import urlencode
 
 import pytest
 
+from kmexp.base.errors import InputError
 from kmexp.datasets import library
 from kmexp.experiments.design.presets import PRESETS
 from kmexp.experiments.storage import records
+from kmexp.ui.fields import spec_from_form
 from tests.helpers import by_label, checked, import_text, opened
 
 
 def test_bad_settings_get_one_message_and_start_nothing(shop):
-    app = opened("Compare", **{"compare dataset": "shop"})
+    app = opened("Compare", dataset="shop")
     by_label(app.number_input, "Clusters (k)").set_value(0)
     checked(by_label(app.button, "Run comparison").click().run())
     assert ["at least 1" in error.value for error in app.error] == [True]
@@ -48,7 +52,6 @@ def test_every_view_of_a_sweep_opens(shop, kmexp, arguments):
         assert not app.error
         for box in [box for box in app.selectbox if box.label in ("Against", "Across", "One panel per")]:
             for index in range(len(box.options)):
-                app.session_state["view"] = view
                 box = next(one for one in app.selectbox if one.label == box.label)
                 checked(box.select_index(min(index, len(box.options) - 1)).run())
 
@@ -56,9 +59,14 @@ def test_every_view_of_a_sweep_opens(shop, kmexp, arguments):
 def test_the_overlay_draws_what_its_table_holds(shop, kmexp):
     for name, k in (("a", 2), ("b", 5)):
         assert kmexp("run", "--name", name, "--dataset", "shop", "--sizes", "60,all", "--repeats", 3, "--k", k)[0] == 0
-    app = opened("Results", view="Explore", **{f"explore {records.named('b').id} overlay": "a"})
+    app = opened("Results", view="Explore", overlay=records.named("a").id)
     lines = [trace for trace in json.loads(app.get("plotly_chart")[0].proto.spec)["data"] if trace.get("name")]
-    assert sorted(line["name"] for line in lines) == ["improved · a", "improved · b", "standard · a", "standard · b"]
+    assert sorted(line["name"] for line in lines) == [
+        "improved",
+        "improved · overlay",
+        "standard",
+        "standard · overlay",
+    ]
     drawn = [value for line in lines for value in line["y"]]
     assert sorted(drawn) == sorted(app.dataframe[0].value["plain_runtime_s_median"])
 
@@ -77,20 +85,59 @@ def test_rename_and_delete(shop, kmexp):
     "content", ["x\n1\n2\n5", "a,b\nc\nd,e,f", "customer,item\na,x\nb,y", "customer,date,amount\na,2024-01-01,5"]
 )
 def test_small_and_sparse_datasets_show_on_every_page(content):
-    import_text(content, "small", layout="baskets" if content.startswith("a,b") else None)
+    dataset_id = import_text(content, "small", layout="baskets" if content.startswith("a,b") else None).id
     for page in ("Compare", "Segments", "Data"):
-        assert by_label(opened(page, **{f"{page.lower()} dataset": "small"}).selectbox, "Dataset").value == "small"
-    app = opened("Compare", **{"compare dataset": "small"})
+        assert by_label(opened(page, dataset="small").selectbox, "Dataset").value == dataset_id
     library.rename("small", "renamed")
-    assert by_label(checked(app.run()).selectbox, "Dataset").value == "renamed"
+    assert not opened("Compare", dataset=dataset_id).error
     library.delete("renamed")
-    assert by_label(opened("Data", **{"data dataset": "small"}).selectbox, "Dataset").value == "supermarket"
+    for page in ("Compare", "Segments", "Data", "Sweep"):
+        assert "deleted or replaced" in opened(page, dataset=dataset_id).error[0].value
 
 
-@pytest.mark.parametrize(("features", "k"), [("rfm", None), ("pool", 3), ("basket-mix", 1)])
-def test_every_view_of_segments_opens(shop, features, k):
-    app = opened("Segments", **{"segments dataset": "shop", f"segments features {shop.id}": features, "segments k": k})
-    checked(by_label(app.button, "Find segments").click().run())
-    for view in ("Profiles", "Map", "Choosing k", "Outliers", "Overlap", "Recommendations"):
-        app.session_state["segment view"] = view
-        assert len(checked(app.run()).error) == (view == "Recommendations" and features == "basket-mix")
+@pytest.mark.parametrize(
+    "form", [{"features": "rfm"}, {"features": "pool", "k": 3, "months": 6}, {"features": "basket-mix", "k": 1}]
+)
+def test_every_view_of_segments_opens(shop, form):
+    made = urlencode({"dataset": shop.id} | form)
+    for view in ("Profiles", "Movement", "Map", "Choosing k", "Outliers", "Overlap", "Recommendations"):
+        app = opened("Segments", made=made, view=view)
+        assert (list(app.error), "segment" in app.subheader[0].value) == ([], True)
+
+
+@pytest.mark.parametrize("made", ["dataset=supermarket", "dataset=supermarket&features=rfm&k=x", "dataset=x"])
+def test_a_damaged_link_gets_a_message(made):
+    assert len(opened("Segments", made=made).error) == 1
+
+
+def test_a_sweep_over_feature_sets_opens_on_all_of_them(shop, kmexp):
+    assert kmexp("run", "--dataset", "shop", "--features", "rfm,lines", "--k", "2,3", "--repeats", 2)[0] == 0
+    assert {"**rfm**", "**lines**"} <= {text.value for text in opened("Results").markdown}
+    for x in ("n_rows", "k", "features"):
+        assert set(opened("Results", view="Explore", x=x).dataframe[0].value["features"]) == {"rfm", "lines"}
+
+
+def test_a_sweep_over_k_names_the_best(kmexp):
+    arguments = ["--dataset", "blobs", "--k", "6..10", "--sizes", 800, "--repeats", 2, "--algorithms", "robust"]
+    assert kmexp("run", *arguments)[0] == 0
+    assert "k = 8 for robust" in opened("Results").info[0].value.replace("\\", "")
+
+
+@pytest.mark.parametrize(
+    ("name", "typed", "asks"),
+    [
+        ("sizes", "1,500", True),
+        ("sizes", "100, 2,500..3000", True),
+        ("beta", "1,5", True),
+        ("outliers", "0,5%", True),
+        ("k", "4,8", False),
+        ("sizes", "1, 500", False),
+        ("sizes", "1000,2000", False),
+        ("beta", "1,2,4", False),
+        ("beta", "0.5,1", False),
+        ("beta", "1,2.5", False),
+    ],
+)
+def test_a_form_asks_only_when_a_comma_could_be_either(name, typed, asks):
+    with pytest.raises(InputError, match="one number or a list") if asks else nullcontext():
+        spec_from_form({name: typed})

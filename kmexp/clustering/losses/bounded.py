@@ -150,10 +150,10 @@ def _weigh_tiles(
 def _finish(sums: Floats, scores: Floats, centres: Floats) -> tuple[float, float, Floats, bool]:
     totals = sums[0]
     add_chunks(sums[1:], totals)
-    means, faint = centres.copy(), False
+    means, faint = np.empty(centres.shape), False
     for cluster in range(len(centres)):
         mass = totals[cluster, MASS]
         faint |= mass < FAINT
-        for column in range(centres.shape[1] if mass > 0 else 0):
-            means[cluster, column] += totals[cluster, column] / mass
+        for column in range(centres.shape[1]):
+            means[cluster, column] = centres[cluster, column] + (totals[cluster, column] / mass if mass > 0 else 0.0)
     return scores[:, 0].sum(), scores[:, 1].sum(), means, faint

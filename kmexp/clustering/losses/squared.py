@@ -6,7 +6,7 @@ import numpy as np
 
 from kmexp.clustering import lanes
 from kmexp.clustering.compiling import Floats, Indices, Labels, kernel
-from kmexp.clustering.distances import leading_columns, nearest_members
+from kmexp.clustering.distances import leading_columns, nearest_members, squared_norm
 from kmexp.clustering.losses.base import Loss, Step, Stepper
 from kmexp.clustering.rows import Rows
 from kmexp.clustering.searches.base import Search
@@ -109,18 +109,22 @@ def _add_chunks_of_rows(
 @kernel
 def _means(sums: Floats, anchors: Floats, centres: Floats, peaks: Floats) -> tuple[float, Floats, Indices | None, bool]:
     """The inertia at `centres`, the means, the clusters whose sums are worn, and whether any cluster is empty."""
-    means, worn = centres.copy(), np.zeros(len(centres), np.bool_)
+    means, worn = np.empty(centres.shape), np.zeros(len(centres), np.bool_)
+    offsets, misses = np.empty(centres.shape[1]), np.empty(centres.shape[1])
     inertia, has_empty = 0.0, False
     for cluster in range(len(centres)):
         mass, squares = sums[0, cluster, MASS], sums[0, cluster, SQUARES:MASS].sum()
         scatter, displacement = squares, 0.0
         if mass > 0:
             for column in range(centres.shape[1]):
-                offset = sums[0, cluster, column] / mass
-                means[cluster, column] = anchors[cluster, column] + offset
-                scatter -= mass * offset**2
-                displacement += mass * (centres[cluster, column] - anchors[cluster, column] - offset) ** 2
+                offsets[column] = sums[0, cluster, column] / mass
+            for column in range(centres.shape[1]):
+                means[cluster, column] = anchors[cluster, column] + offsets[column]
+                misses[column] = centres[cluster, column] - anchors[cluster, column] - offsets[column]
+            scatter, displacement = squares - mass * squared_norm(offsets), mass * squared_norm(misses)
         else:
+            for column in range(centres.shape[1]):
+                means[cluster, column] = centres[cluster, column]
             has_empty = True
         inertia += max(scatter, 0.0) + displacement
         peaks[cluster, 0], peaks[cluster, 1] = max(peaks[cluster, 0], mass), max(peaks[cluster, 1], squares)

@@ -10,7 +10,7 @@ import numpy as np
 
 from kmexp.clustering import lanes
 from kmexp.clustering.compiling import Floats, Reals, Singles, inlined, kernel
-from kmexp.clustering.distances import exact_distance
+from kmexp.clustering.distances import exact_distance, squared_norm
 from kmexp.clustering.lanes import SINGLES
 from kmexp.clustering.panels import fill_blocks, measure_eight
 
@@ -38,16 +38,17 @@ class Panel(NamedTuple):
 def lay_out(centres: Floats, origin: Floats, scale: float) -> Panel:
     k, width = centres.shape
     padded = (k + SINGLES - 1) & -SINGLES
-    coordinates = np.zeros((padded // SINGLES, width, SINGLES), np.float32)
+    room = np.zeros(padded * width + 16, np.float32)
+    skipped = -(np.int64(room.ctypes.data) // 4) % 16  # so that no vector straddles two cache lines
+    coordinates = room[skipped : skipped + padded * width].reshape((padded // SINGLES, width, SINGLES))
     handicaps, errors = np.full(padded, np.inf, np.float32), np.full(padded, np.inf, np.float32)
     fill_blocks(centres, origin, scale, 0, len(coordinates), coordinates)
+    scaled = np.empty(width)
     for centre in range(k):
-        squared_norm = 0.0
         for column in range(width):
-            value = (centres[centre, column] - origin[column]) * scale
-            squared_norm += value * value
+            scaled[column] = (centres[centre, column] - origin[column]) * scale
         handicaps[centre] = 0
-        errors[centre] = 4 * _EPSILON * np.sqrt(squared_norm) + 1e-15  # the constant covers underflow
+        errors[centre] = 4 * _EPSILON * np.sqrt(squared_norm(scaled)) + 1e-15  # the constant covers underflow
     tag_mask = 7
     while tag_mask < padded - 1:
         tag_mask = 2 * tag_mask + 1

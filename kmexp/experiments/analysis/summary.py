@@ -72,13 +72,6 @@ def noun(name: str) -> str:
     return name if label == name else label[0].lower() + label[1:]
 
 
-def side_by_side(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
-    """The fits of several experiments, with each one's name in the column `experiment`."""
-    both = pd.concat(tables, names=["experiment"]).reset_index(0).reset_index(drop=True)
-    leading = list(dict.fromkeys(name for table in tables.values() for name in settings_of(table)))
-    return both[[*leading, *(name for name in both.columns if name not in leading)]]
-
-
 def measured(fits: pd.DataFrame) -> list[str]:
     return [name for name in MEASURES if name in fits and fits[name].notna().any()]
 
@@ -94,12 +87,13 @@ def select(fits: pd.DataFrame, fixed: Mapping[str, Any]) -> pd.DataFrame:
     return fits
 
 
-def first_setting(fits: pd.DataFrame) -> pd.DataFrame:
+def first_setting(fits: pd.DataFrame, but: Sequence[str] = ()) -> pd.DataFrame:
     """The fits of the first setting at the largest size."""
     largest = fits[fits["n_rows"] == fits["n_rows"].max()]
     largest, _ = at_usual_values(largest, [])
     for name in swept(largest):
-        largest = select(largest, {name: next(iter(largest[name].dropna()), None)})
+        if name not in but:
+            largest = select(largest, {name: next(iter(largest[name].dropna()), None)})
     return largest
 
 
@@ -143,6 +137,27 @@ def format_value(value: Any) -> str:
         return ""
     is_count = abs(value) < 1e15 and (abs(value) >= 1000 or value == int(value))
     return f"{value:,.0f}" if is_count else f"{value:.4g}"
+
+
+def listed(value: Any) -> str:
+    """A spec's value, or the ends of a long list of them."""
+    shown = [str(one) if one is None else format_value(one) for one in (value if isinstance(value, list) else [value])]
+    return "; ".join(shown) if len(shown) <= 8 else f"{len(shown)} values from {shown[0]} to {shown[-1]}"
+
+
+def best_k(fits: pd.DataFrame) -> str:
+    """For a sweep over k on one table: where each algorithm's silhouette peaks, at the first setting of the rest."""
+    if "k" not in swept(fits) or panel_setting(fits, "k") or "silhouette" not in measured(fits):
+        return ""
+    shown, others = first_setting(fits, ["k"]), [name for name in swept(fits) if name != "k"]
+    medians = shown.dropna(subset="silhouette").groupby(["algorithm", "k"], sort=False)["silhouette"].median()
+    peaks = [
+        f"k = {own.droplevel(0).idxmax()} for {algorithm} ({own.max():.2f})"
+        for algorithm, own in medians.groupby(level=0, sort=False)
+    ]
+    at = ", ".join(f"{noun(name)} = {describe_values(shown[name])}" for name in others)
+    weak = " That is low: the data may have no clear clusters at any k." if medians.max() < 0.5 else ""
+    return f"The best k by median silhouette{at and ' at '}{at} is {' and '.join(peaks)}.{weak}" if peaks else ""
 
 
 def describe_values(values: "pd.Series[Any]") -> str:

@@ -74,3 +74,18 @@ def expand_free(field: str, parts: list[object]) -> list[object]:
             elif piece:
                 values.append(piece)
     return values
+
+
+def check_commas(field: str, typed: str, whole: bool) -> None:
+    """For forms, where people write 1,500 or 1,5 and mean one number."""
+    for run in re.findall(r"(?<![\d.,])\d+(?:,\d+)+(?![\d,]|\.\d)", typed):
+        if re.fullmatch(r"[1-9]\d{0,2}(,\d{3})+", run):
+            single = run.replace(",", "")
+        elif run.count(",") == 1 and not whole:
+            single = run.replace(",", ".")
+        else:
+            continue
+        raise InputError(
+            f"Is “{run}” one number or a list? Write {single} for one number, or put a space after each comma.",
+            about=field,
+        )

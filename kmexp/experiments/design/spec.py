@@ -133,6 +133,16 @@ def fields() -> dict[str, Parameter]:
     return _OWN | {"algorithms": choice} | algorithms.parameters_of(algorithms.ALGORITHMS.values())
 
 
+def unusual_settings(spec: Spec) -> dict[str, Any]:
+    """The fields that are not at their default, as `as_dict` gives them."""
+    known = fields()
+    return {
+        name: value
+        for name, value in spec.as_dict().items()
+        if name not in known or (tuple(value) if isinstance(value, list) else (value,)) != known[name].defaults
+    }
+
+
 def axis_label(column: str) -> str:
     """Stored fits can hold a parameter whose algorithm is no longer known. It goes by its name."""
     return next((parameter.axis for parameter in fields().values() if parameter.column == column), column)

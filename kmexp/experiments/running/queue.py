@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import product
 
 import psutil
 
@@ -15,12 +16,13 @@ from kmexp.datasets.catalogue import Dataset
 from kmexp.experiments.design.grid import Source, count_fits
 from kmexp.experiments.design.plan import plan
 from kmexp.experiments.design.spec import Spec, parse_spec
-from kmexp.experiments.design.tables import TableCache
+from kmexp.experiments.design.tables import TableCache, scaled_table
 from kmexp.experiments.running.environment import describe_environment
 from kmexp.experiments.storage import records
 from kmexp.experiments.storage.attempts import Attempt
 from kmexp.experiments.storage.database import locked
 from kmexp.experiments.storage.records import Experiment, State
+from kmexp.experiments.storage.samples import has_changed
 
 GRACE_S = 3.0
 
@@ -47,8 +49,7 @@ def resume(experiment_id: str, launch: Launch, more_repeats: int = 0, spec: Spec
         return experiment
     spec = spec or runnable_spec(experiment)
     count_fits(replace(spec, repeats=spec.repeats + more_repeats), experiment.sources)
-    for source in experiment.sources:
-        dataset_of(source)
+    check_same_tables(experiment)
     with locked():
         experiment, attempt = records.current(experiment_id), Attempt()
         if experiment.is_active:
@@ -56,6 +57,17 @@ def resume(experiment_id: str, launch: Launch, more_repeats: int = 0, spec: Spec
         records.requeue(experiment, attempt, more_repeats)
         launch(attempt)
         return records.current(experiment_id)
+
+
+def check_same_tables(experiment: Experiment) -> None:
+    for source, scaling in product(experiment.sources, experiment.spec.scaling):
+        table = scaled_table(dataset_of(source), experiment.spec, source.features, scaling)
+        if experiment.done and has_changed(experiment, source, scaling, table):
+            raise InputError(
+                f"The feature table {source.features} of {source.dataset!r} has changed since {experiment.name!r} "
+                "began, and fits on two tables must not be mixed. Its results stay readable; run it again as a new "
+                "experiment."
+            )
 
 
 def runnable_spec(experiment: Experiment, may_import: bool = False, algorithms: Sequence[object] | None = None) -> Spec:

@@ -9,7 +9,6 @@ import pyarrow as pa
 
 from kmexp.base.errors import InputError
 from kmexp.base.frames import with_leading_columns
-from kmexp.datasets.features import centres_in_units
 from kmexp.datasets.scaling import Floats, Scaling
 from kmexp.experiments.design.grid import Source
 from kmexp.experiments.design.tables import ScaledTable
@@ -30,9 +29,7 @@ class Sample:
 
 def keep_sample(experiment: Experiment, source: Source, scaling: str, table: ScaledTable) -> None:
     """Store the column names, the fitted scaling and an even sample of the largest slice."""
-    rows = max(source.sizes)
-    size = min(rows, SAMPLE_ROWS, SAMPLE_VALUES // len(table.columns))
-    sample = table.values[np.linspace(0, rows - 1, size).astype(int)].ravel()
+    sample = _even_sample(source, table).ravel()
     key = [experiment.id, source.dataset, source.features, scaling]
     with writing() as connection:
         connection.register("sampled", pa.table({"sample": pa.ListArray.from_arrays([0, len(sample)], sample)}))
@@ -43,14 +40,39 @@ def keep_sample(experiment: Experiment, source: Source, scaling: str, table: Sca
         )
 
 
+def _even_sample(source: Source, table: ScaledTable) -> Floats:
+    rows = min(max(source.sizes), len(table.values))
+    size = min(rows, SAMPLE_ROWS, SAMPLE_VALUES // len(table.columns))
+    return table.values.take(np.linspace(0, rows - 1, size).astype(int), axis=0)
+
+
+def has_changed(experiment: Experiment, source: Source, scaling: str, table: ScaledTable) -> bool:
+    """Whether a table differs from the one that the experiment ran on, as it can after an upgrade."""
+    kept = _kept(experiment, source.dataset, source.features, scaling)
+    if kept is None:
+        return False
+    now = _even_sample(source, table)
+    if (kept.columns, kept.values.shape) != (table.columns, now.shape):
+        return True
+    before, after = ([*one.centres, *one.units] for one in (kept.scaling, table.scaling))
+    return not (np.allclose(kept.values, now, rtol=1e-9) and np.allclose(before, after, rtol=1e-9))
+
+
 def sample_of(experiment: Experiment, fit: FitDetail) -> Sample:
+    sample = _kept(experiment, fit.dataset, fit.features, fit.scaling)
+    if sample is None:
+        raise InputError("This experiment has been deleted.")
+    return sample
+
+
+def _kept(experiment: Experiment, dataset: str, features: str, scaling: str) -> Sample | None:
     with reading() as connection:
         found = connection.execute(
             f"SELECT columns, fitted_scaling, sample FROM samples WHERE {_MATCHES}",
-            [experiment.id, fit.dataset, fit.features, fit.scaling],
+            [experiment.id, dataset, features, scaling],
         ).fetchnumpy()
     if not len(found["sample"]):
-        raise InputError("This experiment has been deleted.")
+        return None
     columns = json.loads(str(found["columns"][0]))
     values = np.array(found["sample"][0], float).reshape(-1, len(columns))
     return Sample(columns, values, Scaling(**json.loads(str(found["fitted_scaling"][0]))))
@@ -59,5 +81,5 @@ def sample_of(experiment: Experiment, fit: FitDetail) -> Sample:
 def centres_table(experiment: Experiment, fit: int) -> pd.DataFrame:
     detail = fit_detail(experiment, fit)
     sample = sample_of(experiment, detail)
-    centres = centres_in_units(detail.centres, sample.scaling, detail.features)
+    centres = sample.scaling.invert(detail.centres)
     return with_leading_columns({"cluster": range(1, len(centres) + 1)}, centres, sample.columns)

@@ -1,0 +1,66 @@
+"""Putting the rows of a dataset into a saved segmentation. Nothing is fitted."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from kmexp.base.errors import InputError
+from kmexp.base.messages import counted
+from kmexp.datasets.catalogue import Dataset
+from kmexp.datasets.feature_sets import FEATURE_SETS
+from kmexp.datasets.features import build_features
+from kmexp.datasets.scope import EVERYTHING, Filter, Scope
+from kmexp.segments.model import Segmentation
+from kmexp.segments.segmenting import Segmented, assign
+
+# Visits and spend grow with the period, so a customer's segment holds only for periods of about the saved length.
+LEAST_COVERED, MOST_COVERED = 0.75, 1.1
+
+
+def apply_segmentation(model: Segmentation, dataset: Dataset, asked: Scope = EVERYTHING) -> Segmented:
+    """In a period of the saved length that ends as asked. A filter replaces the saved ones on its column."""
+    asked.check_values(dataset)
+    overridden = {column.casefold() for column, _ in (*asked.only, *asked.without)}
+
+    def kept(filters: tuple[Filter, ...]) -> tuple[Filter, ...]:
+        return tuple(one for one in filters if one[0].casefold() not in overridden)
+
+    scope = Scope(asked.as_of, model.months, kept(model.only) + asked.only, kept(model.without) + asked.without)
+    covered = scope.covered(dataset)
+    is_longer = covered and model.days and covered.days > MOST_COVERED * model.days
+    if is_longer and _grows_with_time(model) and not model.months:
+        scope = replace(scope, days=model.days)
+    return place_in(model, dataset, scope)
+
+
+def place_in(model: Segmentation, dataset: Dataset, scope: Scope) -> Segmented:
+    table = build_features(dataset, model.features, columns=model.columns, identified=True, scope=scope)
+    if table.basis != model.basis:
+        raise InputError(
+            f"The segmentation was made from {model.basis}, and {dataset.name!r} gives {table.basis}. "
+            "Check its column roles."
+        )
+    notes = _absent_columns(model, dataset, np.asarray(table.values.any(axis=0)))
+    covered = scope.covered(dataset)
+    if _grows_with_time(model) and covered and covered.days < LEAST_COVERED * (model.days or 0):
+        length = f" ({counted(model.months, 'month')})" if model.months else ""
+        raise InputError(
+            f"The segmentation was made from a period of {counted(model.days or 0, 'day')}{length}, and "
+            f"{dataset.name!r} covers only {counted(covered.days, 'day')} of it, {covered}. Its customers would all "
+            "look less active than they are. Use data for the whole period, or find segments for a shorter one."
+        )
+    return assign(model, table, model.place(table.values), notes, scope)
+
+
+def _grows_with_time(model: Segmentation) -> bool:
+    return FEATURE_SETS[model.features].row == "customer"
+
+
+def _absent_columns(model: Segmentation, dataset: Dataset, used: np.typing.NDArray[np.bool_]) -> list[str]:
+    absent = [column for column, is_used in zip(model.columns, used, strict=True) if not is_used]
+    if not absent or not FEATURE_SETS[model.features].open_columns:
+        return []
+    listed = ", ".join(map(repr, absent[:12])) + (", …" if len(absent) > 12 else "")
+    if len(absent) == len(model.columns):
+        raise InputError(f"{dataset.name!r} does not match the segmentation: it has none of {listed}.")
+    return [f"{len(absent):,} of the saved columns never occur in this dataset and count as zero: {listed}."]
