@@ -9,7 +9,7 @@ from plotly.subplots import make_subplots
 
 from kmexp.datasets.scaling import Floats
 from kmexp.methods.examples import Replay
-from kmexp.reports.style import GREY, centre_markers, cluster_colour, finish, looks
+from kmexp.reports.style import GREY, centre_markers, coloured_by, finish, looks
 
 MOST_FRAMES = 40
 PANEL_SHAPE = np.array([1.2, 1.0])
@@ -46,9 +46,8 @@ def replay_chart(points: Floats, replays: Sequence[Replay]) -> go.Figure:
 def _state(points: Floats, replay: Replay, step: int) -> list[go.Scatter]:
     step = min(step, len(replay.centres) - 1)
     labels, weights = replay.assignment(points, step)
-    colours = [cluster_colour(index) for index in range(replay.centres.shape[1])]
     marker = {
-        "color": [colours[label] for label in labels],
+        **coloured_by(labels),
         "size": 3.5 + 5.5 * weights,
         "opacity": 0.45 + 0.4 * weights,
         "line_width": 0,

@@ -68,6 +68,12 @@ def cluster_colour(index: int) -> str:
     return _CLUSTER_COLOURS[index % len(_CLUSTER_COLOURS)]
 
 
+def coloured_by(labels: ArrayLike) -> dict[str, Any]:
+    """For a marker: numbers on a scale, since Plotly takes long to check thousands of colour names."""
+    count = len(_CLUSTER_COLOURS)
+    return {"color": np.asarray(labels) % count, "colorscale": _CLUSTER_COLOURS, "cmin": 0, "cmax": count - 1}
+
+
 def translucent(colour: str, opacity: float) -> str:
     return f"rgba({int(colour[1:3], 16)},{int(colour[3:5], 16)},{int(colour[5:7], 16)},{opacity})"
 

@@ -121,7 +121,12 @@ def _search(trials: _Trials, most: int) -> None:
             trials.fit(k)
         peak = max(trials, key=lambda k: (trials[k].apart, -k))
         # A centre too many cuts one cluster in two, and so leaves two that are not apart.
-        guesses = [_clear_k(trials) or 1]
+        best = _clear_k(trials) or 1
+        near_best = trials[best].silhouette - 0.02
+        guesses = [
+            best,
+            *(k for k, one in trials.items() if k > best and one.is_clustered and one.silhouette > near_best),
+        ]
         if 2 * trials[peak].apart >= peak:
             guesses += [peak, (peak + trials[peak].apart) // 2]
         untried = {k for guess in guesses for k in range(max(1, guess - 2), min(most, guess + 2) + 1)} - set(trials)

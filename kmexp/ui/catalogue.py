@@ -22,7 +22,7 @@ _CREDIT = (
 
 
 def show_totals(dataset: Dataset) -> None:
-    with st.container(horizontal=True, gap="large"):
+    with st.container(horizontal=True, gap="medium"):
         for name, value in overview.totals_in_words(dataset.about).items():
             st.metric(name.capitalize(), value, width="content")
     facts = dataset.about.formats | overview.roles_in_words(dataset.about)

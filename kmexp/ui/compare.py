@@ -106,11 +106,14 @@ def show(experiment: Experiment) -> None:
     with st.container():
         if not experiment.is_active:
             show_verdict(experiment, fits)
-    show_three_measures(experiment, fits, "n_rows")
+    views = {
+        "By size": lambda: show_three_measures(experiment, fits, "n_rows"),
+        "Convergence and clusters": lambda: show_close_look(experiment, summary.first_setting(fits)),
+        "All fits": lambda: show_fits(fits),
+    }
     if experiment.is_active:
+        views["By size"]()
         return
-    show_close_look(experiment, summary.first_setting(fits))
-    frame.heading("All fits")
-    show_fits(fits)
+    frame.tabbed(views)
     frame.link_to("Results", "More charts and formats in Results", experiment=experiment.id)
     frame.notes([f"Saved as “{experiment.name}”.", *experiment.notes])

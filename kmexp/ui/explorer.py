@@ -74,7 +74,7 @@ def _pick_setting(label: str, name: str, options: Sequence[str], default: str | 
     def describe(option: str) -> str:
         return "nothing" if option == "none" else axis_label(option)
 
-    return widgets.choice(label, name, options, default or options[0], describe)
+    return widgets.choice(label, name, options, default or options[0], describe, width=200)
 
 
 def _narrow(fits: pd.DataFrame, names: Sequence[str], pooled: bool = True) -> pd.DataFrame:
@@ -119,7 +119,7 @@ def _explore(experiment: Experiment, fits: pd.DataFrame) -> None:
     others = {one.id: one for one in records.experiments() if one.id != experiment.id and one.done}
     with st.container(horizontal=True):
         measure = pick_measure("Show", summary.measured(fits), "measure", width=330)
-        first, names = st.container(horizontal=True), {one.id: one.name for one in others.values()}
+        names = {one.id: one.name for one in others.values()}
         other = others.get(widgets.optional("Overlay", "overlay", list(others), names, "Another experiment") or "")
     if state.has("overlay") and not other:
         st.warning("The overlaid experiment has been deleted.")
@@ -130,12 +130,11 @@ def _explore(experiment: Experiment, fits: pd.DataFrame) -> None:
     axes = list(
         dict.fromkeys(name for part in parts.values() if summary.swept(part) for name in summary.main_axes(part))
     )
-    with first:
+    with st.container(horizontal=True):
         x = _pick_setting("Against", "x", axes or ["n_rows"])
         panels = ["none", *(name for name in axes if name != x)]
         facet = _pick_setting("One panel per", "panels", panels, summary.panel_setting(fits, x))
-    shown = [x] if facet == "none" else [x, facet]
-    with st.container(horizontal=True):
+        shown = [x] if facet == "none" else [x, facet]
         both = _narrow(both, [name for name in swept if name not in shown])
     table = summary.summarise(both, ["experiment"] * bool(other) + shown, [measure])
     drawn = table.dropna(subset=f"{measure}_median")
@@ -161,7 +160,11 @@ def _describe_overlay(ours: Experiment, theirs: Experiment, swept: list[str], dr
     ids = [{source.dataset_id for source in one.sources} for one in (ours, theirs)]
     if ours.spec.dataset == theirs.spec.dataset and ids[0] != ids[1]:
         differences.append("Dataset: another file of the same name")
-    apart = f"They differ in {'. '.join(differences)}." if differences else "Their other settings are the same."
+    apart = (
+        f"They differ in {'. '.join(differences)}."
+        if differences
+        else "Beyond what is swept, their settings are the same."
+    )
     st.markdown(literal(f"Dashed lines and open marks are “{theirs.name}”. {apart}"))
     for name in {ours.name, theirs.name} - drawn:
         st.warning(literal(f"“{name}” has no fit with this measure at these settings."))

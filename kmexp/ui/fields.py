@@ -19,7 +19,7 @@ _VALUES_SHOWN = 8
 
 def field(parameter: Parameter, default: Any, *, single: bool = False) -> object:
     """What the user has typed or chosen. With `single`, a choice that could be swept takes one value."""
-    kind, label, name = parameter.kind, literal(parameter.label), parameter.name
+    kind, label, name = parameter.kind, parameter.label, parameter.name
     values = list(default) if isinstance(default, tuple | list) else [default]
     many = parameter.many and not single
     if isinstance(kind, Choice):
@@ -28,7 +28,7 @@ def field(parameter: Parameter, default: Any, *, single: bool = False) -> object
             return widgets.choices(label, name, choices, values, help=hint)
         return widgets.choice(label, name, choices, values[0], help=hint)
     if isinstance(kind, Name):
-        return widgets.text(label, name, default, placeholder=parameter.help)
+        return widgets.text(label, name, default, help=literal(parameter.help))
     hint = f"{parameter.help} {RANGE_HELP}" if many else parameter.help
     typed = widgets.text(label, name, as_typed(values), help=literal(hint))
     with suppress(InputError):  # the form says what is wrong when it is read as a whole

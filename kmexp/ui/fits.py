@@ -21,7 +21,12 @@ def show_subject(experiment: Experiment) -> None:
     """What was run, with every setting that is not the default."""
     spec = experiment.spec
     k = summary.describe_values(pd.Series(spec.k, dtype=str if "true" in spec.k else int))
-    parts = [", ".join(spec.dataset), ", ".join(spec.features), f"k = {k}", counted(spec.repeats, "repeat")]
+    parts = [
+        ", ".join(spec.dataset),
+        ", ".join(spec.features),
+        f"k = {k}" if len(spec.k) == 1 else f"k: {k}",
+        counted(spec.repeats, "repeat"),
+    ]
     for name, value in unusual_settings(spec).items():
         if name not in ("name", "dataset", "features", "k", "repeats"):
             label, shown = name if "." in name else label_of(name), spec.names if name == "algorithms" else value

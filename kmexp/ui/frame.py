@@ -31,10 +31,13 @@ _STYLE = """<style>
 [data-testid="stHeader"] button { pointer-events: auto }
 [data-testid="stToolbar"] { pointer-events: none }
 [data-testid="stCaptionContainer"] { opacity: 0.78 }
-@media (max-width: 1000px) { [data-testid="stMainBlockContainer"] { padding-inline: 1.5rem } }
 .st-key-navigation { border-bottom: 1px solid rgba(128, 128, 128, 0.3); padding-bottom: 0.5rem; margin-top: -2.6rem }
 [class*="st-key-cards-"] {
     display: grid; grid-template-columns: repeat(auto-fit, minmax(260px, 1fr)); align-items: stretch
+}
+@media (max-width: 1200px) {
+    [data-testid="stMainBlockContainer"] { padding-inline: 1.5rem }
+    [class*="st-key-cards-"] { grid-template-columns: repeat(auto-fit, minmax(min(100%, 360px), 1fr)) }
 }
 [class*="st-key-unseen"], div:has(> [class*="st-key-unseen"]) {
     position: absolute; visibility: hidden; height: 0; overflow: hidden
@@ -92,7 +95,7 @@ def tabbed(views: Mapping[str, Callable[..., None]], *arguments: Any) -> None:
         views[label](*arguments)
 
 
-def go_to(name: str, **query: str | list[str]) -> None:
+def go_to(name: str, /, **query: str | list[str]) -> None:
     st.switch_page(PAGES[name][0], query_params=query)
 
 

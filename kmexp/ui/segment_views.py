@@ -30,8 +30,9 @@ _PRECISE = st.column_config.NumberColumn(format="%.3f")
 
 
 def _once(work: Work, name: str, compute: Callable[[], T]) -> T:
+    place = st.container()  # in every run, or what follows would move and lose its state
     if name not in work.computed:
-        with frame.working("Working it out"):
+        with place, frame.working("Working it out"):
             work.computed[name] = compute()
     value: T = work.computed[name]
     return value

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 from urllib.parse import parse_qs
 
+import streamlit as st
+
 from kmexp.base.errors import InputError
 from kmexp.datasets.catalogue import Dataset
 from kmexp.datasets.scope import Scope, parse_day, parse_filters
@@ -86,9 +88,9 @@ def of_fit(experiment_id: str, fit: str) -> Work:
 
 
 def _kept(key: tuple[str, ...], doing: str, make: Callable[[], Work]) -> Work:
-    work = _recent.pop(key, None)
+    work, place = _recent.pop(key, None), st.container()  # in every run, or what follows would move and lose its state
     if work is None:
-        with frame.working(doing):
+        with place, frame.working(doing):
             work = _recent[key] = make()  # kept at once, since another click may cut this run short
     _recent[key] = work
     while len(_recent) > _KEPT:

@@ -1,9 +1,13 @@
 """Starting the dashboard."""
 
+import importlib
+
 from streamlit import net_util
 
 from kmexp.base.home import app_root
 from kmexp.experiments.running import worker
+
+_SLOW_TO_IMPORT = ("kmexp.reports.experiment_report", "kmexp.reports.segment_report", "kmexp.reports.lessons")
 
 
 def stay_offline() -> None:
@@ -17,5 +21,7 @@ def serve(port: int | None) -> None:
 
     stay_offline()
     worker.keep_one_spare()
+    for module in _SLOW_TO_IMPORT:  # now, and not while someone waits for a page
+        importlib.import_module(module)
     options = [f"--server.port={port}"] if port else []
     cli.main(["run", str(app_root() / "app.py"), *options], prog_name="streamlit")

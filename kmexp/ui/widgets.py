@@ -119,7 +119,7 @@ def choices(
         return dict.fromkeys(resets) | {name: None if picked == list(default) else picked}
 
     key = state.key_for(name, value, changes, list(map(more.get("format_func", str), options)))
-    st.multiselect(label, list(dict.fromkeys([*options, *value])), value, key=key, **more)
+    st.multiselect(label, list(dict.fromkeys([*options, *value])), value, key=key, wrap=True, **more)
     return value
 
 

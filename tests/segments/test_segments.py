@@ -78,7 +78,7 @@ def test_a_saved_segmentation_reproduces_its_labels(shop, kmexp, tmp_path, featu
 def test_other_data_is_placed_with_the_saved_scaling_and_columns(shop, features):
     whole = segment(shop, features, scaling="standard")
     part = apply_segmentation(
-        whole.model, import_text(shop_csv([line for line in shop_lines() if line[0] in ("c2", "c5")]))
+        whole.model, import_text(shop_csv([line for line in shop_lines() if line[0] in ("c0", "c2", "c5")]))
     )
     labels = dict(zip(whole.table.ids.to_pylist(), whole.labels, strict=True))
     assert part.labels.tolist() == [labels[key] for key in part.table.ids.to_pylist()]
@@ -139,11 +139,11 @@ def test_names_are_distinct_and_use_descriptions():
 
 def test_a_plain_table_keeps_its_id_its_text_and_its_rows():
     rng = np.random.default_rng(0)
-    table = pd.DataFrame({"CustomerID": range(40), "Plan": ["pro"] * 10 + ["basic"] * 30, "Spend": rng.random(40)})
-    table.loc[:9, "Spend"] += 50
+    table = pd.DataFrame({"CustomerID": range(40), "Plan": ["pro"] * 10 + ["basic"] * 30, "Income": rng.random(40)})
+    table.loc[:9, "Income"] += 50
     import_text(table.assign(Score=[1.5, 2.5] + [None] * 38).to_csv(index=False), "plain")
     found = segment_in_python("plain", k=2)
-    assert (list(found.rows)[:3], len(found.rows)) == (["CustomerID", "Spend", "segment"], 40)
+    assert (list(found.rows)[:3], len(found.rows)) == (["CustomerID", "Income", "segment"], 40)
     assert found.notes == ["Left out for being too often empty: Score."]
     assert found.profiles["commonest Plan"].tolist() == ["pro (100%)", "basic (100%)"]
     assert len(segment_in_python("plain", k=2, only={"plan": "Basic"}).rows) == 30

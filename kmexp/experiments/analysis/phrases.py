@@ -29,7 +29,7 @@ def claim(part: Part, measure: Measure) -> str | None:
 
 def _trend_claim(trend: Trend, measure: Measure) -> str:
     small, large = trend.signs
-    even = f"; even at about {float(f'{trend.even_at:.2g}'):,.0f} rows" if trend.even_at else ""
+    even = f"; a tie at about {float(f'{trend.even_at:.2g}'):,.0f} rows" if trend.even_at else ""
     if small and large == -small:
         return f"{verb(measure, small)} on small slices and {verb(measure, large).split()[-1]} on large ones{even}"
     if small and large:

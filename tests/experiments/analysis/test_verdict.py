@@ -88,7 +88,7 @@ def test_the_trend_is_the_mean_of_each_repeats_own_slope():
 def test_a_planted_crossover_is_reported_as_one(seed):
     finding = time_finding(made_up(lambda fits: (fits["n_rows"] / 12_000) ** -0.15, noise=0.15, seed=seed))
     said = re.fullmatch(
-        r"improved is slower on small slices and faster on large ones; even at about ([\d,]+) rows", finding.headline
+        r"improved is slower on small slices and faster on large ones; a tie at about ([\d,]+) rows", finding.headline
     )
     assert 7000 < int(said[1].replace(",", "")) < 20_000
     assert finding.winner is None
