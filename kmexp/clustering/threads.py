@@ -128,12 +128,18 @@ class _Team:
             self._counter[:] = chunks
             for number in range(helpers):
                 if number == self._size:
-                    threading.Thread(target=self._serve, name="kmexp helper", daemon=True).start()
-                    self._size += 1
+                    self._grow()
                 job = _Job(work)
                 closing.callback(job.close)
                 self._jobs.put(job)
             work(self._counter)
+
+    def _grow(self) -> None:
+        """The signals' kernels are loaded here, so that they are not in the middle of some later, timed fit."""
+        _watch_for_leaving(np.zeros(1, np.int64))
+        _leave_and_watch(np.zeros(1, np.int64), np.array([1, 2]))
+        threading.Thread(target=self._serve, name="kmexp helper", daemon=True).start()
+        self._size += 1
 
     def _serve(self) -> None:
         while True:

@@ -54,9 +54,7 @@ class _Trial:
         """Whether the valleys, taken together, show clusters. Each may be too small to prove its own."""
         if self.valleys is None:
             return False
-        # A centre in the noise is far wider than the real clusters, and has no empty land around it.
-        diffuse = self.widths > DIFFUSE * np.quantile(self.widths[self.labels], 0.25)
-        if (diffuse & (self.valleys.lows > BARE / 2 * self.valleys.humps).any(axis=1)).any():
+        if self._in_noise(self.valleys):
             return False
         humps, middles = self.valleys.totals()
         # Slices of a cube have shallow valleys too. Real clusters in many columns have low silhouettes, but deep ones.
@@ -64,6 +62,12 @@ class _Trial:
             return True
         certain = humps - middles > CERTAIN * np.sqrt(humps + middles)
         return bool(certain and middles <= DEEP * humps and self.silhouette >= GOOD_SILHOUETTE)
+
+    def _in_noise(self, valleys: Valleys) -> bool:
+        """Whether a cluster is far wider than the tight ones, reaches its neighbour, and has no empty land around."""
+        wide = self.widths > DIFFUSE * np.quantile(self.widths[self.labels], 0.25)
+        reaching = DIFFUSE * self.widths > np.linalg.norm(self.centres - self.centres[valleys.neighbours[:, 0]], axis=1)
+        return bool((wide & reaching & (valleys.lows > BARE / 2 * valleys.humps).any(axis=1)).any())
 
 
 class _Trials(dict[int, _Trial]):

@@ -6,7 +6,6 @@ import pandas as pd
 import pytest
 
 from kmexp import KMeans
-from kmexp.experiments.storage import records
 from kmexp.methods.algorithms import ALGORITHMS, LOOP
 from kmexp.methods.estimator import Algorithm
 from kmexp.methods.parameters import Number, Parameter
@@ -52,6 +51,6 @@ def test_they_reach_the_stored_table_and_a_chart(kmexp, tmp_path):
     assert hasty["steps"].tolist() == hasty["iterations"].tolist() == [1, 2, 3] * 2
     assert fits["largest"].ge(fits["smallest_cluster"]).all()
 
-    app = opened("Results", view="Explore", **{f"explore {records.named('x').id} measure": "largest"})
+    app = opened("Results", view="Explore", measure="largest")
     layout = json.loads(app.get("plotly_chart")[0].proto.spec)["layout"]
     assert (layout["xaxis"]["title"]["text"], layout["yaxis"]["title"]["text"]) == ("Steps taken", "Largest cluster")

@@ -50,11 +50,12 @@ def lay_out(centres: Floats, origin: Floats, scale: float) -> Panel:
         handicaps[centre] = 0
         errors[centre] = 4 * _EPSILON * np.sqrt(squared_norm(scaled)) + 1e-15  # the constant covers underflow
     tag_mask = 7
-    while tag_mask < padded - 1:
+    while tag_mask < k - 1:
         tag_mask = 2 * tag_mask + 1
-    # The tag and half a unit per column, both halved by the root, and the rounding of the coordinates.
-    error = np.float32((0.6 * tag_mask + 0.3 * width + 16) * _EPSILON)
-    return Panel(coordinates, handicaps, np.arange(padded).astype(np.uint32), errors, np.uint32(tag_mask), error)
+    # Its tag, its coordinates' rounding, and one per column, of which the root leaves a quarter of a unit.
+    error = np.float32((tag_mask + 16 + min(width, 16 + width / 3)) * _EPSILON)
+    tags = (np.arange(padded) & tag_mask).astype(np.uint32)
+    return Panel(coordinates, handicaps, tags, errors, np.uint32(tag_mask), error)
 
 
 @inlined

@@ -5,6 +5,7 @@ import numpy as np
 from kmexp.clustering.estimators import ExpKMeans
 from kmexp.clustering.rows import Rows
 from kmexp.clustering.searches import MANY_CENTRES, WIDE
+from kmexp.clustering.threads import shared_map, thread_count
 from kmexp.experiments.design.spec import Spec
 from kmexp.methods.clusterings import Clustering, Outcome, Slice
 from kmexp.methods.estimator import Request
@@ -12,6 +13,7 @@ from kmexp.methods.estimator import Request
 
 def warm_up(spec: Spec) -> None:
     rows = Rows(np.random.default_rng(0).random((2048, 3)))
+    shared_map(abs, range(thread_count()))  # starts the helper threads
     searches = spec.parameters["search"]
     # An outside algorithm may not cope with these rows. Its first fit is timed several times instead.
     for algorithm in (one for one in spec.definitions.values() if not one.is_outside):

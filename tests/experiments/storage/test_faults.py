@@ -127,7 +127,7 @@ def test_a_damaged_dataset_leaves_the_others_listed_and_can_be_replaced(released
     assert kmexp("import", sales)[0] == 0
     status, listing, errors = kmexp("datasets")
     assert (status, "other" in listing, "cannot be read" in listing, "damaged" in errors) == (0, True, True, True)
-    page = opened("Data", **{"data dataset": "shop"})
+    page = opened("Data", dataset="shop")
     assert "damaged" in page.error[0].value
     assert "Yes, delete it" in [button.label for button in page.button]
     assert kmexp("import", sales, "--name", "shop", "--replace")[0] == 0

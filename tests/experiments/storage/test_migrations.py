@@ -15,9 +15,11 @@ from kmexp.experiments.storage import migrations, records
 from tests.helpers import ROOT, UNREPEATABLE, contents
 
 
-def assert_same_values(new, old, ignoring=(), exact=True):
+def assert_same_values(new, old, ignoring=(), exact=True, without=None):
     expected = pd.read_csv(old).drop(columns=list(ignoring), errors="ignore")
     found = pd.read_csv(new)[expected.columns]
+    if without:
+        found, expected = (table[table["algorithm"] != without] for table in (found, expected))
     pd.testing.assert_frame_equal(found, expected, check_exact=exact, **({} if exact else {"rtol": 1e-7}))
 
 
@@ -39,7 +41,8 @@ def test_its_tables_export_with_the_same_values(released, kmexp, tmp_path, home)
 
 def test_its_interrupted_experiment_resumes_to_the_released_table(released, kmexp, tmp_path):
     assert kmexp("resume", "interrupted", "--out", tmp_path / "new.csv")[0] == 0
-    assert_same_values(tmp_path / "new.csv", released / "resumed.csv", UNREPEATABLE, exact=False)
+    # The search of robust has since gained steps, so its remaining fits count other iterations.
+    assert_same_values(tmp_path / "new.csv", released / "resumed.csv", UNREPEATABLE, exact=False, without="robust")
 
 
 def test_its_dataset_opens_and_its_segmentation_gives_the_same_labels(released, kmexp, tmp_path):
