@@ -50,7 +50,7 @@ def main() -> None:
             seconds = (f"{part:.1f} s" for part in (importing[0], comparing[0], totals[-1]))
             rows.append([f"{1_469_307 * copies:,}", *seconds, f"{max(importing[1], comparing[1]):.2f} GB"])
     print_machine()
-    print_table(["Lines", "Import", "Compare (20 fits)", "Both", "Peak memory"], rows)
+    print_table(["Lines", "Import", "Compare (60 fits)", "Both", "Peak memory"], rows)
     print(f"Ten times the lines took {totals[1] / totals[0]:.1f} times as long.")
 
 

@@ -125,6 +125,19 @@ def load_repeated(_: Any, array: Any, index: Any) -> Any:
 
 
 @intrinsic
+def load_pair_repeated(_: Any, singles: Any, index: Any) -> Any:
+    """Two elements in a row, in every two lanes."""
+    lanes = Lanes(singles.dtype)
+
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        address = builder.bitcast(_address(context, builder, singles, *values), ir.DoubleType().as_pointer())
+        pairs = _repeat(builder, builder.load(address, align=4), lanes.count // 2)
+        return builder.bitcast(pairs, context.get_value_type(lanes))
+
+    return lanes(singles, types.intp), generate
+
+
+@intrinsic
 def repeat(_: Any, value: Any) -> Any:
     lanes = Lanes(value)
     return lanes(value), lambda context, builder, _, values: _repeat(builder, values[0], lanes.count)

@@ -19,11 +19,11 @@ import numpy as np
 from numba import types
 from numba.extending import intrinsic
 
-from kmexp.clustering.compiling import Indices, kernel
+from kmexp.clustering.compiling import Indices, inlined, kernel
 
 Arguments = ParamSpec("Arguments")
 
-WORTH_A_THREAD = 300_000  # in simple operations; less is over before a helper has begun
+WORTH_A_THREAD = 500_000  # in simple operations; less is over before a helper has begun
 _WATCHES = 500_000  # looks at a counter before a thread goes to sleep, each about one clock cycle
 
 _limit = threading.local()
@@ -44,15 +44,23 @@ def using_threads(count: int) -> Iterator[None]:
 
 
 @intrinsic
-def claim(_: Any, chunks: Any) -> Any:
-    """The number of a chunk that no other thread has, or a negative one if none is left."""
+def _add_to(_: Any, counter: Any, index: Any, amount: Any) -> Any:
+    """Atomically. Returns the value from before."""
 
     def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        left = context.make_array(chunks)(context, builder, values[0]).data
-        one = context.get_constant(types.int64, 1)
-        return builder.sub(builder.atomic_rmw("sub", left, one, "monotonic"), one)
+        data = context.make_array(counter)(context, builder, values[0]).data
+        return builder.atomic_rmw("add", builder.gep(data, [values[1]]), values[2], "monotonic")
 
-    return types.int64(chunks), generate
+    return types.int64(counter, types.int64, types.int64), generate
+
+
+@inlined
+def claim(chunks: Indices) -> int:
+    """The number of a chunk that no other thread has, or −1 if none is left.
+
+    `chunks` begins with this thread's next chunk and its direction, and ends with how many are left.
+    """
+    return int(_add_to(chunks, 0, chunks[1])) if _add_to(chunks, len(chunks) - 1, -1) > 0 else -1
 
 
 def threaded(
@@ -64,7 +72,7 @@ def threaded(
     @functools.wraps(function)
     def launch(chunks: int, operations: float, /, *arguments: Any) -> None:
         if chunks == 1 or operations < WORTH_A_THREAD:
-            compiled(np.array([chunks]), *arguments)
+            compiled(np.array([0, 1, chunks]), *arguments)
         else:
             _team.share(lambda counter: compiled(counter, *arguments), chunks, int(operations / WORTH_A_THREAD))
 
@@ -94,7 +102,7 @@ class _Job:
             try:
                 if work := self._work:
                     self._is_helped[0] = 1
-                    work(counter)
+                    work(counter[2:])
             except BaseException as error:
                 self._error = error
         work = None  # its arrays are not kept while this thread sleeps
@@ -116,16 +124,17 @@ class _Team:
     def __init__(self) -> None:
         self._jobs: queue.SimpleQueue[_Job] = queue.SimpleQueue()
         self._size, self._taken = 0, threading.Lock()
-        self._counter = np.zeros(2, np.int64)  # the chunks that are left, and how many there were
+        # The caller works from the first chunk and the helpers from the last, so rows stay in one core's cache.
+        self._counter = np.zeros(5, np.int64)
 
     def share(self, work: Callable[[Indices], None], chunks: int, most_helpers: int) -> None:
         helpers = min(chunks - 1, most_helpers, thread_count() - 1)
         if helpers < 1 or not self._taken.acquire(blocking=False):
-            work(np.array([chunks]))
+            work(np.array([0, 1, chunks]))
             return
         with contextlib.ExitStack() as closing:
             closing.callback(self._taken.release)
-            self._counter[:] = chunks
+            self._counter[:] = 0, 1, chunks - 1, -1, chunks
             for number in range(helpers):
                 if number == self._size:
                     self._grow()
@@ -137,7 +146,7 @@ class _Team:
     def _grow(self) -> None:
         """The signals' kernels are loaded here, so that they are not in the middle of some later, timed fit."""
         _watch_for_leaving(np.zeros(1, np.int64))
-        _leave_and_watch(np.zeros(1, np.int64), np.array([1, 2]))
+        _leave_and_watch(np.zeros(1, np.int64), np.ones(1, np.int64))
         threading.Thread(target=self._serve, name="kmexp helper", daemon=True).start()
         self._size += 1
 
@@ -157,9 +166,9 @@ def _look_at(_: Any, counter: Any) -> Any:
 @kernel
 def _leave_and_watch(is_helped: Indices, counter: Indices) -> None:
     """Both signals pass between compiled code, so that whoever gets one finds the interpreter free."""
-    claim(is_helped)
+    _add_to(is_helped, 0, -1)
     for _ in range(_WATCHES):
-        if 0 < _look_at(counter) < _look_at(counter[1:]):
+        if _look_at(counter) > 0 and _look_at(counter[-1:]) > 0:
             break
 
 

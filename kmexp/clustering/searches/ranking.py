@@ -13,6 +13,7 @@ from kmexp.clustering.compiling import Floats, Reals, Singles, inlined, kernel
 from kmexp.clustering.distances import exact_distance, squared_norm
 from kmexp.clustering.lanes import SINGLES
 from kmexp.clustering.panels import fill_blocks, measure_eight
+from kmexp.clustering.searches.pairs import in_pairs, measure_in_pairs, pair_tags
 
 Unsigned = np.typing.NDArray[np.uint32]
 
@@ -27,6 +28,7 @@ class Panel(NamedTuple):
     """The centres as the ranking reads them, padded to whole blocks."""
 
     coordinates: Singles  # block × column × lane
+    pairs: Singles  # the same for `measure_in_pairs`, or nothing
     handicaps: Singles  # 0 for a centre and infinity for padding
     tags: Unsigned
     errors: Singles  # the part of a gap's error that comes from rounding coordinates near each centre
@@ -54,8 +56,9 @@ def lay_out(centres: Floats, origin: Floats, scale: float) -> Panel:
         tag_mask = 2 * tag_mask + 1
     # Its tag, its coordinates' rounding, and one per column, of which the root leaves a quarter of a unit.
     error = np.float32((tag_mask + 16 + min(width, 16 + width / 3)) * _EPSILON)
-    tags = (np.arange(padded) & tag_mask).astype(np.uint32)
-    return Panel(coordinates, handicaps, tags, errors, np.uint32(tag_mask), error)
+    pairs = in_pairs(coordinates[0], k)
+    tags = pair_tags() if len(pairs) else (np.arange(padded) & tag_mask).astype(np.uint32)
+    return Panel(coordinates, pairs, handicaps, tags, errors, np.uint32(tag_mask), error)
 
 
 @inlined
@@ -110,13 +113,17 @@ def rank_rows(
     for i in range(0, count, 8):
         starts = _starts(rows, i, width), _starts(rows, i + 4, width)
         tops_a = tops_b = (none, none, none, none)
-        for block in range(first, last):
-            handicap = lanes.load(panel.handicaps, SINGLES * block)
-            totals_a, totals_b = measure_eight(singles, starts, panel.coordinates, block, handicap)
-            tags = lanes.load(panel.tags, SINGLES * block)
-            tops_a, tops_b = _keep_nearest(tops_a, totals_a, keep, tags), _keep_nearest(tops_b, totals_b, keep, tags)
-        a = _fold(_fold(tops_a[0], tops_a[1]), _fold(tops_a[2], tops_a[3]))
-        b = _fold(_fold(tops_b[0], tops_b[1]), _fold(tops_b[2], tops_b[3]))
+        if len(panel.pairs):
+            totals = measure_in_pairs(singles, starts, panel.pairs)
+            twos = _keep_nearest(tops_a, totals, keep, lanes.load(panel.tags, 0))
+            a, b = _fold(twos[0], twos[1]), _fold(twos[2], twos[3])
+        else:
+            for block in range(first, last):
+                handicap, tags = lanes.load(panel.handicaps, SINGLES * block), lanes.load(panel.tags, SINGLES * block)
+                low, high = measure_eight(singles, starts, panel.coordinates, block, handicap)
+                tops_a, tops_b = _keep_nearest(tops_a, low, keep, tags), _keep_nearest(tops_b, high, keep, tags)
+            a = _fold(_fold(tops_a[0], tops_a[1]), _fold(tops_a[2], tops_a[3]))
+            b = _fold(_fold(tops_b[0], tops_b[1]), _fold(tops_b[2], tops_b[3]))
         tops = _fold_fours(a, b)
         if SINGLES == 16:
             tops = _fold_fours(tops, tops)

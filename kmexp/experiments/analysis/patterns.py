@@ -94,17 +94,19 @@ def _trend(cells: Cells, claims: int) -> Trend | None:
     [slope] = cells.weighted(weights).intervals(claims)
     if not slope.sign:
         return None
-    sizes, seen = cells.log_sizes, cells.means(["n_rows"]).values
+    by_size = cells.means(["n_rows"])
+    sizes, seen = cells.log_sizes, by_size.values
     small, large = (
         cells.weighted(1 / len(sizes) + (end - sizes.mean()) * weights).intervals(claims)[0]
         for end in (sizes.min(), sizes.max())
     )
-    signs = (_confirmed(small, seen[0]), _confirmed(large, seen[-1]))
+    errors = np.sqrt((by_size.influences**2).sum(axis=1))
+    signs = (_confirmed(small, seen[0], errors[0]), _confirmed(large, seen[-1], errors[-1]))
     crosses = small.middle * large.middle < 0 and seen[0] * seen[-1] < 0
     even_at = 10 ** (sizes.min() - small.middle / slope.middle) if crosses else None
     return Trend(slope, (small, large), signs, even_at)
 
 
-def _confirmed(line: Interval, seen: float) -> int:
-    """A straight line overshoots an effect that levels off."""
-    return line.sign if line.sign == np.sign(seen) else 0
+def _confirmed(line: Interval, seen: float, error: float) -> int:
+    """A straight line overshoots an effect that levels off, so the fits at its end must lean the same way too."""
+    return line.sign if line.sign * seen > np.nan_to_num(error) else 0
