@@ -20,6 +20,8 @@ def assert_same_values(new, old, ignoring=(), exact=True, without=None):
     found = pd.read_csv(new)[expected.columns]
     if without:
         found, expected = (table[table["algorithm"] != without] for table in (found, expected))
+    if not exact:  # a row's gap to the next centre is rounded otherwise, so a few more or fewer are scanned
+        pd.testing.assert_series_equal(found.pop("distances"), expected.pop("distances"), check_exact=False, rtol=0.01)
     pd.testing.assert_frame_equal(found, expected, check_exact=exact, **({} if exact else {"rtol": 1e-7}))
 
 
