@@ -16,7 +16,7 @@ from kmexp.datasets.catalogue import Dataset
 from kmexp.datasets.feature_sets import default_feature_set
 from kmexp.datasets.scope import Filter, Scope, parse_day, parse_filters
 from kmexp.methods.preparation import parse_theta
-from kmexp.reports.files import MEDIA_TYPES, table_bytes
+from kmexp.reports.files import TABLE_KINDS, table_bytes
 from kmexp.reports.segment_report import segment_report
 from kmexp.segments import profiles, saved
 from kmexp.segments.applying import apply_segmentation
@@ -51,7 +51,7 @@ class Segments:
 
     def export(self, path: str | os.PathLike[str]) -> None:
         """The rows as a table, the report as .html, or the segmentation as .json."""
-        kind = kind_of(Path(path), [*MEDIA_TYPES, "html", "json"])
+        kind = kind_of(Path(path), [*TABLE_KINDS, "html", "json"])
         if kind == "html":
             content = segment_report(self._dataset, self._segmented, self._advice).encode()
         elif kind == "json":

@@ -22,7 +22,7 @@ from kmexp.experiments.storage.records import Experiment, State
 from kmexp.experiments.storage.samples import centres_table
 from kmexp.methods.parameters import Choice, Name, Parameter
 from kmexp.methods.scores import MEASURES
-from kmexp.reports.files import MEDIA_TYPES, table_bytes
+from kmexp.reports.files import TABLE_KINDS, table_bytes
 from kmexp.workflows.exporting import KINDS, Export
 
 _LARGEST_SPEC = 2_000_000
@@ -131,7 +131,7 @@ def delete(name: str) -> None:
 @click.option("--centres", type=int, metavar="FIT", help="The centres of the fit with this number.")
 def export(name: str, out: Path, baseline: str, centres: int | None, measure: str | None, **tables: bool) -> None:
     """Write an experiment's results, a figure or its spec to a file."""
-    kind = kind_of(out, KINDS if centres is None else MEDIA_TYPES)
+    kind = kind_of(out, KINDS if centres is None else TABLE_KINDS)
     asked = [table for table, wanted in tables.items() if wanted]
     if len(asked) + (centres is not None) > 1:
         raise InputError("Ask for one table at a time.")

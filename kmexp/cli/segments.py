@@ -16,7 +16,7 @@ from kmexp.datasets.feature_sets import default_feature_set
 from kmexp.datasets.scope import Scope, parse_day, parse_filters
 from kmexp.methods.algorithms import ALGORITHMS
 from kmexp.methods.preparation import parse_theta
-from kmexp.reports.files import MEDIA_TYPES, table_bytes
+from kmexp.reports.files import TABLE_KINDS, table_bytes
 from kmexp.segments import saved
 from kmexp.segments.model import Segmentation
 from kmexp.segments.recipe import MOST_SUGGESTED, Recipe
@@ -68,7 +68,7 @@ _FITTING_OPTIONS = (
 def segment(dataset_name: str, save: str | None, **options: Any) -> None:
     """Put customers or baskets into segments, and describe them."""
     paths = {name: options[name] for name in (*_TABLES, "report") if options[name]}
-    kinds = {name: kind_of(path, ["html"] if name == "report" else MEDIA_TYPES) for name, path in paths.items()}
+    kinds = {name: kind_of(path, ["html"] if name == "report" else TABLE_KINDS) for name, path in paths.items()}
     check_distinct(*paths.values())
     if save and saved.is_file_name(save):
         kind_of(Path(save), ["json"])

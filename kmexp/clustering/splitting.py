@@ -53,10 +53,10 @@ def two_humps(positions: Floats, pulls: Floats) -> tuple[float, float, float]:
     lows, highs = moment[cuts] / left, (moment[-1] - moment[cuts]) / right
     best = (left * right * (highs - lows) ** 2).argmax()
     low, high, lighter = lows[best], highs[best], min(left[best], right[best])
-    return low, high, lighter if has_valley(positions, low, high) else 0.0
+    return low, high, lighter if _has_valley(positions, low, high) else 0.0
 
 
-def has_valley(positions: Floats, low: float, high: float) -> bool:
+def _has_valley(positions: Floats, low: float, high: float) -> bool:
     """Whether clearly fewer rows lie midway between two points on a line than around either of them."""
     window = (high - low) / 6
     valley = (np.abs(positions - (low + high) / 2) <= window).sum()

@@ -13,11 +13,7 @@ from xlsxwriter.exceptions import FileCreateError
 
 from kmexp.base.errors import InputError, StorageError
 
-MEDIA_TYPES = {
-    "csv": "text/csv",
-    "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
-    "parquet": "application/vnd.apache.parquet",
-}
+TABLE_KINDS = ("csv", "xlsx", "parquet")
 EXCEL_ROWS = 1_048_575
 
 # What a spreadsheet would run as a formula. A plain negative number is harmless, and ids can look like one.

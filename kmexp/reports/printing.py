@@ -7,7 +7,6 @@ import plotly.graph_objects as go
 
 from kmexp.base.errors import InputError
 
-IMAGE_KINDS = ("svg", "pdf")
 _DASHES = ("solid", "dash", "dot", "dashdot", "longdash", "longdashdot")
 _WIDTH = 640
 

@@ -41,9 +41,11 @@ def profile(segmented: Segmented) -> Profiles:
     middle = getattr(np, statistic)
     members, sizes = members_of(labels, k), np.bincount(labels, minlength=k)
     typical, contrasts = np.full((k, len(table.columns)), np.nan), np.zeros((k, len(table.columns)))
-    overall = np.array([middle(column) for column in table.values.T])
+    overall = np.empty(len(table.columns))
     compress: Callable[[Any], Any] = signed_log if segmented.model.scaling.log else np.positive
-    for position, column in enumerate(table.values.T):
+    for position, stored in enumerate(table.values.T):
+        column = stored.astype(float)
+        overall[position] = middle(column)
         typical[sizes > 0, position] = [middle(column[rows]) for rows in members if rows.size]
         if np.ptp(column):
             apart = compress(typical[:, position]) - compress(overall[position])
@@ -138,7 +140,7 @@ def rows_table(segmented: Segmented, rows: np.typing.NDArray[np.int64] | None = 
     }
     (key,) = unclashed([table.id_name], marks)
     ids = (table.ids if rows is None else table.ids.take(rows)).to_pandas()
-    result = with_leading_columns({key: ids} | marks, table.values[chosen], table.columns)
+    result = with_leading_columns({key: ids} | marks, table.values[chosen].astype(float, copy=False), table.columns)
     return result[[key, *result.columns[len(marks) + 1 :], *marks]]
 
 

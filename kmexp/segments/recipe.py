@@ -1,7 +1,7 @@
 """What the user chooses for a segmentation, and the points that follow from it."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -67,7 +67,8 @@ def prepare(dataset: Dataset, recipe: Recipe) -> Prepared:
     if kept != table.columns:  # built again, since a row may be missing only a value that is no longer needed
         table = build(columns=kept)
     scaling, weights = table.fit_scaling(recipe.scaling, recipe.theta), [chosen.get(column, 1.0) for column in kept]
-    points = scaling.apply(table.values.copy())
+    original: Any = table.values.astype(np.float32 if table.counts_baskets else np.float64)  # counts are exact in half
+    points, table = scaling.apply(table.values), replace(table, values=original)
     points *= np.array(weights)
     covered = recipe.scope.covered(dataset)
     return Prepared(table, scaling, weights, points, recipe.scope, covered.days if covered else None)

@@ -131,4 +131,5 @@ def open_tab(name: str, labels: Sequence[str]) -> tuple[str, Any]:
     """The label of the open tab, and its container."""
     value = chosen(name, labels, labels[0])
     key = state.key_for(name, value, lambda label: {name: None if label == labels[0] else label}, list(labels))
-    return value, st.tabs(labels, default=value, key=key, on_change="rerun")[labels.index(value)]
+    st.session_state.setdefault(key, value)  # a changing default would make the tabs anew, and lose the keyboard focus
+    return value, st.tabs(labels, key=key, on_change="rerun")[labels.index(value)]

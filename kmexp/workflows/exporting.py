@@ -12,7 +12,7 @@ from kmexp.experiments.analysis.effects import effects_table
 from kmexp.experiments.analysis.ranks import league, ranked_measures, ranks_table
 from kmexp.experiments.design.toml import to_toml
 from kmexp.experiments.storage.records import Experiment
-from kmexp.reports.files import MEDIA_TYPES, table_bytes
+from kmexp.reports.files import TABLE_KINDS, table_bytes
 
 if TYPE_CHECKING:
     import plotly.graph_objects as go
@@ -23,7 +23,7 @@ TABLES: dict[str, Callable[[pd.DataFrame, str], pd.DataFrame]] = {  # from the f
     "effects": effects_table,
     "ranks": ranks_table,
 }
-KINDS = (*MEDIA_TYPES, "html", "tex", "svg", "pdf", "toml")
+KINDS = (*TABLE_KINDS, "html", "tex", "svg", "pdf", "toml")
 
 
 @dataclass(frozen=True)
