@@ -16,6 +16,7 @@ Filter = tuple[str, str]  # a column and a value
 MOST_MONTHS = 1200
 _DAY = timedelta(1)
 _TEXT_ROLES = ("category", "item", "description", "customer", "basket", "label")
+_NUMBER_ROLES = ("quantity", "amount", "discount", "rating")
 
 
 @dataclass(frozen=True)
@@ -65,6 +66,13 @@ class Scope:
         """The part of the period that lies within the dataset's dates."""
         period, whole = self.period(dataset), whole_period(dataset.about)
         return period and whole and Period(max(period.first, whole.first), min(period.last, whole.last))
+
+    def gaps(self, dataset: Dataset) -> list[str]:
+        """A note, if the period reaches beyond the data."""
+        period, covered = self.period(dataset), self.covered(dataset)
+        if period is None or covered is None or covered == period:
+            return []
+        return [f"The dataset covers only {covered.days:,} of the period's {period.days:,} days, {covered}."]
 
     def during(self, period: Period) -> "Scope":
         return replace(self, as_of=period.last, months=None, days=period.days)
@@ -128,7 +136,7 @@ def whole_period(about: About) -> Period | None:
 
 def filter_columns(about: About) -> dict[str, str]:
     """The name that users know a column by → the stored one."""
-    roles = {about.roles.get(role, role): role for role in _TEXT_ROLES if role in about.fields}
+    roles = {about.roles.get(role, role): role for role in _TEXT_ROLES + _NUMBER_ROLES if role in about.fields}
     if about.layout == "table":
         roles = {about.key_column: "id"} if about.key_column else {}
         roles |= {about.roles["label"]: "label"} if "label" in about.roles else {}
@@ -136,10 +144,14 @@ def filter_columns(about: About) -> dict[str, str]:
     return kept | roles | {name: f"v{place}" for place, name in enumerate(about.numeric_columns)}
 
 
+def holds_numbers(stored: str) -> bool:
+    return stored.startswith("v") or stored in _NUMBER_ROLES
+
+
 def stored_column(dataset: Dataset, name: str) -> str:
     """By its header or its role, in any letter case."""
     known = filter_columns(dataset.about)
-    roles = {role: role for role in known.values() if role in _TEXT_ROLES}
+    roles = {role: role for role in known.values() if role in _TEXT_ROLES + _NUMBER_ROLES}
     folded = roles | {header.casefold(): stored for header, stored in known.items()}
     if stored := known.get(name) or folded.get(name.strip().casefold()):
         return stored
@@ -189,7 +201,7 @@ def _by_column(filters: Sequence[Filter]) -> dict[str, list[str]]:
 
 def _matches(stored: str, values: Sequence[str]) -> str:
     """Never null. An empty value stands for an empty cell."""
-    if stored.startswith("v"):
+    if holds_numbers(stored):
         numbers = ", ".join(f"TRY_CAST({sql.literal(one)} AS DOUBLE)" for one in values)
         return f"coalesce({stored} IN ({numbers}), false)"
     texts = ", ".join(f"lower(trim({sql.literal(one)}))" for one in values)

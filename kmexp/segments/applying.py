@@ -9,21 +9,22 @@ from kmexp.base.messages import counted
 from kmexp.datasets.catalogue import Dataset
 from kmexp.datasets.feature_sets import FEATURE_SETS
 from kmexp.datasets.features import build_features
-from kmexp.datasets.scope import EVERYTHING, Filter, Scope
+from kmexp.datasets.scope import EVERYTHING, Filter, Scope, stored_column
 from kmexp.segments.model import Segmentation
 from kmexp.segments.segmenting import Segmented, assign
 
 # Visits and spend grow with the period, so a customer's segment holds only for periods of about the saved length.
 LEAST_COVERED, MOST_COVERED = 0.75, 1.1
+QUIET_DAYS = 7  # at the end of a period; more are taken for missing data
 
 
 def apply_segmentation(model: Segmentation, dataset: Dataset, asked: Scope = EVERYTHING) -> Segmented:
     """In a period of the saved length that ends as asked. A filter replaces the saved ones on its column."""
     asked.check_values(dataset)
-    overridden = {column.casefold() for column, _ in (*asked.only, *asked.without)}
+    overridden = {stored_column(dataset, column) for column, _ in (*asked.only, *asked.without)}
 
     def kept(filters: tuple[Filter, ...]) -> tuple[Filter, ...]:
-        return tuple(one for one in filters if one[0].casefold() not in overridden)
+        return tuple(one for one in filters if stored_column(dataset, one[0]) not in overridden)
 
     scope = Scope(asked.as_of, model.months, kept(model.only) + asked.only, kept(model.without) + asked.without)
     covered = scope.covered(dataset)
@@ -49,7 +50,13 @@ def place_in(model: Segmentation, dataset: Dataset, scope: Scope) -> Segmented:
             f"{dataset.name!r} covers only {counted(covered.days, 'day')} of it, {covered}. Its customers would all "
             "look less active than they are. Use data for the whole period, or find segments for a shorter one."
         )
-    return assign(model, table, model.place(table.values), notes, scope)
+    if "recency" in model.columns and covered and scope.as_of and (scope.as_of - covered.last).days > QUIET_DAYS:
+        raise InputError(
+            f"{dataset.name!r} ends on {covered.last}, so by {scope.as_of} all its customers would seem to have stayed "
+            "away. Choose a day that the data reaches.",
+            about="as_of",
+        )
+    return assign(model, table, model.place(table.values), [*notes, *scope.gaps(dataset)], scope)
 
 
 def _grows_with_time(model: Segmentation) -> bool:

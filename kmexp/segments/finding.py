@@ -3,9 +3,7 @@
 from dataclasses import dataclass
 
 from kmexp.base.errors import InputError
-from kmexp.base.messages import counted
 from kmexp.datasets.catalogue import Dataset
-from kmexp.segments.applying import LEAST_COVERED
 from kmexp.segments.choosing import Advice, advise
 from kmexp.segments.naming import with_proposed_names
 from kmexp.segments.recipe import MOST_SEGMENTS, MOST_SUGGESTED, Recipe, prepare
@@ -27,7 +25,5 @@ def find_segments(dataset: Dataset, recipe: Recipe, k: int | None, most: int = M
         advice = advise(prepared.points, recipe.seed, most)
         k = advice.k
     segmented = with_proposed_names(fit_segments(prepared, recipe, k))
-    period, covered = recipe.scope.period(dataset), recipe.scope.covered(dataset)
-    if period and covered and covered.days < LEAST_COVERED * period.days:
-        segmented.notes.append(f"The dataset covers only {counted(covered.days, 'day')} of the period, {covered}.")
+    segmented.notes.extend(recipe.scope.gaps(dataset))
     return Found(segmented, advice)

@@ -10,7 +10,7 @@ from scipy.special import stdtrit
 from kmexp.base.errors import InputError
 from kmexp.datasets.catalogue import Dataset
 from kmexp.datasets.feature_sets import FEATURE_SETS
-from kmexp.datasets.features import build_features, check_buildable
+from kmexp.datasets.features import build_features
 from kmexp.datasets.overview import item_descriptions, purchases
 from kmexp.datasets.scaling import Floats
 from kmexp.datasets.scope import Period, Scope
@@ -31,7 +31,8 @@ class Evaluation:
 
 
 def check_recommendable(dataset: Dataset, features: str) -> None:
-    check_buildable(dataset, "pool")
+    if missing := FEATURE_SETS["pool"].missing(dataset.about):
+        raise InputError(f"Recommendations need {missing}, which {dataset.name!r} lacks.")
     if FEATURE_SETS[features].row != "customer":
         raise InputError("Recommendations need segments of customers. Choose the feature set rfm, customer or pool.")
     if "date" not in dataset.about.fields:

@@ -42,7 +42,8 @@ def open_comparison() -> Experiment | None:
     if experiment is None:
         st.warning("The comparison in this link has been deleted.")
     elif not _is_comparison(experiment):
-        frame.go_to("Results", experiment=experiment.id)
+        frame.link_to("Results", "The experiment in this link is a sweep. Open it in Results", experiment=experiment.id)
+        return None
     return experiment
 
 

@@ -5,7 +5,6 @@ that run makes the file from what it shows, and a hidden button then hands it to
 """
 
 import mimetypes
-import uuid
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
@@ -14,16 +13,11 @@ import pandas as pd
 import streamlit as st
 
 from kmexp.reports.files import file_name, table_bytes
-from kmexp.ui.frame import showing_errors
+from kmexp.ui.frame import click_unseen, showing_errors
 from kmexp.ui.text import literal
 
 FORMATS = {"csv": "CSV", "xlsx": "Excel", "parquet": "Parquet"}
 _ICON = ":material/download:"
-_CLICK = """<script>(function click(tries) {
-    const button = document.querySelector(".st-key-file-TOKEN button");
-    if (button && !window.saved_TOKEN) { window.saved_TOKEN = true; button.click(); }
-    else if (!button && tries) setTimeout(click, 30, tries - 1);
-})(1000)</script>"""
 
 
 @dataclass(frozen=True)
@@ -68,7 +62,5 @@ def offer(files: Mapping[str, File], key: str, label: str = "Download", disabled
 def _hand_over(wanted: File) -> None:
     with st.spinner(literal(f"Making {wanted.name}")):
         content = wanted.make()
-    token, media_type = uuid.uuid4().hex, mimetypes.guess_type(wanted.name)[0] or "application/octet-stream"
-    with st.container(key=f"unseen-{token}"):
-        st.download_button("File", content, wanted.name, media_type, f"file-{token}", on_click="ignore")
-        st.html(_CLICK.replace("TOKEN", token), unsafe_allow_javascript=True)
+    media_type = mimetypes.guess_type(wanted.name)[0] or "application/octet-stream"
+    click_unseen(lambda key: st.download_button("File", content, wanted.name, media_type, key, on_click="ignore"))

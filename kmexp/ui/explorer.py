@@ -156,8 +156,8 @@ def _explore(experiment: Experiment, fits: pd.DataFrame) -> None:
 
 
 def _describe_overlay(ours: Experiment, theirs: Experiment, swept: list[str], drawn: set[str]) -> None:
-    differences = overlay.differences(ours.spec, theirs.spec, swept)
     ids = [{source.dataset_id for source in one.sources} for one in (ours, theirs)]
+    differences = overlay.differences(ours.spec, theirs.spec, [*swept, "dataset"] if ids[0] == ids[1] else swept)
     if ours.spec.dataset == theirs.spec.dataset and ids[0] != ids[1]:
         differences.append("Dataset: another file of the same name")
     apart = (

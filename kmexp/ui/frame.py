@@ -1,5 +1,6 @@
 """What every page shares. Each page opens the frame itself, because a deep link does not run app.py."""
 
+import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
@@ -43,6 +44,11 @@ _STYLE = """<style>
     position: absolute; visibility: hidden; height: 0; overflow: hidden
 }
 </style>"""
+_CLICK = """<script>(function click(tries) {
+    const target = document.querySelector(".st-key-unseen-TOKEN :is(button, a)");
+    if (target && !window.clicked_TOKEN) { window.clicked_TOKEN = true; target.click(); }
+    else if (!target && tries) setTimeout(click, 30, tries - 1);
+})(1000)</script>"""
 
 
 @contextmanager
@@ -95,8 +101,17 @@ def tabbed(views: Mapping[str, Callable[..., None]], *arguments: Any) -> None:
         views[label](*arguments)
 
 
+def click_unseen(draw: Callable[[str], object]) -> None:
+    """Draw a button or link out of sight, given a key, and have the browser click it once."""
+    token = uuid.uuid4().hex
+    with st.container(key=f"unseen-{token}"):
+        draw(token)
+        st.html(_CLICK.replace("TOKEN", token), unsafe_allow_javascript=True)
+
+
 def go_to(name: str, /, **query: str | list[str]) -> None:
-    st.switch_page(PAGES[name][0], query_params=query)
+    """By a link. `st.switch_page` would leave a step in the history with this page's path and the next one's query."""
+    click_unseen(lambda _: st.page_link(PAGES[name][0], label=name, query_params=query))
 
 
 def link_to(name: str, label: str, **query: str) -> None:

@@ -48,12 +48,12 @@ def _act_on(experiment: Experiment, row: DeltaGenerator) -> None:
             "Edit as new", f"edit {key}", "Open this spec in the Sweep form.", icon=":material/content_copy:"
         )
         delete = frame.confirmed("Delete", question, key)
+    if edit:
+        frame.go_to("Sweep", **sweep.state_of(queue.spec_to_repeat(experiment)))
     if name is not None:
         records.rename(experiment, name)
     elif rerun:
         state.replace(experiment=progress.start(queue.spec_to_repeat(experiment)).id)
-    elif edit:
-        frame.go_to("Sweep", **sweep.state_of(queue.spec_to_repeat(experiment)))
     elif delete:
         records.delete(experiment.id)
         state.replace()

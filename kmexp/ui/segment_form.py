@@ -4,7 +4,7 @@ from contextlib import suppress
 from itertools import count
 from pathlib import PurePath
 from typing import Any
-from urllib.parse import urlencode
+from urllib.parse import parse_qs, urlencode
 
 import streamlit as st
 
@@ -51,12 +51,27 @@ def current_work() -> Work | None:
 
 def _send(sent: str) -> None:
     """Typed names stay if the new segments are much the same as the old."""
-    before, typed = state.get("made"), [name for name in state.names() if name.startswith(NAME)]
-    names = {name: state.get(name) for name in typed}
-    state.update({"made": sent} | dict.fromkeys([*typed, "segment", "customer"]))
+    named, typed = state.get("named", state.get("made")), [name for name in state.names() if name.startswith(NAME)]
+    state.update({"made": sent, "named": named if typed else None, "segment": None, "customer": None})
+    if not typed:
+        return
+    try:
+        found = segment_work.of_form(sent).segmented
+    except InputError:
+        return  # the names wait for a form that works
+    state.update({"named": None})
     with suppress(InputError):
-        if names and segment_work.of_form(sent).segmented.is_like(segment_work.of_form(before).segmented):
-            state.update(names)
+        if found.is_like(segment_work.of_form(named).segmented):
+            return
+    state.update(dict.fromkeys(typed))
+
+
+def follow_saved(name: str) -> None:
+    """After the segmentation on show has been saved over, or deleted."""
+    made = parse_qs(state.get("made"))
+    if made.get("saved") == [name]:
+        made["digest"] = [segment_work.digest_of(name)] if name in saved.names() else []
+        state.update({"made": urlencode(made, doseq=True) if made["digest"] else None})
 
 
 def _pick_dataset() -> tuple[Dataset, Form]:
@@ -132,7 +147,9 @@ def _filters_on_offer(dataset_id: str, _dataset: Dataset) -> list[str]:
     """The commonest values of the text columns, those with the fewest first."""
     columns = scope.filter_columns(_dataset.about)
     texts = [
-        name for name, stored in columns.items() if stored not in ("customer", "basket", "id") and stored[0] != "v"
+        name
+        for name, stored in columns.items()
+        if stored not in ("customer", "basket", "id") and not scope.holds_numbers(stored)
     ]
     values = {name: scope.common_values(_dataset, name, _MOST_FILTER_VALUES) for name in texts[:_MOST_FILTER_COLUMNS]}
     return [f"{name}={value}" for name in sorted(values, key=lambda name: len(values[name])) for value in values[name]]
@@ -161,7 +178,8 @@ def _apply_form() -> tuple[Form, bool]:
         pressed = st.button("Apply", type="primary", disabled=not name)
         if name and frame.confirmed("Delete", f"Delete the saved segmentation “{name}” for good?", f"saved {name}"):
             saved.delete(name)
-            state.update({"saved": None, "made": None})
+            follow_saved(name)
+            state.update({"saved": None})
             st.rerun()
     with filters:
         form |= _pick_filters(dataset)

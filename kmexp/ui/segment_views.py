@@ -20,7 +20,7 @@ from kmexp.segments.rankers import RANKERS
 from kmexp.segments.segmenting import refit_with
 from kmexp.ui import downloads, frame, widgets
 from kmexp.ui.clicks import once
-from kmexp.ui.segment_form import NAME
+from kmexp.ui.segment_form import NAME, follow_saved
 from kmexp.ui.segment_work import Work
 from kmexp.ui.text import literal
 
@@ -227,4 +227,5 @@ def _offer_to_save(work: Work, is_named: bool) -> None:
             pressed = st.form_submit_button("Save segmentation")
         if pressed and is_named:
             once(f"save {title} {model.names}", lambda: saved.save(title, model, replace=overwrite))
+            follow_saved(title.strip())
             st.success(literal(f"Saved “{title}”."))

@@ -62,6 +62,8 @@ def _address() -> dict[str, list[str]]:
 def open_page(name: str) -> None:
     """A link or Back sets the state. A bare visit finds the page as it was left."""
     arrived, page, address = st.session_state.get("page") != name, _page(name), _address()
+    if arrived and "page" in st.session_state:
+        _page().take_edits()  # of the page that is being left
     st.session_state["page"] = name
     if arrived:
         page.widgets.clear()

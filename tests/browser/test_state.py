@@ -1,6 +1,7 @@
 """What is on a page is what ran and what is downloaded, however people click."""
 
 import io
+import re
 import tomllib
 
 import pandas as pd
@@ -184,3 +185,37 @@ def test_a_comma_that_could_be_either_is_asked_about(page, shop):
     page.get_by_role("heading", name="Sweep").click()
     expect(page.get_by_text("2 values: 100 · 500")).to_be_visible()
     assert records.experiments() == []
+
+
+def test_back_undoes_a_button_that_leads_to_another_page(page, run):
+    older, _ = run("older", "--sizes", "all", "--seed", 5), run("newer", "--sizes", "all")
+    page.goto(f"/Results?experiment={older.id}")
+    press(page, "Edit as new")
+    expect(box(page, "Seed")).to_have_value("5")
+    page.get_by_role("button", name="Start sweep").dblclick(delay=40)
+    expect(page.get_by_role("combobox", name="Experiment")).to_have_value("older (2)")
+    page.go_back()
+    expect(box(page, "Seed")).to_have_value("5")
+    page.go_back()
+    expect(page.get_by_role("combobox", name="Experiment")).to_have_value("older")
+    assert len(records.experiments()) == 3
+
+
+def test_typed_names_outlast_a_refused_form_and_saving_over_what_is_applied(page, shop):
+    find_three_segments(page)
+    type_in(page, "Name of segment 1", "Mine")
+    for day in ("30/11/2024", ""):
+        type_in(page, "As of", day)
+        press(page, "Find segments")
+    expect(box(page, "Name of segment 1")).to_have_value("Mine")
+    press(page, "Save")
+    press(page, "Save segmentation")
+    page.goto("/Segments?dataset=shop&form=Apply+a+saved+segmentation&saved=shop+rfm")
+    press(page, re.compile("^Apply$"))
+    type_in(page, "Name of segment 2", "Yours")
+    press(page, "Save")
+    page.get_by_text("Replace a saved one").click()
+    press(page, "Save segmentation")
+    page.reload()
+    expect(box(page, "Name of segment 2")).to_have_value("Yours")
+    assert page.get_by_test_id("stAlert").count() == 0

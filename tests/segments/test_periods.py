@@ -80,6 +80,9 @@ def test_a_saved_segmentation_keeps_its_length_and_filters(shop):
     spend = sum(line[-1] for line in shop_lines() if line[2].month > 6 and line[4] != "g0")
     assert applied["monetary"].sum() == pytest.approx(spend)
 
+    with pytest.raises(InputError, match="would seem to have stayed away"):
+        api.segment("shop", apply="half", as_of="2025-01-15")
+
     api.segment("shop", k=3).save("year")
     import_text(shop_csv([line for line in shop_lines() if line[2].month == 3]), "march")
     with pytest.raises(InputError, match="covers only 31 days"):
@@ -105,6 +108,17 @@ def test_a_saved_segmentation_keeps_its_length_and_filters(shop):
 def test_what_cannot_be_done_is_named(shop, kmexp, options, cause):
     status, _, error = kmexp("segment", "--dataset", "shop", "--k", 2, *options)
     assert (status, cause in error) == (2, True), error
+
+
+def test_a_new_filter_replaces_the_saved_one_under_either_name_of_its_column():
+    import_text(shop_csv().replace(",item,", ",StockCode,"), "coded")
+    api.segment("coded", k=2, only={"StockCode": "i1", "quantity": 1}).save("one item")
+    found = api.segment("coded", apply="one item", only={"item": "i30"}).rows
+    assert set(found["customer"]) == {line[0] for line in shop_lines() if line[3] == "i30"}
+
+
+def test_nobody_is_called_loyal_or_new_where_all_have_long_left(shop):
+    assert all(name.startswith("Lapsed") for name in api.segment("shop", "customer", 4, as_of="2026-06-30").names)
 
 
 def test_an_experiment_is_not_resumed_on_a_changed_feature_table(shop, kmexp, monkeypatch):
