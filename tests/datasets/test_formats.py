@@ -63,6 +63,24 @@ def test_chinese_headers_in_gbk():
     assert stored(dataset, "customer", "basket", "item", "amount") == [("张三", "1", "苹果", 4)]
 
 
+@pytest.mark.parametrize("rows", [3, 400])
+@pytest.mark.parametrize(
+    ("encoding", "names", "money"),
+    [
+        ("cp1252", ["Ann", "Bob"], "£{}"),
+        ("cp1252", ["Ann", "Bob"], "{} €"),
+        ("cp1252", ["Jürgen", "Bob"], "€{}"),
+        ("cp1252", ["Zoë", "O’Neil"], "£{}"),
+        ("cp1251", ["Ольга", "Сергей"], "{} €"),
+        ("cp932", ["渡辺", "さくら"], "￥{}"),
+    ],
+)
+def test_a_currency_sign_on_every_row_does_not_decide_the_encoding(encoding, names, money, rows):
+    lines = [(names[row % 2], row + 0.25) for row in range(rows)]
+    text = "customer,amount\n" + "".join(f"{name},{money.format(amount)}\n" for name, amount in lines)
+    assert stored(import_text(text.encode(encoding), layout="transactions"), "customer", "amount") == lines
+
+
 def test_the_encoding_is_found_from_an_accent_deep_in_the_file():
     content = "customer,amount\n" + "abcdefghij,1\n" * 200_000 + "Müller,2\n"
     assert stored(import_text(content.encode("cp1252")), "customer")[-1] == "Müller"
