@@ -37,6 +37,7 @@ def open_comparison() -> Experiment | None:
     if not state.has("experiment"):
         latest = None if state.names() else next(filter(_is_comparison, records.experiments()), None)
         state.update({"experiment": latest.id if latest else None})
+        state.show_in_address()  # now, so that Back finds it even if a click cuts this run short
         return latest
     experiment = records.find(state.get("experiment"))
     if experiment is None:

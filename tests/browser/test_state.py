@@ -75,7 +75,9 @@ def test_compares_form_is_that_of_its_result_after_a_reload_or_back(page, run):
     assert records.experiments()[0].spec.seed == 7
     page.reload()
     expect(box(page, "Clusters (k)", "spinbutton")).to_have_value("4")
-    while records.named("first").id not in page.url or "k=" in page.url:
+    page.go_back()
+    settle(page)
+    if "k=" in page.url:  # the typing is a step of its own, unless the click overtook it
         page.go_back()
     expect(page.get_by_text("Saved as “first”")).to_be_visible()
     expect(box(page, "Clusters (k)", "spinbutton")).to_have_value("3")
