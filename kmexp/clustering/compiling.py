@@ -18,6 +18,7 @@ Singles = NDArray[np.float32]
 Reals = NDArray[np.floating[Any]]  # either
 Labels = NDArray[np.int32]
 Indices = NDArray[np.int64]
+Unsigned = NDArray[np.uint32]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 COMPILING = "Compiling the kernels. This happens once, and takes about half a minute."
@@ -46,6 +47,11 @@ def _drop_stale_kernels(folder: str) -> None:
 def kernel(function: Function) -> Function:
     """Compile with strict IEEE arithmetic."""
     return cast(Function, _compile(function))
+
+
+def leaf(function: Function) -> Function:
+    """Compile a step that makes no arrays, without counting the references to those that it is given."""
+    return cast(Function, _compile(function, _nrt=False))
 
 
 def inlined(function: Function) -> Function:

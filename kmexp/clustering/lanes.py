@@ -78,19 +78,31 @@ def load(_: Any, array: Any, index: Any) -> Any:
     return Lanes(array.dtype)(array, types.intp), generate
 
 
+def _load_first(context: Any, builder: Any, array: Any, values: Any, size: int) -> Any:
+    vector, mask = ir.VectorType(context.get_value_type(array.dtype), size), _first(builder, values[2], size)
+    address = builder.bitcast(_address(context, builder, array, *values[:2]), vector.as_pointer())
+    name = f"llvm.masked.load.v{size}f{array.dtype.bitwidth}.p0"
+    return _call(builder, name, vector, address, _INT32(1), mask, vector(None))
+
+
+@intrinsic
+def load_first(_: Any, array: Any, index: Any, count: Any) -> Any:
+    """`count` elements and then zeros, touching nothing beyond."""
+    lanes = Lanes(array.dtype)
+
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        return _load_first(context, builder, array, values, lanes.count)
+
+    return lanes(array, types.intp, types.intp), generate
+
+
 @intrinsic
 def load_doubles(_: Any, array: Any, index: Any, count: Any) -> Any:
-    """Four doubles from an array of either precision: `count` elements and then zeros, touching nothing beyond."""
+    """The same as four doubles, from an array of either precision."""
     doubles = Lanes(types.float64)
 
     def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        vector, mask = ir.VectorType(context.get_value_type(array.dtype), 4), _first(builder, values[2], 4)
-        address = _address(context, builder, array, *values[:2])
-        name = f"llvm.masked.load.v4f{array.dtype.bitwidth}.p0"
-        loaded = _call(
-            builder, name, vector, builder.bitcast(address, vector.as_pointer()), _INT32(1), mask, vector(None)
-        )
-        return builder.fpext(loaded, context.get_value_type(doubles))
+        return builder.fpext(_load_first(context, builder, array, values, 4), context.get_value_type(doubles))
 
     return doubles(array, types.intp, types.intp), generate
 
@@ -162,6 +174,12 @@ def root(_: Any, a: Any) -> Any:
 def smaller(_: Any, a: Any, b: Any) -> Any:
     """b where either is NaN."""
     return a(a, a), lambda context, builder, _, values: builder.select(builder.fcmp_ordered("<", *values), *values)
+
+
+@intrinsic
+def larger(_: Any, a: Any, b: Any) -> Any:
+    """b where either is NaN."""
+    return a(a, a), lambda context, builder, _, values: builder.select(builder.fcmp_ordered(">", *values), *values)
 
 
 @intrinsic
@@ -268,6 +286,11 @@ def permute(_: Any, table: Any, indices: Any) -> Any:
 @intrinsic
 def lowest_bit(_: Any, bits: Any) -> Any:
     return bits(bits), lambda context, builder, _, values: builder.cttz(values[0], ir.IntType(1)(1))
+
+
+@intrinsic
+def bit_count(_: Any, bits: Any) -> Any:
+    return types.int64(types.uint64), lambda context, builder, _, values: builder.ctpop(values[0])
 
 
 @intrinsic

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from kmexp.clustering import lanes
-from kmexp.clustering.compiling import Floats, Indices, Reals, inlined, kernel
+from kmexp.clustering.compiling import Floats, Indices, Reals, Singles, inlined, kernel
 from kmexp.clustering.distances import chunk_edges, read_only
 from kmexp.clustering.threads import claim, threaded
 
@@ -22,6 +22,14 @@ def panel_of(points: Reals, origin: Floats, scale: float, precision: Any) -> Rea
     edges = chunk_edges(len(panel), 16)
     _fill_panel(len(edges) - 1, 4 * points.size, read_only(points), origin, scale, edges, panel)
     return panel
+
+
+@kernel
+def aligned_zeros(size: int) -> Singles:
+    """So that no vector straddles two cache lines."""
+    room = np.zeros(size + 16, np.float32)
+    skipped = -(np.int64(room.ctypes.data) // 4) % 16
+    return room[skipped : skipped + size]
 
 
 @threaded
@@ -60,12 +68,13 @@ def _add_squares(totals: Any, points: Reals, starts: Any, column: int, coordinat
 @inlined
 def measure_eight(points: Reals, starts: Any, panel: Reals, block: int, initial: Any) -> Any:
     """Two fours of vectors: `initial` plus the squared distances to a block, from the points that begin at `starts`."""
-    width = points.shape[1]
+    size, column, at = points.shape[1] * panel.shape[2], 0, 0
     low = high = (initial, initial, initial, initial)
-    for column in range(width):
-        coordinates = lanes.load(panel, lanes.count_of(panel) * (block * width + column))
+    while at < size:  # a step that the compiler cannot see keeps it from unrolling, for which registers are too few
+        coordinates = lanes.load(panel, block * size + at)
         low = _add_squares(low, points, starts[0], column, coordinates)
         high = _add_squares(high, points, starts[1], column, coordinates)
+        column, at = column + 1, at + panel.shape[2]
     return low, high
 
 

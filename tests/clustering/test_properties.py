@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from kmexp import ExpKMeans, KMeans, RobustKMeans
 from kmexp.clustering import threads
 from kmexp.clustering.searches import SEARCHES, elkan
-from kmexp.clustering.searches.blocks import BlockSearch
+from kmexp.clustering.searches.rivals import RivalSearch
 
 LOSSES = st.sampled_from([KMeans, ExpKMeans])
 STARTS = st.sampled_from(["random", "k-means++", "hierarchical", "grow"])
@@ -36,14 +36,15 @@ def awkward_rows(draw):
 @given(awkward_rows(), LOSSES, STARTS, SEEDS)
 def test_all_searches_give_the_nearest_centre_with_ties_to_the_lower_index(data, estimator, init, seed):
     X, k = data
-    first, *others, plain = (
-        estimator(k, init=init, algorithm=name, random_state=seed, max_iter=25).fit(X) for name in SEARCHES
-    )
+    with patch.dict(SEARCHES, rivals=RivalSearch):
+        first, *others, plain, rivals = (
+            estimator(k, init=init, algorithm=name, random_state=seed, max_iter=25).fit(X) for name in SEARCHES
+        )
     for model in (first, plain):  # plain adds its rows up in another order, so its centres differ in their last digits
         squared = sum((X[:, None, column] - model.cluster_centers_[:, column]) ** 2 for column in range(X.shape[1]))
         assert_array_equal(model.labels_, squared.argmin(axis=1))
     assert_array_equal(first.predict(X), first.labels_)
-    for other in others:
+    for other in (*others, rivals):
         assert_array_equal(other.labels_, first.labels_)
         assert_array_equal(other.cluster_centers_, first.cluster_centers_)
 
@@ -69,7 +70,7 @@ def brute_force(X, centres):
 @given(large_shapes(), LOSSES, SEEDS)
 def test_every_search_and_call_matches_a_brute_force_in_doubles_on_large_shapes(data, estimator, seed):
     X, k = data
-    with patch.dict(SEARCHES, blocks=BlockSearch):
+    with patch.dict(SEARCHES, rivals=RivalSearch):
         models = {name: estimator(k, algorithm=name, random_state=seed, max_iter=6).fit(X) for name in SEARCHES}
     first = models["auto"]
     for name, model in models.items():
@@ -114,9 +115,10 @@ def test_results_do_not_depend_on_units_or_offset(estimator, seed, change):
 
 
 @pytest.mark.parametrize("estimator", [KMeans, ExpKMeans, RobustKMeans])
-def test_the_thread_count_changes_no_bit(estimator, monkeypatch):
+@pytest.mark.parametrize("shape", [(30_000, 5), (3000, 500)])
+def test_the_thread_count_changes_no_bit(estimator, shape, monkeypatch):
     monkeypatch.setattr(threads, "WORTH_A_THREAD", 1)
-    X = np.random.default_rng(0).lognormal(size=(30_000, 5))
+    X = np.random.default_rng(0).lognormal(size=shape)
     with threads.using_threads(4):
         threaded = estimator(9, random_state=1).fit(X)
     with threads.using_threads(1):

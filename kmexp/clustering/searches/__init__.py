@@ -5,20 +5,23 @@ from collections.abc import Callable
 from kmexp.clustering.lanes import SINGLES
 from kmexp.clustering.rows import Rows
 from kmexp.clustering.searches.base import Search
-from kmexp.clustering.searches.blocks import BlockSearch
 from kmexp.clustering.searches.elkan import ElkanSearch
 from kmexp.clustering.searches.kdtree import TreeSearch
 from kmexp.clustering.searches.plain import PlainSearch
+from kmexp.clustering.searches.rivals import RivalSearch
 from kmexp.clustering.searches.screened import BruteSearch, DriftSearch
 
-# With fewer columns or centres than these, keeping a bound per block costs more than the distances that it saves.
-WIDE, MANY_CENTRES = 128, 6 * SINGLES
-_MOST_BLOCK_BOUNDS = 64_000_000
+_MOST_BOUNDS = 64_000_000  # or twice as many as the rows have values
+
+
+def is_wide(width: int, k: int) -> bool:
+    """Otherwise, keeping a bound for each centre costs more than the distances that it saves."""
+    return 2 * k > SINGLES and (width - 16) * k >= 256 * SINGLES
 
 
 def _fastest(rows: Rows, k: int) -> Search:
-    pays = rows.width >= WIDE and k >= MANY_CENTRES and rows.count * k <= SINGLES * _MOST_BLOCK_BOUNDS
-    return BlockSearch(rows, k) if pays else DriftSearch(rows, k)
+    has_room = rows.count * k <= max(_MOST_BOUNDS, 2 * rows.values.size)
+    return RivalSearch(rows, k) if has_room and is_wide(rows.width, k) else DriftSearch(rows, k)
 
 
 SEARCHES: dict[str, Callable[[Rows, int], Search]] = {

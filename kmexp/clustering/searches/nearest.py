@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from kmexp.clustering.compiling import Floats, Indices, Labels, Reals, Singles, kernel
+from kmexp.clustering.compiling import Floats, Indices, Labels, Reals, Singles, kernel, leaf
 from kmexp.clustering.distances import chunk_edges, read_only
 from kmexp.clustering.rows import LARGEST_VALUE, Rows
+from kmexp.clustering.searches.products import pays_to_multiply
 from kmexp.clustering.searches.ranking import SLACK, Panel, at_most, close_call, lay_out, measure_gaps, rank_rows
 from kmexp.clustering.searches.screened import narrow
 from kmexp.clustering.threads import claim, threaded
@@ -52,7 +53,10 @@ def _label_rows(
 ) -> None:
     width = X.shape[1]
     origin, scale = (np.zeros(width), 1.0) if len(singles) else _frame(centres)
-    panel, size = lay_out(centres, origin, scale), max(8, min(256, _BATCH_VALUES // width & -8))
+    panel, size = (
+        lay_out(centres, origin, scale, pays_to_multiply(centres)),
+        max(32, min(256, _BATCH_VALUES // width & -32)),
+    )
     copy, gaps = np.empty((size, width), np.float32), np.empty(size + 8, np.float32)
     ranks = np.zeros((3, size + SLACK), np.uint32)
     chunk = claim(chunks)
@@ -67,7 +71,7 @@ def _label_rows(
         chunk = claim(chunks)
 
 
-@kernel
+@leaf
 def _label_batch(
     X: Reals,
     singles: Singles,
@@ -82,7 +86,7 @@ def _label_batch(
     rows, nearest, second = ranks[0], ranks[1], ranks[2]
     for i in range(len(X) + 8):
         rows[i] = min(i, len(X) - 1)
-    rank_rows(singles, rows, len(X), panel, 0, len(panel.coordinates), nearest, second)
+    rank_rows(singles, rows, len(X), panel, nearest, second)
     measure_gaps(nearest, second, len(X), panel, gaps)
     usable = True
     for i in range(len(X)):

@@ -35,19 +35,21 @@ def measure_in_pairs(singles: Singles, starts: Any, pairs: Singles) -> Any:
     """Four vectors of squared distances for eight rows. Every four lanes hold two centres, for two rows."""
     width, padding = singles.shape[1], lanes.load(pairs, pairs.size - SINGLES)
     low = high = (padding, padding, padding, padding)
-    for pair in range(width // 2):
-        coordinates = lanes.load(pairs, SINGLES * pair)
-        low = _add_pairs(low, singles, starts[0], 2 * pair, coordinates)
-        high = _add_pairs(high, singles, starts[1], 2 * pair, coordinates)
+    column = at = 0
+    while at < width // 2 * SINGLES:  # not unrolled, as in `measure_eight`
+        coordinates = lanes.load(pairs, at)
+        low = _add_pairs(low, singles, starts[0], column, coordinates)
+        high = _add_pairs(high, singles, starts[1], column, coordinates)
+        column, at = column + 2, at + pairs.shape[1]
     if width % 2:
         coordinates = lanes.load(pairs, SINGLES * (width // 2))
         low = _add_halves(low, singles, starts[0], width - 1, coordinates)
         high = _add_halves(high, singles, starts[1], width - 1, coordinates)
-    return _joined(low[0], low[1]), _joined(low[2], low[3]), _joined(high[0], high[1]), _joined(high[2], high[3])
+    return joined(low[0], low[1]), joined(low[2], low[3]), joined(high[0], high[1]), joined(high[2], high[3])
 
 
 @inlined
-def _joined(a: Any, b: Any) -> Any:
+def joined(a: Any, b: Any) -> Any:
     return lanes.evens(a, b) + lanes.odds(a, b)
 
 
@@ -57,7 +59,7 @@ def _add_pairs(totals: Any, singles: Singles, starts: Any, column: int, coordina
     b = lanes.load_pair_repeated(singles, starts[1] + column) - coordinates
     c = lanes.load_pair_repeated(singles, starts[2] + column) - coordinates
     d = lanes.load_pair_repeated(singles, starts[3] + column) - coordinates
-    return _add_products(totals, (a, b, c, d), (a, b, c, d))
+    return add_products(totals, (a, b, c, d), (a, b, c, d))
 
 
 @inlined
@@ -67,11 +69,11 @@ def _add_halves(totals: Any, singles: Singles, starts: Any, column: int, coordin
     c = lanes.load_repeated(singles, starts[2] + column) - coordinates
     d = lanes.load_repeated(singles, starts[3] + column) - coordinates
     half = lanes.repeat(np.float32(0.5))
-    return _add_products(totals, (a, b, c, d), (half * a, half * b, half * c, half * d))
+    return add_products(totals, (a, b, c, d), (half * a, half * b, half * c, half * d))
 
 
 @inlined
-def _add_products(totals: Any, ones: Any, others: Any) -> Any:
+def add_products(totals: Any, ones: Any, others: Any) -> Any:
     return (
         lanes.multiply_add(ones[0], others[0], totals[0]),
         lanes.multiply_add(ones[1], others[1], totals[1]),

@@ -9,13 +9,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from kmexp.clustering import lanes
-from kmexp.clustering.compiling import Floats, Reals, Singles, inlined, kernel
+from kmexp.clustering.compiling import Floats, Reals, Singles, Unsigned, inlined, kernel, leaf
 from kmexp.clustering.distances import exact_distance, squared_norm
 from kmexp.clustering.lanes import SINGLES
-from kmexp.clustering.panels import fill_blocks, measure_eight
+from kmexp.clustering.panels import aligned_zeros, fill_blocks, measure_eight
 from kmexp.clustering.searches.pairs import in_pairs, measure_in_pairs, pair_tags
-
-Unsigned = np.typing.NDArray[np.uint32]
+from kmexp.clustering.searches.products import BATCH, Products, bound_squares, lay_out_products, widest_square
 
 SLACK = 8 + SINGLES  # entries by which ranking may overshoot the end of a list
 
@@ -29,6 +28,7 @@ class Panel(NamedTuple):
 
     coordinates: Singles  # block × column × lane
     pairs: Singles  # the same for `measure_in_pairs`, or nothing
+    products: Products  # the same for `bound_squares`, or nothing
     handicaps: Singles  # 0 for a centre and infinity for padding
     tags: Unsigned
     errors: Singles  # the part of a gap's error that comes from rounding coordinates near each centre
@@ -37,12 +37,10 @@ class Panel(NamedTuple):
 
 
 @kernel
-def lay_out(centres: Floats, origin: Floats, scale: float) -> Panel:
+def lay_out(centres: Floats, origin: Floats, scale: float, multiply: bool) -> Panel:
     k, width = centres.shape
     padded = (k + SINGLES - 1) & -SINGLES
-    room = np.zeros(padded * width + 16, np.float32)
-    skipped = -(np.int64(room.ctypes.data) // 4) % 16  # so that no vector straddles two cache lines
-    coordinates = room[skipped : skipped + padded * width].reshape((padded // SINGLES, width, SINGLES))
+    coordinates = aligned_zeros(padded * width).reshape((padded // SINGLES, width, SINGLES))
     handicaps, errors = np.full(padded, np.inf, np.float32), np.full(padded, np.inf, np.float32)
     fill_blocks(centres, origin, scale, 0, len(coordinates), coordinates)
     scaled = np.empty(width)
@@ -56,9 +54,9 @@ def lay_out(centres: Floats, origin: Floats, scale: float) -> Panel:
         tag_mask = 2 * tag_mask + 1
     # Its tag, its coordinates' rounding, and one per column, of which the root leaves a quarter of a unit.
     error = np.float32((tag_mask + 16 + min(width, 16 + width / 3)) * _EPSILON)
-    pairs = in_pairs(coordinates[0], k)
-    tags = pair_tags() if len(pairs) else (np.arange(padded) & tag_mask).astype(np.uint32)
-    return Panel(coordinates, pairs, handicaps, tags, errors, np.uint32(tag_mask), error)
+    pairs, products = in_pairs(coordinates[0], k), lay_out_products(centres[: k if multiply else 0], origin, scale)
+    tags = pair_tags() if len(pairs) and not multiply else (np.arange(padded) & tag_mask).astype(np.uint32)
+    return Panel(coordinates, pairs, products, handicaps, tags, errors, np.uint32(tag_mask), error)
 
 
 @inlined
@@ -95,40 +93,72 @@ def _starts(rows: Unsigned, i: int, width: int) -> Any:
     return rows[i] * width, rows[i + 1] * width, rows[i + 2] * width, rows[i + 3] * width
 
 
-@kernel
-def rank_rows(
-    singles: Singles,
-    rows: Unsigned,
-    count: int,
-    panel: Panel,
-    first: int,
-    last: int,
-    nearest: Unsigned,
-    second: Unsigned,
-) -> None:
-    """Tagged squared distances to the two nearest centres in a range of blocks. It works in whole eights of rows."""
-    width = singles.shape[1]
-    keep, nothing = lanes.repeat(np.uint32(~panel.tag_mask)), lanes.repeat(np.uint32(0xFFFFFFFF))
+@inlined
+def _fold_four(tops: Any) -> Any:
+    return _fold(_fold(tops[0], tops[1]), _fold(tops[2], tops[3]))
+
+
+@inlined
+def _store_eight(a: Any, b: Any, i: int, nearest: Unsigned, second: Unsigned) -> None:
+    tops = _fold_fours(a, b)
+    if SINGLES == 16:
+        tops = _fold_fours(tops, tops)
+    lanes.store(nearest, i, tops[0])
+    lanes.store(second, i, tops[1])
+
+
+@inlined
+def _none_yet() -> Any:
+    nothing = lanes.repeat(np.uint32(0xFFFFFFFF))
     none = (nothing, nothing)
+    return none, none, none, none
+
+
+@leaf
+def rank_rows(singles: Singles, rows: Unsigned, count: int, panel: Panel, nearest: Unsigned, second: Unsigned) -> None:
+    """Tagged squared distances to the two nearest centres. It works in whole eights of rows."""
+    if len(panel.products.norms):
+        for done in range(0, count, BATCH):
+            bound_squares(singles, rows[done:], min(BATCH, count - done), panel.products)
+            rank_batch(min(BATCH, count - done), panel, nearest[done:], second[done:])
+        return
+    width, keep = singles.shape[1], lanes.repeat(np.uint32(~panel.tag_mask))
     for i in range(0, count, 8):
         starts = _starts(rows, i, width), _starts(rows, i + 4, width)
-        tops_a = tops_b = (none, none, none, none)
+        tops_a = tops_b = _none_yet()
         if len(panel.pairs):
             totals = measure_in_pairs(singles, starts, panel.pairs)
             twos = _keep_nearest(tops_a, totals, keep, lanes.load(panel.tags, 0))
             a, b = _fold(twos[0], twos[1]), _fold(twos[2], twos[3])
         else:
-            for block in range(first, last):
+            for block in range(len(panel.coordinates)):
                 handicap, tags = lanes.load(panel.handicaps, SINGLES * block), lanes.load(panel.tags, SINGLES * block)
                 low, high = measure_eight(singles, starts, panel.coordinates, block, handicap)
                 tops_a, tops_b = _keep_nearest(tops_a, low, keep, tags), _keep_nearest(tops_b, high, keep, tags)
-            a = _fold(_fold(tops_a[0], tops_a[1]), _fold(tops_a[2], tops_a[3]))
-            b = _fold(_fold(tops_b[0], tops_b[1]), _fold(tops_b[2], tops_b[3]))
-        tops = _fold_fours(a, b)
-        if SINGLES == 16:
-            tops = _fold_fours(tops, tops)
-        lanes.store(nearest, i, tops[0])
-        lanes.store(second, i, tops[1])
+            a, b = _fold_four(tops_a), _fold_four(tops_b)
+        _store_eight(a, b, i, nearest, second)
+
+
+@inlined
+def rank_batch(count: int, panel: Panel, nearest: Unsigned, second: Unsigned) -> None:
+    """The same from products. The nearest is rounded up, and the second down."""
+    keep, squares = np.uint32(~panel.tag_mask), panel.products.squares
+    for i in range(0, count, 8):
+        _store_eight(_rank_four(squares, i, panel), _rank_four(squares, i + 4, panel), i, nearest, second)
+    for i in range(count):
+        label = nearest[i] & panel.tag_mask
+        nearest[i] = np.float32(widest_square(i, panel.products, label)).view(np.uint32) & keep | label
+
+
+@inlined
+def _rank_four(squares: Singles, i: int, panel: Panel) -> Any:
+    stride, keep, tops = squares.shape[1], lanes.repeat(np.uint32(~panel.tag_mask)), _none_yet()
+    for first in range(0, stride, SINGLES):
+        at = i * stride + first
+        low = lanes.load(squares, at), lanes.load(squares, at + stride)
+        high = lanes.load(squares, at + 2 * stride), lanes.load(squares, at + 3 * stride)
+        tops = _keep_nearest(tops, low + high, keep, lanes.load(panel.tags, first))
+    return _fold_four(tops)
 
 
 @inlined
@@ -144,13 +174,13 @@ def at_most(tagged: int, panel: Panel) -> np.float32:
     return root * (np.float32(1) + panel.error)
 
 
-@kernel
+@leaf
 def measure_gaps(nearest: Unsigned, second: Unsigned, count: int, panel: Panel, gaps: Singles) -> None:
     for i in range(count):
         gaps[i] = at_least(second[i], panel) - at_most(nearest[i], panel)
 
 
-@kernel
+@leaf
 def close_call(X: Reals, row: int, centres: Floats, singles: Singles, place: int, panel: Panel, reach: float) -> int:
     """The nearest centre in double precision, among those that single precision cannot put beyond `reach`."""
     limit = (reach / (1 - panel.error)) ** 2 * (1 + 4 * _EPSILON)

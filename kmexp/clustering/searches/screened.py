@@ -11,11 +11,12 @@ from typing import Any
 import numpy as np
 
 from kmexp.clustering import lanes
-from kmexp.clustering.compiling import TILE, Floats, Indices, Labels, Reals, Singles, kernel
+from kmexp.clustering.compiling import TILE, Floats, Indices, Labels, Reals, Singles, Unsigned, kernel, leaf
 from kmexp.clustering.distances import centre_shifts, read_only
 from kmexp.clustering.rows import Rows
 from kmexp.clustering.searches.base import Search
-from kmexp.clustering.searches.ranking import SLACK, Unsigned, at_most, close_call, lay_out, measure_gaps, rank_rows
+from kmexp.clustering.searches.products import pays_to_multiply
+from kmexp.clustering.searches.ranking import SLACK, at_most, close_call, lay_out, measure_gaps, rank_rows
 from kmexp.clustering.threads import claim, threaded
 
 ROUND_DOWN = np.float32(1 - 2.0**-21)
@@ -96,7 +97,7 @@ def _assign_rows(
     scans: Indices,
 ) -> None:
     """`kind` says whether this is the first pass, and whether every row is due."""
-    singles, panel = screen[0], lay_out(centres, screen[1], screen[2])
+    singles, panel = screen[0], lay_out(centres, screen[1], screen[2], pays_to_multiply(centres))
     (expiry, labels, moved, sources, move_counts), (is_first, scan_all) = state, kind
     due = np.zeros(TILE + 64 + SLACK, np.uint32)  # collecting overshoots by up to 64 rows
     nearest, second, gaps = np.empty(len(due), np.uint32), np.empty(len(due), np.uint32), np.empty(len(due), np.float32)
@@ -115,7 +116,7 @@ def _assign_rows(
                 position += count
             else:
                 count, position = _collect_due(singles, expiry, labels, drift32, position, stop, due)
-            rank_rows(singles, due, count, panel, 0, len(panel.coordinates), nearest, second)
+            rank_rows(singles, due, count, panel, nearest, second)
             measure_gaps(nearest, second, count, panel, gaps)
             scanned += count
             for i in range(count):
@@ -145,14 +146,14 @@ def _narrow_rows(chunks: Indices, X: Floats, origin: Floats, scale: float, edges
         chunk = claim(chunks)
 
 
-@kernel
+@leaf
 def narrow(X: Reals, origin: Floats, scale: float, singles: Singles) -> None:
     for row in range(len(X)):
         for column in range(X.shape[1]):
             singles[row, column] = (X[row, column] - origin[column]) * scale
 
 
-@kernel
+@leaf
 def _collect_due(
     singles: Singles, expiry: Singles, labels: Labels, drift: Singles, start: int, stop: int, due: Unsigned
 ) -> tuple[int, int]:

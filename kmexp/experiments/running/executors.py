@@ -35,7 +35,7 @@ def run_here(job: Job) -> Generator[Finished | None]:
 
     with when_compiling(lambda: job.announce(COMPILING)):
         warm_up(job.spec)
-    yield None
-    timer = TrialTimer(job.spec)
-    for trial in job.trials:
-        yield Finished(trial, timer.run(trial, job.table_of(trial.source, trial.scaling)))
+        yield None
+        timer = TrialTimer(job.spec)
+        for trial in job.trials:
+            yield Finished(trial, timer.run(trial, job.table_of(trial.source, trial.scaling)))

@@ -1,10 +1,12 @@
 """Compiling or loading every kernel that an experiment needs, so that none of it falls inside a timer."""
 
+from functools import cache
+
 import numpy as np
 
 from kmexp.clustering.estimators import ExpKMeans
 from kmexp.clustering.rows import Rows
-from kmexp.clustering.searches import MANY_CENTRES, WIDE
+from kmexp.clustering.searches.rivals import RivalSearch
 from kmexp.clustering.threads import shared_map, thread_count
 from kmexp.experiments.design.spec import Spec
 from kmexp.methods.clusterings import Clustering, Outcome, Slice
@@ -23,11 +25,15 @@ def warm_up(spec: Spec) -> None:
         for search in dict.fromkeys([*searches, "plain"]):
             request = Request(rows, 3, 0, "grow" if grows else "random", settings={"search": search, "max_iter": 3})
             algorithm.fit(algorithm.build(request), rows.values)
-    if any(isinstance(k, str) or k >= MANY_CENTRES for k in spec.k):
-        ExpKMeans(MANY_CENTRES, "random", 1, 2).fit_centres(np.tile(rows.values[: 2 * MANY_CENTRES], WIDE))
     Outcome(Slice(rows.values[:4]), Clustering(np.zeros((2, 3)), np.array([0, 0, 1, 1], np.int32))).silhouette()
     # A centre that no row is near takes the rare paths: underflow, and re-seeding an empty cluster.
     for search in searches:
         ExpKMeans(2, np.array([[0.0] * 3, [1e3] * 3]), max_iter=2, algorithm=str(search), beta=1.0).fit_centres(
             rows.values
         )
+
+
+@cache
+def warm_up_for_wide_rows() -> None:
+    """Apart from the rest, since it takes long to compile and few experiments need it."""
+    RivalSearch(Rows(np.eye(3)), 2).assign(np.eye(2, 3))

@@ -144,22 +144,31 @@ def test_an_unreachable_scheduler_leaves_an_experiment_that_can_be_resumed(kmexp
 
 
 NO_LATE_COMPILING = """
+from unittest.mock import patch
 from numba.core import dispatcher
 from kmexp.experiments.design import grid, plan, tables
 from kmexp.experiments.design.spec import parse_spec
 from kmexp.experiments.running import queue, timing, warmup
 
-spec = parse_spec({"dataset": "blobs", "algorithms": "standard improved robust kmedians trimmed",
-                   "k": "1 9", "beta": "1 1e6",
-                   "init": "random k-means++ hierarchical grow own", "search": "auto brute kdtree elkan plain",
-                   "outliers": "0 0.3", "repeats": 1, "max_iter": 10, "sizes": 300})
-[source] = plan.plan(spec).sources
-table = tables.scaled_table(queue.dataset_of(source), spec, "columns", "default")
-warmup.warm_up(spec)
-dispatcher.Dispatcher.compile = None
-for trial in grid.trials(spec, [source]):
-    for result in timing.TrialTimer(spec).run(trial, table):
-        assert result.error is None, result
+def forbidding(timed):
+    def run(*arguments):
+        with patch.object(dispatcher.Dispatcher, "compile", None):
+            return timed(*arguments)
+    return run
+
+timing._timed_fit = forbidding(timing._timed_fit)
+narrow = {"dataset": "blobs", "algorithms": "standard improved robust kmedians trimmed", "k": "1 9", "beta": "1 1e6",
+          "init": "random k-means++ hierarchical grow own", "search": "auto brute kdtree elkan plain",
+          "outliers": "0 0.3", "max_iter": 10}
+for given in (narrow, {"dataset": "digits", "k": 100}):
+    spec = parse_spec(given | {"repeats": 1, "sizes": 300})
+    [source] = plan.plan(spec).sources
+    table = tables.scaled_table(queue.dataset_of(source), spec, "columns", "default")
+    warmup.warm_up(spec)
+    for trial in grid.trials(spec, [source]):
+        for result in timing.TrialTimer(spec).run(trial, table):
+            assert result.error is None, result
+assert warmup.warm_up_for_wide_rows.cache_info().currsize
 """
 
 
