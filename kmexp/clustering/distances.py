@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from kmexp.clustering import lanes
+from kmexp.clustering.board import claim
 from kmexp.clustering.compiling import Floats, Indices, Labels, Reals, Singles, inlined, kernel, reordered
-from kmexp.clustering.threads import claim, threaded
+from kmexp.clustering.threads import threaded
 
 
 def read_only(values: Reals) -> Any:

@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 
 from kmexp.clustering import lanes
+from kmexp.clustering.board import claim
 from kmexp.clustering.compiling import Floats, Indices, Reals, Singles, inlined, kernel
 from kmexp.clustering.distances import chunk_edges, read_only
-from kmexp.clustering.threads import claim, threaded
+from kmexp.clustering.threads import threaded
 
 
 def panel_of(points: Reals, origin: Floats, scale: float, precision: Any) -> Reals:

@@ -4,13 +4,15 @@ from functools import cached_property
 
 import numpy as np
 
+from kmexp.clustering.board import claim
 from kmexp.clustering.compiling import Floats, Indices, Reals, kernel
 from kmexp.clustering.distances import chunk_edges, distances_to_own_centre, read_only
-from kmexp.clustering.threads import claim, shared_map, threaded
+from kmexp.clustering.threads import shared_map, threaded
 
 LARGEST_VALUE = 1e140  # sums of squares of anything larger may overflow
 _UNWEIGHTED = read_only(np.empty(0))
-_GOLDEN_RATIO = (5**0.5 - 1) / 2
+# Steps of the golden ratio cover a table evenly and do not fall into step with a period in its order.
+_EVEN_PLACES = np.arange(512) * ((5**0.5 - 1) / 2) % 1
 
 
 class Rows:
@@ -66,11 +68,8 @@ class Rows:
     @cached_property
     def spread(self) -> float:
         """The median distance from the median, on a small fixed sample. Outliers do not inflate it."""
-        size = max(64, min(512, 8192 // self.width))
-        # Steps of the golden ratio cover the table evenly and do not fall into step with a period in its order.
-        sample = (
-            self if self.count <= size else self.take((np.arange(size) * _GOLDEN_RATIO % 1 * self.count).astype(int))
-        )
+        size = max(64, min(len(_EVEN_PLACES), 8192 // self.width))
+        sample = self if self.count <= size else self.take((_EVEN_PLACES[:size] * self.count).astype(int))
         return float(np.sqrt(sample.median_squared_radius or self.median_squared_radius)) or 1.0
 
 

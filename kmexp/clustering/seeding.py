@@ -5,13 +5,14 @@ from typing import Any
 import numpy as np
 
 from kmexp.clustering import lanes
+from kmexp.clustering.board import claim
 from kmexp.clustering.compiling import TILE, Floats, Indices, Reals, inlined, kernel
 from kmexp.clustering.distances import chunk_edges, distances_to_own_centre
 from kmexp.clustering.exponential import decay, weighted_sum
 from kmexp.clustering.losses import BoundedLoss, Loss, SquaredLoss
 from kmexp.clustering.panels import measure_eight, panel_of, starts_from
 from kmexp.clustering.rows import Rows
-from kmexp.clustering.threads import claim, threaded
+from kmexp.clustering.threads import threaded
 
 _RESOLVED = 1e-4  # the typical distance, as a share of the centres' coordinates, down to which singles will do
 

@@ -10,6 +10,7 @@ import pytest
 
 from kmexp import KMeans
 from kmexp.clustering import compiling, threads
+from kmexp.clustering.board import claim
 
 
 def inertia(seed):
@@ -28,6 +29,26 @@ def test_a_forked_pool_works_after_a_fit():
 def test_fits_in_several_threads_do_not_disturb_each_other():
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(inertia, range(8))) == list(map(inertia, range(8)))
+
+
+@threads.threaded
+def sum_roots(chunks, sizes, sums):
+    chunk = claim(chunks)
+    while chunk >= 0:
+        sums[chunk] += np.sqrt(np.arange(0, 1, 1 / sizes[chunk])).mean() + np.empty(sizes[chunk]).size
+        chunk = claim(chunks)
+
+
+def test_each_chunk_is_done_once_before_the_call_returns_and_a_failure_is_raised():
+    sizes = np.array([30_000] * 7 + [3_000_000])  # the last, which a helper takes, outlasts the caller's patience
+    with threads.using_threads(3):
+        for _ in range(20):
+            sums = np.zeros(8)
+            sum_roots(8, 1e9, sizes, sums)
+            assert sums - sizes == pytest.approx(2 / 3, abs=1e-3)
+        for failing in (0, 7):
+            with pytest.raises(MemoryError):
+                sum_roots(8, 1e9, np.where(np.arange(8) == failing, 2**59, sizes), sums)
 
 
 def test_helpers_use_no_processor_time_between_fits():

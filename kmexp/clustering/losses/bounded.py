@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 from kmexp.clustering import lanes
+from kmexp.clustering.board import claim
 from kmexp.clustering.compiling import TILE, Floats, Indices, Labels, inlined, kernel
 from kmexp.clustering.distances import leading_columns, nearest_members, quick_distance
 from kmexp.clustering.exponential import decay, weighted_sum
@@ -13,7 +14,7 @@ from kmexp.clustering.losses.base import Loss, Step, Stepper, weighted_means
 from kmexp.clustering.rows import Rows
 from kmexp.clustering.searches.base import Search
 from kmexp.clustering.sums import MASS, add_chunks, add_row, empty_sums, sum_chunks
-from kmexp.clustering.threads import claim, threaded
+from kmexp.clustering.threads import threaded
 
 _TILE_VALUES = 3072  # rows are read twice, the second time from the first-level cache
 _FEW_SUMS = 512  # up to so many, rows take turns at four copies, so that none waits for the row before

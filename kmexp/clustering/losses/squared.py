@@ -5,13 +5,14 @@ from typing import Any
 import numpy as np
 
 from kmexp.clustering import lanes
+from kmexp.clustering.board import claim
 from kmexp.clustering.compiling import Floats, Indices, Labels, kernel
 from kmexp.clustering.distances import leading_columns, nearest_members, squared_norm
 from kmexp.clustering.losses.base import Loss, Step, Stepper
 from kmexp.clustering.rows import Rows
 from kmexp.clustering.searches.base import Search
 from kmexp.clustering.sums import MASS, SQUARES, add_chunks, add_row, empty_sums, sum_chunks
-from kmexp.clustering.threads import claim, threaded
+from kmexp.clustering.threads import threaded
 
 # A running sum that has fallen this far below its peak has lost four digits, and is taken afresh.
 _WORN = 1e-4
@@ -68,7 +69,7 @@ def _add_rows(sums: Floats, rows: Rows, labels: Labels, anchors: Floats, additio
     chunks = sum_chunks(min(additions, rows.count), len(anchors))
     partial = sums if chunks == 1 else empty_sums(chunks, *anchors.shape)
     _add_chunks_of_rows(
-        chunks, additions * (4 * rows.width + 32), partial, rows.values, rows.weights, labels, anchors, *moves
+        chunks, additions * (2 * rows.width + 8), partial, rows.values, rows.weights, labels, anchors, *moves
     )
     if chunks > 1:
         add_chunks(partial, sums[0])

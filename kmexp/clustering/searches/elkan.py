@@ -3,11 +3,12 @@
 import numpy as np
 from scipy.spatial.distance import cdist
 
+from kmexp.clustering.board import claim
 from kmexp.clustering.compiling import Floats, Indices, Labels, kernel
 from kmexp.clustering.distances import centre_shifts, exact_distance
 from kmexp.clustering.rows import Rows
 from kmexp.clustering.searches.base import Search
-from kmexp.clustering.threads import claim, threaded
+from kmexp.clustering.threads import threaded
 
 # The method keeps a lower bound for every row and centre. Past this many, neighbouring indices share one.
 MOST_BOUNDS = 32_000_000

@@ -2,13 +2,14 @@
 
 import numpy as np
 
+from kmexp.clustering.board import claim
 from kmexp.clustering.compiling import Floats, Indices, Labels, Reals, Singles, kernel, leaf
 from kmexp.clustering.distances import chunk_edges, read_only
 from kmexp.clustering.rows import LARGEST_VALUE, Rows
 from kmexp.clustering.searches.products import pays_to_multiply
 from kmexp.clustering.searches.ranking import SLACK, Panel, at_most, close_call, lay_out, measure_gaps, rank_rows
 from kmexp.clustering.searches.screened import narrow
-from kmexp.clustering.threads import claim, threaded
+from kmexp.clustering.threads import threaded
 
 _NO_SINGLES = read_only(np.empty((0, 0), np.float32))
 _BATCH_VALUES = 8192  # a batch in single precision stays in the first-level cache

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from kmexp.clustering import lanes
+from kmexp.clustering.board import claim
 from kmexp.clustering.compiling import Floats, Indices, Labels, Reals, Singles, Unsigned, inlined, kernel
 from kmexp.clustering.distances import centre_shifts, exact_distance
 from kmexp.clustering.lanes import SINGLES
@@ -18,7 +19,7 @@ from kmexp.clustering.searches.products import BATCH, bound_squares
 from kmexp.clustering.searches.ranking import SLACK, Panel, at_least, at_most, lay_out, rank_batch
 from kmexp.clustering.searches.screened import ROUND_DOWN, Screen, ScreenedSearch, narrow
 from kmexp.clustering.searches.singly import measure_singly
-from kmexp.clustering.threads import claim, threaded
+from kmexp.clustering.threads import threaded
 
 _TILE = 128
 _NONE = np.uint32(0xFFFFFFFF)

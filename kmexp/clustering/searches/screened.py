@@ -11,13 +11,14 @@ from typing import Any
 import numpy as np
 
 from kmexp.clustering import lanes
+from kmexp.clustering.board import claim
 from kmexp.clustering.compiling import TILE, Floats, Indices, Labels, Reals, Singles, Unsigned, kernel, leaf
 from kmexp.clustering.distances import centre_shifts, read_only
 from kmexp.clustering.rows import Rows
 from kmexp.clustering.searches.base import Search
 from kmexp.clustering.searches.products import pays_to_multiply
 from kmexp.clustering.searches.ranking import SLACK, at_most, close_call, lay_out, measure_gaps, rank_rows
-from kmexp.clustering.threads import claim, threaded
+from kmexp.clustering.threads import threaded
 
 ROUND_DOWN = np.float32(1 - 2.0**-21)
 

@@ -7,7 +7,7 @@ import numpy as np
 from kmexp.clustering.estimators import ExpKMeans
 from kmexp.clustering.rows import Rows
 from kmexp.clustering.searches.rivals import RivalSearch
-from kmexp.clustering.threads import shared_map, thread_count
+from kmexp.clustering.threads import start_helpers
 from kmexp.experiments.design.spec import Spec
 from kmexp.methods.clusterings import Clustering, Outcome, Slice
 from kmexp.methods.estimator import Request
@@ -15,7 +15,7 @@ from kmexp.methods.estimator import Request
 
 def warm_up(spec: Spec) -> None:
     rows = Rows(np.random.default_rng(0).random((2048, 3)))
-    shared_map(abs, range(thread_count()))  # starts the helper threads
+    start_helpers()
     searches = spec.parameters["search"]
     # An outside algorithm may not cope with these rows. Its first fit is timed several times instead.
     for algorithm in (one for one in spec.definitions.values() if not one.is_outside):
