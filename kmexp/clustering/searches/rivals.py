@@ -49,6 +49,8 @@ class RivalSearch(ScreenedSearch):
         padded = (k + SINGLES - 1) & -SINGLES
         lower, drift32 = np.empty((rows.count, padded), np.float32), np.full(padded, np.nan, np.float32)
         self._bounds = np.empty(rows.count), lower, np.zeros(k), drift32
+        # With so many rivals, a row is better measured against all centres at once.
+        self._many = int(k / (2.5 + 32 * SINGLES / (rows.width + 16))) + 2
         self._counts = np.full(len(self.edges) - 1, rows.count * k // (len(self.edges) - 1))
 
     def _assign(self, centres: Floats) -> None:
@@ -56,7 +58,7 @@ class RivalSearch(ScreenedSearch):
         _add_drift(*self._bounds[2:], centres if self.previous is None else self.previous, centres, screen[2])
         # About as many distances will be needed as in the last pass.
         operations = len(X) * (len(centres) + 8) + sum(counts.tolist()) * (X.shape[1] + 64) / 2
-        state = self._bounds, (self.labels, *self.moves), self.previous is None
+        state = self._bounds, (self.labels, *self.moves), 0 if self.previous is None else self._many
         _assign_rows(len(counts), operations, X, centres, screen, *state, self.edges, counts)
         self.distance_count += sum(counts.tolist())
 
@@ -76,7 +78,7 @@ def _assign_rows(
     screen: Screen,
     stored: tuple[Floats, Singles, Floats, Singles],
     changes: Changes,
-    scan_all: bool,
+    many: int,
     edges: Indices,
     counts: Indices,
 ) -> None:
@@ -87,8 +89,6 @@ def _assign_rows(
     crowded, owners, rivals = _new_work(_TILE), _new_work(_TILE), _new_work(_TILE * k)
     tops, roots = np.empty((2, _TILE + SLACK), np.uint32), np.empty((2, _TILE), np.float32)
     words = np.empty((3, _TILE * (k // 32 + 1) + 1), np.uint32)
-    # A distance by itself costs as much as this many in a scan of all centres.
-    many = int(k / (2 + 24 * SINGLES / (X.shape[1] + 16))) + 2
     chunk = claim(chunks)
     while chunk >= 0:
         at, count = np.uint64(edges[chunk]), 0
@@ -96,7 +96,7 @@ def _assign_rows(
             stop = min(start + _TILE, edges[chunk + 1])
             own = labels[start:stop]
             before = own.copy()
-            scans, due = _list_due(singles, bounds, labels, start, stop, scan_all, many, crowded.rows, owners.rows)
+            scans, due = _list_due(singles, bounds, labels, start, stop, many, crowded.rows, owners.rows)
             due = _scan(singles, panel, bounds, labels, crowded.rows, scans, tops, owners.rows, due)
             for i in range(due):
                 owners.centres[i] = labels[owners.rows[i]]
@@ -135,7 +135,6 @@ def _list_due(
     labels: Labels,
     start: int,
     stop: int,
-    scan_all: bool,
     many: int,
     crowded: Unsigned,
     others: Unsigned,
@@ -143,9 +142,9 @@ def _list_due(
     """List the rows with many rivals, and the others that have any."""
     counts, scans, due = crowded, np.uint64(0), np.uint64(0)  # each count is read before its place is taken
     for row in range(np.uint64(start), np.uint64(stop)):
-        count = many
-        if not scan_all:
-            count, reach = 0, bounds.upper[row] + bounds.drift[np.uint32(labels[row])]
+        count = 0
+        if many:
+            reach = bounds.upper[row] + bounds.drift[np.uint32(labels[row])]
             for first in range(0, len(bounds.drift32), SINGLES):
                 count += lanes.bit_count(_rivals_among(bounds, np.int64(row), first, reach))
         counts[row - np.uint64(start)] = count
