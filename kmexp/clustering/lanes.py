@@ -16,6 +16,7 @@ from numba.extending import intrinsic, models, overload, register_model
 
 _FEATURES = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
 SINGLES = 16 if "+avx512f" in _FEATURES else 8
+CAN_PERMUTE = "+avx2" in _FEATURES
 DOUBLES = 4  # on every processor, since it decides the order in which sums are rounded
 
 _INT32 = ir.IntType(32)
@@ -271,14 +272,11 @@ def look_up(_: Any, table: Any, indices: Any) -> Any:
 
 @intrinsic
 def permute(_: Any, table: Any, indices: Any) -> Any:
-    """`look_up` in a table that fits in one vector, which takes one instruction."""
+    """`look_up` in a table of singles that fits in one vector. Only where `CAN_PERMUTE` says so."""
+    name = "llvm.x86.avx512.permvar.sf.512" if SINGLES == 16 else "llvm.x86.avx2.permps"
 
     def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        vector = values[0].type(ir.Undefined)
-        for lane in map(_INT32, range(table.count)):
-            element = builder.extract_element(values[0], builder.extract_element(values[1], lane))
-            vector = builder.insert_element(vector, element, lane)
-        return vector
+        return _call(builder, name, values[0].type, *values) if CAN_PERMUTE else values[0].type(ir.Undefined)
 
     return table(table, indices), generate
 

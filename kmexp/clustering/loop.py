@@ -93,7 +93,8 @@ def _reseed_empty(rows: Rows, centres: Floats, labels: Labels) -> Floats:
     for cluster in np.flatnonzero(np.bincount(labels, minlength=len(centres)) == 0):
         row = squared.argmax()
         labels[row], centres[cluster] = cluster, rows.values[row]
-        squared[(rows.values == rows.values[row]).all(axis=1)] = -1  # its copies would give the same centre again
+        alike = np.flatnonzero(squared == squared[row])
+        squared[alike[(rows.values[alike] == rows.values[row]).all(axis=1)]] = -1  # copies would give the same centre
     return centres
 
 

@@ -131,10 +131,11 @@ def _assign_rows(
                     label = np.uint32(close_call(X, place, centres, singles, place, panel, reach))
                     expiry[row] = -1
                     scanned += 1
-                # Written in any case and kept if it is a move, since a branch would be mispredicted.
-                before = labels[row]
-                moved[at], sources[at], labels[row] = row, before, label
-                at += np.uint64((before != label) & (not is_first))
+                if is_first:
+                    labels[row] = label
+                elif labels[row] != label:
+                    moved[at], sources[at], labels[row] = row, labels[row], label
+                    at += np.uint64(1)
         move_counts[chunk], scans[chunk] = np.int64(at) - edges[chunk], scanned
         chunk = claim(chunks)
 
@@ -166,7 +167,7 @@ def _collect_due(
         if size < 64:
             for i in range(size):
                 expired |= np.uint64(expiry[start + i] <= drift[labels[start + i]]) << np.uint64(i)
-        elif len(drift) == lanes.SINGLES:
+        elif lanes.CAN_PERMUTE and len(drift) == lanes.SINGLES:
             for i in range(0, 64, lanes.SINGLES):
                 own_drift = lanes.permute(lanes.load(drift, 0), lanes.load(labels, start + i))
                 expired |= lanes.at_most(lanes.load(expiry, start + i), own_drift) << np.uint64(i)
