@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from kmexp import ExpKMeans, KMeans, RobustKMeans
 from kmexp.clustering import threads
+from kmexp.clustering.rows import Rows
 from kmexp.clustering.searches import SEARCHES, elkan
 from kmexp.clustering.searches.rivals import RivalSearch
 
@@ -125,6 +126,17 @@ def test_the_thread_count_changes_no_bit(estimator, shape, monkeypatch):
         single = estimator(9, random_state=1).fit(X)
     assert_array_equal(single.cluster_centers_, threaded.cluster_centers_)
     assert single.objective_ == threaded.objective_
+
+
+@pytest.mark.parametrize("search", [RivalSearch, *SEARCHES.values()])
+def test_bounds_stay_true_after_a_centre_has_come_from_very_far(search):
+    X = np.random.default_rng(0).normal(size=(500, 3))
+    found, centres = search(Rows(X), 9), X[:9].copy()
+    for step in range(6):
+        centres = centres + 0.1 * X[9 * step : 9 * step + 9]
+        centres[0] = 1e19 if step == 0 else X[step]
+        found.assign(centres)
+        assert_array_equal(found.labels, brute_force(X, centres).argmin(axis=1))
 
 
 @pytest.mark.parametrize("bounds_per_row", [1, 4])

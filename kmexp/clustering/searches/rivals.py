@@ -199,7 +199,8 @@ def _reach(root: Any, centre: Any, panel: Panel) -> Any:
 
 @inlined
 def _settle(bounds: Bounds, labels: Labels, row: int, label: Any, reach: float) -> None:
-    labels[row], bounds.upper[row], bounds.lower[row, label] = label, reach - bounds.drift[label], np.nan
+    drift = bounds.drift[label] * (1 - 1e-9)  # or rounding beside a huge drift would swallow the reach
+    labels[row], bounds.upper[row], bounds.lower[row, label] = label, reach - drift, np.nan
 
 
 @inlined
