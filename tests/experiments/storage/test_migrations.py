@@ -15,14 +15,14 @@ from kmexp.experiments.storage import migrations, records
 from tests.helpers import ROOT, UNREPEATABLE, contents
 
 
-def assert_same_values(new, old, ignoring=(), exact=True, without=None):
+def assert_same_values(new, old, ignoring=(), rtol=0.0, without=None):
     expected = pd.read_csv(old).drop(columns=list(ignoring), errors="ignore")
     found = pd.read_csv(new)[expected.columns]
     if without:
         found, expected = (table[table["algorithm"] != without] for table in (found, expected))
-    if not exact:  # a row's gap to the next centre is rounded otherwise, so a few more or fewer are scanned
+    if rtol and "distances" in found:  # a row's gap is rounded otherwise, so a few more or fewer are scanned
         pd.testing.assert_series_equal(found.pop("distances"), expected.pop("distances"), check_exact=False, rtol=0.01)
-    pd.testing.assert_frame_equal(found, expected, check_exact=exact, **({} if exact else {"rtol": 1e-7}))
+    pd.testing.assert_frame_equal(found, expected, check_exact=not rtol, **({"rtol": rtol} if rtol else {}))
 
 
 def stored_format(path):
@@ -35,7 +35,8 @@ def test_its_tables_export_with_the_same_values(released, kmexp, tmp_path, home)
         assert kmexp("export", name, "--out", tmp_path / "new.csv")[0] == 0
         assert_same_values(tmp_path / "new.csv", released / f"{name}.csv")
     assert kmexp("export", "finished", "--centres", 1, "--out", tmp_path / "new.csv")[0] == 0
-    assert_same_values(tmp_path / "new.csv", released / "centres.csv")
+    # Original units come through NumPy's exponential, whose last digit depends on the processor.
+    assert_same_values(tmp_path / "new.csv", released / "centres.csv", rtol=1e-14)
     assert [(one.state, one.done) for one in records.experiments()] == [("interrupted", 16), ("finished", 128)]
     assert stored_format(home / "results.duckdb") == migrations.FORMAT
     assert stored_format(home / "results.format-1.duckdb") == 1
@@ -44,13 +45,13 @@ def test_its_tables_export_with_the_same_values(released, kmexp, tmp_path, home)
 def test_its_interrupted_experiment_resumes_to_the_released_table(released, kmexp, tmp_path):
     assert kmexp("resume", "interrupted", "--out", tmp_path / "new.csv")[0] == 0
     # The search of robust has since gained steps, so its remaining fits count other iterations.
-    assert_same_values(tmp_path / "new.csv", released / "resumed.csv", UNREPEATABLE, exact=False, without="robust")
+    assert_same_values(tmp_path / "new.csv", released / "resumed.csv", UNREPEATABLE, rtol=1e-7, without="robust")
 
 
 def test_its_dataset_opens_and_its_segmentation_gives_the_same_labels(released, kmexp, tmp_path):
     assert library.open_dataset("shop").about.totals["rejected_rows"] == 1
     assert kmexp("segment", "--dataset", "shop", "--apply", "regulars", "--out", tmp_path / "new.csv")[0] == 0
-    assert_same_values(tmp_path / "new.csv", released / "segments.csv", exact=False)
+    assert_same_values(tmp_path / "new.csv", released / "segments.csv", rtol=1e-7)
 
 
 def test_a_flag_in_a_stored_note_becomes_an_option():
@@ -61,7 +62,7 @@ def test_a_flag_in_a_stored_note_becomes_an_option():
 @pytest.mark.slow
 def test_the_default_experiment_gives_the_released_table(released, kmexp, tmp_path):
     assert kmexp("run", "--order", "shuffle", "--repeats", 10, "--out", tmp_path / "new.csv")[0] == 0
-    assert_same_values(tmp_path / "new.csv", released / "default.csv", UNREPEATABLE, exact=False)
+    assert_same_values(tmp_path / "new.csv", released / "default.csv", UNREPEATABLE, rtol=1e-7)
 
 
 KILLED_MIDWAY = """
