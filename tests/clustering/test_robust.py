@@ -13,10 +13,12 @@ def recovered(cases):
     ]
 
 
+@pytest.mark.slow
 def test_recovers_generated_clusters():
     assert np.mean(recovered(generated_cases(seeds=5))) >= 0.9
 
 
+@pytest.mark.slow
 def test_recovers_each_kind_of_hard_set():
     runs = np.reshape(recovered(hard_cases(range(500, 510))), (-1, 10))
     assert runs.mean() >= 0.95

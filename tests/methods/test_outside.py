@@ -108,6 +108,7 @@ def test_it_gets_the_shared_start_and_its_parameters_are_swept(kmexp, mine):
     assert inertia["KMeans"] == pytest.approx(inertia["standard"], rel=1e-2)
 
 
+@pytest.mark.slow
 def test_one_command_ranks_a_users_class_and_it_all_outlives_the_file(kmexp, mine, tmp_path):
     everyone = ["--algorithms", f"standard,improved,trimmed,kmedians,{mine}:Nearest"]
     labelled = ["--dataset", "iris,wine,breast-cancer,digits", *IRIS[2:]]
@@ -171,6 +172,7 @@ def test_each_mistake_gets_one_message_before_any_work(kmexp, mine, shop, argume
     assert records.experiments() == []
 
 
+@pytest.mark.slow
 def test_nothing_from_a_browser_or_a_stored_result_imports_code(kmexp, mine, monkeypatch, tmp_path):
     monkeypatch.syspath_prepend(tmp_path)
     shutil.copy(mine, tmp_path / "planted.py")

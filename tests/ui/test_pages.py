@@ -45,6 +45,7 @@ def test_presets_fill_the_form_and_count_their_fits():
         ["--tol", "0,0.1", "--max-iter", "1,50", "--search", "kdtree,auto"],
     ],
 )
+@pytest.mark.slow
 def test_every_view_of_a_sweep_opens(shop, kmexp, arguments):
     assert kmexp("run", "--dataset", "shop", "--sizes", "60,all", "--repeats", 2, *arguments)[0] == 0
     for view in ("Overview", "Explore", "Heat map", "One fit", "Table", "Spec"):
@@ -98,6 +99,7 @@ def test_small_and_sparse_datasets_show_on_every_page(content):
 @pytest.mark.parametrize(
     "form", [{"features": "rfm"}, {"features": "pool", "k": 3, "months": 6}, {"features": "basket-mix", "k": 1}]
 )
+@pytest.mark.slow
 def test_every_view_of_segments_opens(shop, form):
     made = urlencode({"dataset": shop.id} | form)
     for view in ("Profiles", "Movement", "Map", "Choosing k", "Outliers", "Overlap", "Recommendations"):
@@ -106,6 +108,7 @@ def test_every_view_of_segments_opens(shop, form):
 
 
 @pytest.mark.parametrize("made", ["dataset=supermarket", "dataset=supermarket&features=rfm&k=x", "dataset=x"])
+@pytest.mark.slow
 def test_a_damaged_link_gets_a_message(made):
     assert len(opened("Segments", made=made).error) == 1
 

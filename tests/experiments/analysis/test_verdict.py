@@ -60,6 +60,7 @@ def test_known_effects_are_found_with_their_direction():
 @pytest.mark.parametrize(
     "design", [{}, {"ks": (4, 8, 16), "repeats": 10, "sizes": SIZES[:3]}, {"sizes": [1000], "repeats": 3}]
 )
+@pytest.mark.slow
 def test_with_no_effect_about_one_experiment_in_twenty_claims_anything(design):
     shape, rng, claims = Cells.of(paired(made_up(**design), PAIR, "runtime_s")), np.random.default_rng(0), 0
     for _ in range(1000):
