@@ -69,6 +69,9 @@ def page(title: str, lead: str) -> Iterator[None]:
     with suppress(InputError):
         if not any(one.is_active for one in records.experiments()):  # it would take time from their fits
             worker.keep_one_spare()
+    # Reading the state stops a run that a newer one has replaced. If it ended by itself, Streamlit would drop the newer
+    # one's fragments, and a progress bar would stand still. So nothing that can wait may come after this.
+    state.names()
 
 
 @contextmanager
