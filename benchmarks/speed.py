@@ -6,6 +6,7 @@ import time
 import warnings
 from collections.abc import Callable
 from importlib.util import find_spec
+from typing import Any
 
 import numpy as np
 import sklearn.cluster
@@ -45,7 +46,7 @@ def _scipy(rows: Floats, start: Floats, iterations: int) -> tuple[Floats, int]:
 def _faiss(rows: Floats, start: Floats, iterations: int) -> tuple[Floats, int]:
     import faiss
 
-    model = faiss.Kmeans(rows.shape[1], len(start), niter=iterations, max_points_per_centroid=len(rows))
+    model: Any = faiss.Kmeans(rows.shape[1], len(start), niter=iterations, max_points_per_centroid=len(rows))
     model.train(rows.astype(np.float32), init_centroids=start.astype(np.float32))
     return model.centroids.astype(float), len(model.iteration_stats)
 

@@ -13,11 +13,14 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from kmexp.clustering.compiling import Indices, inlined, kernel
+from kmexp.clustering.compiling import Indices, inlined, kernel, leaf
 
-# The first five are the chunks' counter. Each group has a cache line to itself.
-_SEATS, _JOB = 12, 13
+_SEATS, _POSTED = 12, 13  # each pair has a cache line to itself
 _FINISHED, _FAILED = 24, 25
+
+# A job begins with five counters for its chunks. Then come two records of the call, for either end to start from.
+_RECORD_WORDS = 192
+_FRONT, _BACK = 16, 16 + _RECORD_WORDS
 
 _WATCHES = 500_000  # looks at the board before a thread goes to sleep, each about one clock cycle
 _NAP_MICROSECONDS = 50
@@ -44,14 +47,35 @@ def claim(chunks: Indices) -> int:
     return int(_add_to(chunks, 0, chunks[1])) if _add_to(chunks, len(chunks) - 1, -1) > 0 else -1
 
 
-def post_and_work(board: Indices, helpers: int, chunks: int, address: int, arguments: Any) -> bool:
-    """Call the kernel at `address` here and on up to so many helpers. Returns whether every call succeeded."""
-    board[0], board[1], board[2], board[3], board[4] = 0, 1, chunks - 1, -1, chunks
-    board[_JOB], board[_FINISHED], board[_FAILED] = _job(address, board[2:5], arguments), 0, 0
+def new_job(address: int, arguments: Any) -> Indices:
+    """A call of the kernel at `address`, which can be made again and again for as long as its arguments live."""
+    job = np.empty(_BACK + _RECORD_WORDS, np.int64)
+    _record(job[_FRONT:], address, job[:5], arguments)
+    _record(job[_BACK:], address, job[2:5], arguments)
+    return job
+
+
+@leaf
+def work_alone(job: Indices, chunks: int) -> bool:
+    """Returns whether the call succeeded."""
+    _deal(job, chunks)
+    return bool(_run(job[_FRONT:].ctypes.data))
+
+
+@leaf
+def post_and_work(board: Indices, helpers: int, job: Indices, chunks: int) -> bool:
+    """The same with up to so many helpers."""
+    _deal(job, chunks)
+    board[_POSTED], board[_FINISHED], board[_FAILED] = job[_BACK:].ctypes.data, 0, 0
     _exchange(board, _SEATS, helpers)
-    succeeded = _run(_job(address, board[:5], arguments))
+    succeeded = _run(job[_FRONT:].ctypes.data)
     _wait_for(board, helpers - max(_exchange(board, _SEATS, 0), 0))
     return bool(succeeded and not board[_FAILED])
+
+
+@inlined
+def _deal(job: Indices, chunks: int) -> None:
+    job[0], job[1], job[2], job[3], job[4] = 0, 1, chunks - 1, -1, chunks
 
 
 @inlined
@@ -72,7 +96,7 @@ def help_while_needed(board: Indices) -> None:
     while watches < _WATCHES:
         watches += 1
         if _look_at(board, _SEATS) > 0 and _add_to(board, _SEATS, -1) > 0:
-            if not _run(board[_JOB]):
+            if not _run(board[_POSTED]):
                 board[_FAILED] = 1
             _add_to(board, _FINISHED, 1)
             watches = 0
@@ -107,7 +131,7 @@ def _look_at(_: Any, array: Any, index: Any) -> Any:
 
 
 @intrinsic
-def _run(_: Any, job: Any) -> Any:
+def _run(_: Any, record: Any) -> Any:
     def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
         function = builder.load(builder.inttoptr(values[0], _WORD.as_pointer()))
         return builder.call(builder.inttoptr(function, _JOB_FUNCTION.as_pointer()), values)
@@ -116,18 +140,19 @@ def _run(_: Any, job: Any) -> Any:
 
 
 @intrinsic
-def _job(_: Any, address: Any, counter: Any, arguments: Any) -> Any:
-    """The address of a record on the caller's stack: a function that makes the call, the kernel, and its arguments."""
+def _record(_: Any, room: Any, address: Any, counter: Any, arguments: Any) -> Any:
+    """Write down a function that makes the call, the kernel, and its arguments."""
 
-    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        kinds, given = (counter, *arguments), (values[1], *cgutils.unpack_tuple(builder, values[2]))
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> None:
+        kinds, given = (counter, *arguments), (values[2], *cgutils.unpack_tuple(builder, values[3]))
         borrowed = [_borrowed(context, builder, kind, value) for kind, value in zip(kinds, given, strict=True)]
         record = ir.LiteralStructType([_WORD, _WORD, *(value.type for value in borrowed)])
+        assert context.get_abi_sizeof(record) <= 8 * _RECORD_WORDS
         function = builder.ptrtoint(_job_function(context, builder.module, record, kinds), _WORD)
-        packed = cgutils.make_anonymous_struct(builder, [function, values[0], *borrowed], record)
-        return builder.ptrtoint(cgutils.alloca_once_value(builder, packed), _WORD)
+        place = builder.bitcast(context.make_array(room)(context, builder, values[0]).data, record.as_pointer())
+        builder.store(cgutils.make_anonymous_struct(builder, [function, values[1], *borrowed], record), place)
 
-    return types.int64(types.int64, counter, arguments), generate
+    return types.void(room, types.int64, counter, arguments), generate
 
 
 def _job_function(context: Any, module: Any, record: Any, kinds: Any) -> Any:

@@ -19,9 +19,12 @@ Reals = NDArray[np.floating[Any]]  # either
 Labels = NDArray[np.int32]
 Indices = NDArray[np.int64]
 Unsigned = NDArray[np.uint32]
+Words = NDArray[np.int32]
+Flags = NDArray[np.bool_]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 COMPILING = "Compiling the kernels. This happens once, and takes about half a minute."
+INLINED = {"forceinline": True, "_nrt": False}
 TILE = 256  # rows handled at a time, so that their scratch values stay in the first-level cache
 
 
@@ -56,7 +59,7 @@ def leaf(function: Function) -> Function:
 
 def inlined(function: Function) -> Function:
     """Compile into the caller's loop, without the reference counting that would cost more than the arithmetic."""
-    return cast(Function, _compile(function, forceinline=True, _nrt=False))
+    return cast(Function, _compile(function, **INLINED))
 
 
 def fused(function: Function) -> Function:

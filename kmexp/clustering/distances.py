@@ -7,7 +7,18 @@ import numpy as np
 
 from kmexp.clustering import lanes
 from kmexp.clustering.board import claim
-from kmexp.clustering.compiling import Floats, Indices, Labels, Reals, Singles, inlined, kernel, reordered
+from kmexp.clustering.compiling import (
+    Floats,
+    Indices,
+    Labels,
+    Reals,
+    Singles,
+    Unsigned,
+    inlined,
+    kernel,
+    leaf,
+    reordered,
+)
 from kmexp.clustering.threads import threaded
 
 
@@ -51,43 +62,68 @@ def exact_nearest(X: Floats, row: int, centres: Floats) -> int:
 
 
 @inlined
-def leading_columns(X: Floats) -> int:
+def leading_columns(X: Reals) -> int:
     """The columns before a row's last vector, which holds from one to four."""
     return (X.shape[1] - 1) & -4
 
 
 @inlined
-def four_differences(X: Floats, row: int, centres: Floats, centre: int, column: int, count: int) -> Any:
+def four_differences(X: Reals, row: int, centres: Floats, centre: int, column: int, count: int) -> Any:
     width = X.shape[1]
     ours = lanes.load_doubles(X, row * width + column, count)
     return ours - lanes.load_doubles(centres, centre * width + column, count)
 
 
 @inlined
-def _eight_squares(X: Floats, row: int, centres: Floats, centre: int, column: int) -> Any:
-    low, high = (
-        four_differences(X, row, centres, centre, column, 4),
-        four_differences(X, row, centres, centre, column + 4, 4),
-    )
+def _keep(differences: Any, kept: Floats | None, at: int) -> Any:
+    if kept is not None:
+        lanes.store(kept, at, differences)
+    return differences
+
+
+@inlined
+def _eight_squares(X: Reals, row: int, centres: Floats, centre: int, column: int, kept: Floats | None, at: int) -> Any:
+    low = _keep(four_differences(X, row, centres, centre, column, 4), kept, at + column)
+    high = _keep(four_differences(X, row, centres, centre, column + 4, 4), kept, at + column + 4)
     return lanes.multiply_add(low, low, high * high)
 
 
 @inlined
-def quick_distance(X: Floats, row: int, centres: Floats, centre: int, leading: int) -> float:
-    """‖x − c‖², four columns at a time. Where `leading` is a constant, the loop is unrolled."""
+def quick_distance(
+    X: Reals, row: int, centres: Floats, centre: int, leading: int, kept: Floats | None = None, at: int = 0
+) -> float:
+    """‖x − c‖², four columns at a time. Where `leading` is a constant, the loop is unrolled. x − c can be `kept`."""
     squares = lanes.repeat(0.0)
     column = 0
     while column + 16 <= leading:  # summed among themselves first, since each addition waits for the one before
-        squares = squares + (
-            _eight_squares(X, row, centres, centre, column) + _eight_squares(X, row, centres, centre, column + 8)
-        )
+        low = _eight_squares(X, row, centres, centre, column, kept, at)
+        squares += low + _eight_squares(X, row, centres, centre, column + 8, kept, at)
         column += 16
     while column < leading:
-        difference = four_differences(X, row, centres, centre, column, 4)
+        difference = _keep(four_differences(X, row, centres, centre, column, 4), kept, at + column)
         squares = lanes.multiply_add(difference, difference, squares)
         column += 4
-    difference = four_differences(X, row, centres, centre, leading, X.shape[1] - leading)
+    difference = _keep(four_differences(X, row, centres, centre, leading, X.shape[1] - leading), kept, at + leading)
     return lanes.total(lanes.multiply_add(difference, difference, squares))
+
+
+@leaf
+def nearest_listed(X: Reals, row: Any, centres: Floats, listed: Unsigned) -> int:
+    """As `exact_nearest`, among centres listed in rising order. The quick sums decide, unless they nearly tie."""
+    best, second, nearest = np.inf, np.inf, 0
+    for centre in listed:
+        squared = quick_distance(X, row, centres, centre, leading_columns(X))
+        second = min(second, max(best, squared))
+        if squared < best:
+            best, nearest = squared, centre
+    if second > best * (1 + (X.shape[1] + 4) * 2.0**-51) + 1e-300:
+        return nearest
+    best = np.inf
+    for centre in listed:
+        squared = exact_distance(X, row, centres, centre)
+        if squared < best:
+            best, nearest = squared, centre
+    return nearest
 
 
 def distances_to_own_centre(X: Floats, centres: Floats, labels: Labels) -> Floats:
@@ -161,4 +197,14 @@ def centre_shifts(old: Floats, new: Floats) -> Floats:
     shifts = np.empty(len(old))
     for centre in range(len(old)):
         shifts[centre] = np.sqrt(quick_distance(old, centre, new, centre, leading_columns(old)))
+    return shifts
+
+
+@kernel
+def follow(centres: Floats, new: Floats, afresh: bool) -> Floats:
+    """Move `centres` to `new`. Returns how far each went, which is nowhere for a fresh start."""
+    shifts = centre_shifts(new if afresh else centres, new)
+    for centre in range(len(new)):
+        for column in range(new.shape[1]):
+            centres[centre, column] = new[centre, column]
     return shifts

@@ -9,7 +9,7 @@ from kmexp.clustering.compiling import Floats, fused, reordered
 _ROUNDER = 1.5 * 2.0**52  # adding it leaves the nearest integer in the low bits
 _LN2_HIGH, _LN2_LOW = 6.93147180369123816490e-01, 1.90821492927058770002e-10
 _LOG2_E = 1 / math.log(2)
-_TAYLOR = tuple(1 / math.factorial(n) for n in range(12, 0, -1))
+_TAYLOR = tuple(1 / math.factorial(n) for n in range(1, 13))
 _NEGLIGIBLE = 600.0  # weights past this are 0, which keeps slow subnormal numbers out of the sums
 
 
@@ -19,18 +19,21 @@ def decay(exponents: Floats, count: int, weights: Floats, losses: Floats) -> Non
 
     With −t = n·ln 2 + r, exp(−t) = 2ⁿ(1 + p), where p = eʳ − 1 comes from its Taylor series on |r| ≤ ln(2)/2.
     """
-    for i in range(count):
+    for i in range(count):  # in two loops, since one long chain of results would leave the processor waiting
         t = min(exponents[i], _NEGLIGIBLE)
         shifted = _ROUNDER - t * _LOG2_E
         n = shifted - _ROUNDER
-        r = -t - n * _LN2_HIGH - n * _LN2_LOW
-        p = 0.0
-        for coefficient in _TAYLOR:
-            p = p * r + coefficient
+        losses[i] = -t - n * _LN2_HIGH - n * _LN2_LOW
         power = np.int64((np.float64(shifted).view(np.int64) + 1023) << 52).view(np.float64)
-        scaled = power * p * r
-        weights[i] = power + scaled if t < _NEGLIGIBLE else 0.0
-        losses[i] = (1 - power) - scaled
+        weights[i] = power if t < _NEGLIGIBLE else 0.0
+    for i in range(count):
+        power, r, c = weights[i], losses[i], _TAYLOR
+        square = r * r
+        low = c[0] + c[1] * r + (c[2] + c[3] * r) * square
+        middle = c[4] + c[5] * r + (c[6] + c[7] * r) * square
+        high = c[8] + c[9] * r + (c[10] + c[11] * r) * square
+        scaled = power * r * (low + (middle + high * (square * square)) * (square * square))
+        weights[i], losses[i] = power + scaled, (1 - power) - scaled
 
 
 @reordered

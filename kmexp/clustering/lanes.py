@@ -1,4 +1,4 @@
-"""Vectors for Numba kernels: four doubles, or as many singles or unsigned integers as the processor takes at once.
+"""Vectors for Numba kernels: four doubles, or as many singles or integers as the processor takes at once.
 
 The compiler cannot vectorise a loop over a handful of columns whose number it does not know, so the hot loops
 spell their vectors out. LLVM lowers these to whatever the processor has. Indices count elements from the start of a
@@ -9,17 +9,20 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import config, types
 from numba.core import cgutils, codegen
 from numba.extending import intrinsic, models, overload, register_model
+
+from kmexp.clustering.compiling import inlined
 
 _FEATURES = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
 SINGLES = 16 if "+avx512f" in _FEATURES else 8
 CAN_PERMUTE = "+avx2" in _FEATURES
 DOUBLES = 4  # on every processor, since it decides the order in which sums are rounded
 
-_INT32 = ir.IntType(32)
+_INT16, _INT32 = ir.IntType(16), ir.IntType(32)
 
 
 class Lanes(types.Type):
@@ -40,8 +43,8 @@ def _call(builder: Any, name: str, returns: Any, *arguments: Any) -> Any:
     return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), arguments)
 
 
-def _suffix(lanes: Lanes) -> str:
-    return f"v{lanes.count}{'f' if isinstance(lanes.dtype, types.Float) else 'i'}{lanes.dtype.bitwidth}"
+def _suffix(lanes: Lanes, count: int = 0) -> str:
+    return f"v{count or lanes.count}{'f' if isinstance(lanes.dtype, types.Float) else 'i'}{lanes.dtype.bitwidth}"
 
 
 def _address(context: Any, builder: Any, array_type: Any, array: Any, index: Any) -> Any:
@@ -82,7 +85,7 @@ def load(_: Any, array: Any, index: Any) -> Any:
 def _load_first(context: Any, builder: Any, array: Any, values: Any, size: int) -> Any:
     vector, mask = ir.VectorType(context.get_value_type(array.dtype), size), _first(builder, values[2], size)
     address = builder.bitcast(_address(context, builder, array, *values[:2]), vector.as_pointer())
-    name = f"llvm.masked.load.v{size}f{array.dtype.bitwidth}.p0"
+    name = f"llvm.masked.load.{_suffix(Lanes(array.dtype), size)}.p0"
     return _call(builder, name, vector, address, _INT32(1), mask, vector(None))
 
 
@@ -138,22 +141,49 @@ def load_repeated(_: Any, array: Any, index: Any) -> Any:
 
 
 @intrinsic
-def load_pair_repeated(_: Any, singles: Any, index: Any) -> Any:
-    """Two elements in a row, in every two lanes."""
-    lanes = Lanes(singles.dtype)
+def load_fours(_: Any, matrix: Any, rows: Any, first: Any, column: Any, count: Any) -> Any:
+    """From every fourth of the listed rows, `count` words and then zeros to make four. Integers keep their bits."""
+    singles = Lanes(types.float32)
 
     def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        address = builder.bitcast(_address(context, builder, singles, *values), ir.DoubleType().as_pointer())
-        pairs = _repeat(builder, builder.load(address, align=4), lanes.count // 2)
-        return builder.bitcast(pairs, context.get_value_type(lanes))
+        width = builder.extract_value(context.make_array(matrix)(context, builder, values[0]).shape, 1)
+        listed, parts = builder.gep(context.make_array(rows)(context, builder, values[1]).data, [values[2]]), []
+        for i in range(0, SINGLES, 4):
+            row = builder.zext(builder.load(builder.gep(listed, [_INT32(i)])), width.type)
+            index = builder.add(builder.mul(row, width), values[3])
+            parts.append(_load_first(context, builder, matrix, (values[0], index, values[4]), 4))
+        while len(parts) > 1:
+            size = 2 * parts[0].type.count
+            both = ir.VectorType(_INT32, size)(list(range(size)))
+            parts = [builder.shuffle_vector(*parts[i : i + 2], both) for i in range(0, len(parts), 2)]
+        return builder.bitcast(parts[0], context.get_value_type(singles))
 
-    return lanes(singles, types.intp), generate
+    return singles(matrix, rows, types.intp, types.intp, types.intp), generate
+
+
+@intrinsic
+def load_relative(_: Any, array: Any, index: Any, count: Any, origin: Any, column: Any, scale: Any) -> Any:
+    """(array − origin) × scale for `count` elements and then zeros, in the array's precision and rounded to singles."""
+    singles = Lanes(types.float32)
+
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        ours = _load_first(context, builder, array, values[:3], SINGLES)
+        theirs = _load_first(context, builder, origin, (*values[3:5], values[2]), SINGLES)
+        scaled = builder.fmul(builder.fsub(ours, theirs), _repeat(builder, values[5], SINGLES))
+        return builder.fptrunc(scaled, context.get_value_type(singles))
+
+    return singles(array, types.intp, types.intp, origin, types.intp, array.dtype), generate
 
 
 @intrinsic
 def repeat(_: Any, value: Any) -> Any:
     lanes = Lanes(value)
     return lanes(value), lambda context, builder, _, values: _repeat(builder, values[0], lanes.count)
+
+
+@inlined
+def single(value: Any) -> Any:
+    return repeat(np.float32(value))
 
 
 @intrinsic
@@ -166,21 +196,79 @@ def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
     return a(a, a, a), generate
 
 
+def _multiply_pairs(builder: Any, *values: Any) -> Any:
+    shorts = (builder.bitcast(pairs, ir.VectorType(_INT16, 2 * SINGLES)) for pairs in values)
+    products = builder.mul(*(builder.sext(one, ir.VectorType(_INT32, 2 * SINGLES)) for one in shorts))
+    halves = (ir.VectorType(_INT32, SINGLES)(list(range(odd, 2 * SINGLES, 2))) for odd in (0, 1))
+    return builder.add(*(builder.shuffle_vector(products, products, half) for half in halves))
+
+
+@intrinsic
+def add_term(_: Any, totals: Any, ours: Any, theirs: Any) -> Any:
+    """totals + (ours − theirs)², if theirs are singles.
+
+    Otherwise, each lane of ours and theirs is two integers of 16 bits, whose products are added to an integer total.
+    Most processors do that at once.
+    """
+
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        if theirs.dtype == types.float32:
+            difference = builder.fsub(*values[1:])
+            return _call(builder, f"llvm.fmuladd.{_suffix(theirs)}", difference.type, difference, difference, values[0])
+        products = _multiply_pairs(builder, *values[1:])
+        return builder.bitcast(builder.add(builder.bitcast(values[0], products.type), products), values[0].type)
+
+    return totals(totals, ours, theirs), generate
+
+
+@intrinsic
+def as_singles(_: Any, integers: Any) -> Any:
+    """Converts the bits of each lane, which are taken for an integer."""
+    singles = Lanes(types.float32)
+
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        return builder.sitofp(builder.bitcast(*values, ir.VectorType(_INT32, SINGLES)), context.get_value_type(singles))
+
+    return singles(integers), generate
+
+
+@intrinsic
+def store_rounded(_: Any, pairs: Any, index: Any, singles: Any) -> Any:
+    """Store the nearest whole numbers in 16 bits, two to a word, and return them as singles."""
+
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        whole = _call(builder, f"llvm.rint.{_suffix(singles)}", values[2].type, values[2])
+        narrow = builder.fptosi(whole, ir.VectorType(_INT16, SINGLES))
+        address = builder.bitcast(_address(context, builder, pairs, *values[:2]), narrow.type.as_pointer())
+        builder.store(narrow, address, align=1)
+        return whole
+
+    return singles(pairs, types.intp, singles), generate
+
+
 @intrinsic
 def root(_: Any, a: Any) -> Any:
     return a(a), lambda context, builder, _, values: _call(builder, f"llvm.sqrt.{_suffix(a)}", values[0].type, *values)
 
 
 @intrinsic
-def smaller(_: Any, a: Any, b: Any) -> Any:
-    """b where either is NaN."""
-    return a(a, a), lambda context, builder, _, values: builder.select(builder.fcmp_ordered("<", *values), *values)
+def where_below(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        return builder.select(builder.fcmp_ordered("<", *values[:2]), *values[2:])
+
+    return then(a, a, then, then), generate
 
 
-@intrinsic
-def larger(_: Any, a: Any, b: Any) -> Any:
+@inlined
+def smaller(a: Any, b: Any) -> Any:
     """b where either is NaN."""
-    return a(a, a), lambda context, builder, _, values: builder.select(builder.fcmp_ordered(">", *values), *values)
+    return where_below(a, b, a, b)
+
+
+@inlined
+def larger(a: Any, b: Any) -> Any:
+    """b where either is NaN."""
+    return where_below(b, a, a, b)
 
 
 @intrinsic
@@ -206,6 +294,19 @@ def tagged(_: Any, singles: Any, keep: Any, tags: Any) -> Any:
         return builder.or_(builder.and_(builder.bitcast(values[0], values[1].type), values[1]), values[2])
 
     return tags(singles, keep, tags), generate
+
+
+@intrinsic
+def untagged(_: Any, tagged: Any, tag_mask: Any) -> Any:
+    """The singles, with the tags still in their last digits, and the tags alone."""
+    singles = Lanes(types.float32)
+    pair = types.Tuple([singles, tagged])
+
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        tags = builder.and_(values[0], _repeat(builder, values[1], SINGLES))
+        return context.make_tuple(builder, pair, [builder.bitcast(values[0], context.get_value_type(singles)), tags])
+
+    return pair(tagged, types.uint32), generate
 
 
 @intrinsic
@@ -292,29 +393,33 @@ def bit_count(_: Any, bits: Any) -> Any:
 
 
 @intrinsic
-def prefetch_row(_: Any, matrix: Any, row: Any) -> Any:
-    """Ask for both ends of a row. The processor follows on by itself through a longer one."""
-
+def prefetch(_: Any, array: Any, index: Any) -> Any:
     def generate(context: Any, builder: Any, _: Any, values: Any) -> None:
-        width = builder.extract_value(context.make_array(matrix)(context, builder, values[0]).shape, 1)
-        first = builder.mul(values[1], width)
-        for index in (first, builder.add(first, builder.sub(width, width.type(1)))):
-            address = builder.bitcast(_address(context, builder, matrix, values[0], index), cgutils.voidptr_t)
-            _call(builder, "llvm.prefetch.p0", ir.VoidType(), address, _INT32(0), _INT32(3), _INT32(1))
+        address = builder.bitcast(_address(context, builder, array, *values), cgutils.voidptr_t)
+        _call(builder, "llvm.prefetch.p0", ir.VoidType(), address, _INT32(0), _INT32(3), _INT32(1))
 
-    return types.void(matrix, types.intp), generate
+    return types.void(array, types.intp), generate
+
+
+@inlined
+def prefetch_row(matrix: Any, row: int) -> None:
+    """Ask for both ends of a row. The processor follows on by itself through a longer one."""
+    prefetch(matrix, row * matrix.shape[1])
+    prefetch(matrix, (row + 1) * matrix.shape[1] - 1)
 
 
 def _define_operator(symbol: Callable[..., Any], instruction: str) -> None:
     @intrinsic
     def apply(_: Any, a: Any, b: Any) -> Any:
-        return a(a, a), lambda context, builder, _, values: getattr(builder, instruction)(*values)
+        name = f"f{instruction}" if isinstance(a.dtype, types.Float) else instruction
+        return a(a, a), lambda context, builder, _, values: getattr(builder, name)(*values)
 
     @overload(symbol)
     def for_lanes(a, b):  # type: ignore[no-untyped-def]  # Numba wants the same signature as the lambda's
         return (lambda a, b: apply(a, b)) if isinstance(a, Lanes) else None
 
 
-_define_operator(operator.add, "fadd")
-_define_operator(operator.sub, "fsub")
-_define_operator(operator.mul, "fmul")
+_define_operator(operator.add, "add")
+_define_operator(operator.iadd, "add")
+_define_operator(operator.sub, "sub")
+_define_operator(operator.mul, "mul")

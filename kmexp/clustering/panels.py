@@ -10,9 +10,11 @@ import numpy as np
 
 from kmexp.clustering import lanes
 from kmexp.clustering.board import claim
-from kmexp.clustering.compiling import Floats, Indices, Reals, Singles, inlined, kernel
+from kmexp.clustering.compiling import Floats, Indices, Reals, inlined, kernel
 from kmexp.clustering.distances import chunk_edges, read_only
 from kmexp.clustering.threads import threaded
+
+Frame = tuple[Reals, Any]  # an origin and a scale, in the precision of the rows
 
 
 def panel_of(points: Reals, origin: Floats, scale: float, precision: Any) -> Reals:
@@ -26,10 +28,10 @@ def panel_of(points: Reals, origin: Floats, scale: float, precision: Any) -> Rea
 
 
 @kernel
-def aligned_zeros(size: int) -> Singles:
+def aligned_empty(size: int, precision: Any) -> Any:
     """So that no vector straddles two cache lines."""
-    room = np.zeros(size + 16, np.float32)
-    skipped = -(np.int64(room.ctypes.data) // 4) % 16
+    room = np.empty(size + 16, precision)
+    skipped = -np.int64(room.ctypes.data) % 64 // room.itemsize
     return room[skipped : skipped + size]
 
 

@@ -14,7 +14,8 @@ from kmexp.clustering.compiling import Floats, Labels
 from kmexp.clustering.distances import distances_to_own_centre
 from kmexp.clustering.loop import Iteration, Run, Settings, run_loop
 from kmexp.clustering.losses import BoundedLoss
-from kmexp.clustering.rows import Rows, median
+from kmexp.clustering.medians import median
+from kmexp.clustering.rows import Rows
 from kmexp.clustering.searches.nearest import nearest_centres
 from kmexp.clustering.seeding import new_centres
 from kmexp.clustering.splitting import members_of, principal_splits, two_humps
@@ -78,7 +79,7 @@ class _SwapSearch:
     def _in_dense_rows(self, first: _State) -> _State | None:
         """A second search, from a fine scale upwards, if it does better. Much noise sets the scale of the first."""
         rows, second = self.rows, _SwapSearch(self.rows, self.k, self.rng, in_noise=True)
-        probes = rows.points(self.rng.choice(rows.count, min(4 * self.k + 16, rows.count // 4 + 1)))
+        probes = rows.points(self.rng.choice(rows.count, min(probe_count(self.k), rows.count // 4 + 1)))
         loss = second._loss_for(distances_to_own_centre(rows.values, probes, nearest_centres(rows, probes)))
         self.distance_count += rows.count * len(probes)
         if loss.beta < FINER * first.loss.beta:
@@ -208,6 +209,11 @@ class _SwapSearch:
         without = distances_to_own_centre(self.rows.values, centres, runners_up)
         rise = state.loss.of(without) - state.loss.of(state.squared)
         return int(np.lexsort((np.bincount(state.run.labels, self.rows.weigh(rise), len(centres)), ~state.weak))[0])
+
+
+def probe_count(k: int) -> int:
+    """How many random rows are taken to find the scale of the dense ones."""
+    return 4 * k + 16
 
 
 def fit_robust(rows: Rows, k: int, rng: np.random.Generator) -> tuple[Run, BoundedLoss]:

@@ -1,13 +1,15 @@
 """The rows of a fit: their values, weights, location and spread."""
 
+import math
 from functools import cached_property
 
 import numpy as np
 
 from kmexp.clustering.board import claim
-from kmexp.clustering.compiling import Floats, Indices, Reals, kernel
+from kmexp.clustering.compiling import Flags, Floats, Indices, Reals, inlined, kernel
 from kmexp.clustering.distances import chunk_edges, distances_to_own_centre, read_only
-from kmexp.clustering.threads import shared_map, threaded
+from kmexp.clustering.medians import column_medians, median
+from kmexp.clustering.threads import threaded
 
 LARGEST_VALUE = 1e140  # sums of squares of anything larger may overflow
 _UNWEIGHTED = read_only(np.empty(0))
@@ -24,7 +26,7 @@ class Rows:
         self.count, self.width = self.values.shape
 
     def take(self, indices: Indices) -> "Rows":
-        return Rows(self.values[indices], self.weights[indices] if self.weights.size else None)
+        return Rows(self.values.take(indices, axis=0), self.weights[indices] if self.weights.size else None)
 
     def points(self, indices: Indices) -> Floats:
         """Rows as centres, which are always doubles."""
@@ -37,10 +39,9 @@ class Rows:
         return per_row * self.weights if self.weights.size else per_row
 
     def check_finite(self) -> None:
-        edges = chunk_edges(self.values.size, 16384)
-        counts = np.zeros(len(edges) - 1, np.int64)
-        _count_unusable(len(counts), self.values.size, self.values.reshape(-1), edges, counts)
-        if counts.any():
+        edges, found = chunk_edges(self.values.size, 16384), np.zeros(1, bool)
+        _find_unusable(len(edges) - 1, self.values.size, self.values.reshape(-1), edges, found)
+        if found[0]:
             if np.isnan(self.values).any():
                 raise ValueError("Input X contains NaN. Fill in or drop the missing values.")
             raise ValueError(f"Input X contains infinity or a value above {LARGEST_VALUE:.0e}. Drop or rescale it.")
@@ -54,53 +55,45 @@ class Rows:
         """The coordinate-wise median."""
         if self.weights.size:
             return np.array([median(column, self.weights) for column in self.values.T])
-        step = max(1, 65536 // self.count)  # as many columns at a time as stay in the cache
-        parts = [self.values.T[start : start + step] for start in range(0, self.width, step)]
-        return np.concatenate(shared_map(_middle, parts))
+        return column_medians(self.values)
 
     @cached_property
     def median_squared_radius(self) -> float:
         """median‖x − m‖², over the rows that are not at the median m. 0 when there are none."""
         squared = distances_to_own_centre(self.values, self.median[None], np.zeros(self.count, np.int32))
         away = squared > 0
-        return median(squared[away], self.weights[away] if self.weights.size else self.weights) if away.any() else 0.0
+        squared, weights = squared[away], self.weights[away] if self.weights.size else self.weights
+        return median(squared, weights) if len(squared) else 0.0
+
+    @cached_property
+    def sketch(self) -> "Rows":
+        """A small fixed sample."""
+        size = max(64, min(len(_EVEN_PLACES), 8192 // self.width))
+        return self.take(
+            np.arange(self.count) if self.count <= size else (_EVEN_PLACES[:size] * self.count).astype(int)
+        )
 
     @cached_property
     def spread(self) -> float:
-        """The median distance from the median, on a small fixed sample. Outliers do not inflate it."""
-        size = max(64, min(len(_EVEN_PLACES), 8192 // self.width))
-        sample = self if self.count <= size else self.take((_EVEN_PLACES[:size] * self.count).astype(int))
-        return float(np.sqrt(sample.median_squared_radius or self.median_squared_radius)) or 1.0
-
-
-def median(values: Floats, weights: Floats) -> float:
-    """The median, as if each value were repeated `weights` times."""
-    if weights.size:
-        order = np.argsort(values)
-        cumulative = np.cumsum(weights[order])
-        half = cumulative[-1] / 2
-        low, high = np.searchsorted(cumulative, half, "left"), np.searchsorted(cumulative, half, "right")
-        return (float(values[order[low]]) + float(values[order[high]])) / 2
-    return float(_middle(values))
-
-
-def _middle(values: Floats) -> Floats:
-    """Medians along the last axis. NumPy's vectorised sort beats its selection, which crawls on repeated values."""
-    ordered, count = values.copy(), values.shape[-1]
-    ordered.sort()
-    middle: Floats = np.add(ordered[..., (count - 1) // 2], ordered[..., count // 2], dtype=np.float64) / 2
-    return middle
+        """The median distance from the median, in the sketch. Outliers do not inflate it."""
+        return math.sqrt(self.sketch.median_squared_radius or self.median_squared_radius) or 1.0
 
 
 @threaded
-def _count_unusable(chunks: Indices, values: Floats, edges: Indices, counts: Indices) -> None:
+def _find_unusable(chunks: Indices, values: Reals, edges: Indices, found: Flags) -> None:
     chunk = claim(chunks)
     while chunk >= 0:
-        part, count = values[edges[chunk] : edges[chunk + 1]], 0
-        for i in range(len(part)):
-            count += not abs(part[i]) <= LARGEST_VALUE
-        counts[chunk] = count
+        if has_unusable(values[edges[chunk] : edges[chunk + 1]]):
+            found[0] = True
         chunk = claim(chunks)
+
+
+@inlined
+def has_unusable(values: Reals) -> bool:
+    largest, count = values.dtype.type(min(LARGEST_VALUE, float(np.finfo(values.dtype).max))), np.uint32(0)
+    for i in range(len(values)):
+        count = np.uint32(count | (not abs(values[i]) <= largest))
+    return bool(count)
 
 
 @kernel

@@ -5,60 +5,57 @@ from typing import Any
 import numpy as np
 
 from kmexp.clustering import lanes
-from kmexp.clustering.compiling import Floats, inlined, kernel
-from kmexp.clustering.distances import chunk_count, four_differences
+from kmexp.clustering.compiling import Floats, Reals, inlined, kernel, leaf
+from kmexp.clustering.distances import chunk_count, four_differences, leading_columns
+from kmexp.clustering.panels import aligned_empty
 
 # A cluster's record: Σw(x − a) padded to whole vectors, then Σw‖x − a‖² in four lanes, then Σw in four copies.
 SQUARES, MASS = -8, -4
 
 
 def sum_chunks(count: int, k: int) -> int:
-    """Each chunk has its own k sums, so it must hold many more rows than that. It is whole chunks of a search."""
+    """Each chunk has its own k sums, so it must hold many more rows than that."""
     return chunk_count(count, max(512, 32 * k))
 
 
+@kernel
 def empty_sums(chunks: int, k: int, width: int) -> Floats:
-    # One spare record per chunk keeps two threads from writing to one cache line.
-    return np.zeros((chunks, k + 1, ((width + 3) & -4) + 8))
+    """Each chunk clears its own. One spare record keeps two threads from writing to one cache line."""
+    size = ((width + 3) & -4) + 8
+    sums: Floats = aligned_empty(chunks * (k + 1) * size, np.float64).reshape((chunks, k + 1, size))
+    return sums
 
 
 @inlined
-def add_row(
-    sums: Floats,
-    copy: int,
-    X: Floats,
-    row: int,
-    anchors: Floats,
-    cluster: int,
-    weight: float,
-    squares: bool,
-    leading: int,
-) -> None:
-    record = (copy * (len(anchors) + 1) + cluster) * (leading + 12)
-    weights, square = lanes.repeat(weight), lanes.repeat(0.0)
+def record_of(chunk: int, cluster: int, k: int, leading: int) -> int:
+    return (chunk * (k + 1) + cluster) * (leading + 12)
+
+
+@inlined
+def add_row(sums: Floats, chunk: int, X: Reals, row: Any, anchors: Floats, cluster: int, weight: float) -> None:
+    leading = leading_columns(X)
+    record, weights, square = record_of(chunk, cluster, len(anchors), leading), lanes.repeat(weight), lanes.repeat(0.0)
     column = 0
     while column < leading:
         difference = four_differences(X, row, anchors, cluster, column, 4)
-        _add(sums, record + column, weights, difference)
+        add_to(sums, record + column, weights, difference)
         square = lanes.multiply_add(difference, difference, square)
         column += 4
-    difference = four_differences(X, row, anchors, cluster, leading, X.shape[1] - leading)
-    _add(sums, record + leading, weights, difference)
-    end = record + leading + 12
-    if squares:
-        _add(sums, end + SQUARES, weights, lanes.multiply_add(difference, difference, square))
-    lanes.store(sums, end + MASS, weights + lanes.load(sums, end + MASS))
+    difference, end = four_differences(X, row, anchors, cluster, leading, X.shape[1] - leading), record + leading + 12
+    add_to(sums, record + leading, weights, difference)
+    add_to(sums, end + SQUARES, weights, lanes.multiply_add(difference, difference, square))
+    add_to(sums, end + MASS, weights, lanes.repeat(1.0))
 
 
 @inlined
-def _add(sums: Floats, at: int, weights: Any, values: Any) -> None:
+def add_to(sums: Floats, at: int, weights: Any, values: Any) -> None:
     lanes.store(sums, at, lanes.multiply_add(weights, values, lanes.load(sums, at)))
 
 
-@kernel
-def add_chunks(partial: Floats, totals: Floats) -> None:
-    """Add the chunks' sums in chunk order, which does not depend on the threads."""
-    for chunk in range(len(partial)):
-        for cluster in range(len(totals)):
-            for entry in range(totals.shape[1]):
-                totals[cluster, entry] += partial[chunk, cluster, entry]
+@leaf
+def add_up(sums: Floats, chunks: int) -> None:
+    """Add the chunks' sums to the first in chunk order, which does not depend on the threads."""
+    size = sums.shape[1] * sums.shape[2]
+    for chunk in range(1, chunks):
+        for at in range(0, size, 4):
+            lanes.store(sums, at, lanes.load(sums, at) + lanes.load(sums, chunk * size + at))

@@ -6,21 +6,21 @@ and the usual one does not survive a fork.
 """
 
 import contextlib
-import functools
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from types import FunctionType
-from typing import Any, Concatenate, ParamSpec
+from typing import Any, Concatenate, Generic, ParamSpec, cast
 
 import numba
 from numba._dispatcher import compute_fingerprint
 
-from kmexp.clustering.board import help_while_needed, new_board, post_and_work
+from kmexp.clustering.board import help_while_needed, new_board, new_job, post_and_work, work_alone
 from kmexp.clustering.compiling import Indices, kernel
 
 Arguments = ParamSpec("Arguments")
+Launch = Callable[[int, float], None]  # takes the number of chunks and of operations
 
 WORTH_A_THREAD = 100_000  # in simple operations; less is over before a helper has begun
 
@@ -46,26 +46,30 @@ def using_threads(count: int) -> Iterator[None]:
         _limit.count = before
 
 
-def threaded(
-    function: Callable[Concatenate[Indices, Arguments], None],
-) -> Callable[Concatenate[int, float, Arguments], None]:
+class threaded(Generic[Arguments]):
     """Compile a kernel that loops over `claim(chunks)`. Call it with the number of chunks and of operations."""
-    compiled: Any = kernel(function)
-    # Each kernel has its own copy, since Numba's cache is not safe when two processes add to one function's at once.
-    copy = FunctionType(post_and_work.__code__, post_and_work.__globals__)
-    copy.__qualname__ = f"post_{function.__module__.rpartition('.')[2]}{function.__name__}"
-    post, addresses = kernel(copy), dict[bytes, int]()
 
-    @functools.wraps(function)
-    def launch(chunks: int, operations: float, /, *arguments: Any) -> None:
-        if (kinds := compute_fingerprint(arguments)) not in addresses:
-            addresses[kinds] = _address(compiled, arguments)
-        wanted = int(operations / WORTH_A_THREAD)
-        helpers = wanted and min(wanted, chunks - 1, thread_count() - 1)
-        if not _team.share(post, helpers, chunks, addresses[kinds], arguments):
-            raise MemoryError  # since kernels check nothing else
+    def __init__(self, function: Callable[Concatenate[Indices, Arguments], None]) -> None:
+        # Each kernel has its own copy: Numba's cache is not safe when two processes add to one function's at once.
+        copy = FunctionType(new_job.__code__, new_job.__globals__)
+        copy.__qualname__ = f"job_{function.__module__.rpartition('.')[2]}{function.__name__}"
+        self._compiled, self._new_job, self._addresses = kernel(function), kernel(copy), dict[bytes, int]()
 
-    return launch  # type: ignore[return-value]
+    def __call__(self, chunks: int, operations: float, /, *arguments: Arguments.args, **_: Arguments.kwargs) -> None:
+        self.bind(*arguments, **_)(chunks, operations)
+
+    def bind(self, *arguments: Arguments.args, **_: Arguments.kwargs) -> Launch:
+        """For a loop that changes its arrays in place. Handing them over takes as long as a pass over a small table."""
+        if (kinds := compute_fingerprint(cast(Any, arguments))) not in self._addresses:
+            self._addresses[kinds] = _address(self._compiled, arguments)
+        return partial(_launch, self._new_job(self._addresses[kinds], arguments), arguments)
+
+
+def _launch(job: Indices, _kept_alive: object, chunks: int, operations: float) -> None:
+    wanted = int(operations / WORTH_A_THREAD)
+    helpers = wanted and min(wanted, chunks - 1, thread_count() - 1)
+    if not (_team.share(helpers, job, chunks) if helpers else work_alone(job, chunks)):
+        raise MemoryError  # since kernels check nothing else
 
 
 def _address(compiled: Any, arguments: Sequence[Any]) -> int:
@@ -75,17 +79,9 @@ def _address(compiled: Any, arguments: Sequence[Any]) -> int:
     return int(result.library.get_pointer_to_function(result.fndesc.llvm_func_name))
 
 
-def shared_map(function: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
-    """For a function that lets other threads run, as NumPy's sorts do."""
-    if min(len(items), thread_count()) == 1:
-        return list(map(function, items))
-    with ThreadPoolExecutor(thread_count()) as pool:
-        return list(pool.map(function, items))
-
-
 def start_helpers() -> None:
     """Now, and not in the middle of a timed fit."""
-    _team.wake(thread_count() - 1)
+    _team.start(thread_count() - 1)
 
 
 class _Team:
@@ -95,16 +91,20 @@ class _Team:
         self._board, self._taken = new_board(), threading.Lock()
         self._size, self._asleep = 0, list[threading.Lock]()
 
-    def share(self, post: Callable[..., bool], helpers: int, *job: Any) -> bool:
-        if not helpers or not self._taken.acquire(blocking=False):
-            return post(new_board(), 0, *job)
+    def share(self, helpers: int, job: Indices, chunks: int) -> bool:
+        if not self._taken.acquire(blocking=False):
+            return work_alone(job, chunks)
         try:
-            self.wake(helpers)
-            return post(self._board, helpers, *job)
+            self._wake(helpers)
+            return post_and_work(self._board, helpers, job, chunks)
         finally:
             self._taken.release()
 
-    def wake(self, helpers: int) -> None:
+    def start(self, helpers: int) -> None:
+        with self._taken:
+            self._wake(helpers)
+
+    def _wake(self, helpers: int) -> None:
         while self._asleep and self._size - len(self._asleep) < helpers:
             self._asleep.pop().release()
         while self._size < helpers:

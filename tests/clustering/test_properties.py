@@ -8,8 +8,11 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from kmexp import ExpKMeans, KMeans, RobustKMeans
 from kmexp.clustering import threads
+from kmexp.clustering.losses.squared import cluster_means
 from kmexp.clustering.rows import Rows
 from kmexp.clustering.searches import SEARCHES, elkan
+from kmexp.clustering.searches.drift import DriftSearch
+from kmexp.clustering.searches.nearest import nearest_centres
 from kmexp.clustering.searches.rivals import RivalSearch
 
 LOSSES = st.sampled_from([KMeans, ExpKMeans])
@@ -137,6 +140,42 @@ def test_bounds_stay_true_after_a_centre_has_come_from_very_far(search):
         centres[0] = 1e19 if step == 0 else X[step]
         found.assign(centres)
         assert_array_equal(found.labels, brute_force(X, centres).argmin(axis=1))
+
+
+@st.composite
+def rows_that_strain_a_screen(draw):
+    """Tight groups far apart, one long axis, or ties, at any scale, and perhaps with rows whose squares overflow."""
+    rng, precision = np.random.default_rng(draw(SEEDS)), draw(st.sampled_from([np.float32, np.float64]))
+    shape = draw(st.sampled_from([40, 130, 700])), draw(st.sampled_from([1, 3, 8, 17, 65, 333]))
+    groups = rng.normal(size=shape) + draw(st.sampled_from([30, 1e3, 1e5])) * rng.integers(0, 3, (shape[0], 1))
+    line = np.outer(rng.normal(size=shape[0]), rng.normal(size=shape[1]))
+    X = draw(st.sampled_from([groups, line, rng.integers(0, 2, shape) / 10]))
+    X = X * draw(st.sampled_from([1.0, 1.0, 1e-24, 1e17])) + draw(st.sampled_from([0, 0, 1e4]))
+    if draw(st.booleans()):
+        X[rng.integers(shape[0], size=3)] = draw(st.sampled_from([1e12, 1e19, 3e38])) * rng.choice([-1, 1], shape[1])
+    return X.astype(precision)
+
+
+@settings(max_examples=150)
+@given(rows_that_strain_a_screen(), st.sampled_from([2, 5, 9, 16, 33, 70]), SEEDS)
+def test_skipping_rows_never_misses_a_change_of_label(X, k, seed):
+    rng, rows = np.random.default_rng(seed), Rows(X)
+    searches, centres = [DriftSearch(rows, k), RivalSearch(rows, k)], rows.points(rng.integers(len(X), size=k))
+    for _ in range(6):
+        expected = brute_force(X, centres).argmin(axis=1)
+        assert_array_equal(nearest_centres(rows, centres), expected)
+        for search in searches:
+            search.assign(centres)
+            assert_array_equal(search.labels, expected)
+        centres = centres + (cluster_means(rows, centres, searches[0].labels) - centres) * rng.choice([1, 0.1, 1e-6])
+
+
+@given(SEEDS, st.integers(1, 300), st.integers(1, 40), st.sampled_from([2, 10, 10**9]), st.booleans())
+def test_medians_are_numpys(seed, count, width, distinct, is_sorted):
+    X = np.random.default_rng(seed).integers(0, distinct, (count, width)) / 7
+    X = np.sort(X, axis=0) if is_sorted else X
+    for values in (X, X.astype(np.float32)):
+        assert_array_equal(Rows(values).median, np.median(values.astype(float), axis=0))
 
 
 @pytest.mark.parametrize("bounds_per_row", [1, 4])

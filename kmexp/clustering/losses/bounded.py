@@ -11,12 +11,13 @@ from kmexp.clustering.compiling import TILE, Floats, Indices, Labels, inlined, k
 from kmexp.clustering.distances import leading_columns, nearest_members, quick_distance
 from kmexp.clustering.exponential import decay, weighted_sum
 from kmexp.clustering.losses.base import Loss, Step, Stepper, weighted_means
+from kmexp.clustering.panels import aligned_empty
 from kmexp.clustering.rows import Rows
 from kmexp.clustering.searches.base import Search
-from kmexp.clustering.sums import MASS, add_chunks, add_row, empty_sums, sum_chunks
+from kmexp.clustering.sums import MASS, add_to, add_up, empty_sums, record_of, sum_chunks
 from kmexp.clustering.threads import threaded
 
-_TILE_VALUES = 3072  # rows are read twice, the second time from the first-level cache
+_TILE_VALUES = 1536  # so many differences wait for their weights in the first-level cache
 _FEW_SUMS = 512  # up to so many, rows take turns at four copies, so that none waits for the row before
 FAINT = 1e-200  # a cluster with less weight than this may have lost some to underflow
 
@@ -94,6 +95,7 @@ def _weigh_rows(
     while chunk >= 0:
         start, stop = chunk * len(X) // len(scores), (chunk + 1) * len(X) // len(scores)
         own = sums[chunk * copies : (chunk + 1) * copies]
+        own[:] = 0
         scores[chunk, 0], scores[chunk, 1] = _weigh_chunk(
             X[start:stop], weights[start:stop], labels[start:stop], centres, beta, shifts, own
         )
@@ -104,8 +106,9 @@ def _weigh_rows(
 def _weigh_chunk(
     X: Floats, weights: Floats, labels: Labels, centres: Floats, beta: float, shifts: Floats, sums: Floats
 ) -> tuple[float, float]:
-    scratch = np.empty(TILE), np.empty(TILE), np.empty(TILE), np.empty(TILE)
     data, leading = (X, weights, labels, centres), leading_columns(X)
+    tile = max(4, min(TILE, _TILE_VALUES // (leading + 4) & -4))
+    scratch = np.empty((4, tile)), aligned_empty(tile * (leading + 4), np.float64)
     # Narrow rows get code of their own, with no loop over the columns.
     if leading == 0:
         return _weigh_tiles(data, beta, shifts, sums, scratch, 0)
@@ -122,18 +125,19 @@ def _weigh_tiles(
     beta: float,
     shifts: Floats,
     sums: Floats,
-    scratch: tuple[Floats, Floats, Floats, Floats],
+    scratch: tuple[Floats, Floats],
     leading: int,
 ) -> tuple[float, float]:
     X, weights, labels, centres = data
-    squared, exponents, pulls, losses = scratch
+    per_row, differences = scratch
+    squared, exponents, pulls, losses = per_row[0], per_row[1], per_row[2], per_row[3]
     objective = inertia = 0.0
-    shifted, tile = shifts.any(), max(16, min(TILE, _TILE_VALUES // X.shape[1] & -16))
+    shifted, tile = shifts.any(), len(squared)
     for start in range(0, len(X), tile):
         own, counts = labels[start : start + tile], weights[start : start + tile]
         size = len(own)
         for i in range(size):
-            squared[i] = quick_distance(X, start + i, centres, own[i], leading)
+            squared[i] = quick_distance(X, start + i, centres, own[i], leading, differences, i * (leading + 4))
         for i in range(size):
             exponents[i] = beta * (squared[i] - shifts[own[i]] if shifted else squared[i])
         decay(exponents, size, pulls, losses)
@@ -142,15 +146,32 @@ def _weigh_tiles(
         for i in range(len(counts)):
             pulls[i] *= counts[i]
         for i in range(size):
-            lanes.prefetch_row(X, start + tile + i)
-            add_row(sums, i & (len(sums) - 1), X, start + i, centres, own[i], pulls[i], False, leading)
+            record = record_of(i & (len(sums) - 1), own[i], len(centres), leading)
+            _add_differences(sums, record, differences, i * (leading + 4), pulls[i], leading, X, start + tile + i)
     return objective, inertia
+
+
+@inlined
+def _add_differences(
+    sums: Floats, record: int, differences: Floats, at: int, pull: float, leading: int, X: Floats, coming: int
+) -> None:
+    """Meanwhile, a coming row is fetched."""
+    weight, column = lanes.repeat(pull), 0
+    while column < leading:
+        lanes.prefetch(X, coming * X.shape[1] + column)
+        add_to(sums, record + column, weight, lanes.load(differences, at + column))
+        add_to(sums, record + column + 4, weight, lanes.load(differences, at + column + 4))
+        column += 8
+    if column == leading:
+        lanes.prefetch(X, coming * X.shape[1] + column)
+        add_to(sums, record + column, weight, lanes.load(differences, at + column))
+    add_to(sums, record + leading + 12 + MASS, weight, lanes.repeat(1.0))
 
 
 @kernel
 def _finish(sums: Floats, scores: Floats, centres: Floats) -> tuple[float, float, Floats, bool]:
+    add_up(sums, len(sums))
     totals = sums[0]
-    add_chunks(sums[1:], totals)
     means, faint = np.empty(centres.shape), False
     for cluster in range(len(centres)):
         mass = totals[cluster, MASS]

@@ -1,17 +1,15 @@
 """Standard k-means: the loss is ‖x − c‖² and a centre is the mean of its rows."""
 
-from typing import Any
-
 import numpy as np
 
 from kmexp.clustering import lanes
 from kmexp.clustering.board import claim
-from kmexp.clustering.compiling import Floats, Indices, Labels, kernel
-from kmexp.clustering.distances import leading_columns, nearest_members, squared_norm
+from kmexp.clustering.compiling import Floats, Indices, Labels, Reals, kernel
+from kmexp.clustering.distances import chunk_count, nearest_members, squared_norm
 from kmexp.clustering.losses.base import Loss, Step, Stepper
 from kmexp.clustering.rows import Rows
-from kmexp.clustering.searches.base import Search
-from kmexp.clustering.sums import MASS, SQUARES, add_chunks, add_row, empty_sums, sum_chunks
+from kmexp.clustering.searches.base import Changes, Search
+from kmexp.clustering.sums import MASS, SQUARES, add_row, add_up, empty_sums, sum_chunks
 from kmexp.clustering.threads import threaded
 
 # A running sum that has fallen this far below its peak has lost four digits, and is taken afresh.
@@ -32,7 +30,7 @@ class SquaredLoss(Loss):
 
 def cluster_means(rows: Rows, centres: Floats, labels: Labels) -> Floats:
     """The mean of each cluster's rows, or its centre if it has none."""
-    return _means(_sums_of(rows, labels, centres), centres, centres, np.zeros((len(centres), 2)))[1]
+    return _means(_sums_of(rows, labels, centres), 1, centres, centres, np.zeros((len(centres), 2)))[1]
 
 
 class _RunningMeans:
@@ -43,73 +41,85 @@ class _RunningMeans:
         self._anchors: Floats | None = None
 
     def step(self, centres: Floats) -> Step:
-        search, rows = self._search, self._search.rows
+        search, rows, chunks = self._search, self._search.rows, 1
         if self._anchors is None:
-            self._anchors = centres.copy()
-            self._sums, self._peaks = _sums_of(rows, search.labels, centres), np.zeros((len(centres), 2))
+            self._anchors = self._begin(centres.copy())
         elif moved := sum(search.moves.counts.tolist()):
-            _add_rows(self._sums, rows, search.labels, self._anchors, 2 * moved, search.edges, *search.moves)
-        inertia, means, worn, has_empty = _means(self._sums, self._anchors, centres, self._peaks)
+            self._chunks[0] = chunks = min(chunk_count(moved, self._smallest_chunk), len(self._sums))
+            self._add_moves(chunks, moved * (6 * rows.width + 32))
+        inertia, means, worn, has_empty = _means(self._sums, chunks, self._anchors, centres, self._peaks)
         if worn is not None:
             self._anchors[worn] = rows.values[nearest_members(rows.values, means, search.labels)[0][worn]]
             self._sums[0, worn] = _sums_of(rows, search.labels, self._anchors)[0, worn]
             self._peaks[worn] = 0
-            inertia, means, _, has_empty = _means(self._sums, self._anchors, centres, self._peaks)
+            inertia, means, _, has_empty = _means(self._sums, 1, self._anchors, centres, self._peaks)
         return Step(inertia, inertia, means, has_empty)
+
+    def _begin(self, anchors: Floats) -> Floats:
+        search, rows = self._search, self._search.rows
+        self._sums = _sums_of(rows, search.labels, anchors)[: len(search.edges) - 1]  # no more chunks than it has
+        self._peaks = np.zeros((len(anchors), 2))
+        self._chunks, self._smallest_chunk = np.ones(1, np.int64), max(2 * len(anchors), min(256, 8192 // rows.width))
+        self._add_moves = _add_moves.bind(
+            self._sums, self._chunks, rows.values, rows.weights, anchors, search.edges, search.changes
+        )
+        return anchors
 
 
 def _sums_of(rows: Rows, labels: Labels, anchors: Floats) -> Floats:
-    sums, no_edges = empty_sums(1, *anchors.shape), np.empty(0, np.int64)
-    _add_rows(sums, rows, labels, anchors, rows.count, no_edges, labels[:0], labels[:0], no_edges)
+    """The first chunk's record holds the totals, and the others are free."""
+    sums = empty_sums(sum_chunks(rows.count, len(anchors)), *anchors.shape)
+    _add_rows(len(sums), rows.count * (2 * rows.width + 16), sums, rows.values, rows.weights, labels, anchors)
+    add_up(sums, len(sums))
     return sums
 
 
-def _add_rows(sums: Floats, rows: Rows, labels: Labels, anchors: Floats, additions: int, *moves: Any) -> None:
-    """Add the change from these moves or, if they have no edges, every row."""
-    chunks = sum_chunks(min(additions, rows.count), len(anchors))
-    partial = sums if chunks == 1 else empty_sums(chunks, *anchors.shape)
-    _add_chunks_of_rows(
-        chunks, additions * (2 * rows.width + 8), partial, rows.values, rows.weights, labels, anchors, *moves
-    )
-    if chunks > 1:
-        add_chunks(partial, sums[0])
+@threaded
+def _add_rows(chunks: Indices, sums: Floats, X: Reals, weights: Floats, labels: Labels, anchors: Floats) -> None:
+    chunk = claim(chunks)
+    while chunk >= 0:
+        sums[chunk] = 0
+        for row in range(np.uint64(chunk * len(X) // len(sums)), np.uint64((chunk + 1) * len(X) // len(sums))):
+            weight = weights[row] if len(weights) else 1.0
+            add_row(sums, chunk, X, np.int64(row), anchors, labels[row], weight)
+        chunk = claim(chunks)
 
 
 @threaded
-def _add_chunks_of_rows(
+def _add_moves(
     chunks: Indices,
-    partial: Floats,
-    X: Floats,
+    sums: Floats,
+    used: Indices,
+    X: Reals,
     weights: Floats,
-    labels: Labels,
     anchors: Floats,
     edges: Indices,
-    moved: Labels,
-    sources: Labels,
-    move_counts: Indices,
+    changes: Changes,
 ) -> None:
-    leading, parts = leading_columns(X), len(move_counts) // len(partial)
+    """Each of the `used` chunks takes several of the search's. The first adds to the totals."""
+    labels, moved, sources, move_counts = changes
+    parts = len(move_counts) // used[0]
     chunk = claim(chunks)
     while chunk >= 0:
-        if not len(edges):
-            for row in range(chunk * len(X) // len(partial), (chunk + 1) * len(X) // len(partial)):
-                add_row(
-                    partial, chunk, X, row, anchors, labels[row], weights[row] if len(weights) else 1.0, True, leading
-                )
+        if chunk:
+            sums[chunk] = 0
         for part in range(chunk * parts, (chunk + 1) * parts):
             stop = edges[part] + move_counts[part]
             for at in range(edges[part], stop):
                 lanes.prefetch_row(X, moved[min(at + _LOOK_AHEAD, stop - 1)])
                 row = moved[at]
                 weight = weights[row] if len(weights) else 1.0
-                add_row(partial, chunk, X, row, anchors, sources[at], -weight, True, leading)
-                add_row(partial, chunk, X, row, anchors, labels[row], weight, True, leading)
+                add_row(sums, chunk, X, row, anchors, sources[at], -weight)
+                add_row(sums, chunk, X, row, anchors, labels[row], weight)
         chunk = claim(chunks)
 
 
 @kernel
-def _means(sums: Floats, anchors: Floats, centres: Floats, peaks: Floats) -> tuple[float, Floats, Indices | None, bool]:
+def _means(
+    sums: Floats, chunks: int, anchors: Floats, centres: Floats, peaks: Floats
+) -> tuple[float, Floats, Indices | None, bool]:
     """The inertia at `centres`, the means, the clusters whose sums are worn, and whether any cluster is empty."""
+    add_up(sums, chunks)
     means, worn = np.empty(centres.shape), np.zeros(len(centres), np.bool_)
     offsets, misses = np.empty(centres.shape[1]), np.empty(centres.shape[1])
     inertia, has_empty = 0.0, False

@@ -9,6 +9,8 @@ from kmexp.clustering.compiling import Floats, Indices, Labels, kernel
 from kmexp.clustering.distances import chunk_edges, distances_to_own_centre
 from kmexp.clustering.rows import Rows
 
+Changes = tuple[Labels, Labels, Labels, Indices]  # the labels and the Moves, as a kernel takes them
+
 
 class Moves(NamedTuple):
     """Chunk c moved `counts[c]` rows, listed in order from position `edges[c]`, out of the clusters `sources`."""
@@ -28,6 +30,7 @@ class Search(ABC):
         self.edges = chunk_edges(rows.count, 128 if rows.width * k > 512 else 512)
         self.labels = np.zeros(rows.count, np.int32)
         self.moves = Moves(np.empty_like(self.labels), np.empty_like(self.labels), np.zeros(len(self.edges) - 1, int))
+        self.changes: Changes = (self.labels, *self.moves)
         self.previous: Floats | None = None
         self.distance_count: float = 0
 

@@ -1,126 +1,67 @@
-"""Lower bounds on squared distances as ‖x‖² + ‖c‖² − 2x·c, which takes half the instructions of subtracting first.
+"""The screen for wide rows: distances between quantised points as ‖x‖² + ‖c‖² − 2x·c, with the product in integers.
 
-The sum cancels, so its error grows with the norms. They are taken from a point among the centres, and shrunk by that
-error. A norm that might overflow counts as −∞, which makes its bounds 0.
+The sum cancels, so its error grows with the norms. They are shrunk by that error, so each square is a lower bound.
 """
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from kmexp.clustering import lanes
-from kmexp.clustering.compiling import Floats, Singles, Unsigned, inlined, kernel
+from kmexp.clustering.compiling import Floats, Unsigned, inlined, kernel
 from kmexp.clustering.lanes import SINGLES
-from kmexp.clustering.panels import aligned_zeros
-from kmexp.clustering.searches.pairs import joined
-
-BATCH = 32  # rows, which stay in the cache while the centres pass
-_LARGEST_NORM = 1e36
-
-
-class Products(NamedTuple):
-    middle: Singles  # a point among the centres, padded to whole vectors
-    coordinates: Singles  # of −2(c − middle): two vectors for each block and pair of columns
-    norms: Singles  # infinite for padding
-    error: np.float32  # of a squared distance, relative to the sum of its two norms
-    rows: Singles  # room for a batch, relative to the middle
-    row_norms: Singles
-    squares: Singles  # row × centre: the bounds
-
-
-@inlined
-def pays_to_multiply(centres: Floats) -> bool:
-    """Each row has to be copied first."""
-    k, width = centres.shape
-    return 2 * k > SINGLES and (width - 2 * SINGLES) * ((k + SINGLES - 1) // SINGLES) >= 20 * SINGLES
+from kmexp.clustering.panels import Frame
+from kmexp.clustering.searches.batches import BATCH, Panel, load_batch, new_panel, store_batch, sum_over_columns
+from kmexp.clustering.searches.quantised import LENGTH, Quantised, norm_error, quantise
 
 
 @kernel
-def lay_out_products(centres: Floats, origin: Floats, scale: float) -> Products:
-    k, width = centres.shape
-    blocks, error = (k + SINGLES - 1) // SINGLES, np.float32((1.25 * width + 24) * 2.0**-24)
-    middle, norms = np.zeros(width + SINGLES, np.float32), np.full(blocks * SINGLES, np.inf, np.float32)
-    pairs = (width + 1) // 2
-    coordinates = aligned_zeros(blocks * pairs * 2 * SINGLES).reshape((blocks, pairs, 2 * SINGLES))
-    for column in range(width if k else 0):  # the median of three, so that one far centre does not move it
-        a, b, c = centres[0, column], centres[k // 2, column], centres[k - 1, column]
-        middle[column] = (max(min(a, b), min(max(a, b), c)) - origin[column]) * scale
+def lay_out(_: Quantised, centres: Floats, frame: Frame) -> Panel:
+    (k, width), words = centres.shape, (centres.shape[1] + 1) // 2
+    pairs, facts = np.zeros((k + 1, (words + SINGLES - 1) & -SINGLES), np.int32), np.zeros((3, k + SINGLES), np.float32)
+    rounded = Quantised(pairs, facts[0], facts[1], facts[2])
+    quantise(rounded, 0, centres, (frame[0].astype(np.float64), np.float64(frame[1])))
+    moved = (0.52 * np.sqrt(width) + 0.1) / LENGTH  # half a step in every column
+    errors = 3 * norm_error(width), 7 * norm_error(width), moved * (1 + 2 * moved), np.float64(rounded.errors.max())
+    return new_panel(rounded, k, words, errors)
+
+
+@inlined
+def lengths_of(steps: Any, panel: Panel) -> Any:
+    """At least those of the rounded points."""
+    return steps * lanes.single(LENGTH * (1.01 + panel.margins.moved))
+
+
+@inlined
+def measure(points: Quantised, panel: Panel, k: int, rows: Unsigned) -> None:
+    sum_over_columns(points.pairs, rows, panel.centres.pairs, k, panel)
+    steps, norms = _look_up(points.steps, rows), _look_up(points.norms, rows)
     for centre in range(k):
-        block, norm = centre // SINGLES, 0.0
-        lane = centre % SINGLES // 4 * 4 + centre % 2 * 2 + centre // 2 % 2 * SINGLES  # which `joined` puts in order
-        for column in range(width):
-            value = (centres[centre, column] - origin[column]) * scale - middle[column]
-            coordinates[block, column // 2, lane + column % 2] = -2 * value
-            norm += value * value
-        norms[centre] = _shrunk(norm, error)
-    size = BATCH if k else 0
-    rows, squares = np.empty((size, len(middle) & -SINGLES), np.float32), np.empty((size, len(norms)), np.float32)
-    return Products(middle, coordinates, norms, error, rows, np.empty(size, np.float32), squares)
+        _store_squares(panel, centre, steps, norms)
+    factor = lengths_of(lanes.single(1), panel)
+    store_batch(panel.lengths, 0, (steps[0] * factor, steps[1] * factor, steps[2] * factor, steps[3] * factor))
+    store_batch(panel.errors, 0, _look_up(points.errors, rows))
 
 
 @inlined
-def _shrunk(norm: Any, error: np.float32) -> Any:
-    return norm * (np.float32(1) - error) if norm < _LARGEST_NORM else np.float32(-np.inf)
+def _look_up(facts: Any, rows: Unsigned) -> Any:
+    a, b, c, d = load_batch(rows, 0)
+    return lanes.look_up(facts, a), lanes.look_up(facts, b), lanes.look_up(facts, c), lanes.look_up(facts, d)
 
 
 @inlined
-def bound_squares(singles: Singles, rows: Unsigned, count: int, products: Products) -> None:
-    """Fill `squares` for up to a batch of listed rows. It works in whole eights."""
-    count = (count + 7) & -8
-    for i in range(count):
-        products.row_norms[i] = _shrunk(_copy_row(singles, rows[i], products.middle, products.rows, i), products.error)
-    for block in range(len(products.coordinates)):
-        for i in range(0, count, 4):
-            _multiply_four(i, products, block)
+def _store_squares(panel: Panel, centre: int, steps: Any, norms: Any) -> None:
+    factor = lanes.repeat(np.float32(-2) * panel.centres.steps[np.uint64(centre)])
+    norm, products = lanes.load_repeated(panel.centres.norms, centre), load_batch(panel.squares, centre * BATCH)
+    squares = (
+        squares_from(products[0], steps[0] * factor, norms[0] + norm),
+        squares_from(products[1], steps[1] * factor, norms[1] + norm),
+        squares_from(products[2], steps[2] * factor, norms[2] + norm),
+        squares_from(products[3], steps[3] * factor, norms[3] + norm),
+    )
+    store_batch(panel.squares, centre * BATCH, squares)
 
 
 @inlined
-def widest_square(i: int, products: Products, centre: int) -> Any:
-    """An upper bound to go with a lower one."""
-    norms = abs(products.row_norms[i]) + abs(products.norms[centre])
-    return products.squares[i, centre] + np.float32(2.5) * products.error * norms
-
-
-@inlined
-def _copy_row(singles: Singles, row: int, middle: Singles, copies: Singles, place: int) -> Any:
-    """Returns the copy's squared norm."""
-    width, squares = singles.shape[1], lanes.zeros_like(singles)
-    source, target, column = row * width, place * copies.shape[1], 0
-    while column + SINGLES < width:
-        values = lanes.load(singles, source + column) - lanes.load(middle, column)
-        lanes.store(copies, target + column, values)
-        squares = lanes.multiply_add(values, values, squares)
-        column += SINGLES
-    values = lanes.load_first(singles, source + column, width - column) - lanes.load(middle, column)
-    lanes.store(copies, target + column, values)
-    return lanes.total(lanes.multiply_add(values, values, squares))
-
-
-@inlined
-def _multiply_four(first: int, products: Products, block: int) -> None:
-    """Four rows against a block, two columns at a time, since repeating a value costs more than multiplying it."""
-    pairs, stride, zero = products.coordinates.shape[1], products.rows.shape[1], lanes.zeros_like(products.rows)
-    a = b = c = d = (zero, zero)
-    for pair in range(pairs):
-        theirs, ours = 2 * SINGLES * (block * pairs + pair), first * stride + 2 * pair
-        halves = lanes.load(products.coordinates, theirs), lanes.load(products.coordinates, theirs + SINGLES)
-        a = _add_products(a, lanes.load_pair_repeated(products.rows, ours), halves)
-        b = _add_products(b, lanes.load_pair_repeated(products.rows, ours + stride), halves)
-        c = _add_products(c, lanes.load_pair_repeated(products.rows, ours + 2 * stride), halves)
-        d = _add_products(d, lanes.load_pair_repeated(products.rows, ours + 3 * stride), halves)
-    _store(first, products, block, a)
-    _store(first + 1, products, block, b)
-    _store(first + 2, products, block, c)
-    _store(first + 3, products, block, d)
-
-
-@inlined
-def _add_products(totals: Any, values: Any, halves: Any) -> Any:
-    return lanes.multiply_add(values, halves[0], totals[0]), lanes.multiply_add(values, halves[1], totals[1])
-
-
-@inlined
-def _store(i: int, products: Products, block: int, totals: Any) -> None:
-    norms = lanes.load(products.norms, SINGLES * block) + lanes.load_repeated(products.row_norms, i)
-    squares = lanes.larger(joined(totals[0], totals[1]) + norms, lanes.zeros_like(products.rows))
-    lanes.store(products.squares, i * len(products.norms) + SINGLES * block, squares)
+def squares_from(products: Any, factors: Any, norms: Any) -> Any:
+    return lanes.larger(lanes.multiply_add(lanes.as_singles(products), factors, norms), lanes.single(0))

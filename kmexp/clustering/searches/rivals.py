@@ -11,20 +11,22 @@ import numpy as np
 
 from kmexp.clustering import lanes
 from kmexp.clustering.board import claim
-from kmexp.clustering.compiling import Floats, Indices, Labels, Reals, Singles, Unsigned, inlined, kernel
-from kmexp.clustering.distances import centre_shifts, exact_distance
+from kmexp.clustering.compiling import Floats, Indices, Labels, Reals, Singles, Unsigned, inlined, kernel, leaf
+from kmexp.clustering.distances import follow, nearest_listed
 from kmexp.clustering.lanes import SINGLES
+from kmexp.clustering.panels import Frame
 from kmexp.clustering.rows import Rows
-from kmexp.clustering.searches.products import BATCH, bound_squares
-from kmexp.clustering.searches.ranking import SLACK, Panel, at_least, at_most, lay_out, rank_batch
-from kmexp.clustering.searches.screened import ROUND_DOWN, Screen, ScreenedSearch, narrow
+from kmexp.clustering.searches.base import Changes, Search
+from kmexp.clustering.searches.batches import BATCH, Panel, at_least, at_most, four_columns, least_root
+from kmexp.clustering.searches.products import lay_out, lengths_of
+from kmexp.clustering.searches.quantised import Quantised
+from kmexp.clustering.searches.ranking import ROUND_DOWN, Ranks, new_ranks, rank_batch
+from kmexp.clustering.searches.screens import screen
 from kmexp.clustering.searches.singly import measure_singly
 from kmexp.clustering.threads import threaded
 
 _TILE = 128
 _NONE = np.uint32(0xFFFFFFFF)
-
-Changes = tuple[Labels, Labels, Labels, Indices]  # the labels and the Moves
 
 
 class Bounds(NamedTuple):
@@ -43,29 +45,34 @@ class Work(NamedTuple):
     roots: Singles
 
 
-class RivalSearch(ScreenedSearch):
+class RivalSearch(Search):
     def __init__(self, rows: Rows, k: int) -> None:
         super().__init__(rows, k)
-        padded = (k + SINGLES - 1) & -SINGLES
+        (points, frame), padded = screen(rows, True), (k + SINGLES - 1) & -SINGLES
         lower, drift32 = np.empty((rows.count, padded), np.float32), np.full(padded, np.nan, np.float32)
-        self._bounds = np.empty(rows.count), lower, np.zeros(k), drift32
+        bounds, centres = Bounds(np.empty(rows.count), lower, np.zeros(k), drift32), np.empty((k, rows.width))
+        self._drifting = centres, bounds.drift, drift32, float(frame[1])
         # With so many rivals, a row is better measured against all centres at once.
-        self._many = int(k / (2.5 + 32 * SINGLES / (rows.width + 16))) + 2
-        self._counts = np.full(len(self.edges) - 1, rows.count * k // (len(self.edges) - 1))
+        self._many, self._limit = int(k / (2.5 + 32 * SINGLES / (rows.width + 16))) + 2, np.zeros(1, np.int64)
+        self._counts, self._measured = np.zeros(len(self.edges) - 1, np.int64), rows.count * k
+        self._scan = _assign_rows.bind(
+            rows.values, points, frame, centres, bounds, self.changes, self._limit, self.edges, self._counts
+        )
 
     def _assign(self, centres: Floats) -> None:
-        screen, X, counts = self._screen(centres), self.rows.values, self._counts
-        _add_drift(*self._bounds[2:], centres if self.previous is None else self.previous, centres, screen[2])
+        self._limit[0] = 0 if self.previous is None else self._many
+        _add_shifts(centres, self.previous is None, *self._drifting)
         # About as many distances will be needed as in the last pass.
-        operations = len(X) * (len(centres) + 8) + sum(counts.tolist()) * (X.shape[1] + 64) / 2
-        state = self._bounds, (self.labels, *self.moves), 0 if self.previous is None else self._many
-        _assign_rows(len(counts), operations, X, centres, screen, *state, self.edges, counts)
-        self.distance_count += sum(counts.tolist())
+        self._scan(
+            len(self._counts), self.rows.count * (len(centres) + 8) + self._measured * (self.rows.width + 64) / 2
+        )
+        self._measured = sum(self._counts.tolist())
+        self.distance_count += self._measured
 
 
 @kernel
-def _add_drift(drift: Floats, drift32: Singles, old: Floats, new: Floats, scale: float) -> None:
-    for centre, shift in enumerate(centre_shifts(old, new)):
+def _add_shifts(new: Floats, afresh: bool, centres: Floats, drift: Floats, drift32: Singles, scale: float) -> None:
+    for centre, shift in enumerate(follow(centres, new, afresh)):
         drift[centre] += shift * scale
         drift32[centre] = drift[centre]
 
@@ -74,20 +81,18 @@ def _add_drift(drift: Floats, drift32: Singles, old: Floats, new: Floats, scale:
 def _assign_rows(
     chunks: Indices,
     X: Reals,
+    points: Quantised,
+    frame: Frame,
     centres: Floats,
-    screen: Screen,
-    stored: tuple[Floats, Singles, Floats, Singles],
+    bounds: Bounds,
     changes: Changes,
-    many: int,
+    many: Indices,
     edges: Indices,
     counts: Indices,
 ) -> None:
-    (singles, origin, scale), (labels, moved, sources, move_counts), k = screen, changes, len(centres)
-    panel, bounds = lay_out(centres, origin, scale, True), Bounds(*stored)
-    points = np.zeros((k, (X.shape[1] + SINGLES) & -SINGLES), np.float32)
-    narrow(centres, origin, scale, points)
-    crowded, owners, rivals = _new_work(_TILE), _new_work(_TILE), _new_work(_TILE * k)
-    tops, roots = np.empty((2, _TILE + SLACK), np.uint32), np.empty((2, _TILE), np.float32)
+    (labels, moved, sources, move_counts), k, panel = changes, len(centres), lay_out(points, centres, frame)
+    crowded, owners, rivals = new_ranks(_TILE), _new_work(_TILE), _new_work(_TILE * k)
+    tops, roots = np.empty((2, _TILE), np.uint32), np.empty((2, _TILE), np.float32)
     words = np.empty((3, _TILE * (k // 32 + 1) + 1), np.uint32)
     chunk = claim(chunks)
     while chunk >= 0:
@@ -96,17 +101,18 @@ def _assign_rows(
             stop = min(start + _TILE, edges[chunk + 1])
             own = labels[start:stop]
             before = own.copy()
-            scans, due = _list_due(singles, bounds, labels, start, stop, many, crowded.rows, owners.rows)
-            due = _scan(singles, panel, bounds, labels, crowded.rows, scans, tops, owners.rows, due)
+            scans, due = _list_due(points, bounds, labels, start, stop, many[0], crowded.rows, owners.rows)
+            due = _scan(points, panel, k, bounds, labels, crowded, scans, owners.rows, due)
             for i in range(due):
                 owners.centres[i] = labels[owners.rows[i]]
-            measure_singly(singles, points, owners.rows, owners.centres, due, panel.tag_mask, owners.squares)
-            pairs = _list_rivals(panel, bounds, owners, due, words, rivals)
-            measure_singly(singles, points, rivals.rows, rivals.centres, pairs, panel.tag_mask, rivals.squares)
+            measure_singly(points, panel, owners.rows, owners.centres, due, owners.squares)
+            pairs = _list_rivals(points, panel, bounds, owners, due, words, rivals)
+            measure_singly(points, panel, rivals.rows, rivals.centres, pairs, rivals.squares)
             tops.fill(_NONE)
-            _renew(panel, bounds, start, owners, due, tops)
-            _renew(panel, bounds, start, rivals, pairs, tops)
-            _decide(X, centres, panel, bounds, labels, start, owners, due, tops, roots)
+            _renew(points, panel, bounds, start, owners, due, tops)
+            _renew(points, panel, bounds, start, rivals, pairs, tops)
+            _bound_tops(points, panel, start, stop, tops, roots)
+            _decide(X, centres, panel, bounds, labels, start, owners.rows[:due], tops, roots)
             count += scans * k + due + pairs
             for i in range(len(own)):
                 moved[at], sources[at] = start + i, before[i]
@@ -117,8 +123,8 @@ def _assign_rows(
 
 @kernel
 def _new_work(size: int) -> Work:
-    lists = np.empty((3, size + SLACK), np.uint32)
-    return Work(lists[0], lists[1], lists[2], np.empty(size, np.float32))
+    lists = np.empty((3, size + SINGLES), np.uint32)
+    return Work(lists[0], lists[1], lists[2], np.empty(size + SINGLES, np.float32))
 
 
 @inlined
@@ -130,7 +136,7 @@ def _rivals_among(bounds: Bounds, row: Any, first: int, reach: Any) -> Any:
 
 @inlined
 def _list_due(
-    singles: Singles,
+    points: Quantised,
     bounds: Bounds,
     labels: Labels,
     start: int,
@@ -153,48 +159,60 @@ def _list_due(
         crowded[scans] = others[due] = start + i  # in any case, since a branch would be mispredicted
         scans += np.uint64(count >= many)
         due += np.uint64((count > 0) & (count < many))
+    while many and 0 < np.int64(scans) % BATCH < BATCH // 4:  # too few to be worth a batch
+        scans -= np.uint64(1)
+        others[due] = crowded[scans]
+        due += np.uint64(1)
     for i in range(due):
-        lanes.prefetch_row(singles, others[i])
+        lanes.prefetch_row(points.pairs, others[i])
     return int(np.int64(scans)), int(np.int64(due))
 
 
-@inlined
+@leaf
 def _scan(
-    singles: Singles,
+    points: Quantised,
     panel: Panel,
+    k: int,
     bounds: Bounds,
     labels: Labels,
-    rows: Unsigned,
+    crowded: Ranks,
     count: int,
-    tops: Unsigned,
     undecided: Unsigned,
     due: int,
 ) -> int:
     """Renew all the bounds of these rows. Those that still have a rival join the `due` undecided ones."""
-    rows[count : count + 8] = 0
-    shrink, down, zero = lanes.repeat(np.float32(1) - panel.error), lanes.repeat(ROUND_DOWN), lanes.zeros_like(singles)
-    padded = len(bounds.drift32)
-    for done in range(0, count, BATCH):
-        size = min(BATCH, count - done)
-        bound_squares(singles, rows[done:], size, panel.products)
-        rank_batch(size, panel, tops[0], tops[1])
-        for i in range(size):
-            row, label = rows[done + i], tops[0, i] & panel.tag_mask
-            for first in range(0, padded, SINGLES):
-                roots = lanes.root(lanes.load(panel.products.squares, i * padded + first))
-                least = lanes.larger(roots * shrink - lanes.load(panel.errors, first), zero)
-                lanes.store(bounds.lower, row * padded + first, (least + lanes.load(bounds.drift32, first)) * down)
-            reach = _reach(at_most(tops[0, i], panel), label, panel)
-            _settle(bounds, labels, row, label, reach)
-            undecided[due] = row
-            due += not at_least(tops[1, i], panel) > reach
+    for first in range(0, count, BATCH):
+        rank_batch(points, panel, k, crowded, first, count)
+        rows, size = crowded.rows[first:], min(BATCH, count - first)
+        for i in range(0, size, 4):
+            for centre in range(0, k, SINGLES):
+                squares = four_columns(panel.squares, panel.numbers, centre, i, 4)
+                for j in range(4):
+                    _store_lower(panel, bounds, rows[i + j], panel.errors[i + j], centre, squares[j])
+        for i in range(first, first + size):
+            _settle(bounds, labels, crowded.rows[i], crowded.nearest[i], crowded.reaches[i])
+            undecided[due] = crowded.rows[i]
+            due += not crowded.gaps[i] > 0
     return due
 
 
 @inlined
-def _reach(root: Any, centre: Any, panel: Panel) -> Any:
-    reach = root + panel.errors[centre]
-    return reach if reach < np.inf else np.float32(np.inf)
+def _store_lower(panel: Panel, bounds: Bounds, row: int, error: Any, first: int, squares: Any) -> None:
+    errors = lanes.repeat(error) + lanes.load(panel.centres.errors, first)
+    lower = _lower(squares, errors, lanes.load(bounds.drift32, first), panel)
+    lanes.store(bounds.lower, row * len(bounds.drift32) + first, lower)
+
+
+@inlined
+def _lower(squares: Any, errors: Any, drift: Any, panel: Panel) -> Any:
+    return (lanes.larger(least_root(squares, panel) - errors, lanes.single(0)) + drift) * lanes.repeat(ROUND_DOWN)
+
+
+@inlined
+def _measured(points: Quantised, panel: Panel, work: Work, i: int) -> Any:
+    """Vectors of the squares from `i`, their centres, and their rows' errors."""
+    squares, centres = lanes.untagged(lanes.load(work.squares, i), panel.tag_mask)
+    return squares, centres, lanes.look_up(points.errors, lanes.load(work.rows, i))
 
 
 @inlined
@@ -204,23 +222,26 @@ def _settle(bounds: Bounds, labels: Labels, row: int, label: Any, reach: float) 
 
 
 @inlined
-def _list_rivals(panel: Panel, bounds: Bounds, owners: Work, due: int, words: Unsigned, rivals: Work) -> int:
+def _list_rivals(
+    points: Quantised, panel: Panel, bounds: Bounds, owners: Work, due: int, words: Unsigned, rivals: Work
+) -> int:
     """Those that are left once the distance to the own centre is known.
 
     `words` gets a row, a first centre and a bit for each rival from there on. Each round then takes one bit from every
     word, since a loop over one word's bits would end at an unpredictable time.
     """
     rows, firsts, masks, padded = words[0], words[1], words[2], len(bounds.drift32)
-    for i in range(due):
-        owners.roots[i] = at_most(owners.squares[i], panel)
+    for i in range(0, due, SINGLES):
+        squares, _, errors = _measured(points, panel, owners, i)
+        lengths = lengths_of(lanes.look_up(points.steps, lanes.load(owners.rows, i)), panel)
+        lanes.store(owners.roots, i, at_most(squares, lengths, errors, panel))
     left = count = np.uint64(0)
     for word in range(0, padded, 32):
         for i in range(due):
             row, bits = owners.rows[i], np.uint64(0)
-            reach = _reach(owners.roots[i], owners.centres[i], panel)
             for first in range(0, 32, SINGLES):
                 if word + first < padded:
-                    bits |= _rivals_among(bounds, row, word + first, reach) << np.uint64(first)
+                    bits |= _rivals_among(bounds, row, word + first, owners.roots[i]) << np.uint64(first)
             rows[left], firsts[left], masks[left] = row, word, bits
             left += np.uint64(1)
     listed, left = left, np.uint64(0)
@@ -241,17 +262,28 @@ def _list_rivals(panel: Panel, bounds: Bounds, owners: Work, due: int, words: Un
 
 
 @inlined
-def _renew(panel: Panel, bounds: Bounds, start: int, work: Work, count: int, tops: Unsigned) -> None:
+def _renew(points: Quantised, panel: Panel, bounds: Bounds, start: int, work: Work, count: int, tops: Unsigned) -> None:
     """The bounds that were measured, and each row's two nearest centres."""
+    for i in range(0, count, SINGLES):
+        squares, centres, errors = _measured(points, panel, work, i)
+        errors += lanes.look_up(panel.centres.errors, centres)
+        lanes.store(work.roots, i, _lower(squares, errors, lanes.look_up(bounds.drift32, centres), panel))
     for i in range(count):
-        work.roots[i] = at_least(work.squares[i], panel)
-    for i in range(count):
-        row, centre, tagged = work.rows[i], work.centres[i], work.squares[i]
-        least = max(work.roots[i] - panel.errors[centre], np.float32(0))
-        bounds.lower[row, centre] = (least + bounds.drift32[centre]) * ROUND_DOWN
+        row, tagged = work.rows[i], work.squares[i]
+        bounds.lower[row, work.centres[i]] = work.roots[i]
         place = np.uint64(row - start)
         tops[1, place] = min(tops[1, place], max(tops[0, place], tagged))
         tops[0, place] = min(tops[0, place], tagged)
+
+
+@inlined
+def _bound_tops(points: Quantised, panel: Panel, start: int, stop: int, tops: Unsigned, roots: Singles) -> None:
+    for i in range(0, stop - start, SINGLES):
+        lengths = lengths_of(lanes.load_first(points.steps, start + i, stop - start - i), panel)
+        errors = lanes.load_first(points.errors, start + i, stop - start - i)
+        nearest, second = lanes.load(tops, i), lanes.load(tops, _TILE + i)
+        lanes.store(roots, i, at_most(lanes.untagged(nearest, panel.tag_mask)[0], lengths, errors, panel))
+        lanes.store(roots, _TILE + i, at_least(lanes.untagged(second, panel.tag_mask)[0], lengths, errors, panel))
 
 
 @inlined
@@ -262,29 +294,25 @@ def _decide(
     bounds: Bounds,
     labels: Labels,
     start: int,
-    owners: Work,
-    due: int,
+    rows: Unsigned,
     tops: Unsigned,
     roots: Singles,
 ) -> None:
-    for i in range(_TILE):
-        roots[0, i], roots[1, i] = at_most(tops[0, i], panel), at_least(tops[1, i], panel)
-    for i in range(due):
-        row, place = owners.rows[i], np.uint64(owners.rows[i] - start)
-        label = np.uint32(tops[0, place] & panel.tag_mask)
-        reach = _reach(roots[0, place], label, panel)
+    for row in rows:
+        place = np.uint64(row - start)
+        label, reach = np.uint32(tops[0, place] & panel.tag_mask), roots[0, place]
         if not roots[1, place] > reach:
-            label = np.uint32(_nearest_rival(X, centres, bounds, row, reach))
+            count = _list_within(bounds, row, reach, panel.candidates)
+            label = np.uint32(nearest_listed(X, np.int64(row), centres, panel.candidates[:count]))
         _settle(bounds, labels, row, label, reach)
 
 
 @inlined
-def _nearest_rival(X: Reals, centres: Floats, bounds: Bounds, row: int, reach: Any) -> int:
-    """In double precision."""
-    best, nearest = np.inf, 0
-    for centre in range(len(centres)):
-        if bounds.lower[row, centre] <= reach + bounds.drift32[centre]:
-            squared = exact_distance(X, row, centres, centre)
-            if squared < best:
-                best, nearest = squared, centre
-    return nearest
+def _list_within(bounds: Bounds, row: int, reach: Any, room: Unsigned) -> int:
+    count = 0
+    for first in range(0, len(bounds.drift32), SINGLES):
+        rivals = _rivals_among(bounds, row, first, reach)
+        while rivals:
+            room[count], count = first + np.int64(lanes.lowest_bit(rivals)), count + 1
+            rivals &= rivals - np.uint64(1)
+    return count

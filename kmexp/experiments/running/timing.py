@@ -16,7 +16,6 @@ import numpy as np
 from kmexp.clustering.loop import plain_iteration
 from kmexp.clustering.losses import SquaredLoss
 from kmexp.clustering.rows import Rows
-from kmexp.clustering.searches import is_wide
 from kmexp.clustering.starts import STARTS
 from kmexp.clustering.threads import thread_count
 from kmexp.datasets.scaling import Floats
@@ -26,7 +25,7 @@ from kmexp.experiments.design.spec import Spec
 from kmexp.experiments.design.tables import ScaledTable
 from kmexp.experiments.running.slices import Slicer
 from kmexp.experiments.running.threads import blas_threads, common_threads, same_threads
-from kmexp.experiments.running.warmup import warm_up_for_wide_rows
+from kmexp.experiments.running.warmup import warm_up_for_shape
 from kmexp.experiments.storage.journal import FitResult
 from kmexp.methods.clusterings import Clustering, Outcome, Slice, outside_clustering
 from kmexp.methods.estimator import Algorithm, Estimator, Request
@@ -49,8 +48,7 @@ class TrialTimer:
 
     def run(self, trial: Trial, table: ScaledTable) -> list[FitResult]:
         """One result per fit. A fit that fails gets one with the reason."""
-        if is_wide(len(table.columns), trial.k):
-            warm_up_for_wide_rows()
+        warm_up_for_shape(len(table.columns), trial.k)
         shared = _SharedInputs(self._spec, trial, table, self._slicer.slice_for(trial, table))
         # Whoever goes second finds the rows in the cache, so they take turns.
         in_turn = trial.fits[::-1] if trial.repeat % 2 else trial.fits

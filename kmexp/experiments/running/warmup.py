@@ -5,8 +5,10 @@ from functools import cache
 import numpy as np
 
 from kmexp.clustering.estimators import ExpKMeans
+from kmexp.clustering.robust import probe_count
 from kmexp.clustering.rows import Rows
-from kmexp.clustering.searches.rivals import RivalSearch
+from kmexp.clustering.searches import SEARCHES
+from kmexp.clustering.searches.nearest import nearest_centres
 from kmexp.clustering.threads import start_helpers
 from kmexp.experiments.design.spec import Spec
 from kmexp.methods.clusterings import Clustering, Outcome, Slice
@@ -34,6 +36,12 @@ def warm_up(spec: Spec) -> None:
 
 
 @cache
-def warm_up_for_wide_rows() -> None:
-    """Apart from the rest, since it takes long to compile and few experiments need it."""
-    RivalSearch(Rows(np.eye(3)), 2).assign(np.eye(2, 3))
+def warm_up_for_shape(width: int, k: int) -> None:
+    """Wide rows and many centres have kernels of their own, which few experiments need."""
+    rng = np.random.default_rng(0)
+    rows = Rows(rng.random((8, width)))
+    for count in (k, k + 1):  # `robust` tries one centre more
+        for search in ("auto", "brute"):
+            SEARCHES[search](rows, count).assign(rng.random((count, width)))
+    for count in (k, probe_count(k)):
+        nearest_centres(rows, rng.random((count, width)))

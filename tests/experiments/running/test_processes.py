@@ -160,7 +160,8 @@ timing._timed_fit = forbidding(timing._timed_fit)
 narrow = {"dataset": "blobs", "algorithms": "standard improved robust kmedians trimmed", "k": "1 9", "beta": "1 1e6",
           "init": "random k-means++ hierarchical grow own", "search": "auto brute kdtree elkan plain",
           "outliers": "0 0.3", "max_iter": 10}
-for given in (narrow, {"dataset": "digits", "k": 100}):
+wide = {"dataset": "digits", "algorithms": "standard improved robust", "k": "20 250"}
+for given in (narrow, wide):
     spec = parse_spec(given | {"repeats": 1, "sizes": 300})
     [source] = plan.plan(spec).sources
     table = tables.scaled_table(queue.dataset_of(source), spec, "columns", "default")
@@ -168,7 +169,6 @@ for given in (narrow, {"dataset": "digits", "k": 100}):
     for trial in grid.trials(spec, [source]):
         for result in timing.TrialTimer(spec).run(trial, table):
             assert result.error is None, result
-assert warmup.warm_up_for_wide_rows.cache_info().currsize
 """
 
 
