@@ -1,4 +1,7 @@
-"""How kernels are compiled and cached."""
+"""How kernels are compiled and cached.
+
+A kernel that Python calls returns numbers or one array. With anything else, Numba mishandles a pending Ctrl-C.
+"""
 
 import contextlib
 import functools
@@ -31,6 +34,9 @@ TILE = 256  # rows handled at a time, so that their scratch values stay in the f
 def _compile(function: Callable[..., Any], **options: Any) -> Any:
     compiled = numba.njit(function, cache=True, error_model="numpy", nogil=True, **options)
     _drop_stale_kernels(compiled.stats.cache_path)
+    # Numba would compile it again for each constant that it is called with. Inlining makes use of those anyway.
+    template = compiled.get_call_template
+    compiled.get_call_template = lambda kinds, named: template(tuple(map(numba.types.unliteral, kinds)), named)
     return compiled
 
 
@@ -42,7 +48,7 @@ def _drop_stale_kernels(folder: str) -> None:
     mark = Path(folder) / f"kernels-{digest[:16]}.current"
     if not mark.exists():
         with contextlib.suppress(OSError):
-            for stale in [*Path(folder).glob("*.nbi"), *Path(folder).glob("kernels-*.current")]:
+            for stale in [*Path(folder).glob("*.nb[ic]"), *Path(folder).glob("kernels-*.current")]:
                 stale.unlink(missing_ok=True)
             mark.touch()
 
