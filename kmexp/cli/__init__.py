@@ -1,5 +1,7 @@
 """The `kmexp` command."""
 
+import atexit
+import gc
 import importlib
 import io
 import os
@@ -60,6 +62,9 @@ def _commands() -> None:
 
 
 def main(arguments: list[str] | None = None) -> None:
+    # The collector would otherwise spend a second of each command on the objects that the libraries bring.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # redirected output on Windows has a code page with no β
             stream.reconfigure(errors=SPELL_OUT)
