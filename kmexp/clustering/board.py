@@ -13,29 +13,35 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from kmexp.clustering.compiling import Indices, inlined, kernel, leaf
+from kmexp.clustering.compiling import Indices, inlined, kernel
 
-_SEATS, _POSTED = 12, 13  # each pair has a cache line to itself
+WORTH_A_THREAD = 100_000  # in simple operations; less is over before a helper has begun
+
+HELPERS = 0  # how many the caller may use
+_SEATS, _POSTED = 12, 13  # each group has a cache line to itself
 _FINISHED, _FAILED = 24, 25
+_BEDS = 40  # for each helper: the lock that it sleeps on, or 0 while it is awake
+MOST_HELPERS = 63
 
 # A job begins with five counters for its chunks. Then come two records of the call, for either end to start from.
 _RECORD_WORDS = 192
 _FRONT, _BACK = 16, 16 + _RECORD_WORDS
 
 _WATCHES = 500_000  # looks at the board before a thread goes to sleep, each about one clock cycle
-_NAP_MICROSECONDS = 50
+_NAP_MICROSECONDS, _FOR_EVER = 50, -1
 
 _WORD = ir.IntType(64)
 _JOB_FUNCTION = ir.FunctionType(ir.IntType(1), [_WORD])
 
 # Python's own locks, which need no interpreter, are the one way to sleep that every system has.
-_new_lock = types.ExternalFunction("PyThread_allocate_lock", types.voidptr())
-_acquire = types.ExternalFunction("PyThread_acquire_lock_timed", types.intc(types.voidptr, types.int64, types.intc))
-_free_lock = types.ExternalFunction("PyThread_free_lock", types.void(types.voidptr))
+_new_lock = types.ExternalFunction("PyThread_allocate_lock", types.intp())
+_acquire = types.ExternalFunction("PyThread_acquire_lock_timed", types.intc(types.intp, types.int64, types.intc))
+_release = types.ExternalFunction("PyThread_release_lock", types.void(types.intp))
+_free_lock = types.ExternalFunction("PyThread_free_lock", types.void(types.intp))
 
 
 def new_board() -> Indices:
-    return np.zeros(32, np.int64)
+    return np.zeros(_BEDS + MOST_HELPERS, np.int64)
 
 
 @inlined
@@ -55,27 +61,25 @@ def new_job(address: int, arguments: Any) -> Indices:
     return job
 
 
-@leaf
-def work_alone(job: Indices, chunks: int) -> bool:
-    """Returns whether the call succeeded."""
-    _deal(job, chunks)
-    return bool(_run(job[_FRONT:].ctypes.data))
-
-
-@leaf
-def post_and_work(board: Indices, helpers: int, job: Indices, chunks: int) -> bool:
-    """The same with up to so many helpers."""
-    _deal(job, chunks)
-    board[_POSTED], board[_FINISHED], board[_FAILED] = job[_BACK:].ctypes.data, 0, 0
-    _exchange(board, _SEATS, helpers)
-    succeeded = _run(job[_FRONT:].ctypes.data)
-    _wait_for(board, helpers - max(_exchange(board, _SEATS, 0), 0))
-    return bool(succeeded and not board[_FAILED])
+@kernel
+def launch(board: Indices, job: Indices, chunks: int, operations: float) -> None:
+    """Make the call here, and on as many helpers as it is worth."""
+    job[0], job[1], job[2], job[3], job[4] = 0, 1, chunks - 1, -1, chunks
+    helpers = min(board[HELPERS], chunks - 1, int(operations / WORTH_A_THREAD))
+    if not (_post_and_work(board, helpers, job) if helpers else _run(job[_FRONT:].ctypes.data)):
+        raise MemoryError  # since kernels check nothing else
 
 
 @inlined
-def _deal(job: Indices, chunks: int) -> None:
-    job[0], job[1], job[2], job[3], job[4] = 0, 1, chunks - 1, -1, chunks
+def _post_and_work(board: Indices, helpers: int, job: Indices) -> bool:
+    board[_POSTED], board[_FINISHED], board[_FAILED] = job[_BACK:].ctypes.data, 0, 0
+    _exchange(board, _SEATS, helpers)
+    for bed in range(_BEDS, _BEDS + helpers):
+        if _look_at(board, bed):
+            _release(_exchange(board, bed, 0))
+    succeeded = _run(job[_FRONT:].ctypes.data)
+    _wait_for(board, helpers - max(_exchange(board, _SEATS, 0), 0))
+    return bool(succeeded and not board[_FAILED])
 
 
 @inlined
@@ -90,7 +94,18 @@ def _wait_for(board: Indices, helpers: int) -> None:
 
 
 @kernel
-def help_while_needed(board: Indices) -> None:
+def serve(board: Indices, helper: int) -> None:
+    """A helper's whole life."""
+    bell = _new_lock()
+    _acquire(bell, _FOR_EVER, 0)
+    while True:
+        _help_while_needed(board)
+        _exchange(board, _BEDS + helper, bell)
+        _acquire(bell, _FOR_EVER, 0)
+
+
+@inlined
+def _help_while_needed(board: Indices) -> None:
     """Returns when no seat has come up for a fraction of a millisecond, which is enough to bridge a fit's steps."""
     watches = 0
     while watches < _WATCHES:

@@ -4,6 +4,7 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
+from numba.extending import register_jitable
 
 from kmexp.clustering import lanes
 from kmexp.clustering.board import claim
@@ -29,9 +30,13 @@ def read_only(values: Reals) -> Any:
     return view
 
 
+@register_jitable
 def chunk_count(count: int, smallest: int) -> int:
     """A power of two up to 64. It ignores the thread count, so sums in chunk order are the same on any."""
-    return 1 << min(6, (count // smallest or 1).bit_length() - 1)
+    chunks = 1
+    while chunks < 64 and 2 * chunks * smallest <= count:
+        chunks *= 2
+    return chunks
 
 
 @lru_cache(maxsize=256)
@@ -145,15 +150,19 @@ def _distances_to_own_centre(
         chunk = claim(chunks)
 
 
-@kernel
 def nearest_members(X: Floats, centres: Floats, labels: Labels) -> tuple[Indices, Floats]:
     """Each cluster's row nearest its centre and that squared distance; −1 and infinity for an empty cluster."""
     rows, smallest = np.full(len(centres), -1), np.full(len(centres), np.inf)
+    _find_nearest_members(X, centres, labels, rows, smallest)
+    return rows, smallest
+
+
+@kernel
+def _find_nearest_members(X: Floats, centres: Floats, labels: Labels, rows: Indices, smallest: Floats) -> None:
     for row in range(len(X)):
         squared = quick_distance(X, row, centres, labels[row], leading_columns(X))
         if squared < smallest[labels[row]]:
             rows[labels[row]], smallest[labels[row]] = row, squared
-    return rows, smallest
 
 
 def sums_by_label(distances: Singles, labels: Indices, k: int) -> Floats:
@@ -200,11 +209,9 @@ def centre_shifts(old: Floats, new: Floats) -> Floats:
     return shifts
 
 
-@kernel
-def follow(centres: Floats, new: Floats, afresh: bool) -> Floats:
-    """Move `centres` to `new`. Returns how far each went, which is nowhere for a fresh start."""
-    shifts = centre_shifts(new if afresh else centres, new)
+@leaf
+def copy_into(centres: Floats, new: Floats) -> None:
+    """Numba's own assignment of a slice takes seconds to compile."""
     for centre in range(len(new)):
         for column in range(new.shape[1]):
             centres[centre, column] = new[centre, column]
-    return shifts

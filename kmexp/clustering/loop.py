@@ -1,16 +1,23 @@
 """The one loop: assign each row to its nearest centre, move the centres, test for convergence."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numba.extending import overload, register_jitable
 
-from kmexp.clustering.compiling import Floats, Labels, kernel
+from kmexp.clustering.compiling import Floats, Indices, Labels, kernel
 from kmexp.clustering.distances import distances_to_own_centre, squared_norm
 from kmexp.clustering.losses import Loss
+from kmexp.clustering.losses.base import Stepper
 from kmexp.clustering.rows import Rows
 from kmexp.clustering.searches import SEARCHES
+from kmexp.clustering.searches.base import Search
+from kmexp.clustering.threads import with_helpers
+
+_LONGEST_COAST = 64  # iterations
+_WORK_BETWEEN_SIGNALS = 2e9  # in operations, about a tenth of a second; compiled code does not hear Ctrl-C
 
 
 @dataclass(frozen=True)
@@ -52,13 +59,14 @@ def run_loop(rows: Rows, centres: Floats, loss: Loss, settings: Settings) -> Run
     search = SEARCHES[settings.search](rows, k)
     stepper = loss.stepper(search)
     trace: list[Iteration] = []
-    shift = np.nan
+    shift, is_assigned, least_shift = np.nan, False, float(settings.tol) * k
     while True:
-        is_still, is_last = shift < settings.tol * k or shift == 0, len(trace) == settings.max_iter
+        is_still, is_last = _is_still(shift, least_shift), len(trace) == settings.max_iter
         if is_still or is_last:  # the labels must belong to the centres as they are handed out
             centres = centres.astype(rows.values.dtype, copy=False).astype(np.float64, copy=False)
-        search.assign(centres)
-        step = stepper(centres)
+        if not is_assigned:
+            search.assign(centres)
+        step = stepper.step(centres)
         trace.append(Iteration(centres, step.objective, shift))
         converged = is_still and not step.has_empty
         if converged or is_last:
@@ -67,11 +75,68 @@ def run_loop(rows: Rows, centres: Floats, loss: Loss, settings: Settings) -> Run
         target = step.target
         if step.has_empty:
             reseeded = _reseed_empty(rows, centres, search.labels)
-            target = loss.stepper(search)(reseeded).target
+            target = loss.stepper(search).step(reseeded).target
             search.forget()
             stepper = loss.stepper(search)
-        shift = _total_shift(centres, target, rows.spread)
-        centres = target
+        centres, shift, is_assigned = target, _total_shift(centres, target, rows.spread), False
+        if search.compiled and stepper.compiled and not _is_still(shift, least_shift):
+            most = settings.max_iter - len(trace)
+            passed, centres, shift, is_assigned = _coast(search, stepper, centres, shift, least_shift, most)
+            trace += passed
+
+
+@register_jitable
+def _is_still(shift: float, least_shift: float) -> bool:
+    return shift < least_shift or shift == 0
+
+
+def _coast(
+    search: Search, stepper: Stepper, centres: Floats, shift: float, least_shift: float, most: int
+) -> tuple[Iterator[Iteration], Floats, float, bool]:
+    """Iterations in which nothing unusual happens. On a small table, the interpreter would take half their time.
+
+    Returns them, the centres and shift that they leave, and whether the rows are assigned to those centres yet.
+    """
+    operations = search.operations + stepper.operations
+    size = 1 + int(min(most, _LONGEST_COAST, 1 + _WORK_BETWEEN_SIGNALS // operations))
+    path, objectives, shifts = np.empty((size, *centres.shape)), np.empty(size), np.empty(size)
+    path[0], shifts[0] = centres, shift
+    arguments = search.compiled, stepper.compiled, path, objectives, shifts, least_shift, search.rows.spread
+    done, is_assigned, cost = with_helpers(operations, _fill_path, *arguments)
+    search.distance_count += cost
+    return map(Iteration, path[:done], objectives.tolist(), shifts.tolist()), path[done], shifts.item(done), is_assigned
+
+
+@kernel
+def _fill_path(
+    board: Indices,
+    search: Any,
+    stepper: Any,
+    path: Floats,
+    objectives: Floats,
+    shifts: Floats,
+    least_shift: float,
+    spread: float,
+) -> tuple[int, bool, int]:
+    done = cost = 0
+    while done + 1 < len(path) and not _is_still(shifts[done], least_shift):
+        cost += _advance(search, board, path[done])
+        objectives[done], _, is_usual, distances = _advance(stepper, board, path[done], path[done + 1])
+        if not is_usual:
+            return done, True, cost
+        shifts[done + 1] = _total_shift(path[done], path[done + 1], spread)
+        done, cost = done + 1, cost + distances
+    return done, False, cost
+
+
+def _advance(part: Any, *arguments: Any) -> Any:
+    return part.advance(*arguments)
+
+
+@overload(_advance)
+def _compiled_advance(part, *arguments):  # type: ignore[no-untyped-def]  # Numba wants the lambda's signature
+    advance = part.instance_class.advance
+    return lambda part, *arguments: advance(part, *arguments)
 
 
 def plain_iteration(rows: Rows, centres: Floats, loss: Loss) -> Callable[[], object]:
@@ -81,7 +146,7 @@ def plain_iteration(rows: Rows, centres: Floats, loss: Loss) -> Callable[[], obj
 
     def iterate() -> float:
         search.assign(centres)
-        return _total_shift(centres, stepper(centres).target, spread)
+        return _total_shift(centres, stepper.step(centres).target, spread)
 
     return iterate
 

@@ -61,7 +61,7 @@ def _choose(
     """The chosen rows and the mean squared distance that they leave, with one pass over the rows for each."""
     panel, trials = panel_of(rows.values, origin, scale, precision), chances.shape[1]
     current = np.zeros(len(panel) * panel.shape[2], precision)
-    with np.errstate(over="ignore"):
+    with np.errstate(over="ignore", invalid="ignore"):  # the caller then tries again in doubles
         np.multiply(squared, scale, out=current[: rows.count], casting="same_kind")
         current *= scale
     loss, tiles = (rows.weights, beta / scale**2, rows.count), -(-rows.count // TILE)

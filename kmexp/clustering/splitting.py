@@ -11,14 +11,20 @@ def members_of(labels: Labels, k: int) -> list[Indices]:
     return np.split(np.argsort(labels, kind="stable"), np.bincount(labels, minlength=k).cumsum()[:-1])
 
 
-@reordered
 def principal_splits(X: Floats, pulls: Floats, labels: Labels, centres: Floats, axes: Floats) -> tuple[Floats, Floats]:
     """Each cluster's widest axis, by power iteration from `axes`, and what a cut across it would gain.
 
     A cut puts centres at ± the mean absolute projection, and lowers Σw‖x − c‖² by Σw times its square.
     """
+    mass, reach = np.zeros(len(centres)), np.zeros(len(centres))
+    return _iterate_axes(X, pulls, labels, centres, axes, mass, reach), mass * reach * reach
+
+
+@reordered
+def _iterate_axes(
+    X: Floats, pulls: Floats, labels: Labels, centres: Floats, axes: Floats, mass: Floats, reach: Floats
+) -> Floats:
     k, width = centres.shape
-    mass, reach = np.zeros(k), np.zeros(k)
     for _ in range(8):
         for cluster in range(k):
             axes[cluster] /= max(np.abs(axes[cluster]).max(), 1e-300)
@@ -36,7 +42,7 @@ def principal_splits(X: Floats, pulls: Floats, labels: Labels, centres: Floats, 
     for cluster in range(k):
         reach[cluster] /= max(mass[cluster], 1e-300)
         current[cluster] *= reach[cluster]
-    return current, mass * reach * reach
+    return current
 
 
 def two_humps(positions: Floats, pulls: Floats) -> tuple[float, float, float]:

@@ -9,20 +9,19 @@ import contextlib
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
 from types import FunctionType
-from typing import Any, Concatenate, Generic, ParamSpec, cast
+from typing import Any, Concatenate, Generic, NamedTuple, ParamSpec, TypeVar, cast
 
 import numba
 from numba._dispatcher import compute_fingerprint
 
-from kmexp.clustering.board import help_while_needed, new_board, new_job, post_and_work, work_alone
+from kmexp.clustering.board import HELPERS, MOST_HELPERS, WORTH_A_THREAD, launch, new_board, new_job, serve
 from kmexp.clustering.compiling import Indices, kernel
 
 Arguments = ParamSpec("Arguments")
-Launch = Callable[[int, float], None]  # takes the number of chunks and of operations
+Result = TypeVar("Result")
 
-WORTH_A_THREAD = 100_000  # in simple operations; less is over before a helper has begun
+_NO_HELPERS = new_board()
 
 
 class _Limit(threading.local):
@@ -46,6 +45,11 @@ def using_threads(count: int) -> Iterator[None]:
         _limit.count = before
 
 
+class Job(NamedTuple):
+    record: Indices  # for `launch`, which can repeat the call while its arrays change in place
+    arguments: object  # which the record only borrows
+
+
 class threaded(Generic[Arguments]):
     """Compile a kernel that loops over `claim(chunks)`. Call it with the number of chunks and of operations."""
 
@@ -56,20 +60,20 @@ class threaded(Generic[Arguments]):
         self._compiled, self._new_job, self._addresses = kernel(function), kernel(copy), dict[bytes, int]()
 
     def __call__(self, chunks: int, operations: float, /, *arguments: Arguments.args, **_: Arguments.kwargs) -> None:
-        self.bind(*arguments, **_)(chunks, operations)
+        job = self.bind(*arguments, **_)
+        with_helpers(min(operations, (chunks - 1) * WORTH_A_THREAD), launch, job.record, chunks, float(operations))
 
-    def bind(self, *arguments: Arguments.args, **_: Arguments.kwargs) -> Launch:
-        """For a loop that changes its arrays in place. Handing them over takes as long as a pass over a small table."""
+    def bind(self, *arguments: Arguments.args, **_: Arguments.kwargs) -> Job:
         if (kinds := compute_fingerprint(cast(Any, arguments))) not in self._addresses:
             self._addresses[kinds] = _address(self._compiled, arguments)
-        return partial(_launch, self._new_job(self._addresses[kinds], arguments), arguments)
+        return Job(self._new_job(self._addresses[kinds], arguments), arguments)
 
 
-def _launch(job: Indices, _kept_alive: object, chunks: int, operations: float) -> None:
+def with_helpers(operations: float, call: Callable[..., Result], *arguments: Any) -> Result:
+    """Call a kernel that takes a board first, and launches jobs of up to so many operations."""
     wanted = int(operations / WORTH_A_THREAD)
-    helpers = wanted and min(wanted, chunks - 1, thread_count() - 1)
-    if not (_team.share(helpers, job, chunks) if helpers else work_alone(job, chunks)):
-        raise MemoryError  # since kernels check nothing else
+    helpers = wanted and min(wanted, thread_count() - 1)
+    return _team.lend(helpers, call, arguments) if helpers else call(_NO_HELPERS, *arguments)
 
 
 def _address(compiled: Any, arguments: Sequence[Any]) -> int:
@@ -89,36 +93,27 @@ class _Team:
 
     def __init__(self) -> None:
         self._board, self._taken = new_board(), threading.Lock()
-        self._size, self._asleep = 0, list[threading.Lock]()
+        self._size = 0
 
-    def share(self, helpers: int, job: Indices, chunks: int) -> bool:
+    def lend(self, helpers: int, call: Callable[..., Result], arguments: Sequence[Any]) -> Result:
         if not self._taken.acquire(blocking=False):
-            return work_alone(job, chunks)
+            return call(_NO_HELPERS, *arguments)
         try:
-            self._wake(helpers)
-            return post_and_work(self._board, helpers, job, chunks)
+            self._grow(helpers)
+            self._board[HELPERS] = min(helpers, self._size)
+            return call(self._board, *arguments)
         finally:
             self._taken.release()
 
     def start(self, helpers: int) -> None:
         with self._taken:
-            self._wake(helpers)
+            self._grow(helpers)
 
-    def _wake(self, helpers: int) -> None:
-        while self._asleep and self._size - len(self._asleep) < helpers:
-            self._asleep.pop().release()
-        while self._size < helpers:
-            help_while_needed(new_board())  # loads it on this thread
-            threading.Thread(target=self._serve, name="kmexp helper", daemon=True).start()
+    def _grow(self, helpers: int) -> None:
+        while self._size < min(helpers, MOST_HELPERS):
+            serve.compile((numba.typeof(self._board), numba.int64))  # type: ignore[attr-defined]  # on this thread
+            threading.Thread(target=serve, args=(self._board, self._size), name="kmexp helper", daemon=True).start()
             self._size += 1
-
-    def _serve(self) -> None:
-        bell = threading.Lock()
-        bell.acquire()
-        while True:
-            help_while_needed(self._board)
-            self._asleep.append(bell)
-            bell.acquire()
 
 
 def _new_team() -> None:

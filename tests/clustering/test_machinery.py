@@ -2,6 +2,8 @@
 
 import multiprocessing
 import os
+import subprocess
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -63,6 +65,32 @@ def test_helpers_use_no_processor_time_between_fits():
     time.sleep(0.1)
     assert helpers
     assert used() == before
+
+
+INTERRUPTED_FITS = """
+import os, signal, threading
+import numpy as np
+from kmexp import ExpKMeans, KMeans
+
+X = np.random.default_rng(0).normal(size=(100_000, 5))
+for estimator in (KMeans, ExpKMeans):
+    for search in ("auto", "plain", "kdtree"):
+        estimator(9, algorithm=search, max_iter=3).fit(X)
+        for wait in range(1, 25):
+            try:
+                threading.Timer(wait / 500, os.kill, (os.getpid(), signal.SIGINT)).start()
+                while True:
+                    estimator(9, algorithm=search, tol=0).fit(X)
+            except KeyboardInterrupt:
+                print(end=".")
+"""
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs signals")
+def test_ctrl_c_ends_a_fit_with_a_keyboard_interrupt():
+    script = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)" + INTERRUPTED_FITS
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, timeout=600)
+    assert (done.returncode, done.stdout) == (0, "." * 144), done.stderr
 
 
 def test_kernels_are_stale_when_a_source_changes_whatever_its_date(tmp_path, monkeypatch):

@@ -51,6 +51,10 @@ def test_all_searches_give_the_nearest_centre_with_ties_to_the_lower_index(data,
     for other in (*others, rivals):
         assert_array_equal(other.labels_, first.labels_)
         assert_array_equal(other.cluster_centers_, first.cluster_centers_)
+        assert (other.n_iter_, other.converged_) == (first.n_iter_, first.converged_)
+        for ours, theirs in zip(first.trace_, other.trace_, strict=True):  # some searches run in the compiled loop
+            assert_array_equal(ours.centres, theirs.centres)
+            assert_array_equal(ours[1:], theirs[1:])
 
 
 @st.composite
@@ -120,8 +124,7 @@ def test_results_do_not_depend_on_units_or_offset(estimator, seed, change):
 
 @pytest.mark.parametrize("estimator", [KMeans, ExpKMeans, RobustKMeans])
 @pytest.mark.parametrize("shape", [(30_000, 5), (3000, 500)])
-def test_the_thread_count_changes_no_bit(estimator, shape, monkeypatch):
-    monkeypatch.setattr(threads, "WORTH_A_THREAD", 1)
+def test_the_thread_count_changes_no_bit(estimator, shape):
     X = np.random.default_rng(0).lognormal(size=shape)
     with threads.using_threads(4):
         threaded = estimator(9, random_state=1).fit(X)

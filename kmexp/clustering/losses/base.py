@@ -1,15 +1,14 @@
 """What the loop asks of a loss, and the textbook step that serves any of them."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from kmexp.clustering.compiling import Floats, Labels, kernel
 from kmexp.clustering.rows import Rows
 from kmexp.clustering.searches.base import Search
+from kmexp.clustering.threads import with_helpers
 
 
 class Step(NamedTuple):
@@ -19,7 +18,26 @@ class Step(NamedTuple):
     has_empty: bool
 
 
-Stepper = Callable[[Floats], Step]
+class Stepper:
+    """Its `step` follows each pass of a search. Make a new one if the labels change in any other way.
+
+    If a usual step needs no interpreter, `compiled.advance(board, centres, target)` fills in the target. It returns the
+    objective, the inertia, whether the step was a usual one, and the distances that it measured.
+    """
+
+    compiled: Any = None
+    operations = 0.0  # in such a step, at most
+
+    def __init__(self, loss: "Loss", search: Search) -> None:
+        self._loss, self._search = loss, search
+
+    def step(self, centres: Floats) -> Step:
+        return self._loss.plain_step(self._search, centres)
+
+    def _advance(self, centres: Floats) -> tuple[Step, bool]:
+        target = np.empty(centres.shape)
+        objective, inertia, is_usual, _ = with_helpers(self.operations, self.compiled.advance, centres, target)
+        return Step(objective, inertia, target, False), is_usual
 
 
 class Loss(ABC):
@@ -37,13 +55,12 @@ class Loss(ABC):
         return float(rows.weigh(self.of(squared)).sum())
 
     def stepper(self, search: Search) -> Stepper:
-        """A function to call after each pass of `search`. Make a new one if the labels change in any other way."""
-        return partial(self._plain_step, search) if search.plain else self._fast_stepper(search)
+        return Stepper(self, search) if search.plain else self._fast_stepper(search)
 
     def _fast_stepper(self, search: Search) -> Stepper:
-        return partial(self._plain_step, search)
+        return Stepper(self, search)
 
-    def _plain_step(self, search: Search, centres: Floats) -> Step:
+    def plain_step(self, search: Search, centres: Floats) -> Step:
         rows, squared = search.rows, search.squared(centres)
         weights = self.weights(squared)
         means, masses = weighted_means(rows.values, search.labels, rows.weigh(weights), centres)
@@ -56,9 +73,14 @@ class Loss(ABC):
         return means
 
 
-@kernel
 def weighted_means(X: Floats, labels: Labels, weights: Floats, centres: Floats) -> tuple[Floats, Floats]:
-    sums, masses = np.zeros(centres.shape), np.zeros(len(centres))
+    masses = np.zeros(len(centres))
+    return _weighted_means(X, labels, weights, centres, masses), masses
+
+
+@kernel
+def _weighted_means(X: Floats, labels: Labels, weights: Floats, centres: Floats, masses: Floats) -> Floats:
+    sums = np.zeros(centres.shape)
     for row in range(len(X)):
         masses[labels[row]] += weights[row]
         for column in range(X.shape[1]):
@@ -67,4 +89,4 @@ def weighted_means(X: Floats, labels: Labels, weights: Floats, centres: Floats) 
         for column in range(X.shape[1]):
             has_weight = masses[cluster] > 0
             sums[cluster, column] = sums[cluster, column] / masses[cluster] if has_weight else centres[cluster, column]
-    return sums, masses
+    return sums

@@ -1,14 +1,14 @@
 """The paper's loss, 1 − exp(−β‖x − c‖²): a centre is the mean of its rows weighted by exp(−β‖x − c‖²)."""
 
 from dataclasses import dataclass
-from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from kmexp.clustering import lanes
-from kmexp.clustering.board import claim
+from kmexp.clustering.board import claim, launch
 from kmexp.clustering.compiling import TILE, Floats, Indices, Labels, inlined, kernel
-from kmexp.clustering.distances import leading_columns, nearest_members, quick_distance
+from kmexp.clustering.distances import copy_into, leading_columns, nearest_members, quick_distance
 from kmexp.clustering.exponential import decay, weighted_sum
 from kmexp.clustering.losses.base import Loss, Step, Stepper, weighted_means
 from kmexp.clustering.panels import aligned_empty
@@ -48,34 +48,56 @@ class BoundedLoss(Loss):
         return weighted_means(search.rows.values, search.labels, weights, centres)[0]
 
     def _fast_stepper(self, search: Search) -> Stepper:
-        return partial(self._step, search)
+        return _WeightedMeans(self, search)
 
-    def _step(self, search: Search, centres: Floats) -> Step:
-        rows = search.rows
-        weigh = partial(_weighted_means, rows.values, rows.weights, search.labels, centres, self.beta)
-        objective, inertia, means, faint = weigh(np.zeros(len(centres)))
-        search.distance_count += rows.count
-        if not faint:
-            return Step(objective, inertia, means, False)
-        members, smallest = nearest_members(rows.values, centres, search.labels)
-        search.distance_count += 2 * rows.count
-        return Step(objective, inertia, weigh(smallest)[2], bool((members < 0).any()))
+
+class _Weighing(NamedTuple):
+    weigh_rows: Indices
+    centres: Floats
+    shifts: Floats  # of each cluster's squared distances
+    sums: Floats
+    scores: Floats  # each chunk's objective and inertia
+    rows: int
+    operations: float
+
+    @kernel
+    def advance(self, board: Indices, centres: Floats, target: Floats) -> tuple[float, float, bool, int]:
+        copy_into(self.centres, centres)
+        launch(board, self.weigh_rows, len(self.scores), self.operations)
+        add_up(self.sums, len(self.sums))
+        is_faint = _fill_means(self.sums[0], centres, target)
+        return self.scores[:, 0].sum(), self.scores[:, 1].sum(), not is_faint, self.rows
+
+
+class _WeightedMeans(Stepper):
+    _loss: BoundedLoss
+
+    def step(self, centres: Floats) -> Step:
+        search, rows = self._search, self._search.rows
+        if self.compiled is None:
+            self._begin(*centres.shape)
+        step, is_usual = self._advance(centres)
+        search.distance_count += rows.count if is_usual else 3 * rows.count
+        if is_usual:
+            return step
+        members, self.compiled.shifts[:] = nearest_members(rows.values, centres, search.labels)
+        target = self._advance(centres)[0].target
+        self.compiled.shifts[:] = 0
+        return Step(step.objective, step.inertia, target, bool((members < 0).any()))
+
+    def _begin(self, k: int, width: int) -> None:
+        rows, labels = self._search.rows, self._search.labels
+        chunks, centres, shifts = sum_chunks(rows.count, k), np.empty((k, width)), np.zeros(k)
+        sums, scores = empty_sums(chunks * (4 if k * width <= _FEW_SUMS else 1), k, width), np.empty((chunks, 2))
+        self._job = _weigh_rows.bind(rows.values, rows.weights, labels, centres, self._loss.beta, shifts, sums, scores)
+        self.operations = rows.count * (5.0 * width + 40)
+        self.compiled = _Weighing(self._job.record, centres, shifts, sums, scores, rows.count, self.operations)
 
 
 @kernel
 def _plain_weights(squared: Floats, beta: float) -> Floats:
     """One at a time, like the plain search's distances. NumPy's exponential would be tuned where those are not."""
     return np.exp(-beta * squared)
-
-
-def _weighted_means(
-    X: Floats, weights: Floats, labels: Labels, centres: Floats, beta: float, shifts: Floats
-) -> tuple[float, float, Floats, bool]:
-    chunks = sum_chunks(len(X), len(centres))
-    sums = empty_sums(chunks * (4 if centres.size <= _FEW_SUMS else 1), *centres.shape)
-    scores = np.empty((chunks, 2))
-    _weigh_rows(chunks, 5 * X.size + 40 * len(X), X, weights, labels, centres, beta, shifts, sums, scores)
-    return _finish(sums, scores, centres)
 
 
 @threaded
@@ -169,13 +191,12 @@ def _add_differences(
 
 
 @kernel
-def _finish(sums: Floats, scores: Floats, centres: Floats) -> tuple[float, float, Floats, bool]:
-    add_up(sums, len(sums))
-    totals = sums[0]
-    means, faint = np.empty(centres.shape), False
+def _fill_means(totals: Floats, centres: Floats, means: Floats) -> bool:
+    """Returns whether any cluster is faint."""
+    faint = False
     for cluster in range(len(centres)):
         mass = totals[cluster, MASS]
         faint |= mass < FAINT
         for column in range(centres.shape[1]):
             means[cluster, column] = centres[cluster, column] + (totals[cluster, column] / mass if mass > 0 else 0.0)
-    return scores[:, 0].sum(), scores[:, 1].sum(), means, faint
+    return faint

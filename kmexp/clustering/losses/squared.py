@@ -1,9 +1,11 @@
 """Standard k-means: the loss is ‖x − c‖² and a centre is the mean of its rows."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from kmexp.clustering import lanes
-from kmexp.clustering.board import claim
+from kmexp.clustering.board import claim, launch
 from kmexp.clustering.compiling import Floats, Indices, Labels, Reals, kernel
 from kmexp.clustering.distances import chunk_count, nearest_members, squared_norm
 from kmexp.clustering.losses.base import Loss, Step, Stepper
@@ -14,6 +16,7 @@ from kmexp.clustering.threads import threaded
 
 # A running sum that has fallen this far below its peak has lost four digits, and is taken afresh.
 _WORN = 1e-4
+_PEAK_MASS, _PEAK_SQUARES, _IS_WORN = range(3)  # the columns of `wear`
 _LOOK_AHEAD = 12  # moved rows are scattered over memory, so they are fetched early
 
 
@@ -25,45 +28,60 @@ class SquaredLoss(Loss):
         return np.ones(len(squared))
 
     def _fast_stepper(self, search: Search) -> Stepper:
-        return _RunningMeans(search).step
+        return _RunningMeans(self, search)
 
 
 def cluster_means(rows: Rows, centres: Floats, labels: Labels) -> Floats:
     """The mean of each cluster's rows, or its centre if it has none."""
-    return _means(_sums_of(rows, labels, centres), 1, centres, centres, np.zeros((len(centres), 2)))[1]
+    means = np.empty(centres.shape)
+    _fill_means(_sums_of(rows, labels, centres), centres, centres, np.zeros((len(centres), 3)), means)
+    return means
 
 
-class _RunningMeans:
+class _Sums(NamedTuple):
+    add_moves: Indices
+    move_counts: Indices
+    used: Indices  # how many chunks share the moves
+    sums: Floats
+    anchors: Floats
+    wear: Floats
+
+    @kernel
+    def advance(self, board: Indices, centres: Floats, target: Floats) -> tuple[float, float, bool, int]:
+        (k, width), moved = centres.shape, self.move_counts.sum()
+        if moved:
+            chunks = self.used[0] = min(chunk_count(moved, max(2 * k, min(256, 8192 // width))), len(self.sums))
+            launch(board, self.add_moves, chunks, float(moved * (6 * width + 32)))
+            add_up(self.sums, chunks)
+            self.move_counts[:] = 0
+        inertia, is_usual = _fill_means(self.sums, self.anchors, centres, self.wear, target)
+        return inertia, inertia, is_usual, 0
+
+
+class _RunningMeans(Stepper):
     """Cluster sums that are updated only for the rows that changed cluster."""
 
-    def __init__(self, search: Search) -> None:
-        self._search = search
-        self._anchors: Floats | None = None
-
     def step(self, centres: Floats) -> Step:
-        search, rows, chunks = self._search, self._search.rows, 1
-        if self._anchors is None:
-            self._anchors = self._begin(centres.copy())
-        elif moved := sum(search.moves.counts.tolist()):
-            self._chunks[0] = chunks = min(chunk_count(moved, self._smallest_chunk), len(self._sums))
-            self._add_moves(chunks, moved * (6 * rows.width + 32))
-        inertia, means, worn, has_empty = _means(self._sums, chunks, self._anchors, centres, self._peaks)
-        if worn is not None:
-            self._anchors[worn] = rows.values[nearest_members(rows.values, means, search.labels)[0][worn]]
-            self._sums[0, worn] = _sums_of(rows, search.labels, self._anchors)[0, worn]
-            self._peaks[worn] = 0
-            inertia, means, _, has_empty = _means(self._sums, 1, self._anchors, centres, self._peaks)
-        return Step(inertia, inertia, means, has_empty)
-
-    def _begin(self, anchors: Floats) -> Floats:
         search, rows = self._search, self._search.rows
-        self._sums = _sums_of(rows, search.labels, anchors)[: len(search.edges) - 1]  # no more chunks than it has
-        self._peaks = np.zeros((len(anchors), 2))
-        self._chunks, self._smallest_chunk = np.ones(1, np.int64), max(2 * len(anchors), min(256, 8192 // rows.width))
-        self._add_moves = _add_moves.bind(
-            self._sums, self._chunks, rows.values, rows.weights, anchors, search.edges, search.changes
-        )
-        return anchors
+        if self.compiled is None:
+            self._begin(centres.copy())
+        self.operations = sum(search.moves.counts.tolist()) * (6 * rows.width + 32)
+        step, is_usual = self._advance(centres)
+        if is_usual:
+            return step
+        *_, sums, anchors, wear = self.compiled
+        if (worn := np.flatnonzero(wear[:, _IS_WORN])).size:
+            anchors[worn] = rows.values[nearest_members(rows.values, step.target, search.labels)[0][worn]]
+            sums[0, worn], wear[worn] = _sums_of(rows, search.labels, anchors)[0, worn], 0
+            step = self._advance(centres)[0]
+        return step._replace(has_empty=not (sums[0, :-1, MASS] > 0).all())
+
+    def _begin(self, anchors: Floats) -> None:
+        search, rows, used = self._search, self._search.rows, np.ones(1, np.int64)
+        sums = _sums_of(rows, search.labels, anchors)[: len(search.edges) - 1]  # no more chunks than it has
+        search.moves.counts[:] = 0
+        self._job = _add_moves.bind(sums, used, rows.values, rows.weights, anchors, search.edges, search.changes)
+        self.compiled = _Sums(self._job.record, search.moves.counts, used, sums, anchors, np.zeros((len(anchors), 3)))
 
 
 def _sums_of(rows: Rows, labels: Labels, anchors: Floats) -> Floats:
@@ -115,14 +133,10 @@ def _add_moves(
 
 
 @kernel
-def _means(
-    sums: Floats, chunks: int, anchors: Floats, centres: Floats, peaks: Floats
-) -> tuple[float, Floats, Indices | None, bool]:
-    """The inertia at `centres`, the means, the clusters whose sums are worn, and whether any cluster is empty."""
-    add_up(sums, chunks)
-    means, worn = np.empty(centres.shape), np.zeros(len(centres), np.bool_)
+def _fill_means(sums: Floats, anchors: Floats, centres: Floats, wear: Floats, means: Floats) -> tuple[float, bool]:
+    """Returns the inertia at `centres`, and whether no cluster is empty or worn. Updates `wear`."""
     offsets, misses = np.empty(centres.shape[1]), np.empty(centres.shape[1])
-    inertia, has_empty = 0.0, False
+    inertia, is_usual = 0.0, True
     for cluster in range(len(centres)):
         mass, squares = sums[0, cluster, MASS], sums[0, cluster, SQUARES:MASS].sum()
         scatter, displacement = squares, 0.0
@@ -136,8 +150,9 @@ def _means(
         else:
             for column in range(centres.shape[1]):
                 means[cluster, column] = centres[cluster, column]
-            has_empty = True
         inertia += max(scatter, 0.0) + displacement
-        peaks[cluster, 0], peaks[cluster, 1] = max(peaks[cluster, 0], mass), max(peaks[cluster, 1], squares)
-        worn[cluster] = mass < _WORN * peaks[cluster, 0] or scatter < _WORN * peaks[cluster, 1]
-    return inertia, means, np.flatnonzero(worn) if worn.any() else None, has_empty
+        peak_mass, peak_squares = max(wear[cluster, _PEAK_MASS], mass), max(wear[cluster, _PEAK_SQUARES], squares)
+        wear[cluster, _PEAK_MASS], wear[cluster, _PEAK_SQUARES] = peak_mass, peak_squares
+        wear[cluster, _IS_WORN] = mass < _WORN * peak_mass or scatter < _WORN * peak_squares
+        is_usual &= mass > 0 and not wear[cluster, _IS_WORN]
+    return inertia, is_usual

@@ -1,7 +1,7 @@
 """What every search keeps: the labels, and the rows that its last pass moved."""
 
 from abc import ABC, abstractmethod
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -24,6 +24,8 @@ class Search(ABC):
     """Follows one run of the loop. It may remember bounds from the centres of its previous pass."""
 
     plain = False  # whether the loss, too, must take its textbook step
+    compiled: Any = None  # if a pass needs no interpreter, `compiled.advance(board, centres)` makes it
+    operations = 0.0  # in such a pass, at most
 
     def __init__(self, rows: Rows, k: int) -> None:
         self.rows = rows

@@ -60,10 +60,8 @@ def new_panel(centres: Any, k: int, words: int, errors: tuple[float, float, floa
 @inlined
 def four_columns(matrix: Any, rows: Unsigned, first: int, column: int, count: int) -> Any:
     """A vector for each of `count` columns and then zeros, holding the listed rows from `first`."""
-    a, b = (
-        lanes.load_fours(matrix, rows, first, column, count),
-        lanes.load_fours(matrix, rows, first + 1, column, count),
-    )
+    a = lanes.load_fours(matrix, rows, first, column, count)
+    b = lanes.load_fours(matrix, rows, first + 1, column, count)
     c = lanes.load_fours(matrix, rows, first + 2, column, count)
     d = lanes.load_fours(matrix, rows, first + 3, column, count)
     even, odd = (lanes.evens(a, b), lanes.evens(c, d)), (lanes.odds(a, b), lanes.odds(c, d))

@@ -2,8 +2,8 @@
 
 Each scan measures the gap between a row's two nearest centres, less a bound on the rounding error. The label
 cannot change until the centres have used that gap up: per pass, by at most the shift of the row's own centre plus
-the largest other shift. A cluster's running sum of this is its *drift*. So one number per row, its *expiry*
-(gap + drift when scanned), says when to look again, and rows that are skipped need no write.
+the largest other shift. A cluster's running sum of this is its drift. So one number per row, its *expiry*
+(gap + drift when scanned), says when to look again.
 """
 
 from typing import Any
@@ -12,79 +12,44 @@ import numpy as np
 
 from kmexp.clustering import lanes
 from kmexp.clustering.board import claim
-from kmexp.clustering.compiling import TILE, Flags, Floats, Indices, Labels, Reals, Singles, Unsigned, kernel, leaf
-from kmexp.clustering.distances import follow
+from kmexp.clustering.compiling import TILE, Indices, Labels, Reals, Singles, Unsigned, leaf
 from kmexp.clustering.lanes import SINGLES
 from kmexp.clustering.panels import Frame
 from kmexp.clustering.rows import Rows
-from kmexp.clustering.searches.base import Changes, Search
-from kmexp.clustering.searches.ranking import ROUND_DOWN, Ranks, new_ranks, rank
-from kmexp.clustering.searches.screens import Copy, is_wide, lay_out, screen
-from kmexp.clustering.threads import threaded
+from kmexp.clustering.searches.base import Changes
+from kmexp.clustering.searches.ranking import Ranks, new_ranks, rank
+from kmexp.clustering.searches.screened import ROUND_DOWN, Pass, ScreenedSearch
+from kmexp.clustering.searches.screens import Copy, is_wide, lay_out
+from kmexp.clustering.threads import Job, threaded
 
 # For each byte, the places of its set bits come first. A spare row lets a longer vector be read.
 _SET_BITS = np.array([sorted(range(8), key=lambda bit: not byte >> bit & 1) for byte in range(257)], np.uint32)
 
 
-class DriftSearch(Search):
-    def __init__(self, rows: Rows, k: int) -> None:
-        super().__init__(rows, k)
-        copy, frame = screen(rows, is_wide(rows.width, k))
-        centres, drift32 = np.empty((k, rows.width)), np.zeros(max(k, SINGLES), np.float32)
-        self._drifting = centres, np.zeros(k), drift32, float(frame[1])
-        self._kind, self._scans, self._scanned = np.ones(2, bool), np.zeros(len(self.edges) - 1, np.int64), rows.count
-        expiry = np.empty(rows.count, np.float32)
-        self._scan = _assign_rows.bind(
-            rows.values, copy, frame, centres, drift32, self._kind, expiry, self.changes, self.edges, self._scans
-        )
-        self._row_cost = (k + 32) * (rows.width + 8) / 4
+class DriftSearch(ScreenedSearch):
+    adds_others = True
 
-    def _assign(self, centres: Floats) -> None:
-        all_due = self.previous is None
-        self._kind[0], self._kind[1] = all_due, self.distance_count > 0
-        _add_drift(centres, all_due, *self._drifting)
-        # About as many rows will be due as in the last pass.
-        self._scan(len(self._scans), 4 * self.rows.count + self._scanned * self._row_cost)
-        self._scanned = sum(self._scans.tolist())
-        self.distance_count += self._scanned * len(centres)
+    def __init__(self, rows: Rows, k: int) -> None:
+        costs = 4.0 * rows.count, (1 + 32 / k) * (rows.width + 8) / 4
+        super().__init__(rows, k, is_wide(rows.width, k), costs)
+
+    def _bind(self, copy: Copy, frame: Frame, state: Pass) -> Job:
+        expiry = np.empty(self.rows.count, np.float32)
+        return _assign_rows.bind(self.rows.values, copy, frame, state, expiry, self.changes, self.edges)
 
 
 class BruteSearch(DriftSearch):
     """Scans every row against every centre in every pass."""
 
-    def _assign(self, centres: Floats) -> None:
-        self.forget()
-        super()._assign(centres)
-
-
-@kernel
-def _add_drift(new: Floats, afresh: bool, centres: Floats, drift: Floats, drift32: Singles, scale: float) -> None:
-    shifts = follow(centres, new, afresh)
-    farthest, runner_up = shifts.argmax(), 0.0
-    for centre in range(len(shifts)):
-        if centre != farthest:
-            runner_up = max(runner_up, shifts[centre])
-    for centre in range(len(shifts)):
-        drift[centre] += (shifts[centre] + (runner_up if centre == farthest else shifts[farthest])) * scale
-        drift32[centre] = drift[centre]
+    forgets = True
 
 
 @threaded
 def _assign_rows(
-    chunks: Indices,
-    X: Reals,
-    copy: Copy,
-    frame: Frame,
-    centres: Floats,
-    drift: Singles,
-    kind: Flags,
-    expiry: Singles,
-    changes: Changes,
-    edges: Indices,
-    scans: Indices,
+    chunks: Indices, X: Reals, copy: Copy, frame: Frame, state: Pass, expiry: Singles, changes: Changes, edges: Indices
 ) -> None:
-    """`kind` says whether every row is due, and whether the rows had labels before."""
-    (labels, _, _, move_counts), (all_due, had_labels), panel = changes, kind, lay_out(copy, centres, frame)
+    (centres, _, drift, (all_due, had_labels), counts), labels, move_counts = state, changes[0], changes[3]
+    panel = lay_out(copy, centres, frame)
     ranks = new_ranks(TILE + 64)  # collecting overshoots by up to 64 rows
     chunk = claim(chunks)
     while chunk >= 0:
@@ -100,7 +65,7 @@ def _assign_rows(
                 count, position = _collect_due(expiry, labels, drift, position, stop, ranks.rows)
             scanned += count + rank(copy, panel, X, centres, ranks, count)
             at = _renew(ranks, count, drift, expiry, changes, had_labels, at)
-        move_counts[chunk], scans[chunk] = np.int64(at) - edges[chunk], scanned
+        move_counts[chunk], counts[chunk] = np.int64(at) - edges[chunk], scanned * len(centres)
         chunk = claim(chunks)
 
 

@@ -1,5 +1,7 @@
 """SciPy's k-d tree over the centres."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 from scipy.spatial import KDTree
 
@@ -8,17 +10,24 @@ from kmexp.clustering.distances import exact_nearest
 from kmexp.clustering.searches.base import Search
 from kmexp.clustering.threads import thread_count
 
-_BATCH = 262_144
+_SMALLEST_BATCH, _LARGEST_BATCH = 4096, 131_072
 
 
 class TreeSearch(Search):
     def _assign(self, centres: Floats) -> None:
-        tree = KDTree(centres)
-        labels = np.empty_like(self.labels)
-        for start in range(0, self.rows.count, _BATCH):
-            batch = self.rows.values[start : start + _BATCH]
-            distances, nearest = tree.query(batch, k=2, workers=thread_count() if len(batch) > 4096 else 1)
-            _settle_ties(batch, centres, np.asarray(distances), np.asarray(nearest), labels[start : start + _BATCH])
+        tree, labels = KDTree(centres), np.empty_like(self.labels)
+        size = min(max(-(-self.rows.count // thread_count()), _SMALLEST_BATCH), _LARGEST_BATCH)
+
+        def label_batch(start: int) -> None:
+            batch = self.rows.values[start : start + size]
+            distances, nearest = tree.query(batch, k=2)
+            _settle_ties(batch, centres, np.asarray(distances), np.asarray(nearest), labels[start : start + size])
+
+        if size >= self.rows.count:
+            label_batch(0)
+        else:
+            with ThreadPoolExecutor(thread_count()) as pool:  # SciPy's own workers crash the process on Ctrl-C
+                list(pool.map(label_batch, range(0, self.rows.count, size)))
         self._adopt(labels)
         self.distance_count = np.nan  # SciPy does not say how many it computes
 

@@ -15,8 +15,6 @@ from kmexp.clustering.lanes import SINGLES
 from kmexp.clustering.searches.batches import BATCH, Panel, at_least, at_most, finite, load_batch, rounding
 from kmexp.clustering.searches.screens import Copy, measure
 
-ROUND_DOWN = np.float32(1 - 2.0**-21)
-
 
 class Ranks(NamedTuple):
     """A list of rows, and what was found for each."""
@@ -55,16 +53,17 @@ def rank_batch(copy: Copy, panel: Panel, k: int, ranks: Ranks, first: int, count
         ranks.rows[i] = ranks.rows[first]
     measure(copy, panel, k, ranks.rows[first:])
     a, b, c, d = _find_two_smallest(panel, k)
-    is_clear = _bound(a, panel, ranks, first, 0) & _bound(b, panel, ranks, first, SINGLES)
-    return not is_clear & _bound(c, panel, ranks, first, 2 * SINGLES) & _bound(d, panel, ranks, first, 3 * SINGLES)
+    is_close = _bound(a, panel, ranks, first, 0)
+    is_close |= _bound(b, panel, ranks, first, SINGLES)
+    is_close |= _bound(c, panel, ranks, first, 2 * SINGLES)
+    return is_close | _bound(d, panel, ranks, first, 3 * SINGLES)
 
 
 @inlined
 def _bound(tops: Any, panel: Panel, ranks: Ranks, first: int, place: int) -> bool:
-    (nearest, labels), (second, others) = (
-        lanes.untagged(tops[0], panel.tag_mask),
-        lanes.untagged(tops[1], panel.tag_mask),
-    )
+    """Fill in a vector of ranks. Returns whether any is a close call."""
+    nearest, labels = lanes.untagged(tops[0], panel.tag_mask)
+    second, others = lanes.untagged(tops[1], panel.tag_mask)
     lengths, errors = lanes.load(panel.lengths, place), lanes.load(panel.errors, place)
     reaches = at_most(nearest, lengths, errors, panel)
     gaps = lanes.larger(at_least(second, lengths, errors, panel) - reaches, lanes.single(0))
@@ -72,7 +71,7 @@ def _bound(tops: Any, panel: Panel, ranks: Ranks, first: int, place: int) -> boo
     lanes.store(ranks.second, first + place, others)
     lanes.store(ranks.reaches, first + place, reaches)
     lanes.store(ranks.gaps, first + place, gaps)
-    return not lanes.at_most(gaps, lanes.single(0))
+    return bool(lanes.at_most(gaps, lanes.single(0)))
 
 
 @inlined
@@ -90,12 +89,10 @@ def _find_two_smallest(panel: Panel, k: int) -> Any:
 
 @inlined
 def _settle_close_call(panel: Panel, X: Reals, centres: Floats, ranks: Ranks, i: int) -> None:
+    """Among the centres that the screen cannot put beyond the row's reach."""
     place, lane, count = i % BATCH & -SINGLES, np.uint64(i % SINGLES), np.uint64(0)
-    reaches, lengths, errors = (
-        lanes.single(ranks.reaches[i]),
-        lanes.load(panel.lengths, place),
-        lanes.load(panel.errors, place),
-    )
+    reaches = lanes.single(ranks.reaches[i])
+    lengths, errors = lanes.load(panel.lengths, place), lanes.load(panel.errors, place)
     farthest = (reaches + rounding(reaches, lengths, errors, panel)) * lanes.single(1 + 2 * panel.margins.relative)
     for centre in range(len(centres)):
         within = lanes.at_most(finite(lanes.load(panel.squares, centre * BATCH + place)), finite(farthest * farthest))

@@ -1,8 +1,8 @@
 """The fast search for wide rows: a lower bound for each row and centre, as in Elkan's method, checked in vectors.
 
 A centre is a row's *rival* if its bound does not rule it out. A row with few rivals is measured against those alone,
-and one with many against all centres at once. As in the drift search, bounds are stored with the drift so far, and so
-need no write when they are skipped. NaN is never a rival: it is the own centre's bound, and the drift of padding.
+and one with many against all centres at once. A centre's drift is the sum of its own shifts.
+NaN is never a rival: it is the own centre's bound, and the drift of padding.
 """
 
 from typing import Any, NamedTuple
@@ -12,18 +12,18 @@ import numpy as np
 from kmexp.clustering import lanes
 from kmexp.clustering.board import claim
 from kmexp.clustering.compiling import Floats, Indices, Labels, Reals, Singles, Unsigned, inlined, kernel, leaf
-from kmexp.clustering.distances import follow, nearest_listed
+from kmexp.clustering.distances import nearest_listed
 from kmexp.clustering.lanes import SINGLES
 from kmexp.clustering.panels import Frame
 from kmexp.clustering.rows import Rows
-from kmexp.clustering.searches.base import Changes, Search
+from kmexp.clustering.searches.base import Changes
 from kmexp.clustering.searches.batches import BATCH, Panel, at_least, at_most, four_columns, least_root
 from kmexp.clustering.searches.products import lay_out, lengths_of
 from kmexp.clustering.searches.quantised import Quantised
-from kmexp.clustering.searches.ranking import ROUND_DOWN, Ranks, new_ranks, rank_batch
-from kmexp.clustering.searches.screens import screen
+from kmexp.clustering.searches.ranking import Ranks, new_ranks, rank_batch
+from kmexp.clustering.searches.screened import ROUND_DOWN, Pass, ScreenedSearch
 from kmexp.clustering.searches.singly import measure_singly
-from kmexp.clustering.threads import threaded
+from kmexp.clustering.threads import Job, threaded
 
 _TILE = 128
 _NONE = np.uint32(0xFFFFFFFF)
@@ -45,36 +45,16 @@ class Work(NamedTuple):
     roots: Singles
 
 
-class RivalSearch(Search):
+class RivalSearch(ScreenedSearch):
     def __init__(self, rows: Rows, k: int) -> None:
-        super().__init__(rows, k)
-        (points, frame), padded = screen(rows, True), (k + SINGLES - 1) & -SINGLES
-        lower, drift32 = np.empty((rows.count, padded), np.float32), np.full(padded, np.nan, np.float32)
-        bounds, centres = Bounds(np.empty(rows.count), lower, np.zeros(k), drift32), np.empty((k, rows.width))
-        self._drifting = centres, bounds.drift, drift32, float(frame[1])
+        super().__init__(rows, k, True, (rows.count * (k + 8.0), (rows.width + 64) / 2))
+
+    def _bind(self, copy: Quantised, frame: Frame, state: Pass) -> Job:
+        (count, width), k = self.rows.values.shape, len(state.centres)
+        bounds = Bounds(np.empty(count), np.empty((count, len(state.drift32)), np.float32), state.drift, state.drift32)
         # With so many rivals, a row is better measured against all centres at once.
-        self._many, self._limit = int(k / (2.5 + 32 * SINGLES / (rows.width + 16))) + 2, np.zeros(1, np.int64)
-        self._counts, self._measured = np.zeros(len(self.edges) - 1, np.int64), rows.count * k
-        self._scan = _assign_rows.bind(
-            rows.values, points, frame, centres, bounds, self.changes, self._limit, self.edges, self._counts
-        )
-
-    def _assign(self, centres: Floats) -> None:
-        self._limit[0] = 0 if self.previous is None else self._many
-        _add_shifts(centres, self.previous is None, *self._drifting)
-        # About as many distances will be needed as in the last pass.
-        self._scan(
-            len(self._counts), self.rows.count * (len(centres) + 8) + self._measured * (self.rows.width + 64) / 2
-        )
-        self._measured = sum(self._counts.tolist())
-        self.distance_count += self._measured
-
-
-@kernel
-def _add_shifts(new: Floats, afresh: bool, centres: Floats, drift: Floats, drift32: Singles, scale: float) -> None:
-    for centre, shift in enumerate(follow(centres, new, afresh)):
-        drift[centre] += shift * scale
-        drift32[centre] = drift[centre]
+        many = int(k / (2.5 + 32 * SINGLES / (width + 16))) + 2
+        return _assign_rows.bind(self.rows.values, copy, frame, state, bounds, self.changes, many, self.edges)
 
 
 @threaded
@@ -83,13 +63,13 @@ def _assign_rows(
     X: Reals,
     points: Quantised,
     frame: Frame,
-    centres: Floats,
+    state: Pass,
     bounds: Bounds,
     changes: Changes,
-    many: Indices,
+    many: int,
     edges: Indices,
-    counts: Indices,
 ) -> None:
+    centres, counts, many = state.centres, state.counts, 0 if state.kind[0] else many
     (labels, moved, sources, move_counts), k, panel = changes, len(centres), lay_out(points, centres, frame)
     crowded, owners, rivals = new_ranks(_TILE), _new_work(_TILE), _new_work(_TILE * k)
     tops, roots = np.empty((2, _TILE), np.uint32), np.empty((2, _TILE), np.float32)
@@ -101,7 +81,7 @@ def _assign_rows(
             stop = min(start + _TILE, edges[chunk + 1])
             own = labels[start:stop]
             before = own.copy()
-            scans, due = _list_due(points, bounds, labels, start, stop, many[0], crowded.rows, owners.rows)
+            scans, due = _list_due(points, bounds, labels, start, stop, many, crowded.rows, owners.rows)
             due = _scan(points, panel, k, bounds, labels, crowded, scans, owners.rows, due)
             for i in range(due):
                 owners.centres[i] = labels[owners.rows[i]]

@@ -38,7 +38,7 @@ def _multiply_eight(ours: Words, theirs: Words, rows: Unsigned, centres: Unsigne
 
 @inlined
 def _multiply_four(ours: Words, theirs: Words, rows: Unsigned, centres: Unsigned, i: int) -> Any:
-    """Every four lanes hold a part of each of the four sums. Beyond a row's end, the centre's zeros cancel the next."""
+    """Every four lanes hold a part of each of the four sums. Beyond a row's end, the centre has only zeros."""
     a, b = _starts(rows, i, ours.shape[1]), _starts(centres, i, theirs.shape[1])
     first = second = third = fourth = lanes.repeat(np.int32(0))
     for column in range(0, theirs.shape[1], SINGLES):
