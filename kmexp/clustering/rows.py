@@ -65,13 +65,15 @@ class Rows:
         squared, weights = squared[away], self.weights[away] if self.weights.size else self.weights
         return median(squared, weights) if len(squared) else 0.0
 
-    @cached_property
+    @property
     def sketch(self) -> "Rows":
-        """A small fixed sample."""
+        """A small fixed sample, or all rows if they are few."""
+        return self._sample or self
+
+    @cached_property
+    def _sample(self) -> "Rows | None":
         size = max(64, min(len(_EVEN_PLACES), 8192 // self.width))
-        return self.take(
-            np.arange(self.count) if self.count <= size else (_EVEN_PLACES[:size] * self.count).astype(int)
-        )
+        return self.take((_EVEN_PLACES[:size] * self.count).astype(int)) if self.count > size else None
 
     @cached_property
     def spread(self) -> float:

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from numba.extending import register_jitable
 
 from kmexp.clustering import lanes
 from kmexp.clustering.board import claim, launch
@@ -38,6 +39,11 @@ def cluster_means(rows: Rows, centres: Floats, labels: Labels) -> Floats:
     return means
 
 
+@register_jitable
+def _cost_of_moves(moved: int, width: int) -> float:
+    return moved * (6.0 * width + 32)
+
+
 class _Sums(NamedTuple):
     add_moves: Indices
     move_counts: Indices
@@ -51,7 +57,7 @@ class _Sums(NamedTuple):
         (k, width), moved = centres.shape, self.move_counts.sum()
         if moved:
             chunks = self.used[0] = min(chunk_count(moved, max(2 * k, min(256, 8192 // width))), len(self.sums))
-            launch(board, self.add_moves, chunks, float(moved * (6 * width + 32)))
+            launch(board, self.add_moves, chunks, _cost_of_moves(moved, width))
             add_up(self.sums, chunks)
             self.move_counts[:] = 0
         inertia, is_usual = _fill_means(self.sums, self.anchors, centres, self.wear, target)
@@ -65,7 +71,7 @@ class _RunningMeans(Stepper):
         search, rows = self._search, self._search.rows
         if self.compiled is None:
             self._begin(centres.copy())
-        self.operations = sum(search.moves.counts.tolist()) * (6 * rows.width + 32)
+        self.operations = _cost_of_moves(sum(search.moves.counts.tolist()), rows.width)
         step, is_usual = self._advance(centres)
         if is_usual:
             return step

@@ -48,7 +48,7 @@ class TrialTimer:
 
     def run(self, trial: Trial, table: ScaledTable) -> list[FitResult]:
         """One result per fit. A fit that fails gets one with the reason."""
-        warm_up_for_shape(len(table.columns), trial.k)
+        warm_up_for_shape(len(table.columns), trial.k, "robust" in self._spec.definitions)
         shared = _SharedInputs(self._spec, trial, table, self._slicer.slice_for(trial, table))
         # Whoever goes second finds the rows in the cache, so they take turns.
         in_turn = trial.fits[::-1] if trial.repeat % 2 else trial.fits

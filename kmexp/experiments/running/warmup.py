@@ -36,12 +36,13 @@ def warm_up(spec: Spec) -> None:
 
 
 @cache
-def warm_up_for_shape(width: int, k: int) -> None:
+def warm_up_for_shape(width: int, k: int, with_robust: bool) -> None:
     """Wide rows and many centres have kernels of their own, which few experiments need."""
     rng = np.random.default_rng(0)
     rows = Rows(rng.random((8, width)))
-    for count in (k, k + 1):  # `robust` tries one centre more
-        for search in ("auto", "brute"):
-            SEARCHES[search](rows, count).assign(rng.random((count, width)))
-    for count in (k, probe_count(k)):
-        nearest_centres(rows, rng.random((count, width)))
+    for search in ("auto", "brute"):
+        SEARCHES[search](rows, k).assign(rng.random((k, width)))
+    if with_robust:  # it tries one centre more, and labels rows outside the loop
+        warm_up_for_shape(width, k + 1, False)
+        for count in (k, probe_count(k)):
+            nearest_centres(rows, rng.random((count, width)))
