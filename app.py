@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from kmexp.ui import compare, frame, progress
+from kmexp.ui import compare, compare_form, frame, progress
 
 LEAD = (
     "A paper claims that k-means with a bounded distance (**improved**) converges faster than **standard** k-means. "
@@ -10,9 +10,9 @@ LEAD = (
 )
 
 with frame.page("Compare", LEAD):
-    experiment = compare.open_comparison()
+    experiment = compare_form.open_comparison()
     with st.container(), frame.showing_errors():
-        compare.form(experiment)
+        compare_form.form(experiment)
     if experiment:
         progress.follow(experiment, compare.show)
     else:
