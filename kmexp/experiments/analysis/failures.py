@@ -1,0 +1,83 @@
+"""Failed fits. Dropping them would flatter the algorithm that failed, so each counts as the worst result."""
+
+import pandas as pd
+
+from kmexp.base.messages import counted
+from kmexp.experiments.analysis.summary import format_value, measured, noun, own_parameters, swept
+from kmexp.methods.scores import MEASURES, SCORES
+
+_COLUMNS = ["algorithm", "value", "reason", "failed", "of"]
+_MOST_NAMED = 3
+_LONGEST_REASON = 100
+
+
+def failure_table(fits: pd.DataFrame) -> pd.DataFrame:
+    """A row for each algorithm, value of its own parameters and reason. `of` counts its fits at that value."""
+    if fits["error"].isna().all():
+        return pd.DataFrame(columns=_COLUMNS)
+    table = fits[["algorithm"]].assign(value=_own_values(fits), reason=fits["error"])
+    table["of"] = table.groupby(["algorithm", "value"])["algorithm"].transform("size")
+    groups = table.groupby(["algorithm", "value", "reason", "of"], sort=False)
+    return groups.size().reset_index(name="failed")[_COLUMNS]
+
+
+def _own_values(fits: pd.DataFrame) -> list[str]:
+    names = own_parameters(fits)
+    if not names:
+        return [""] * len(fits)
+    return [
+        ", ".join(f"{noun(str(name))} = {format_value(value)}" for name, value in row.items() if pd.notna(value))
+        for row in fits[names].to_dict("records")
+    ]
+
+
+def failure_sentences(table: pd.DataFrame) -> list[str]:
+    """One for each algorithm and value, with its commonest reasons."""
+    sentences = []
+    for (algorithm, value), rows in table.groupby(["algorithm", "value"], sort=False):
+        at = f" at {value}" if value else ""
+        total = counted(int(rows["of"].iloc[0]), "fit")
+        sentences.append(f"{algorithm} failed in {rows['failed'].sum():,} of {total}{at} ({_reasons(rows)}).")
+    return sentences
+
+
+def _reasons(rows: pd.DataFrame) -> str:
+    rows = rows.sort_values("failed", ascending=False, kind="stable")
+    reasons = [_shortened(reason) for reason in rows["reason"]]
+    if len(rows) == 1:
+        return reasons[0]
+    named = [f"{count:,} with {reason}" for count, reason in zip(rows["failed"], reasons, strict=True)]
+    return "; ".join(named[:_MOST_NAMED]) + ("; and other reasons" if len(named) > _MOST_NAMED else "")
+
+
+def _shortened(reason: str) -> str:
+    line = " ".join(reason.split()).rstrip(".")
+    return line if len(line) <= _LONGEST_REASON else line[: _LONGEST_REASON - 1] + "…"
+
+
+def with_failures_as_worst(fits: pd.DataFrame) -> pd.DataFrame:
+    """Each figure that a fit owes and lacks becomes the worst that any algorithm had at its setting."""
+    own = own_parameters(fits)
+    shared = [name for name in swept(fits) if name not in own and fits[name].notna().all()]
+    setting = fits.groupby(["n_rows", *(name for name in shared if name != "n_rows")]).ngroup()
+    filled = {}
+    for name in measured(fits):
+        better, owed = MEASURES[name].better, owes(fits, name)
+        if better and owed.any():
+            worst = fits[name].groupby(setting).transform("max" if better == "lower" else "min")
+            filled[name] = fits[name].mask(owed, worst)
+    return fits.assign(**filled)
+
+
+def owes(fits: pd.DataFrame, measure: str) -> "pd.Series[bool]":
+    """Which fits lack a figure that they should have.
+
+    Every fit owes the scores, so one that puts all rows in one cluster cannot dodge the silhouette. Not every
+    algorithm reports every cost.
+    """
+    lacking, failed = fits[measure].isna(), fits["error"].notna()
+    if measure in SCORES:
+        return lacking if MEASURES[measure].better else failed
+    if measure == "runtime_s":
+        return failed
+    return failed & (~lacking).groupby(fits["algorithm"]).transform("any")
