@@ -10,6 +10,7 @@ from kmexp.methods.estimator import Algorithm, Estimator, Floats, Request
 from kmexp.methods.parameters import COUNT, Choice, Number, Parameter
 
 STARTS = {
+    "auto": "a shared random start if every algorithm can take one, and otherwise own for all",
     "random": "k distinct rows, as in the paper",
     "k-means++": "rows that lie far apart",
     "hierarchical": "a Ward clustering of a sample",
@@ -24,7 +25,7 @@ SEARCHES = {
     "plain": "the textbook loop on one thread, tuned for neither",
 }
 
-INIT = Parameter("init", "Start", "Where the centres begin.", Choice(STARTS), "random")
+INIT = Parameter("init", "Start", "Where the centres begin.", Choice(STARTS), "auto")
 SEARCH = Parameter("search", "Search", "How each row's nearest centre is found.", Choice(SEARCHES), "auto")
 TOL = Parameter(
     "tol",
@@ -126,6 +127,11 @@ ALGORITHMS = {
 
 def summaries() -> dict[str, str]:
     return {name: algorithm.summary for name, algorithm in ALGORITHMS.items()}
+
+
+def automatic_start(algorithms: Iterable[Algorithm]) -> str:
+    """What `auto` stands for. Seeding oneself well beats one random start, so either all do it or none does."""
+    return "random" if all(INIT in algorithm.parameters for algorithm in algorithms) else "own"
 
 
 def parameters_of(algorithms: Iterable[Algorithm]) -> dict[str, Parameter]:

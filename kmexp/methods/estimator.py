@@ -45,6 +45,7 @@ class Algorithm:
     parameters: tuple[Parameter, ...] = ()  # only these multiply its fits in a sweep
     skips: Mapping[str, tuple[Value, ...]] = field(default_factory=dict)  # values that it cannot take
     fit: Callable[[Estimator, Floats], object] = lambda model, values: model.fit(values)  # what is timed
+    needs_centres: Callable[[Request], bool] = lambda request: False  # it cannot seed itself
     code: Mapping[str, str] = field(default_factory=dict)  # what identifies an outside algorithm's code
 
     @property

@@ -3,7 +3,7 @@
 import copy
 import inspect
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -11,11 +11,12 @@ import numpy as np
 from kmexp.base.errors import InputError
 from kmexp.methods import loading
 from kmexp.methods.algorithms import INIT
-from kmexp.methods.estimator import Algorithm, Estimator, Request
+from kmexp.methods.estimator import Algorithm, Estimator, Floats, Request
 from kmexp.methods.parameters import Anything, Parameter
 
 _NAMES_OF_K = ("n_clusters", "k", "num_clusters")
 _NAMES_OF_SEED = ("random_state", "seed")
+_TRIAL_ROWS_PER_CLUSTER = 20
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class _Maker:
     accepted: Mapping[str, Any]  # the class's parameters, with their defaults
     swept: Mapping[str, Parameter]  # by the class's own name for them
     shares_start: bool
+    tried: dict[str, bool] = field(default_factory=dict)  # what `needs_centres` found, by settings
 
     def __call__(self, request: Request) -> Estimator:
         given: dict[str, Any] = dict.fromkeys(_first_of(_NAMES_OF_K, self.accepted), request.k)
@@ -35,6 +37,29 @@ class _Maker:
         given |= {name: request[parameter] for name, parameter in self.swept.items()}
         model: Estimator = self.owner(**given) if self.instance is None else _copy_with(self.instance, given)
         return model
+
+    def needs_centres(self, request: Request) -> bool:
+        if not self.shares_start:
+            return False
+        if self.accepted["init"] is inspect.Parameter.empty:
+            return True
+        if getattr(self.instance, "init", self.accepted["init"]) is not None:
+            return False
+        # None means "I seed myself" in one class and "to be filled in" in another. Only a trial tells them apart.
+        settings = repr((request.k, request.settings))
+        if settings not in self.tried:
+            values = np.random.default_rng(0).random((_TRIAL_ROWS_PER_CLUSTER * request.k, request.rows.width))
+            unseeded = replace(request, seed=0)
+            seeded = replace(unseeded, start=values[: request.k])
+            self.tried[settings] = not self._can_fit(unseeded, values) and self._can_fit(seeded, values)
+        return self.tried[settings]
+
+    def _can_fit(self, request: Request, values: Floats) -> bool:
+        try:
+            self(request).fit(values.copy())
+        except Exception:
+            return False
+        return True
 
 
 def outside_algorithm(name: str, source: object, swept: list[str]) -> Algorithm:
@@ -58,11 +83,13 @@ def outside_algorithm(name: str, source: object, swept: list[str]) -> Algorithm:
         values = {own: getattr(instance, own, None) for own in accepted if own not in supplied}
         plain = {own: value for own, value in values.items() if isinstance(value, str | int | float | None)}
         code[f"parameters of {name}"] = ", ".join(f"{own}={value!r}" for own, value in plain.items())
+    maker = _Maker(owner, instance, accepted, parameters, shares_start)
     return Algorithm(
         (inspect.getdoc(owner) or name).partition("\n")[0],
-        _Maker(owner, instance, accepted, parameters, shares_start),
+        maker,
         (*([INIT] if shares_start else []), *parameters.values()),
         skips={"init": ("grow",)},
+        needs_centres=maker.needs_centres,
         code=code,
     )
 
@@ -93,7 +120,7 @@ def _takes_centres(owner: type, instance: object | None, accepted: Mapping[str, 
         return False
     if instance is not None:  # a start or restarts that the user chose for it stand
         chosen, restarts = getattr(instance, "init", None), getattr(instance, "n_init", 1)
-        if isinstance(chosen, str) and chosen != accepted["init"]:
+        if (isinstance(chosen, str) or callable(chosen)) and chosen != accepted["init"]:
             return False
         if isinstance(restarts, int) and restarts > 1 and restarts != accepted.get("n_init"):
             return False

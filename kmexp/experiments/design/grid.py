@@ -98,7 +98,7 @@ def _choices(spec: Spec, name: str) -> dict[str, list[Value]]:
     """The values that an algorithm takes for each of its parameters."""
     algorithm, choices = spec.definitions[name], {}
     for parameter in algorithm.parameters:
-        asked = spec.parameters[parameter.name]
+        asked = spec.values_of(parameter.name)
         choices[parameter.name] = [value for value in asked if value not in algorithm.skips.get(parameter.name, ())]
         if not choices[parameter.name]:
             raise InputError(
@@ -114,6 +114,6 @@ def _groups(spec: Spec) -> list[list[tuple[str, Settings]]]:
         choices = _choices(spec, algorithm)
         for values in product(*choices.values()):
             settings = dict(zip(choices, values, strict=True))
-            key = tuple(settings.get(one.name, spec.parameters[one.name][0]) for one in LOOP)
+            key = tuple(settings.get(one.name, spec.values_of(one.name)[0]) for one in LOOP)
             groups.setdefault(key, []).append((algorithm, settings))
     return list(groups.values())

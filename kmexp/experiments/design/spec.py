@@ -114,6 +114,14 @@ class Spec:
     def code(self) -> dict[str, str]:
         return {what: digest for one in self.definitions.values() for what, digest in one.code.items()}
 
+    def values_of(self, parameter: str) -> tuple[Value, ...]:
+        """The values that fits take. The spec itself keeps the start `auto`, so that it follows an edited copy."""
+        asked = self.parameters[parameter]
+        if parameter != algorithms.INIT.name:
+            return asked
+        automatic = algorithms.automatic_start(self.definitions.values())
+        return tuple(dict.fromkeys(automatic if start == AUTO else start for start in asked))
+
     def as_dict(self) -> dict[str, Any]:
         values = {name: getattr(self, name) for name in _OWN} | dict(self.parameters)
         values["dataset"] = self.dataset[0] if len(self.dataset) == 1 else self.dataset

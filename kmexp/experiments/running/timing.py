@@ -16,7 +16,7 @@ import numpy as np
 from kmexp.clustering.loop import plain_iteration
 from kmexp.clustering.losses import SquaredLoss
 from kmexp.clustering.rows import Rows
-from kmexp.clustering.starts import STARTS
+from kmexp.clustering.starts import STARTS, plus_plus_start
 from kmexp.clustering.threads import thread_count
 from kmexp.datasets.scaling import Floats
 from kmexp.experiments.design.grid import Fit, Trial
@@ -149,12 +149,18 @@ class _SharedInputs:
 
 def _timed_fit(algorithm: Algorithm, request: Request, rows: Rows) -> tuple[Estimator, float, float]:
     """The model, its seconds, and those in which this thread had the processor."""
+    seeding = 0.0
+    if isinstance(request.start, str) and algorithm.needs_centres(request):
+        # Its rivals seed themselves inside their timers. So it gets the start of standard, and pays for it too.
+        began = time.perf_counter()
+        start = plus_plus_start(rows, request.k, SquaredLoss(), np.random.default_rng(request.seed))
+        request, seeding = replace(request, start=start), time.perf_counter() - began
     model = algorithm.build(request)
     values = rows.values.copy() if algorithm.is_outside else rows.values  # it may write to what it is given
     with blas_threads() if algorithm.is_outside else nullcontext():
         own, began = time.thread_time(), time.perf_counter()
         algorithm.fit(model, values)
-        return model, time.perf_counter() - began, time.thread_time() - own
+        return model, seeding + time.perf_counter() - began, seeding + time.thread_time() - own
 
 
 def _number(model: Estimator, name: str) -> float | None:

@@ -5,10 +5,12 @@ from functools import cache
 import numpy as np
 
 from kmexp.clustering.estimators import ExpKMeans
+from kmexp.clustering.losses import SquaredLoss
 from kmexp.clustering.robust import probe_count
 from kmexp.clustering.rows import Rows
 from kmexp.clustering.searches import SEARCHES
 from kmexp.clustering.searches.nearest import nearest_centres
+from kmexp.clustering.starts import plus_plus_start
 from kmexp.clustering.threads import start_helpers
 from kmexp.experiments.design.spec import Spec
 from kmexp.methods.clusterings import Clustering, Outcome, Slice
@@ -18,12 +20,14 @@ from kmexp.methods.estimator import Request
 def warm_up(spec: Spec) -> None:
     rows = Rows(np.random.default_rng(0).random((2048, 3)))
     start_helpers()
-    searches = spec.parameters["search"]
+    searches, starts = spec.values_of("search"), spec.values_of("init")
+    if "own" in starts:  # for an outside algorithm that cannot seed itself
+        plus_plus_start(rows, 3, SquaredLoss(), np.random.default_rng(0))
     # An outside algorithm may not cope with these rows. Its first fit is timed several times instead.
     for algorithm in (one for one in spec.definitions.values() if not one.is_outside):
-        if "own" in spec.parameters["init"]:  # seeding falls inside its timer
+        if "own" in starts:  # seeding falls inside its timer
             algorithm.fit(algorithm.build(Request(rows, 3, 0, settings={"max_iter": 1})), rows.values)
-        grows = "grow" in spec.parameters["init"] and "grow" not in algorithm.skips.get("init", ())
+        grows = "grow" in starts and "grow" not in algorithm.skips.get("init", ())
         for search in dict.fromkeys([*searches, "plain"]):
             request = Request(rows, 3, 0, "grow" if grows else "random", settings={"search": search, "max_iter": 3})
             algorithm.fit(algorithm.build(request), rows.values)
