@@ -13,11 +13,12 @@ from kmexp.base.paths import kind_of
 from kmexp.cli.output import FILE, INTERRUPTED, echo_table, write_file
 from kmexp.cli.wording import flag
 from kmexp.experiments.analysis import summary, verdict
+from kmexp.experiments.analysis.failures import failure_sentences, failure_table
 from kmexp.experiments.design.spec import Spec, fields, parse_spec
 from kmexp.experiments.design.toml import read_toml
 from kmexp.experiments.running import foreground, queue
 from kmexp.experiments.storage import records
-from kmexp.experiments.storage.fits import fits_table
+from kmexp.experiments.storage.fits import failed_counts, fits_table
 from kmexp.experiments.storage.records import Experiment, State
 from kmexp.experiments.storage.samples import centres_table
 from kmexp.methods.parameters import Choice, Name, Parameter
@@ -89,14 +90,16 @@ def resume(name: str, add_repeats: int, scheduler: str | None, out: Path | None)
 def list_() -> None:
     """List the experiments, newest first."""
     known = records.experiments()
-    echo_table(
-        ["NAME", "STATE", "FITS", "DATASET", "CREATED"],
-        (
-            [e.name, e.state, f"{e.done}/{e.total}", ", ".join(e.spec.dataset), f"{e.created:%Y-%m-%d %H:%M}"]
-            for e in known
-        ),
-    )
+    failed = failed_counts(known)
+    rows = []
+    for one in known:
+        fits, created = f"{one.done}/{one.total}", f"{one.created:%Y-%m-%d %H:%M}"
+        rows.append([one.name, one.state, fits, failed.get(one.id, 0), ", ".join(one.spec.dataset), created])
+    echo_table(["NAME", "STATE", "FITS", "FAILED", "DATASET", "CREATED"], rows)
     for experiment in known:
+        if experiment.id in failed:
+            for sentence in failure_sentences(failure_table(fits_table(experiment))):
+                click.echo(f"In {experiment.name!r}: {sentence}")
         if experiment.state == State.QUEUED and (ahead := queue.ahead_of(experiment)):
             click.echo(f"{experiment.name!r} waits for {ahead[0].name!r}.")
 

@@ -4,10 +4,13 @@ import pandas as pd
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
+from kmexp.experiments.analysis.failures import failure_sentences, failure_table
 from kmexp.experiments.running import queue
 from kmexp.experiments.storage import records
+from kmexp.experiments.storage.fits import failed_counts, fits_table
 from kmexp.experiments.storage.records import Experiment
 from kmexp.ui import frame, pickers, progress, state, sweep, widgets
+from kmexp.ui.text import literal
 
 _REFRESH_S = 3.0
 
@@ -70,11 +73,13 @@ def show_history(experiments: list[Experiment]) -> None:
 
 
 def _history_table(experiments: list[Experiment]) -> None:
+    failed = failed_counts(experiments)
     table = pd.DataFrame(
         {
             "Name": one.name,
             "State": one.state.value,
             "Fits": f"{one.done:,} of {one.total:,}",
+            "Failed": failed.get(one.id, 0),
             "Dataset": ", ".join(one.spec.dataset),
             "Created": f"{one.created:%Y-%m-%d %H:%M}",
             "Link": f"Results?experiment={one.id}",
@@ -82,3 +87,11 @@ def _history_table(experiments: list[Experiment]) -> None:
         for one in experiments
     )
     st.dataframe(table, hide_index=True, column_config={"Link": st.column_config.LinkColumn(display_text="Open")})
+    for one in experiments:
+        if one.id in failed:
+            st.caption(literal(f"In “{one.name}”: {_failures(one.id, one.done, one)}"))
+
+
+@st.cache_data(max_entries=500, show_spinner=False)
+def _failures(experiment_id: str, done: int, _experiment: Experiment) -> str:
+    return " ".join(failure_sentences(failure_table(fits_table(_experiment))))

@@ -1,6 +1,7 @@
 """Reading an experiment's fits, from the store and from the journal of its last attempt."""
 
 import json
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -9,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from kmexp.base.errors import InputError
-from kmexp.base.sql import Connection, literal
+from kmexp.base.sql import Connection, literal, one_row
 from kmexp.datasets.scaling import Floats
 from kmexp.experiments.storage import journal
 from kmexp.experiments.storage.database import reading
@@ -89,6 +90,17 @@ def _column(values: list[object]) -> "pd.Series[str] | pd.Series[int] | pd.Serie
 def finished_fits(experiment: Experiment) -> set[int]:
     with _own_fits(experiment) as connection:
         return {fit for (fit,) in connection.sql("SELECT fit FROM own_fits").fetchall()}
+
+
+def failed_counts(experiments: Sequence[Experiment]) -> dict[str, int]:
+    """By id, for each experiment that has failed fits: how many. It loads no experiment's fits."""
+    grouped = "SELECT experiment, count(*) FROM fits WHERE error NOTNULL GROUP BY experiment"
+    with reading() as connection:
+        counts = Counter(dict(connection.sql(grouped).fetchall()))
+        for experiment in experiments:
+            if unsaved := journal.unsaved(connection, experiment.id, experiment.attempt):
+                counts[experiment.id] += one_row(connection, f"SELECT count(error) FROM ({unsaved})")[0]
+    return {one.id: counts[one.id] for one in experiments if counts[one.id]}
 
 
 def fit_details(experiment: Experiment, fits: Sequence[int]) -> list[FitDetail]:
