@@ -23,7 +23,7 @@ _PANEL_HEIGHT = 280
 def measure_chart(
     summary: pd.DataFrame, x: str, measure: str, facet: str | None = None, height: int = 340
 ) -> go.Figure:
-    """Draws a table from `summarise`. With an `experiment` column, the second experiment's lines are dashed."""
+    """Draws a table from `summarise`. If it has the column `experiment`, its second category is dashed."""
     panels = sorted(summary[facet].dropna().unique())[:MOST_FACETS] if facet else [None]
     across = 2 if len(panels) == 4 else min(3, len(panels))
     down = -(-len(panels) // across)
@@ -57,7 +57,7 @@ def _panel(panel: pd.DataFrame, x: str, measure: str, look: dict[str, Look], sum
     keys = ["algorithm", "experiment"] if "experiment" in summary else ["algorithm"]
     traces = []
     for key, line in panel.dropna(subset=f"{measure}_median").groupby(keys, sort=False):
-        dashed = len(key) > 1 and key[1] != summary["experiment"].iloc[0]
+        dashed = len(key) > 1 and key[1] != summary["experiment"].cat.categories[0]
         name = plain(str(key[0]), 80) + (" · overlay" if dashed else "")
         middle, low, high = (line[f"{measure}_{part}"].to_numpy() for part in ("median", "q25", "q75"))
         hints = [

@@ -173,9 +173,9 @@ def test_an_overlay_is_drawn_at_shared_settings_or_says_why_not(page, run):
         ["standard", "improved", "standard · overlay", "improved · overlay"]
     )
     expect(page.get_by_role("combobox", name="k", exact=True)).to_have_value("5")
-    expect(page.get_by_text("Seed: 0 here, 4 there")).to_be_visible()
+    expect(page.get_by_text("They differ in seed. This experiment has 0, and the overlay has 4.")).to_be_visible()
     choose(page, "Overlay", "far")
-    expect(page.get_by_text("no value of k in common")).to_be_visible()
+    expect(page.get_by_text("“far” is not drawn, because it has no fit at k = 5.")).to_be_visible()
 
 
 def test_a_comma_that_could_be_either_is_asked_about(page, shop):
