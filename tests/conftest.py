@@ -25,12 +25,22 @@ def shop():
     return import_text(shop_csv(), "shop")
 
 
+def _unpacked(archive, home, folder):
+    shutil.unpack_archive(ROOT / "tests" / "fixtures" / archive, folder)
+    shutil.move(folder / "home", home)
+    return folder
+
+
 @pytest.fixture
 def released(home, tmp_path):
     """Puts the home that release 0.1.0 made in place, and gives the folder of the tables that it exported."""
-    shutil.unpack_archive(ROOT / "tests" / "fixtures" / "format-1.zip", tmp_path / "released")
-    shutil.move(tmp_path / "released" / "home", home)
-    return tmp_path / "released"
+    return _unpacked("format-1.zip", home, tmp_path / "released")
+
+
+@pytest.fixture
+def released_format_2(home, tmp_path):
+    """The same for release 0.2.1. The folder also holds the module of its outside algorithm."""
+    return _unpacked("format-2.zip", home, tmp_path / "released")
 
 
 def pytest_collection_modifyitems(items):

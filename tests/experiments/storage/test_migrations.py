@@ -1,4 +1,4 @@
-"""A home that release 0.1.0 made, and the tables that this release gave for it. See fixtures/make_format_1.py."""
+"""Homes that releases made, and the tables that each release gave for its own. See fixtures/make_format_*.py."""
 
 import shutil
 import subprocess
@@ -12,6 +12,7 @@ from kmexp.base.messages import Message, Option
 from kmexp.datasets import library
 from kmexp.datasets.catalogue import _note_from_format_1
 from kmexp.experiments.storage import migrations, records
+from kmexp.segments import saved
 from tests.helpers import ROOT, UNREPEATABLE, contents
 
 
@@ -108,3 +109,70 @@ def test_a_store_from_a_newer_version_is_refused_and_left_untouched(released, km
         status, _, errors = kmexp(*arguments)
         assert (status, "newer version" in errors) == (2, True)
     assert contents(home) == before
+
+
+class TestFormat2:
+    FINISHED = ("sweep", "ranked", "outside", "lengthened")
+    INTERRUPTED = ("killed-robust", "killed-outside")
+
+    @pytest.fixture
+    def written(self, kmexp, tmp_path):
+        """Runs a command that must succeed, and gives the table that it wrote."""
+
+        def run(*arguments):
+            status, _, errors = kmexp(*arguments, "--out", tmp_path / "new.csv")
+            assert status == 0, errors
+            return tmp_path / "new.csv"
+
+        return run
+
+    def test_every_experiment_is_listed_in_its_state(self, released_format_2):
+        expected = dict.fromkeys(self.FINISHED, "finished") | dict.fromkeys(self.INTERRUPTED, "interrupted")
+        assert {one.name: one.state for one in records.experiments()} == expected
+
+    def test_every_dataset_opens_with_its_rows(self, released_format_2):
+        expected = {"shop": 2520, "members": 90, "plants": 90, "saplings": 90, "seedlings": 90}
+        assert {name: library.open_dataset(name).about.totals["rows"] for name in expected} == expected
+
+    def test_every_segmentation_is_listed(self, released_format_2):
+        assert saved.names() == ["members", "regulars", "tastes"]
+
+    @pytest.mark.parametrize("name", FINISHED + INTERRUPTED)
+    def test_an_experiment_exports_the_same_fits(self, released_format_2, written, name):
+        assert_same_values(written("export", name), released_format_2 / f"{name}.csv")
+
+    def test_a_fit_exports_the_same_centres(self, released_format_2, written):
+        centres = written("export", "sweep", "--centres", 1)
+        assert_same_values(centres, released_format_2 / "centres.csv", rtol=1e-14)
+
+    @pytest.mark.parametrize("name", FINISHED + INTERRUPTED)
+    def test_an_experiment_gives_a_report_without_its_outside_code(self, released_format_2, kmexp, tmp_path, name):
+        status, _, errors = kmexp("export", name, "--out", tmp_path / "report.html")
+        assert status == 0, errors
+
+    @pytest.mark.parametrize(
+        ("name", "options"),
+        [
+            pytest.param("killed-robust", [], id="robust beside shared random starts"),
+            pytest.param("killed-outside", [], id="an outside algorithm that fails"),
+            pytest.param("ranked", ["--add-repeats", 1], id="one more repeat over several datasets"),
+        ],
+    )
+    def test_an_experiment_resumes_with_its_stored_settings(
+        self, released_format_2, written, monkeypatch, name, options
+    ):
+        monkeypatch.syspath_prepend(released_format_2)
+        resumed = written("resume", name, *options)
+        assert_same_values(resumed, released_format_2 / f"{name}-resumed.csv", UNREPEATABLE, rtol=1e-7)
+
+    @pytest.mark.parametrize(
+        ("name", "dataset"),
+        [
+            pytest.param("regulars", "shop", id="rfm with a period and a filter"),
+            pytest.param("tastes", "shop", id="basket mix"),
+            pytest.param("members", "members", id="plain table with a flag and gaps"),
+        ],
+    )
+    def test_a_segmentation_gives_the_same_labels(self, released_format_2, written, name, dataset):
+        applied = written("segment", "--dataset", dataset, "--apply", name)
+        assert_same_values(applied, released_format_2 / f"{name}-applied.csv", rtol=1e-7)
