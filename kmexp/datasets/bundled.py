@@ -1,13 +1,15 @@
-"""The small labelled datasets that come with scikit-learn. They have no place in the catalogue, so that a user's own
-dataset can have the same name."""
+"""Small labelled datasets: those that come with scikit-learn, and the generated challenges. They have no place in the
+catalogue, so that a user's own dataset can have the same name."""
 
+import zlib
 from pathlib import Path
 
 from kmexp.base.errors import writing_to
 from kmexp.base.home import home, made_folder
 from kmexp.base.messages import Message
 from kmexp.datasets.catalogue import About
-from kmexp.datasets.generated import write_labelled
+from kmexp.datasets.challenges import CHALLENGES
+from kmexp.datasets.generated import write_generated, write_labelled
 
 _FROM = "From the UCI Machine Learning Repository, as bundled with scikit-learn."
 CREDITS = {
@@ -16,6 +18,7 @@ CREDITS = {
     "breast-cancer": "Wisconsin breast masses, diagnosed and measured by W. Wolberg, W. Street and O. Mangasarian.",
     "digits": "Handwritten digits of 8 × 8 pixels, collected and labelled by E. Alpaydin and C. Kaynak.",
 }
+NAMES = (*CHALLENGES, *CREDITS)
 
 
 def path_of(name: str) -> Path:
@@ -23,6 +26,17 @@ def path_of(name: str) -> Path:
 
 
 def build(name: str) -> None:
+    draft = _write_challenge(name) if name in CHALLENGES else _write_public(name)
+    with writing_to(made_folder("bundled")):
+        draft.replace(path_of(name))
+
+
+def _write_challenge(name: str) -> Path:
+    # A seed for each, since tests across datasets take them to be independent.
+    return write_generated(CHALLENGES[name], seed=zlib.crc32(name.encode()))
+
+
+def _write_public(name: str) -> Path:
     from sklearn import datasets
 
     loaded = getattr(datasets, f"load_{name.replace('-', '_')}")()
@@ -34,6 +48,4 @@ def build(name: str) -> None:
         notes=[Message(f"{CREDITS[name]} {_FROM}")],
         has_truth=True,
     )
-    draft = write_labelled(loaded.data, loaded.target, about)
-    with writing_to(made_folder("bundled")):
-        draft.replace(path_of(name))
+    return write_labelled(loaded.data, loaded.target, about)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Protocol
 
 import numpy as np
 import pyarrow as pa
@@ -11,6 +12,15 @@ from kmexp.base import sql
 from kmexp.base.home import scratch_path
 from kmexp.base.messages import Message
 from kmexp.datasets.catalogue import About
+
+Labelled = tuple[NDArray[np.float64], NDArray[np.int64]]  # rows and their true clusters
+
+
+class Shape(Protocol):
+    @property
+    def description(self) -> str: ...
+
+    def draw(self, rng: np.random.Generator) -> Labelled: ...
 
 
 @dataclass(frozen=True)
@@ -24,8 +34,11 @@ class Blobs:
     size_ratio: float = 1.0  # of the largest cluster to the smallest
     width_ratio: float = 1.0
 
-    def draw(self, rng: np.random.Generator) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
-        """Rows and their true clusters."""
+    @property
+    def description(self) -> str:
+        return f"{self.k} Gaussian clusters, at least {self.separation:g} standard deviations apart"
+
+    def draw(self, rng: np.random.Generator) -> Labelled:
         centres = rng.random((3 * self.k, self.columns))
         gaps = np.linalg.norm(centres[:, None] - centres, axis=2) + np.diag(np.full(len(centres), np.inf))
         while len(centres) > self.k:  # thinning the crowded ones leaves many pairs near the stated separation
@@ -34,8 +47,12 @@ class Blobs:
         shares = np.geomspace(1, self.size_ratio, self.k)
         widths = rng.permutation(np.geomspace(self.width_ratio**-0.5, self.width_ratio**0.5, self.k))
         truth = np.searchsorted(np.cumsum(shares / shares.sum()), (np.arange(self.rows) + 0.5) / self.rows)
-        noise = rng.standard_normal((self.rows, self.columns)) * widths[truth, None]
+        noise = self._scatter(truth, rng) * widths[truth, None]
         return centres[truth] * self.separation / gaps.min() + noise, truth
+
+    def _scatter(self, truth: NDArray[np.int64], rng: np.random.Generator) -> NDArray[np.float64]:
+        """Each row's offset from its centre."""
+        return rng.standard_normal((self.rows, self.columns))
 
 
 GENERATED = {
@@ -45,14 +62,13 @@ GENERATED = {
 }
 
 
-def write_generated(blobs: Blobs) -> Path:
-    values, truth = blobs.draw(np.random.default_rng(0))
-    note = f"Generated: {blobs.k} Gaussian clusters, at least {blobs.separation:g} standard deviations apart."
+def write_generated(shape: Shape, seed: int = 0) -> Path:
+    values, truth = shape.draw(np.random.default_rng(seed))
     about = About(
         layout="table",
-        totals={"rows": blobs.rows, "rejected_rows": 0},
-        numeric_columns=[f"x{column + 1}" for column in range(blobs.columns)],
-        notes=[Message(note)],
+        totals={"rows": len(values), "rejected_rows": 0},
+        numeric_columns=[f"x{column + 1}" for column in range(values.shape[1])],
+        notes=[Message(f"Generated: {shape.description}.")],
         has_truth=True,
     )
     return write_labelled(values, truth, about)

@@ -30,7 +30,7 @@ _SUPERMARKET_ROLES = {
 
 def names() -> list[str]:
     imported = sorted((name for name in catalogue.stored_names() if name not in BUILT_IN), key=str.casefold)
-    return list(dict.fromkeys([SUPERMARKET, *imported, *GENERATED, *bundled.CREDITS]))
+    return list(dict.fromkeys([SUPERMARKET, *imported, *GENERATED, *bundled.NAMES]))
 
 
 def split_names(texts: Sequence[str]) -> list[str]:
@@ -51,7 +51,7 @@ def is_built_in(name: str) -> bool:
 
 
 def _is_bundled(name: str) -> bool:
-    return name in bundled.CREDITS and catalogue.path_of(name) is None
+    return name in bundled.NAMES and catalogue.path_of(name) is None
 
 
 def is_built(name: str) -> bool:
@@ -78,7 +78,7 @@ def id_of(name: str) -> str:
 
 
 def find_by_id(dataset_id: str) -> Dataset | None:
-    if dataset_id in bundled.CREDITS:
+    if dataset_id in bundled.NAMES:
         return _open_bundled(dataset_id)
     name = catalogue.name_of(dataset_id)
     return None if name is None else open_dataset(name)

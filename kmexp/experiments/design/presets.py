@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from kmexp.datasets import bundled
+from kmexp.datasets.challenges import CHALLENGES
 from kmexp.datasets.generated import GENERATED
 from kmexp.experiments.design.spec import Spec, parse_spec
 
@@ -47,8 +48,8 @@ PRESETS = {
         outliers=[0, 0.01, 0.02, 0.05, 0.1],
     ),
     "Which algorithm is best?": _preset(
-        "Ranks by agreement with the true classes, on four small public datasets and three generated ones.",
-        dataset=[*bundled.CREDITS, *GENERATED],
+        "Ranks by agreement with the true classes on 16 datasets. Most are generated, and four are small public ones.",
+        dataset=[*bundled.CREDITS, *GENERATED, *CHALLENGES],
         algorithms=["standard", "improved", "robust", "kmedians", "trimmed", "minibatch"],
         k="true",
         sizes="all",
