@@ -36,7 +36,7 @@ BAD = """
 - Telling you k. It finds k clusters even where there are none.
 - Columns in different units, unless they are scaled.
 - Outliers and poor starts. The bounded loss alone does not cure these, because a centre that starts on an outlier
-  stays there. **robust** adds a scale taken from the data, and swaps that move such centres.
+  can stay there. **robust** adds a scale taken from the data, and swaps that move such centres.
 """
 
 with frame.page("How it works", LEAD):

@@ -9,6 +9,7 @@ from plotly.subplots import make_subplots
 
 from kmexp.datasets.scaling import Floats
 from kmexp.methods.examples import Replay
+from kmexp.reports import captions
 from kmexp.reports.style import GREY, centre_markers, coloured_by, finish, looks
 
 MOST_FRAMES = 40
@@ -16,9 +17,9 @@ PANEL_SHAPE = np.array([1.2, 1.0])
 
 
 def replay_chart(points: Floats, replays: Sequence[Replay]) -> go.Figure:
-    titles = [f"{one.algorithm}: {one.summary}" for one in replays]
+    titles = [captions.title(one) for one in replays]
     figure = make_subplots(1, len(replays), subplot_titles=titles, horizontal_spacing=0.05)
-    last = max(len(one.centres) for one in replays) - 1
+    last = max(one.steps for one in replays)
     # Every early step is shown, since that is where things happen, and later ones more and more thinly.
     steps = (
         list(range(last + 1))
@@ -44,7 +45,7 @@ def replay_chart(points: Floats, replays: Sequence[Replay]) -> go.Figure:
 
 
 def _state(points: Floats, replay: Replay, step: int) -> list[go.Scatter]:
-    step = min(step, len(replay.centres) - 1)
+    step = min(step, replay.steps)
     labels, weights = replay.assignment(points, step)
     marker = {
         **coloured_by(labels),

@@ -2,10 +2,10 @@
 
 import inspect
 
-import plotly.graph_objects as go
 import streamlit as st
 
-from kmexp.methods.examples import EXAMPLES, example_points, replay
+from kmexp.methods.examples import EXAMPLES, example_scene, replay
+from kmexp.reports import captions
 from kmexp.reports.lessons import replay_chart
 from kmexp.ui import frame, state, widgets
 
@@ -23,20 +23,16 @@ def playground() -> None:
         if st.button("Another start", icon=":material/casino:"):
             state.update({"start": str(seed := (seed + 1) % _STARTS)})
     with st.container(horizontal=True, gap="large"):
-        k = widgets.slider("Clusters (k)", "k", range(1, 9), EXAMPLES[name].k)
+        k = widgets.slider("Clusters (k)", "k", range(1, 9), len(EXAMPLES[name].groups))
         beta = widgets.slider("β (× auto)", "beta", _BETAS, 1.0, help="For improved. robust sets its own.")
         outliers = widgets.slider("Outliers", "outliers", range(0, 51, 5), EXAMPLES[name].outliers)
     with frame.working("Running both algorithms"):
-        figure = _replay(name, algorithms, k, beta, outliers, seed)
-    frame.chart(figure, "replay")
-    own_start = "robust makes its own start, and its steps are its accepted swaps." if "robust" in algorithms else ""
-    key = "A point's size is its weight, diamonds are centres and grey lines their trails. Step 0 is the shared start."
-    frame.notes([EXAMPLES[name].lesson, key, own_start])
-
-
-def _replay(name: str, algorithms: tuple[str, str], k: int, beta: float, outliers: int, seed: int) -> go.Figure:
-    points = example_points(name, outliers)
-    return replay_chart(points, replay(points, algorithms, k, beta, seed))
+        scene = example_scene(name, outliers)
+        replays = replay(scene, algorithms, k, beta, seed)
+    frame.chart(replay_chart(scene.points, replays), "replay")
+    for column, one in zip(st.columns(len(replays)), replays, strict=True):
+        column.markdown(captions.caption(scene, one))
+    frame.notes([EXAMPLES[name].lesson, captions.legend(replays)])
 
 
 def plain_loop_source() -> str:

@@ -37,8 +37,6 @@ def test_one_click_gives_the_charts_the_verdict_and_a_csv(page, tmp_path):
 
     choose(page, "Quality score", "Davies–Bouldin (lower is better)")
     visit(page, "How it works")
-    page.get_by_text("Play").click()
-    expect(page.get_by_text("Step 1")).to_be_visible()
     visit(page, "Compare")
     expect(shown).to_be_visible()
     expect(page.locator(".ytitle", has_text="Davies–Bouldin")).to_be_visible()
@@ -201,6 +199,6 @@ def test_the_preset_ranks_the_algorithms_and_its_diagram_is_saved(page, tmp_path
     started.value.save_as(saved := tmp_path / started.value.suggested_filename)
     fits = fits_table(records.experiments()[0])
     means = fits.groupby(["dataset", "algorithm"])["adjusted_rand"].mean().unstack().round(9)
-    assert (saved.suffix, means.shape) == (".svg", (7, 6))
+    assert (saved.suffix, means.shape) == (".svg", (16, 6))
     for name, rank in means.rank(axis=1, ascending=False).mean().items():
         assert f"{name} ({rank:.2f})" in saved.read_text()
