@@ -10,13 +10,12 @@ import pandas as pd
 
 from kmexp.base.home import write_atomically
 from kmexp.base.paths import kind_of
-from kmexp.experiments.analysis import verdict
 from kmexp.experiments.design.spec import parse_spec
 from kmexp.experiments.running import foreground
 from kmexp.experiments.storage import records
-from kmexp.experiments.storage.fits import fits_table
 from kmexp.experiments.storage.records import Experiment
 from kmexp.experiments.storage.samples import centres_table
+from kmexp.reports import verdict
 from kmexp.workflows.exporting import KINDS, Export
 
 if TYPE_CHECKING:
@@ -36,8 +35,8 @@ class Result:
     def __init__(self, experiment: Experiment) -> None:
         self._experiment = experiment
         self.name, self.state, self.spec = experiment.name, str(experiment.state), experiment.spec.as_dict()
-        self.fits = fits_table(experiment)
-        self._export = Export(experiment, self.fits.copy())
+        self._export = Export(experiment)
+        self.fits = self._export.table("fits").copy()
 
     @cached_property
     def summary(self) -> pd.DataFrame:
@@ -52,9 +51,20 @@ class Result:
         return self._export.table("ranks")
 
     @cached_property
+    def means(self) -> pd.DataFrame:
+        return self._export.table("means")
+
+    @cached_property
+    def tests(self) -> pd.DataFrame:
+        return self._export.table("tests")
+
+    @cached_property
+    def failures(self) -> pd.DataFrame:
+        return self._export.table("failures")
+
+    @cached_property
     def verdict(self) -> str:
-        fits, baseline = self._export.fits, self._experiment.spec.baseline
-        return _Prose(verdict.as_text(fits, verdict.verdicts(fits, baseline), baseline))
+        return _Prose(verdict.as_text(self._export.evidence))
 
     def centres(self, fit: int) -> pd.DataFrame:
         return centres_table(self._experiment, fit)
@@ -66,7 +76,7 @@ class Result:
         return self._export.figure(table, measure, x)
 
     def export(self, path: str | os.PathLike[str], table: str | None = None, *, measure: str | None = None) -> None:
-        """The ending gives the format. `table` is "fits", "summary", "effects" or "ranks"."""
+        """The ending gives the format. `table` is the name of one of the tables above, such as "ranks"."""
         path = Path(path)
         write_atomically(path, self._export.file(kind_of(path, KINDS), table, measure))
 
@@ -80,7 +90,7 @@ class Result:
     def _repr_html_(self) -> str:
         from kmexp.reports.experiment_report import notebook_view
 
-        return notebook_view(self._experiment, self._export.fits)
+        return notebook_view(self._experiment, self._export.evidence)
 
 
 def run(*, scheduler: str | None = None, **fields: Any) -> Result:

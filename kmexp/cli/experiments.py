@@ -6,13 +6,12 @@ from pathlib import Path
 from typing import Any
 
 import click
-import pandas as pd
 
 from kmexp.base.errors import InputError
 from kmexp.base.paths import kind_of
 from kmexp.cli.output import FILE, INTERRUPTED, echo_table, write_file
 from kmexp.cli.wording import flag
-from kmexp.experiments.analysis import summary, verdict
+from kmexp.experiments.analysis import summary
 from kmexp.experiments.analysis.failures import failure_sentences, failure_table
 from kmexp.experiments.design.spec import Spec, fields, parse_spec
 from kmexp.experiments.design.toml import read_toml
@@ -22,12 +21,11 @@ from kmexp.experiments.storage.fits import failed_counts, fits_table
 from kmexp.experiments.storage.records import Experiment, State
 from kmexp.experiments.storage.samples import centres_table
 from kmexp.methods.parameters import Choice, Name, Parameter
-from kmexp.methods.scores import MEASURES
+from kmexp.reports import verdict
 from kmexp.reports.files import TABLE_KINDS, table_bytes
 from kmexp.workflows.exporting import KINDS, Export
 
 _LARGEST_SPEC = 2_000_000
-_MOST_ROWS_PRINTED = 40
 
 _out = click.option("--out", type=FILE, help="Write the results to a .csv, .xlsx, .parquet, .html or .tex file.")
 _set = click.option(
@@ -129,6 +127,9 @@ def delete(name: str) -> None:
 @click.option(
     "--ranks", is_flag=True, help="Mean ranks over the datasets; as a figure, the critical-difference diagram."
 )
+@click.option("--means", is_flag=True, help="The mean on each dataset, from which the ranks come.")
+@click.option("--tests", is_flag=True, help="The p-value of each pair of algorithms over the datasets.")
+@click.option("--failures", is_flag=True, help="Failed fits, counted by algorithm, value and reason.")
 @click.option("--measure", metavar="COLUMN", help="What a figure shows, such as silhouette.")
 @click.option("--baseline", default="", metavar="ALGORITHM", help="What the others are compared with.")
 @click.option("--centres", type=int, metavar="FIT", help="The centres of the fit with this number.")
@@ -144,7 +145,7 @@ def export(name: str, out: Path, baseline: str, centres: int | None, measure: st
         return
     if experiment.state != State.FINISHED:
         click.echo(f"It is {experiment.state}, with {experiment.done:,} of {experiment.total:,} fits.", err=True)
-    write_file(out, Export(experiment, fits_table(experiment)).file(kind, asked[0] if asked else None, measure))
+    write_file(out, Export(experiment).file(kind, asked[0] if asked else None, measure))
 
 
 def _check_out(out: Path | None) -> None:
@@ -186,23 +187,14 @@ def _report(experiment: Experiment, out: Path | None) -> int:
         go_on = _resuming(experiment)
         click.echo(f"Stopped after {experiment.done:,} of {experiment.total:,} fits. To go on: {go_on}", err=True)
         return INTERRUPTED
-    fits = fits_table(experiment)
+    results = Export(experiment)
     if out:  # first, so that a closed pipe cannot cost the file
-        write_file(out, Export(experiment, fits).file(kind_of(out, KINDS)))
+        write_file(out, results.file(kind_of(out, KINDS)))
     click.echo(f"{experiment.name}: finished, {experiment.total:,} fits\n")
-    _echo_medians(fits)
-    found = verdict.verdicts(fits, experiment.spec.baseline)
-    click.echo("\n".join([verdict.as_text(fits, found, experiment.spec.baseline), *experiment.notes]))
-    if any(finding.is_open for one in found for finding in one.findings):
-        click.echo(f"To narrow the intervals: {_resuming(experiment, f'--add-repeats={experiment.spec.repeats}')}")
-    return 0 if fits["error"].isna().any() else 1
-
-
-def _echo_medians(fits: pd.DataFrame) -> None:
-    measures = [name for name in summary.measured(fits) if MEASURES[name].verdict]
-    table = summary.summarise(fits, summary.swept(fits) or ["n_rows"], measures, repeated=False)
-    table = table.drop(columns=[name for name in table.columns if name.endswith(("_q25", "_q75"))])
-    if 0 < len(table) <= _MOST_ROWS_PRINTED:
-        header = [name.removesuffix("_median") for name in table.columns]
-        echo_table(header, ([*map(summary.format_value, row)] for row in table.itertuples(index=False)))
-        click.echo("Medians over repeats.\n")
+    click.echo(verdict.as_text(results.evidence))
+    question = verdict.open_question(results.evidence)
+    if question and (more := min(question.more_repeats, experiment.room_for_repeats)):
+        click.echo(f"  {_resuming(experiment, f'--add-repeats={more}')}")
+    for note in experiment.notes:
+        click.echo(note)
+    return 0 if results.evidence.measures else 1

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import click
-from rich.cells import cell_len
 
 from kmexp.base.home import write_atomically
+from kmexp.base.text_tables import aligned
 
 FILE = click.Path(dir_okay=False, path_type=Path, readable=False)
 INTERRUPTED = 130  # what a shell reports after Ctrl-C
@@ -31,9 +31,4 @@ def write_file(path: Path, content: bytes) -> None:
 
 
 def echo_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    lines = [list(header), *([str(cell) for cell in row] for row in rows)]
-    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
-    for line in lines:
-        click.echo(
-            "  ".join(cell + " " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True)).rstrip()
-        )
+    click.echo("\n".join(aligned(header, rows)))

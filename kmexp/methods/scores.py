@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from kmexp.methods.clusterings import Outcome
 
 SILHOUETTE_SAMPLE = 2000
+_WORSE_OR_BETTER = ("finds worse clusters", "finds better clusters")
 
 
 @dataclass(frozen=True)
@@ -19,13 +20,18 @@ class Measure:
     compute: "Callable[[Outcome], float | None] | None" = None
     ratio: bool = False  # compared as a ratio, and not as a difference
     verdict: bool = False
-    unit: str = ""
-    topic: str = ""  # its name in a verdict, where that differs
-    words: tuple[str, str] | None = None  # for a lower and for a higher figure, in place of better and worse
+    scale: float = 0.0  # its usual range, where a figure near 0 is no guide to how much a difference matters
+    topic: str = ""  # what it measures, for the middle of a sentence
+    words: tuple[str, str] = ("scores lower", "scores higher")  # what an algorithm with such a figure does
     saving: bool = False  # a fit can win it by doing a worse job
     of_outliers: bool = False  # it says something only where outliers are planted
     whole: bool = False
     optional: bool = False  # its column is left out of a table in which no fit has it
+
+    @property
+    def name_in_words(self) -> str:
+        """The label without its unit, since a ratio or a rank has none."""
+        return self.label.removesuffix(" (s)")
 
     @property
     def direction(self) -> str:
@@ -40,7 +46,7 @@ COSTS = {
         ratio=True,
         verdict=True,
         saving=True,
-        topic="Time, in one plain loop",
+        topic="time",
         words=("is faster", "is slower"),
     ),
     "runtime_s": Measure(
@@ -50,7 +56,7 @@ COSTS = {
         ratio=True,
         verdict=True,
         saving=True,
-        topic="Time, each at its fastest",
+        topic="time",
         words=("is faster", "is slower"),
     ),
     "iterations": Measure(
@@ -61,7 +67,8 @@ COSTS = {
         verdict=True,
         whole=True,
         saving=True,
-        words=("needs fewer", "needs more"),
+        topic="iterations",
+        words=("needs fewer iterations", "needs more iterations"),
     ),
     "distances": Measure(
         "Distance evaluations",
@@ -79,6 +86,8 @@ SCORES = {
         "higher",
         lambda outcome: outcome.silhouette(),
         verdict=True,
+        topic="cluster quality",
+        words=_WORSE_OR_BETTER,
     ),
     "davies_bouldin": Measure(
         "Davies–Bouldin",
@@ -121,12 +130,16 @@ SCORES = {
         lambda outcome: outcome.adjusted_rand(),
         optional=True,
         verdict=True,
+        scale=1.0,
+        topic="cluster quality",
+        words=_WORSE_OR_BETTER,
     ),
     "nmi": Measure(
         "Normalised mutual information",
         "What the clusters and the true ones tell of each other: 1 is everything and 0 is nothing.",
         "higher",
         lambda outcome: outcome.nmi(),
+        scale=1.0,
     ),
     "clusters_found": Measure(
         "Clusters found",
@@ -149,6 +162,7 @@ SCORES = {
         "True clusters left without a centre of their own: 0 is full recovery.",
         "lower",
         lambda outcome: outcome.centroid_index(),
+        scale=1.0,
         whole=True,
         optional=True,
     ),
@@ -160,9 +174,9 @@ SCORES = {
         lambda outcome: outcome.centre_shift(),
         optional=True,
         verdict=True,
-        unit=" spreads",
-        topic="Centre shift from outliers",
-        words=("moves less", "moves more"),
+        scale=1.0,
+        topic="the pull of outliers",
+        words=("is moved less by outliers", "is moved more by outliers"),
         saving=True,
         of_outliers=True,
     ),
@@ -172,7 +186,8 @@ SCORES = {
         "lower",
         lambda outcome: outcome.wasted_centres(),
         verdict=True,
-        words=("wastes fewer", "wastes more"),
+        scale=1.0,
+        words=("wastes fewer centres", "wastes more centres"),
         of_outliers=True,
         whole=True,
         optional=True,
@@ -183,6 +198,7 @@ SCORES = {
         "1 means that outliers changed nothing.",
         "higher",
         lambda outcome: outcome.label_agreement(),
+        scale=1.0,
         of_outliers=True,
         optional=True,
     ),

@@ -7,11 +7,14 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from kmexp.experiments.analysis.effects import effects_by
-from kmexp.experiments.analysis.pairs import Matchup, matchups, paired
+from kmexp.base.messages import counted
+from kmexp.experiments.analysis.effects import CLEAR, Outcome
+from kmexp.experiments.analysis.evidence import Evidence
+from kmexp.experiments.analysis.pairs import Matchup
 from kmexp.experiments.analysis.summary import format_value
 from kmexp.experiments.design.spec import axis_label
-from kmexp.methods.scores import MEASURES
+from kmexp.methods.scores import Measure
+from kmexp.reports import phrases
 from kmexp.reports.lines import line_figure, line_with_band, setting_axis
 from kmexp.reports.style import GREY, NEUTRAL, Look, finish, looks, plain
 
@@ -19,22 +22,26 @@ EFFECT_BANDS = "Paired effects have 95% intervals that hold for all points at on
 _RATIO_TICKS = np.array([1 / 100, 1 / 20, 0.1, 0.2, 0.3, 0.5, 0.7, 0.8, 0.9, 1, 1.1, 1.25, 1.5, 2, 3, 5, 10, 20, 100])
 
 
-def effect_chart(fits: pd.DataFrame, x: str, measure: str, baseline: str = "", height: int = 300) -> go.Figure | None:
-    """Each challenger's paired ratio or difference, with its band. None if there are no pairs."""
-    tables = {}
-    for matchup in matchups(fits, baseline):
-        pairs = paired(fits, matchup, measure)
-        if len(pairs) and x in pairs:
-            tables[matchup] = effects_by(pairs, measure, [x])
+def effect_chart(
+    evidence: Evidence, x: str, measure: str, table: Mapping[str, Any] | None = None, height: int = 300
+) -> go.Figure | None:
+    """Each challenger's effects, pooled over any other setting. `table` names the data, where there are several."""
+    tables, fixed = {}, {**(table or {}), **evidence.shown_values(measure, x)}
+    for matchup in evidence.matchups:
+        finding = evidence.finding(matchup, measure)
+        effects = finding.effects if finding and x not in finding.tuned else evidence.effects(matchup, measure)
+        if effects and len(rows := effects.along(x, fixed)):
+            tables[matchup] = rows
     if not tables:
         return None
-    look, ratio = looks(fits["algorithm"]), MEASURES[measure].ratio
+    definition = evidence.measures[measure]
+    look, ratio = looks(evidence.algorithms), definition.ratio
     traces = []
-    for matchup, table in tables.items():
-        hints = [f"{row['effect']:.3g}<br>{_interval(row, '{:.3g}')}, {row['pairs']} pairs" for row in _rows(table)]
-        middle, low, high = (table[column].to_numpy() for column in ("effect", "low", "high"))
+    for matchup, rows in tables.items():
+        hints = [f"{phrases.number(row['effect'], definition)}<br>{_hint(row, definition)}" for row in _rows(rows)]
+        middle, low, high = (rows[column].to_numpy() for column in ("effect", "low", "high"))
         name = matchup.challenger
-        traces += line_with_band(table[x], middle, low, high, plain(name, 40), look[name], hints)
+        traces += line_with_band(rows[x], middle, low, high, plain(name, 40), look[name], hints)
     everything, tie = pd.concat(tables.values()), float(ratio)
     title = f"{'Ratio to' if ratio else 'Difference from'} {plain(next(iter(tables)).baseline, 30)}"
     y_axis = _ratio_axis(everything) if ratio else {"rangemode": "tozero", "zeroline": False}
@@ -66,48 +73,49 @@ def _ratio_axis(table: pd.DataFrame) -> dict[str, object]:
     return {"type": "log", "range": [low, high], "tickvals": ticks, "ticktext": [f"{tick:g}×" for tick in ticks]}
 
 
-def _interval(row: Mapping[Hashable, float], number: str) -> str:
-    if np.isnan(row["low"]):
-        return "one repeat, so no interval"
-    return f"95% interval {number.format(row['low'])} to {number.format(row['high'])}"
+def _hint(row: phrases.Row, measure: Measure) -> str:
+    failed = f", {row['failed']:,} with a failed fit" if row["failed"] else ""
+    mixed = "<br>This is an average over opposite effects." if row["outcome"] == Outcome.MIXED else ""
+    return f"95% interval: {phrases.interval(row, measure)}<br>{counted(row['pairs'], 'pair')}{failed}{mixed}"
 
 
-def _cell_text(row: Mapping[Hashable, float], number: str) -> str:
-    text = number.format(row["effect"]) + (" †" if row["not_converged"] else "")
+def _cell_text(row: phrases.Row, measure: Measure) -> str:
+    text = phrases.number(row["effect"], measure) + " †" * bool(row["not_converged"]) + " ‡" * bool(row["failed"])
     if np.isnan(row["low"]):
         return f"? {text}"
-    return text if row["sign"] else f"≈ {text}"
+    return text if row["outcome"] in CLEAR else f"≈ {text}"
 
 
-def heat_map_key(table: pd.DataFrame, measure: str, matchup: Matchup, look: Mapping[str, Look]) -> list[str]:
-    definition, (ours, theirs) = MEASURES[measure], (matchup.challenger, matchup.baseline)
+def heat_map_key(table: pd.DataFrame, definition: Measure, matchup: Matchup, look: Mapping[str, Look]) -> list[str]:
+    ours, theirs, clear = matchup.challenger, matchup.baseline, table["outcome"].isin(CLEAR)
     key = [f"Each cell is {ours} {'÷' if definition.ratio else '−'} {theirs}, over paired repeats."]
     if not definition.better:
         key.append("This measure names no winner.")
-    elif table["sign"].any():
+    elif clear.any():
         key.append(
             f"{look[ours].colour_name.capitalize()} cells are where {ours} does better, "
             f"and {look[theirs].colour_name} ones where {theirs} does."
         )
-    if (table["low"].notna() & table["sign"].eq(0)).any():
-        key.append("≈ marks a cell whose 95% interval, widened for the number of cells, includes a tie.")
+    if (table["low"].notna() & ~clear).any():
+        key.append("≈ marks a cell whose 95% interval includes a tie.")
     if table["low"].isna().any():
         key.append("? marks a cell with one repeat, which has no interval.")
     if table["not_converged"].any():
         key.append("† marks a cell with fits that did not converge.")
+    if table["failed"].any():
+        key.append("‡ marks a cell with failed fits, each of which counts as the worst result.")
     return key
 
 
 def effect_heat_map(
-    table: pd.DataFrame, x: str, y: str, measure: str, matchup: Matchup, look: Mapping[str, Look]
+    table: pd.DataFrame, x: str, y: str, definition: Measure, matchup: Matchup, look: Mapping[str, Look]
 ) -> go.Figure:
-    """Draws a table from `effects_by`. A clear cell takes the colour of the algorithm that does better there."""
-    definition, rows = MEASURES[measure], _rows(table)
-    number = "{:.2f}×" if definition.ratio else "{:+.3f}"
+    """Draws rows of a table of effects. A clear cell takes the colour of the algorithm that does better there."""
+    rows = _rows(table)
     cells = table.assign(
-        shade=(np.log(table["effect"]) if definition.ratio else table["effect"]) * table["sign"].abs(),
-        text=[_cell_text(row, number) for row in rows],
-        interval=[_interval(row, number) for row in rows],
+        shade=(np.log(table["effect"]) if definition.ratio else table["effect"]) * table["outcome"].isin(CLEAR),
+        text=[_cell_text(row, definition) for row in rows],
+        interval=[_hint(row, definition) for row in rows],
     ).pivot(index=y, columns=x)
     colours = [look[matchup.challenger].colour, look[matchup.baseline].colour]
     low, high = {"lower": colours, "higher": colours[::-1], None: ["#9970ab", "#5aae61"]}[definition.better]

@@ -3,14 +3,12 @@
 import math
 from collections.abc import Callable, Iterable, Sequence
 
-import pandas as pd
-
-from kmexp.experiments.analysis import summary
-from kmexp.experiments.analysis.effects import effects_table
-from kmexp.experiments.analysis.ranks import league, ranked_measures
+from kmexp.experiments.analysis import qualifiers, summary
+from kmexp.experiments.analysis.evidence import Evidence
+from kmexp.experiments.analysis.tables import effects_table
 from kmexp.experiments.design.spec import axis_label
-from kmexp.methods.scores import MEASURES
-from kmexp.reports.rank_figures import figure_text, league_footer
+from kmexp.methods.scores import Measure
+from kmexp.reports.rank_figures import figure_text, ranking_footer
 
 _ESCAPES = str.maketrans(
     {sign: f"\\{sign}" for sign in "&%$#_{}"}
@@ -28,15 +26,15 @@ def escaped(text: str) -> str:
     return text.replace("--", "-\0-").translate(_ESCAPES).replace("\0", "{}")
 
 
-def _number(value: float, measure: str) -> str:
+def _number(value: float, measure: Measure) -> str:
     return "--" if math.isnan(value) else figure_text(value, measure).replace("-", "$-$")
 
 
-def _tabular(comment: str, text_columns: int, header: Row, blocks: Iterable[Iterable[Row]]) -> str:
+def _tabular(comments: Iterable[str], text_columns: int, header: Row, blocks: Iterable[Iterable[Row]]) -> str:
     def line(cells: Row) -> str:
         return " & ".join(cells) + r" \\"
 
-    lines = [rf"% Needs \usepackage{{booktabs}}. {comment}"]
+    lines = [r"% Needs \usepackage{booktabs}.", *(f"% {' '.join(comment.split())}" for comment in comments)]
     lines += [rf"\begin{{tabular}}{{{'l' * text_columns}{'r' * (len(header) - text_columns)}}}", r"\toprule"]
     lines.append(line([escaped(cell) for cell in header]))
     for block in blocks:
@@ -44,59 +42,62 @@ def _tabular(comment: str, text_columns: int, header: Row, blocks: Iterable[Iter
     return "\n".join([*lines, r"\bottomrule", r"\end{tabular}", ""])
 
 
-def _headline_measures(fits: pd.DataFrame) -> list[str]:
-    return [name for name in summary.measured(fits) if MEASURES[name].verdict or name == "nmi"]
+def _headline_measures(evidence: Evidence) -> dict[str, Measure]:
+    return {name: measure for name, measure in evidence.measures.items() if measure.verdict or name == "nmi"}
 
 
-def _summary(fits: pd.DataFrame, baseline: str) -> str:
-    settings, measures = summary.swept(fits) or ["n_rows"], _headline_measures(fits)
+def _summary(evidence: Evidence) -> str:
+    settings, measures = summary.swept(evidence.fits) or ["n_rows"], _headline_measures(evidence)
+    failed = ["failed"] if len(evidence.failures) else []
     rows = [
         [escaped(summary.format_value(row[name])) for name in (*settings, "algorithm")]
-        + [_number(row[f"{name}_median"], name) for name in measures]
-        for row in summary.summarise(fits, settings, measures, repeated=False).to_dict("records")
+        + [_number(row[f"{name}_median"], measure) for name, measure in measures.items()]
+        + [str(row[name]) for name in failed]
+        for row in summary.full_summary(evidence.fits).to_dict("records")
     ]
-    header = [*map(axis_label, settings), "Algorithm", *(MEASURES[name].label for name in measures)]
-    return _tabular("Medians over repeats.", len(settings) + 1, header, [rows])
+    header = [*map(axis_label, settings), "Algorithm", *(one.label for one in measures.values()), *failed]
+    return _tabular(["Medians over repeats.", *qualifiers.warnings(evidence)], len(settings) + 1, header, [rows])
 
 
-def _effects(fits: pd.DataFrame, baseline: str) -> str:
-    table, settings = effects_table(fits, baseline), summary.swept(fits)
+def _effects(evidence: Evidence) -> str:
+    table, settings = effects_table(evidence), summary.swept(evidence.fits)
+    counts = ["pairs", "failed"] if table["failed"].any() else ["pairs"]
     blocks = []
-    for measure in _headline_measures(fits):
-        sign = r"$\times$" if MEASURES[measure].ratio else ""
+    for name, measure in _headline_measures(evidence).items():
+        sign = r"$\times$" if measure.ratio else ""
         blocks.append(
             [
-                [escaped(MEASURES[measure].label), escaped(f"{row['challenger']} / {row['baseline']}")]
+                [escaped(measure.label), escaped(f"{row['challenger']} / {row['baseline']}")]
                 + [escaped(summary.format_value(row[name])) or "all" for name in settings]
                 + [_number(row["effect"], measure) + sign, _number(row["low"], measure), _number(row["high"], measure)]
-                + [str(row["pairs"])]
-                for row in table[table["measure"] == measure].to_dict("records")
+                + [str(row[count]) for count in counts]
+                for row in table[table["measure"] == name].to_dict("records")
             ]
         )
-    header = ["Measure", "Pair", *map(axis_label, settings), "Effect", "From", "To", "Pairs"]
-    comment = "Geometric mean ratios or mean differences, with 95% intervals."
-    return _tabular(comment, len(settings) + 2, header, filter(None, blocks))
+    header = ["Measure", "Pair", *map(axis_label, settings), "Effect", "From", "To", *map(str.capitalize, counts)]
+    comments = ["Geometric mean ratios or mean differences, with 95% intervals.", *qualifiers.warnings(evidence)]
+    return _tabular(comments, len(settings) + 2, header, filter(None, blocks))
 
 
-def _ranks(fits: pd.DataFrame, baseline: str) -> str:
-    names, blocks = list(fits["algorithm"].unique()), []
-    for measure in (name for name in ranked_measures(fits) if name in _headline_measures(fits)):
-        if found := league(fits, measure, baseline):
-            rows: list[Row] = [
-                [rf"\multicolumn{{{len(names) + 1}}}{{l}}{{\emph{{{escaped(MEASURES[measure].label)}}}}}"]
-            ]
-            for dataset, means in found.means.reindex(columns=names).iterrows():
-                marks = found.marks.T[dataset].reindex(names, fill_value="")
-                cells = (_MARKED[marks[name]].format(_number(means[name], measure)) for name in names)
-                rows.append([escaped(str(dataset)), *cells])
-            for title, texts in league_footer(found).items():
-                rows.append([escaped(title), *(texts.get(name, "--") for name in names)])
-            blocks.append(rows)
-    return _tabular("Bold is the best mean; underlined ones are not clearly behind it.", 1, ["Dataset", *names], blocks)
+def _ranks(evidence: Evidence) -> str:
+    measures = [name for name in evidence.ranked_measures if name in _headline_measures(evidence)]
+    rankings = list(filter(None, map(evidence.ranking, measures)))
+    names = list(dict.fromkeys(name for ranking in rankings for name in ranking.means.columns))
+    comments = ["Bold is the best mean; underlined ones are not clearly behind it.", *qualifiers.warnings(evidence)]
+    blocks = []
+    for ranking in rankings:
+        comments += [f"{ranking.measure.label}: {note}" for note in qualifiers.of_ranking(evidence, ranking)]
+        rows: list[Row] = [[rf"\multicolumn{{{len(names) + 1}}}{{l}}{{\emph{{{escaped(ranking.measure.label)}}}}}"]]
+        for dataset, means in ranking.means_table().groupby("dataset", sort=False):
+            cells = {
+                row["algorithm"]: _MARKED[row["mark"]].format(_number(row["mean"], ranking.measure))
+                for row in means.to_dict("records")
+            }
+            rows.append([escaped(str(dataset)), *(cells.get(name, "--") for name in names)])
+        for title, texts in ranking_footer(ranking).items():
+            rows.append([escaped(title), *(texts.get(name, "--") for name in names)])
+        blocks.append(rows)
+    return _tabular(comments, 1, ["Dataset", *names], blocks)
 
 
-LATEX_TABLES: dict[str, Callable[[pd.DataFrame, str], str]] = {
-    "summary": _summary,
-    "effects": _effects,
-    "ranks": _ranks,
-}
+LATEX_TABLES: dict[str, Callable[[Evidence], str]] = {"summary": _summary, "effects": _effects, "ranks": _ranks}

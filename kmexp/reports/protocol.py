@@ -2,9 +2,9 @@
 
 import pandas as pd
 
-from kmexp.base.messages import counted
+from kmexp.base.messages import counted, joined
 from kmexp.experiments.analysis import summary
-from kmexp.experiments.analysis.phrases import listed
+from kmexp.experiments.analysis.evidence import Evidence
 from kmexp.experiments.design.outliers import OUTLIER_KINDS
 from kmexp.experiments.storage.records import Experiment
 from kmexp.methods.scores import SILHOUETTE_SAMPLE
@@ -16,8 +16,8 @@ _ORDERS = {
 }
 
 
-def protocol(experiment: Experiment, fits: pd.DataFrame) -> str:
-    spec = experiment.spec
+def protocol(experiment: Experiment, evidence: Evidence) -> str:
+    spec, fits = experiment.spec, evidence.as_run
 
     def values(name: str) -> str:
         return summary.describe_values(fits[name]).replace(";", ",")
@@ -29,7 +29,7 @@ def protocol(experiment: Experiment, fits: pd.DataFrame) -> str:
     k = "the number of true classes" if spec.k == ("true",) else values("k")
     scaling = values("scaling").replace("default", "each feature set's own")
     sentences = [
-        f"We ran {listed(spec.names)} on {listed(data)}, with k = {k} (scaling: {scaling}).",
+        f"We ran {joined(spec.names)} on {joined(data)}, with k = {k} (scaling: {scaling}).",
         f"There were {counted(spec.repeats, 'repeat')} from seed {spec.seed}, {_ORDERS[spec.order]}.",
     ]
     own = [name for name in summary.settings_of(fits) if name not in summary.DATA_SETTINGS and fits[name].notna().any()]
@@ -38,26 +38,30 @@ def protocol(experiment: Experiment, fits: pd.DataFrame) -> str:
         sentences.append(f"Where an algorithm has them, the settings were: {settings}.")
     alone = fits["init"].isna() | fits["init"].isin(["own", "grow"])
     sharing = "The fits of a repeat shared their rows" + ("" if alone.all() else " and starting centres")
-    exceptions = listed(list(fits.loc[alone, "algorithm"].unique())) if alone.any() and not alone.all() else ""
+    exceptions = joined(list(fits.loc[alone, "algorithm"].unique())) if alone.any() and not alone.all() else ""
     sentences.append(
         sharing + (f", except that some fits of {exceptions} made their own start." if exceptions else ".")
     )
     if any(spec.outliers):
         kind = OUTLIER_KINDS[spec.outlier_kind].summary
         sentences.append(f"We planted outliers ({kind}) as a share of {values('outliers')}, and scored the real rows.")
-    if summary.own_parameters(fits):
+    if any(ranking.tuned for ranking in evidence.rankings):
+        sentences.append("For each dataset, an algorithm's own parameters were chosen on all the other datasets.")
+    elif any(finding.tuned for finding in evidence.findings):
         sentences.append("An algorithm's own parameters were chosen on half of the repeats and judged on the rest.")
     machine = experiment.environment
     sentences += [
         f"Only the fit was timed, one at a time, on {machine['system']} with {machine['cores']} cores.",
         f"The silhouette used a seeded sample of up to {SILHOUETTE_SAMPLE:,} rows.",
         "Effects are paired within repeats, as geometric mean ratios or mean differences, with 95% t intervals that "
-        "are widened (Bonferroni) for the claims made at once.",
+        "are widened (Bonferroni) for the claims made at once, and for rare runs where most pairs tie.",
     ]
-    if len(spec.dataset) > 1:
+    if evidence.is_across_datasets:
         sentences.append(
             "Across datasets we used ranks, Friedman's test, and Wilcoxon signed-rank tests with Holm's correction."
         )
     failed = int(fits["error"].notna().sum())
     sentences.append(f"Of {experiment.total:,} planned fits, {len(fits) - failed:,} finished and {failed:,} failed.")
+    if failed:
+        sentences.append("Each failed fit counted as the worst result that any algorithm had at its setting.")
     return " ".join([*sentences, f"We used kmexp {machine['kmexp']} and scikit-learn {machine['scikit-learn']}."])

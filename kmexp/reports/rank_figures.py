@@ -1,41 +1,59 @@
-"""A league of algorithms, as a table and as a critical-difference diagram."""
+"""A ranking of algorithms, as a table and as a critical-difference diagram."""
+
+from string import ascii_lowercase
 
 import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from kmexp.experiments.analysis.ranks import League
-from kmexp.methods.scores import MEASURES
-from kmexp.reports.style import GREY, Look, finish, plain
+from kmexp.experiments.analysis.ranks import BEST, TIE, Ranking
+from kmexp.methods.scores import Measure
+from kmexp.reports.style import GREY, finish, looks, plain
 
-MARKS = {"best": " ★", "tie": " ☆", "": ""}
+_MARKS = {BEST: " ★", TIE: " ☆", "": ""}
 MARKS_KEY = "★ marks the best mean on a dataset, and ☆ those that are not clearly behind it over paired repeats."
-DIAGRAM_KEY = "Lower ranks are better. A bar joins algorithms that do not differ significantly."
+DIAGRAM_KEY = (
+    "Lower ranks are better. Algorithms that share a letter, and a bar with a dot for each, do not differ "
+    "significantly. All other pairs do."
+)
 
 
-def figure_text(value: float, measure: str) -> str:
-    if MEASURES[measure].ratio or abs(value) >= 100:
+def figure_text(value: float, measure: Measure) -> str:
+    if measure.ratio or abs(value) >= 100:
         return f"{value:,.0f}" if value >= 1000 else np.format_float_positional(value, 3, fractional=False, trim="-")
     return f"{value:.3f}"
 
 
-def league_footer(league: League) -> dict[str, dict[str, str]]:
-    record = league.record.astype(str).agg(" / ".join, axis=1)
-    return {
-        "Mean rank": {name: f"{league.test.mean_ranks[name]:.2f}" for name in league.means.columns},
-        "Wins / ties / losses": {name: record.get(name, "baseline") for name in league.means.columns},
+def ranking_footer(ranking: Ranking) -> dict[str, dict[str, str]]:
+    names, record = ranking.means.columns, ranking.record.astype(str).agg(" / ".join, axis=1)
+    footer = {
+        "Mean rank": {name: f"{ranking.test.mean_ranks[name]:.2f}" for name in names},
+        "Wins / ties / losses": {name: record.get(name, "baseline") for name in names},
     }
+    if ranking.failed.any():
+        footer["Failed fits"] = {name: f"{ranking.failed[name]:,}" for name in names}
+    return footer
 
 
-def league_table(league: League) -> pd.DataFrame:
-    cells = league.means.map(lambda value: figure_text(value, league.measure)) + league.marks.replace(MARKS)
-    table = pd.concat([cells, pd.DataFrame(league_footer(league)).T])
-    return table.reset_index(names=MEASURES[league.measure].label)
+def ranking_table(ranking: Ranking) -> pd.DataFrame:
+    means = ranking.means_table()
+    means["cell"] = [
+        figure_text(mean, ranking.measure) + _MARKS[mark] + (f" ({failed:,} failed)" if failed else "")
+        for mean, mark, failed in zip(means["mean"], means["mark"], means["failed"], strict=True)
+    ]
+    cells = means.pivot(index="dataset", columns="algorithm", values="cell").reindex_like(ranking.means)
+    return pd.concat([cells, pd.DataFrame(ranking_footer(ranking)).T]).reset_index(names=ranking.measure.label)
 
 
-def rank_diagram(league: League, look: dict[str, Look]) -> go.Figure:
+def rank_diagram(ranking: Ranking) -> go.Figure:
     """The better half is named on the left and the rest on the right, below the bars."""
-    ranks, groups = league.test.mean_ranks, league.test.groups()
+    ranks, groups, look = ranking.test.mean_ranks, ranking.test.groups(), looks(ranking.means.columns)
+    letters = [ascii_lowercase[place] if place < 26 else f"{place + 1}," for place in range(len(groups))]
+    labels = {}
+    for name, rank in zip(ranks.index, ranks, strict=True):
+        shared = "".join(letter for letter, group in zip(letters, groups, strict=True) if name in group)
+        failed = f", {ranking.failed[name]:,} failed" if ranking.failed[name] else ""
+        labels[name] = f" {plain(str(name), 28)} ({rank:.2f}{failed}) {shared} "
     count, left = len(ranks), (len(ranks) + 1) // 2
     top, reach = -0.5 * (len(groups) + 1.5), 0.08 * (count - 1)
     figure = go.Figure()
@@ -49,20 +67,27 @@ def rank_diagram(league: League, look: dict[str, Look]) -> go.Figure:
             mode="lines+markers+text",
             line={"color": style.colour, "width": 1.5},
             marker={"symbol": style.symbol, "size": [11, 0, 0], "opacity": 1},
-            text=["", "", f" {plain(str(name), 28)} ({rank:.2f}) "],
+            text=["", "", labels[name]],
             textposition="middle left" if on_left else "middle right",
             textfont_size=14,
             cliponaxis=False,
             hoverinfo="skip",
         )
-    for level, group in enumerate(groups, start=1):
-        ends = [ranks[group[0]] - reach / 4, ranks[group[-1]] + reach / 4]
+    for level, (letter, group) in enumerate(zip(letters, groups, strict=True), start=1):
+        # A bar can pass over an algorithm that is not in its group, so the dots say which are.
         figure.add_scatter(
-            x=ends, y=[-0.5 * level] * 2, mode="lines", line={"color": GREY, "width": 6}, hoverinfo="skip"
+            x=ranks[group].tolist(),
+            y=[-0.5 * level] * len(group),
+            mode="lines+markers+text",
+            line={"color": GREY, "width": 3},
+            marker={"color": GREY, "size": 9},
+            text=[f"{letter} ", *[""] * (len(group) - 1)],
+            textposition="middle left",
+            hoverinfo="skip",
         )
-    room = 20 + 8 * (7 + min(28, max(len(str(name)) for name in ranks.index)))
+    room = 20 + 8 * max(map(len, labels.values()))
     x_axis = {
-        "title": f"Mean rank by {MEASURES[league.measure].label}",
+        "title": f"Mean rank by {ranking.measure.name_in_words}",
         "side": "top",
         "range": [1 - reach, count + reach],
         "tickvals": list(range(1, count + 1)),

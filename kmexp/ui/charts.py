@@ -1,23 +1,26 @@
-"""The three measures that Compare and Results open on, each above its paired effect."""
+"""The three charts that Compare and Results open on: time, iterations and quality."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
-import pandas as pd
+import plotly.graph_objects as go
 import streamlit as st
 
 from kmexp.experiments.analysis import summary
-from kmexp.experiments.analysis.phrases import setting_in_words
-from kmexp.experiments.storage.records import Experiment
+from kmexp.experiments.analysis.evidence import Evidence
 from kmexp.methods.scores import MEASURES, SCORES
+from kmexp.reports import verdict
 from kmexp.reports.effect_figures import EFFECT_BANDS, effect_chart
 from kmexp.reports.sweep_figures import BANDS, measure_chart
 from kmexp.ui import widgets
 from kmexp.ui.frame import chart, notes
 from kmexp.ui.text import literal
-from kmexp.ui.verdicts import baseline_of
 
 _MOST_ROWS = 6  # of charts, one for each dataset and feature set
+_HEIGHT = 260
+
+Draw = Callable[[str, str, Mapping[str, Any]], go.Figure | None]  # from the x axis, the measure and the data
 
 
 def pick_measure(label: str, options: Sequence[str], name: str, **more: Any) -> str:
@@ -27,50 +30,72 @@ def pick_measure(label: str, options: Sequence[str], name: str, **more: Any) -> 
     return widgets.choice(label, name, options, options[0], describe, **more)
 
 
-def show_three_measures(experiment: Experiment, fits: pd.DataFrame, x: str) -> None:
-    fits, fixed = summary.at_usual_values(fits, [x])
-    available = summary.measured(fits)
-    scores = [name for name in available if name in SCORES]
-    if not scores:
-        return
-    scores.sort(key=lambda name: name != "centre_shift")  # where outliers were planted, that is the question
-    columns = st.columns(3)
-    with columns[0].container(height=40, border=False, vertical_alignment="center"):
-        time = _pick_time(fits, available)
-    with columns[1].container(height=40, border=False, vertical_alignment="center"):
-        st.markdown("**Iterations** (lower is better)")
-    with columns[2]:
-        score = pick_measure("Quality score", scores, "score", label_visibility="collapsed")
-    tables = [name for name in ("dataset", "features") if name != x and name in summary.swept(fits)]
-    parts = [part for _, part in fits.groupby(tables, sort=False)] if tables else [fits]
-    for row, part in enumerate(parts[:_MOST_ROWS]):
-        if tables:
-            st.markdown(f"**{literal(' · '.join(part[name].iloc[0] for name in tables))}**")
-        _show_row(part, x, [time, "iterations", score], baseline_of(experiment), row)
-    meanings = [f"{MEASURES[name].label}: {MEASURES[name].meaning}" for name in (time, score)]
-    at = f"At {setting_in_words(fixed)}." if fixed else ""
-    cut = f"The other {len(parts) - _MOST_ROWS} are under Explore." if len(parts) > _MOST_ROWS else ""
-    notes([at, cut, BANDS, EFFECT_BANDS, summary.pooling_note(fits, [x, *tables]), *meanings])
+def show_three_measures(evidence: Evidence, with_findings: bool = True) -> None:
+    """Findings wait for the end of a run, since watching them would invite stopping at a lucky moment."""
+    measures = _pick_three(evidence)
+    if with_findings and not evidence.is_across_datasets:
+        for column, measure in zip(st.columns(3), measures, strict=True):
+            column.markdown("  \n".join(map(literal, verdict.short_findings(evidence, measure))))
+
+    def medians_chart(x: str, measure: str, table: Mapping[str, Any]) -> go.Figure:
+        fits = summary.select(evidence.fits, {**table, **evidence.shown_values(measure, x)})
+        return measure_chart(summary.summarise(fits, [x], [measure]), x, measure, height=_HEIGHT)
+
+    _show_rows(evidence, measures, medians_chart, "chart")
 
 
-def _show_row(fits: pd.DataFrame, x: str, measures: list[str], baseline: str, row: int) -> None:
-    table = summary.summarise(fits, [x], measures)
-    for position, (column, name) in enumerate(zip(st.columns(3), measures, strict=True)):
-        with column:
-            chart(measure_chart(table, x, name, height=300), f"chart {row} {position}")
-            if effect := effect_chart(fits, x, name, baseline, height=240):
-                chart(effect, f"effect {row} {position}")
+def show_effect_charts(evidence: Evidence) -> None:
+    _show_rows(evidence, _pick_three(evidence), partial(effect_chart, evidence, height=_HEIGHT), "effect")
+    notes([EFFECT_BANDS])
 
 
-def _pick_time(fits: pd.DataFrame, available: Sequence[str]) -> str:
-    if "plain_runtime_s" not in available:
-        st.markdown("**Runtime** (lower is better)")
-        return "runtime_s"
-    labels = {
-        "plain_runtime_s": "Plain time",
-        "runtime_s": "Each at its fastest" if summary.at_their_fastest(fits) else "As run",
+def explain_three_measures(evidence: Evidence) -> None:
+    measures = [widgets.chosen(name, options, options[0]) for name, options in _options(evidence).items()]
+    notes([BANDS, *(f"{MEASURES[name].label}: {MEASURES[name].meaning}" for name in measures)])
+
+
+def _show_rows(evidence: Evidence, measures: list[str], draw: Draw, key: str) -> None:
+    """Different data gets a row of its own, so that no line joins or pools it."""
+    fits, x = evidence.fits, summary.main_axes(evidence.fits)[0]
+    apart = [name for name in ("dataset", "features") if name != x and name in summary.swept(fits)]
+    distinct = fits[apart].drop_duplicates().to_numpy() if apart else [()]
+    tables = [dict(zip(apart, values, strict=True)) for values in distinct]
+    for row, table in enumerate(tables[:_MOST_ROWS]):
+        if table:
+            st.markdown(f"**{literal(' · '.join(table.values()))}**")
+        for column, measure in zip(st.columns(3), measures, strict=True):
+            if measure in evidence.measures and (figure := draw(x, measure, table)):
+                with column:
+                    chart(figure, f"{key} {row} {measure}")
+                    if values := evidence.shown_values(measure, x):
+                        notes([f"At {summary.setting_in_words(values)}."])
+    cut = f"The other {len(tables) - _MOST_ROWS} are under Explore." if len(tables) > _MOST_ROWS else ""
+    pooled = summary.pooling_note(fits, [x, *apart, *summary.own_parameters(fits)])
+    notes([note for note in (cut, pooled) if note])
+
+
+def _options(evidence: Evidence) -> dict[str, list[str]]:
+    """The times and the scores to choose from, each with its default first."""
+    times = [name for name in ("plain_runtime_s", "runtime_s") if name in evidence.measures]
+    scores = [name for name in evidence.measures if name in SCORES]
+    # Where outliers were planted, that is the question.
+    return {
+        "time": sorted(times, key=lambda name: name != verdict.main_time(evidence)),
+        "score": sorted(scores, key=lambda name: (name != "centre_shift", name != evidence.quality)),
     }
-    timed = fits[fits["error"].isna()]
-    everyone = set(timed["algorithm"]) == set(timed.dropna(subset="plain_runtime_s")["algorithm"])
-    default = "plain_runtime_s" if everyone else "runtime_s"
-    return widgets.buttons("Time", "time", labels, default, label_visibility="collapsed")
+
+
+def _pick_three(evidence: Evidence) -> list[str]:
+    options = _options(evidence)
+    first, second, third = st.columns(3, vertical_alignment="center")
+    with first:
+        if len(options["time"]) == 1:
+            time = "runtime_s"
+            st.markdown("**Runtime** (lower is better)")
+        else:
+            labels = {name: MEASURES[name].name_in_words for name in options["time"]}
+            time = widgets.buttons("Time", "time", labels, options["time"][0], label_visibility="collapsed")
+    second.markdown("**Iterations** (lower is better)")
+    with third:
+        score = pick_measure("Quality score", options["score"], "score", label_visibility="collapsed")
+    return [time, "iterations", score]

@@ -7,10 +7,9 @@ import streamlit as st
 
 from kmexp.experiments.analysis import summary
 from kmexp.experiments.storage.records import Experiment
-from kmexp.ui import downloads, frame, progress
+from kmexp.ui import downloads, frame, verdicts
 from kmexp.ui.charts import show_three_measures
 from kmexp.ui.fits import show_close_look, show_fits, show_subject
-from kmexp.ui.verdicts import baseline_of, show_verdict
 from kmexp.workflows.exporting import Export
 
 
@@ -21,32 +20,34 @@ def preload_charts() -> None:
 
 
 def show(experiment: Experiment) -> None:
-    fits = progress.fits_of(experiment)
+    results = verdicts.results_of(experiment)
+    fits = results.evidence.as_run
     with st.container(horizontal=True, vertical_alignment="center"):
         show_subject(experiment)
         if len(fits) and not experiment.is_active:
-            export = Export(experiment.against(baseline_of(experiment)), fits)
-            files = {
-                f"{table.capitalize()} CSV": downloads.file(
-                    f"{experiment.name} {table}", "csv", partial(export.file, "csv", table)
-                )
-                for table in ("fits", "effects")
-            }
-            files["HTML report"] = downloads.file(experiment.name, "html", partial(export.file, "html"))
-            downloads.offer(files, experiment.id)
-    if fits.empty:
+            downloads.offer(_files(results), experiment.id)
+    if len(fits) and not experiment.is_active:
+        verdicts.show_answer(results)
+    if not results.evidence.measures:
         return
-    with st.container():
-        if not experiment.is_active:
-            show_verdict(experiment, fits)
+    if experiment.is_active:
+        show_three_measures(results.evidence, with_findings=False)
+        return
     views = {
-        "By size": lambda: show_three_measures(experiment, fits, "n_rows"),
+        "Charts": lambda: verdicts.show_charts(results),
+        "How sure is this?": lambda: verdicts.show_how_sure(results),
         "Convergence and clusters": lambda: show_close_look(experiment, summary.first_setting(fits)),
         "All fits": lambda: show_fits(fits),
     }
-    if experiment.is_active:
-        views["By size"]()
-        return
     frame.tabbed(views)
-    frame.link_to("Results", "More charts and formats in Results", experiment=experiment.id)
+    verdicts.link_to_results(experiment, "More charts and formats in Results")
     frame.notes([f"Saved as “{experiment.name}”.", *experiment.notes])
+
+
+def _files(results: Export) -> dict[str, downloads.File]:
+    name = results.experiment.name
+    files = {
+        f"{table.capitalize()} CSV": downloads.file(f"{name} {table}", "csv", partial(results.file, "csv", table))
+        for table in ("fits", "effects")
+    }
+    return files | {"HTML report": downloads.file(name, "html", partial(results.file, "html"))}

@@ -33,12 +33,12 @@ _STYLE = """<style>
 [data-testid="stToolbar"] { pointer-events: none }
 [data-testid="stCaptionContainer"] { opacity: 0.78 }
 .st-key-navigation { border-bottom: 1px solid rgba(128, 128, 128, 0.3); padding-bottom: 0.5rem; margin-top: -2.6rem }
-[class*="st-key-cards-"] {
-    display: grid; grid-template-columns: repeat(auto-fit, minmax(260px, 1fr)); align-items: stretch
-}
+.st-key-answer p { font-size: 1.15rem; font-weight: 600; line-height: 1.4 }
+.st-key-page-title { flex-wrap: nowrap }
+.st-key-page-title h1 { padding: 0; white-space: nowrap }
+.st-key-page-title > :first-child { flex-shrink: 0 }
 @media (max-width: 1200px) {
     [data-testid="stMainBlockContainer"] { padding-inline: 1.5rem }
-    [class*="st-key-cards-"] { grid-template-columns: repeat(auto-fit, minmax(min(100%, 360px), 1fr)) }
 }
 [class*="st-key-unseen"], div:has(> [class*="st-key-unseen"]) {
     position: absolute; visibility: hidden; height: 0; overflow: hidden
@@ -61,8 +61,9 @@ def page(title: str, lead: str) -> Iterator[None]:
         st.markdown("**kmexp**", width="content")
         for name, (path, icon) in PAGES.items():
             st.page_link(path, label=name, icon=f":material/{icon}:")
-    st.title(title, anchor=False)
-    st.markdown(lead)
+    with st.container(horizontal=True, vertical_alignment="center", gap="medium", key="page-title"):
+        st.title(title, anchor=False, width="content")
+        st.markdown(lead, width="stretch")
     with showing_errors():
         yield
     state.show_in_address()

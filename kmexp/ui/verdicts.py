@@ -1,75 +1,71 @@
-"""The verdict as cards, with the choice of baseline and the offer of more repeats."""
+"""The verdict on a page: its answer, the offer of more repeats, and the figures behind it."""
 
-import pandas as pd
 import streamlit as st
 
-from kmexp.experiments.analysis import verdict
-from kmexp.experiments.analysis.caveats import caveats
-from kmexp.experiments.analysis.pairs import matchups
+from kmexp.base.messages import counted
+from kmexp.experiments.analysis import qualifiers, summary
+from kmexp.experiments.analysis.evidence import Evidence, evidence_of
 from kmexp.experiments.storage.records import Experiment, State
-from kmexp.reports.style import GREY, looks
-from kmexp.ui import frame, progress, widgets
+from kmexp.reports import verdict
+from kmexp.ui import frame, progress, state, widgets
+from kmexp.ui.charts import explain_three_measures, show_effect_charts, show_three_measures
 from kmexp.ui.text import literal
-
-_FIGURES_ON_A_CARD = 3
-
-
-def baseline_of(experiment: Experiment) -> str:
-    return widgets.chosen("baseline", experiment.spec.names, experiment.spec.baseline)
+from kmexp.workflows.exporting import Export
 
 
-def show_verdict(experiment: Experiment, fits: pd.DataFrame) -> None:
-    found = _verdicts(experiment.id, experiment.done, baseline_of(experiment), fits)
-    for one in found:
-        frame.heading(f"Verdict: {one.matchup}")
-        with st.container(key=f"cards-{found.index(one)}"):
-            for finding in one.findings:
-                _show_card(
-                    finding, one.basis, looks(fits["algorithm"])[finding.winner].colour if finding.winner else GREY
-                )
-        if one.explanation:
-            st.markdown(literal(one.explanation))
-        frame.notes([one.basis, one.starts, verdict.METHOD, "A dot has the winner's colour."])
-    if not found:
-        st.info(verdict.NO_PAIRS)
-    for caveat in caveats(fits):
-        st.warning(literal(caveat))
-    if found:
-        _show_choices(experiment, fits, any(finding.is_open for one in found for finding in one.findings))
+def results_of(experiment: Experiment) -> Export:
+    """Against the baseline that the page's address names."""
+    experiment = experiment.against(widgets.chosen("baseline", experiment.spec.names, ""))
+    return Export(experiment, _evidence(experiment.id, experiment.done, experiment.spec.baseline, experiment))
 
 
-@st.cache_data(max_entries=32, show_spinner=False)
-def _verdicts(experiment_id: str, done: int, baseline: str, _fits: pd.DataFrame) -> list[verdict.Verdict]:
-    return verdict.verdicts(_fits, baseline)
+@st.cache_resource(max_entries=6, show_spinner=False)
+def _evidence(experiment_id: str, done: int, baseline: str, _experiment: Experiment) -> Evidence:
+    return evidence_of(_experiment.spec, _experiment.sources, progress.fits_of(_experiment))
 
 
-def _show_card(finding: verdict.Finding, usual_basis: str, colour: str) -> None:
-    figures = "  \n".join(f":small[{literal(line)}]" for line in finding.figures)
-    with st.container(border=True, height="stretch", gap="xsmall"):
-        st.markdown(
-            f':small[{literal(finding.topic)}]  \n:color[●]{{foreground="{colour}"}} **{literal(finding.headline)}**'
-        )
-        if len(finding.figures) > _FIGURES_ON_A_CARD:
-            st.expander("Figures by setting").markdown(figures)
-        else:
-            st.markdown(figures)
-        if finding.basis != usual_basis:
-            frame.notes([finding.basis])
+def link_to_results(experiment: Experiment, label: str) -> None:
+    baseline = {"baseline": state.get("baseline")} if state.has("baseline") else {}
+    frame.link_to("Results", label, experiment=experiment.id, **baseline)
 
 
-def _show_choices(experiment: Experiment, fits: pd.DataFrame, is_open: bool) -> None:
-    names, more = list(fits["algorithm"].unique()), experiment.spec.repeats
+def show_answer(results: Export) -> None:
+    with st.container(key="answer"):
+        st.markdown(literal(verdict.answer(results.evidence)))
+    with st.container(gap="xsmall"):
+        if warnings := qualifiers.warnings(results.evidence):
+            st.warning("  \n".join(map(literal, warnings)))
+        if best_k := summary.best_k(results.evidence.fits):
+            st.markdown(literal(best_k))
+
+
+def show_charts(results: Export) -> None:
+    show_three_measures(results.evidence)
+    _offer_more_repeats(results)
+    explain_three_measures(results.evidence)
+
+
+def _offer_more_repeats(results: Export) -> None:
+    """Those that should settle what is open, or else as many again."""
+    experiment, question = results.experiment, verdict.open_question(results.evidence)
+    more = min(question.more_repeats if question else experiment.spec.repeats, experiment.room_for_repeats)
     with st.container(horizontal=True, vertical_alignment="center"):
-        pressed = experiment.state == State.FINISHED and st.button(
-            f"Add {more:,} more {'repeat' if more == 1 else 'repeats'}",
-            f"add to {experiment.id} {more}",
-            help="Twice the repeats narrow the intervals by about 30%.",
-            type="primary" if is_open else "secondary",
-            icon=":material/add:",
-        )
-        usual = matchups(fits, experiment.spec.baseline)[0].baseline
-        widgets.choice(
-            "Baseline", "baseline", names, usual, "Baseline: {}".format, label_visibility="collapsed", width=260
-        )
+        if question:
+            st.markdown(literal(str(question)), width="content")
+        can_grow = more and experiment.state == State.FINISHED
+        pressed = can_grow and st.button(f"Add {counted(more, 'repeat')}", f"add to {experiment.id} {experiment.done}")
     if pressed:
         progress.resume(experiment, more)
+
+
+def show_how_sure(results: Export) -> None:
+    evidence = results.evidence
+    figures = verdict.figures_table(evidence)
+    if figures.empty:
+        st.info(verdict.NO_PAIRS)
+        return
+    widgets.choice("Baseline", "baseline", evidence.algorithms, evidence.baseline, pinned=True, width=260)
+    show_effect_charts(evidence)
+    st.dataframe(verdict.without_repeats(figures), hide_index=True, height="content")
+    st.markdown(literal(" ".join(verdict.notes(evidence))))
+    frame.notes([verdict.method(evidence)])

@@ -1,59 +1,52 @@
 """An experiment as a table, a figure or a file."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from kmexp.base.errors import InputError, check_choice
 from kmexp.experiments.analysis import summary
-from kmexp.experiments.analysis.effects import effects_table
-from kmexp.experiments.analysis.ranks import league, ranked_measures, ranks_table
+from kmexp.experiments.analysis.evidence import Evidence, evidence_of
+from kmexp.experiments.analysis.tables import TABLES, tables_worth_having
 from kmexp.experiments.design.toml import to_toml
+from kmexp.experiments.storage.fits import fits_table
 from kmexp.experiments.storage.records import Experiment
 from kmexp.reports.files import TABLE_KINDS, table_bytes
 
 if TYPE_CHECKING:
     import plotly.graph_objects as go
 
-TABLES: dict[str, Callable[[pd.DataFrame, str], pd.DataFrame]] = {  # from the fits and the baseline
-    "fits": lambda fits, _: fits,
-    "summary": lambda fits, _: summary.full_summary(fits),
-    "effects": effects_table,
-    "ranks": ranks_table,
-}
 KINDS = (*TABLE_KINDS, "html", "tex", "svg", "pdf", "toml")
 
 
-@dataclass(frozen=True)
 class Export:
     """Plotly is slow to import, so it is loaded only for what needs it."""
 
-    experiment: Experiment
-    fits: pd.DataFrame
+    def __init__(self, experiment: Experiment, evidence: Evidence | None = None) -> None:
+        self.experiment = experiment
+        self.evidence = evidence or evidence_of(experiment.spec, experiment.sources, fits_table(experiment))
 
     def table(self, name: str) -> pd.DataFrame:
         check_choice("table", name, TABLES)
-        return TABLES[name](self.fits, self.experiment.spec.baseline)
+        return TABLES[name](self.evidence)
 
     def figure(self, table: str | None = None, measure: str | None = None, x: str | None = None) -> "go.Figure":
         """The chart of a measure, of its paired effects, or of the ranks by it."""
-        from kmexp.reports import effect_figures, rank_figures, style, sweep_figures
+        from kmexp.reports import effect_figures, rank_figures, sweep_figures
 
-        fits, baseline = self.fits, self.experiment.spec.baseline
-        choices = ranked_measures(fits) if table == "ranks" else summary.measured(fits)
+        evidence, fits = self.evidence, self.evidence.fits
+        choices = evidence.ranked_measures if table == "ranks" else list(evidence.measures)
         if not choices:
             raise InputError("No fit has succeeded, so there is nothing to draw.")
         measure, x = measure or choices[0], x or summary.main_axes(fits)[0]
         check_choice("measure", measure, choices)
         check_choice("setting", x, summary.settings_of(fits))
-        shown, _ = summary.at_usual_values(fits, [x])
+        shown = summary.select(fits, evidence.shown_values(measure, x))
         if table == "ranks":
-            found = league(fits, measure, baseline)
-            figure = found and rank_figures.rank_diagram(found, style.looks(fits["algorithm"]))
+            ranking = evidence.ranking(measure)
+            figure = ranking and rank_figures.rank_diagram(ranking)
         elif table == "effects":
-            figure = effect_figures.effect_chart(shown, x, measure, baseline, height=380)
+            figure = effect_figures.effect_chart(evidence, x, measure, height=380)
         else:
             facet = summary.panel_setting(shown, x)
             medians = summary.summarise(shown, [x, facet] if facet else [x], [measure])
@@ -68,13 +61,13 @@ class Export:
         if kind == "html":
             from kmexp.reports.experiment_report import report
 
-            return report(self.experiment, self.fits).encode()
+            return report(self.experiment, self.evidence).encode()
         if kind == "tex":
             from kmexp.reports.latex import LATEX_TABLES
 
-            table = table or ("ranks" if len(self.experiment.spec.dataset) > 1 else "summary")
+            table = table or ("ranks" if self.evidence.is_across_datasets else "summary")
             check_choice("table for LaTeX", table, LATEX_TABLES)
-            return LATEX_TABLES[table](self.fits, self.experiment.spec.baseline).encode()
+            return LATEX_TABLES[table](self.evidence).encode()
         if kind in ("svg", "pdf"):
             from kmexp.reports.printing import image_bytes
 
@@ -82,7 +75,7 @@ class Export:
         return table_bytes(self._sheets(table or "fits") if kind == "xlsx" else {"": self.table(table or "fits")}, kind)
 
     def _sheets(self, first: str) -> dict[str, pd.DataFrame]:
-        names = [name for name in TABLES if name != "ranks" or len(self.experiment.spec.dataset) > 1]
+        names = tables_worth_having(self.evidence)
         about = self.experiment.spec.as_dict() | self.experiment.environment
         values = [", ".join(map(str, value)) if isinstance(value, list) else value for value in about.values()]
         sheets = {name: self.table(name) for name in dict.fromkeys([first, *names])}

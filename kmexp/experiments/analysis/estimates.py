@@ -1,9 +1,11 @@
 """Means and trends of paired values, with their intervals. The repeat is the unit of evidence.
 
-Every estimate is a weighted sum of the settings' own means. So a setting counts the same however many of its fits
-failed or are still to come, and a missing fit cannot shift the mix of settings. Its variance comes from how the repeats
-differ, which allows for the settings of one repeat sharing their rows. With no fit missing, this is the paired t
-interval.
+Every estimate is a weighted sum of the settings' own means. So a setting counts the same however many of its fits are
+still to come. Its variance comes from how the repeats differ, which allows for the settings of one repeat sharing their
+rows. With no fit missing, this is the paired t interval.
+
+The t interval knows only of what it has seen. In k-means most pairs often tie, and a rare bad optimum differs by a lot.
+If n pairs all tie, about 3 runs in n may still be such, so the interval is widened by what those would add.
 """
 
 from collections.abc import Sequence
@@ -14,135 +16,149 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
-from scipy.special import stdtrit
+from scipy.special import ndtri, stdtrit
 
 from kmexp.datasets.scaling import Floats
-from kmexp.experiments.analysis.summary import settings_of, varied
+from kmexp.experiments.analysis.summary import settings_of
+from kmexp.methods.scores import Measure
 
 RISK = 0.05  # that any of the claims made at once is false
 MARGIN = 0.05  # within which two figures count as the same
-_ROUNDING = 1e-9  # two routes to one clustering differ in their last digits
 
-Mask = NDArray[np.bool_]
+# How far from the usual run a rare one is taken to lie, unless a farther one has been seen.
+_RARE_RATIO = 1.5
+_RARE_SHARE_OF_SCORE = 0.5
+_TIE = 0.1  # of that distance
 
-
-@dataclass(frozen=True)
-class Interval:
-    """On the scale of the paired values. With one repeat, `low` and `high` are NaN."""
-
-    middle: float
-    low: float
-    high: float
-
-    @property
-    def sign(self) -> int:
-        """0 unless the interval lies wholly on one side of no effect."""
-        if self.low > _ROUNDING:
-            return 1
-        return -1 if self.high < -_ROUNDING else 0
+Groups = NDArray[np.int64]  # a number for each setting, from 0
 
 
 @dataclass(frozen=True)
 class Estimates:
+    """One entry for each group of settings, on the scale of the paired values."""
+
     values: Floats
-    influences: Floats  # estimate × repeat: the sum of their squares is the variance
-    freedom: Floats
+    errors: Floats  # standard errors
+    freedom: Floats  # 0 where there is one repeat, which gives no interval
+    unseen: Floats  # how far one more rare run would move the estimate
 
-    def intervals(self, claims: float = 1) -> list[Interval]:
-        """Widened for the number of claims that are made at once (Bonferroni)."""
-        margins = stdtrit(self.freedom, 1 - RISK / 2 / claims) * np.sqrt((self.influences**2).sum(axis=1))
-        ends = zip(
-            self.values.tolist(), (self.values - margins).tolist(), (self.values + margins).tolist(), strict=True
-        )
-        return [Interval(*three) for three in ends]
+    def half_widths(self, claims: int) -> Floats:
+        """Of the 95% intervals, widened for the number of claims that are made at once (Bonferroni)."""
+        seen = stdtrit(self.freedom, 1 - RISK / 2 / claims) * self.errors
+        widths: Floats = np.hypot(seen, _rare_runs(claims) * self.unseen)
+        return widths
 
-    def from_their_mean(self) -> "Estimates":
-        return Estimates(self.values - self.values.mean(), self.influences - self.influences.mean(axis=0), self.freedom)
+    def growth_for(self, half_widths: Floats, claims: int) -> Floats:
+        """By what factor the repeats must grow to give such intervals.
+
+        The seen part of a squared half-width falls as 1/n and the unseen part as 1/n², so this solves a quadratic.
+        """
+        seen = (ndtri(1 - RISK / 2 / claims) * self.errors / half_widths) ** 2
+        unseen = (_rare_runs(claims) * self.unseen / half_widths) ** 2
+        growth: Floats = (seen + np.sqrt(seen**2 + 4 * unseen)) / 2
+        return growth
+
+
+def _rare_runs(claims: int) -> float:
+    """The most runs of a kind that can be expected in a sample that shows none: 3, for a single claim."""
+    return float(np.log(claims / RISK))
 
 
 @dataclass(frozen=True)
 class Cells:
     """Paired values, with a row for each setting and a column for each repeat. NaN marks a missing pair."""
 
+    measure: Measure
     settings: pd.DataFrame
     values: Floats
-    references: Floats
-    stopped: Mask
+    typical: Floats  # the baseline's mean at each setting
+    counts: pd.DataFrame  # of each setting's pairs, those that did not converge, and those that failed
 
     @staticmethod
-    def of(pairs: pd.DataFrame) -> "Cells":
+    def of(pairs: pd.DataFrame, measure: Measure) -> "Cells":
         names = settings_of(pairs)
         rows = pairs.groupby(names, dropna=False).ngroup().to_numpy()
         columns = pd.factorize(pairs["repeat"], sort=True)[0]
-        shape = (rows.max() + 1, columns.max() + 1)
-        values, references, stopped = np.full(shape, np.nan), np.full(shape, np.nan), np.zeros(shape, bool)
-        values[rows, columns], references[rows, columns] = pairs["value"], pairs["reference"]
-        stopped[rows, columns] = pairs["stopped"]
+        values = np.full((rows.max() + 1, columns.max() + 1), np.nan)
+        values[rows, columns] = pairs["value"]
+        counts = pd.DataFrame({"pairs": np.bincount(rows)})
+        for name in ("not_converged", "failed"):
+            counts[name] = np.bincount(rows, pairs[name]).astype(int)
         settings = pairs[names].iloc[np.unique(rows, return_index=True)[1]].reset_index(drop=True)
-        return Cells(settings, values, references, stopped)
+        typical = np.bincount(rows, pairs["reference"]) / np.bincount(rows)
+        return Cells(measure, settings, values, typical, counts)
 
-    @property
-    def counts(self) -> NDArray[np.int64]:
-        counts: NDArray[np.int64] = np.isfinite(self.values).sum(axis=1)
-        return counts
-
-    @property
-    def repeats(self) -> int:
-        return int(np.isfinite(self.values).any(axis=0).sum())
-
-    @cached_property
-    def varied(self) -> list[str]:
-        return varied(self.settings)
-
-    def only(self, kept: Mask) -> "Cells":
-        settings = self.settings[kept].reset_index(drop=True)
-        return Cells(settings, self.values[kept], self.references[kept], self.stopped[kept])
-
-    def groups(self, by: Sequence[str]) -> NDArray[np.int64]:
+    def groups(self, by: Sequence[str]) -> Groups:
         """Each setting's group, numbered in sorted order."""
         if not by:
             return np.zeros(len(self.settings), np.int64)
         return np.asarray(self.settings.groupby(list(by), dropna=False).ngroup(), np.int64)
 
-    def means(self, by: Sequence[str] = ()) -> Estimates:
-        groups = self.groups(by)
-        return self.weighted(1 / np.bincount(groups)[groups], groups)
+    @cached_property
+    def setting_means(self) -> Floats:
+        means: Floats = np.nanmean(self.values, axis=1)
+        return means
 
-    def weighted(self, weights: Floats, groups: NDArray[np.int64] | None = None) -> Estimates:
-        """For each group, the sum of its settings' means with these weights."""
-        groups = np.zeros(len(weights), np.int64) if groups is None else groups
-        matrix = csr_array((weights, (groups, np.arange(len(weights)))))
-        counts, means = self.counts, np.nanmean(self.values, axis=1)
-        deviations, lone = np.nan_to_num(self.values - means[:, None]), counts == 1
-        influences = deviations / np.sqrt(counts * (counts - 1).clip(1))[:, None]
-        # A setting with one pair shows no spread of its own, and borrows that of the others.
-        borrowed_freedom = max(1, (counts - 1).sum())
-        borrowed = (deviations**2).sum() / borrowed_freedom
-        variances = weights**2 * np.where(lone, borrowed, (influences**2).sum(axis=1))
-        own_freedom = np.where(lone, borrowed_freedom, counts - 1)
-        with np.errstate(invalid="ignore"):  # Welch and Satterthwaite's, which falls when one setting has few pairs
-            freedom = np.bincount(groups, variances) ** 2 / np.bincount(groups, variances**2 / own_freedom)
-        most = np.zeros(len(freedom))
-        np.maximum.at(most, groups, counts - 1)
-        parts = [matrix @ influences]
-        if borrowed and lone.any():
-            parts.append(matrix[:, np.flatnonzero(lone)].toarray() * np.sqrt(borrowed))
-        return Estimates(matrix @ means, np.hstack(parts), np.fmin(freedom, most))
+    def means(self, groups: Groups) -> Estimates:
+        return self._weighted(1 / np.bincount(groups)[groups], groups)
 
-    def is_close(self, effect: Interval, ratio: bool) -> bool:
-        """Whether the whole interval lies within 5% of the baseline."""
-        typical = abs(float(np.nanmean(self.references)))
-        margin = np.log1p(MARGIN) if ratio else MARGIN * typical + _ROUNDING
-        return bool(-margin <= effect.low and effect.high <= margin)
+    def trends(self, groups: Groups) -> Estimates:
+        """The change for each tenfold rise in rows, with the other settings held still. NaN without two sizes."""
+        sizes = np.log10(self.settings["n_rows"].to_numpy(float))
+        others = self.groups([name for name in self.settings.columns if name != "n_rows"])
+        centred = (sizes - mean_by(others, sizes)[others]).round(12)
+        with np.errstate(invalid="ignore"):
+            return self._weighted(centred / np.bincount(groups, centred**2)[groups], groups)
 
-    def trend_weights(self) -> Floats | None:
-        """The weights that give the change for each tenfold rise in rows, with the other settings held still."""
-        sizes, others = self.log_sizes, self.groups([name for name in self.varied if name != "n_rows"])
-        centred: Floats = sizes - (np.bincount(others, sizes) / np.bincount(others))[others]
-        spread = float(centred @ centred)
-        return centred / spread if spread > _ROUNDING else None
+    def margins(self, groups: Groups) -> Floats:
+        """How close to no effect counts as the same."""
+        if self.measure.ratio:
+            return np.full(groups.max() + 1, np.log1p(MARGIN))
+        return MARGIN * mean_by(groups, self._score_sizes)
 
     @property
-    def log_sizes(self) -> Floats:
-        sizes: Floats = np.log10(self.settings["n_rows"].to_numpy(float))
-        return sizes
+    def _score_sizes(self) -> Floats:
+        sizes = np.maximum(np.abs(self.typical), self.measure.scale)
+        return np.where(sizes > 0, sizes, 1.0)
+
+    @cached_property
+    def _unseen(self) -> Floats:
+        """How far one rare run would move each setting's mean, in so far as its pairs tie."""
+        pairs = self.counts["pairs"].to_numpy()
+        distances = np.abs(self.values - np.nanmedian(self.values, axis=1, keepdims=True))
+        assumed = np.log(_RARE_RATIO) if self.measure.ratio else _RARE_SHARE_OF_SCORE * self._score_sizes
+        rare = np.maximum(assumed, np.nanmax(distances, axis=1))
+        if self.measure.whole and not self.measure.ratio:
+            rare = np.maximum(rare, 1)
+        tied = (distances <= _TIE * rare[:, None]).sum(axis=1) / pairs
+        unseen: Floats = tied * rare / pairs
+        return unseen
+
+    def _weighted(self, weights: Floats, groups: Groups) -> Estimates:
+        """For each group, the sum of its settings' means with these weights."""
+        matrix = csr_array((weights, (groups, np.arange(len(weights)))))
+        pairs = self.counts["pairs"].to_numpy()
+        deviations = np.nan_to_num(self.values - self.setting_means[:, None])
+        influences = deviations / np.sqrt(pairs * (pairs - 1).clip(1))[:, None]
+
+        # A setting with one pair shows no spread of its own, and borrows that of the others.
+        lone, pooled_freedom = pairs == 1, max(1, (pairs - 1).sum())
+        borrowed = lone * weights**2 * (deviations**2).sum() / pooled_freedom
+        variances = ((matrix @ influences) ** 2).sum(axis=1) + np.bincount(groups, borrowed)
+
+        # Welch and Satterthwaite's degrees of freedom, which fall when one setting has few pairs.
+        shares = weights**2 * (influences**2).sum(axis=1) + borrowed
+        own_freedom = np.where(lone, pooled_freedom, pairs - 1)
+        with np.errstate(invalid="ignore"):
+            freedom = np.bincount(groups, shares) ** 2 / np.bincount(groups, shares**2 / own_freedom)
+        most = np.zeros(len(freedom))
+        np.maximum.at(most, groups, pairs - 1)
+
+        unseen = np.sqrt(np.bincount(groups, (weights * self._unseen) ** 2))
+        values = np.asarray(matrix @ self.setting_means)
+        return Estimates(values, np.sqrt(variances), np.fmin(freedom, most), unseen)
+
+
+def mean_by(groups: Groups, values: Floats) -> Floats:
+    means: Floats = np.bincount(groups, values) / np.bincount(groups)
+    return means

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from kmexp.base.messages import counted
-from kmexp.experiments.analysis.summary import format_value, measured, noun, own_parameters, swept
+from kmexp.experiments.analysis.summary import measured, own_parameters, setting_in_words, swept
 from kmexp.methods.scores import MEASURES, SCORES
 
 _COLUMNS = ["algorithm", "value", "reason", "failed", "of"]
@@ -25,10 +25,8 @@ def _own_values(fits: pd.DataFrame) -> list[str]:
     names = own_parameters(fits)
     if not names:
         return [""] * len(fits)
-    return [
-        ", ".join(f"{noun(str(name))} = {format_value(value)}" for name, value in row.items() if pd.notna(value))
-        for row in fits[names].to_dict("records")
-    ]
+    rows = fits[names].to_dict("records")
+    return [setting_in_words({name: value for name, value in row.items() if pd.notna(value)}) for row in rows]
 
 
 def failure_sentences(table: pd.DataFrame) -> list[str]:

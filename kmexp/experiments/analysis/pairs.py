@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from kmexp.experiments.analysis.summary import settings_of
-from kmexp.methods.scores import MEASURES
+from kmexp.methods.scores import Measure
 
 
 @dataclass(frozen=True)
@@ -18,37 +18,41 @@ class Matchup:
         return f"{self.challenger} against {self.baseline}"
 
 
-def matchups(fits: pd.DataFrame, baseline: str = "") -> list[Matchup]:
-    """Every other algorithm against the baseline: standard unless one is named, or else sklearn, or else the first."""
-    present = list(fits["algorithm"].unique())
-    if baseline not in present:
-        baseline = next((name for name in ("standard", "sklearn", *present) if name in present), "")
-    return [Matchup(name, baseline) for name in present if name != baseline]
+def usual_baseline(names: list[str], wanted: str = "") -> str:
+    """The one that is named, or else standard, or else sklearn, or else the first."""
+    return next((name for name in (wanted, "standard", "sklearn", *names) if name in names), "")
 
 
-def paired(fits: pd.DataFrame, matchup: Matchup, measure: str) -> pd.DataFrame:
-    """One row for each pair in which both fits have the measure.
+def figures_of(fits: pd.DataFrame, name: str, measure: Measure, failed: "pd.Series[bool]") -> pd.DataFrame:
+    """One row for each fit that has the measure. Its `figure` is a logarithm if the measure is compared as a ratio."""
+    figures = fits[name].astype(float)
+    if measure.ratio:
+        figures = figures.where(figures > 0).transform(np.log)
+    if measure.of_outliers:
+        figures = figures.where(fits["outliers"] > 0)
+    not_converged = fits["converged"].eq(False).fillna(False).astype(bool)
+    table = fits[["algorithm", *settings_of(fits), "repeat"]]
+    return table.assign(figure=figures, not_converged=not_converged, failed=failed).dropna(subset="figure")
+
+
+def paired(figures: pd.DataFrame, matchup: Matchup) -> pd.DataFrame:
+    """One row for each pair in a table from `figures_of`.
 
     After its settings and `repeat` come `value`, a difference or the logarithm of a ratio; `reference`, the baseline's
-    own figure; and `stopped`, whether either fit did not converge.
+    own figure; and `not_converged` and `failed`, which say so of either fit.
     """
-    definition, settings = MEASURES[measure], settings_of(fits)
-    figures = fits[measure].astype(float)
-    usable = figures > 0 if definition.ratio else figures.notna()
-    if definition.of_outliers:
-        usable &= fits["outliers"] > 0
-    table = fits[[*settings, "repeat"]].assign(figure=figures, stopped=fits["converged"].eq(False).fillna(False))
+    settings = settings_of(figures)
     ours, theirs = (
-        table[usable & (fits["algorithm"] == name)].dropna(axis=1, how="all")
+        figures[figures["algorithm"] == name].dropna(axis=1, how="all")
         for name in (matchup.challenger, matchup.baseline)
     )
     if ours.empty or theirs.empty:
-        return pd.DataFrame(columns=["n_rows", "repeat", "value", "reference", "stopped"])
+        return pd.DataFrame()
     shared = [name for name in (*settings, "repeat") if name in ours and name in theirs]
     pairs = ours.merge(theirs, on=shared, suffixes=("", " of baseline"))
-    figure, reference = pairs["figure"], pairs["figure of baseline"]
     return pairs[[*(name for name in settings if name in pairs), "repeat"]].assign(
-        value=np.log(figure / reference) if definition.ratio else figure - reference,
-        reference=reference,
-        stopped=(pairs["stopped"] | pairs["stopped of baseline"]).astype(bool),
+        value=pairs["figure"] - pairs["figure of baseline"],
+        reference=pairs["figure of baseline"],
+        not_converged=pairs["not_converged"] | pairs["not_converged of baseline"],
+        failed=pairs["failed"] | pairs["failed of baseline"],
     )

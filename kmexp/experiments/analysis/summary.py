@@ -72,6 +72,10 @@ def noun(name: str) -> str:
     return name if label == name else label[0].lower() + label[1:]
 
 
+def setting_in_words(values: Mapping[Any, Any]) -> str:
+    return ", ".join(f"{noun(name)} = {format_value(value)}" for name, value in values.items())
+
+
 def measured(fits: pd.DataFrame) -> list[str]:
     return [name for name in MEASURES if name in fits and fits[name].notna().any()]
 
@@ -98,16 +102,15 @@ def first_setting(fits: pd.DataFrame, but: Sequence[str] = ()) -> pd.DataFrame:
 
 
 def summarise(fits: pd.DataFrame, by: Sequence[str], measures: Sequence[str], repeated: bool = True) -> pd.DataFrame:
-    """Per group and algorithm: the fits, how many did not converge, and each measure's median and quartiles.
+    """Per group and algorithm: the fits, how many failed or did not converge, and each measure's median and quartiles.
 
     With `repeated`, an algorithm that ignores a setting stands at each of its values, as a chart needs.
     """
-    fits = fits[fits["error"].isna()]
     for name in by if repeated else ():
         fits = _repeat_where_ignored(fits, name)
     fits = fits.astype(dict.fromkeys(measures, float)).assign(stopped=fits["converged"].eq(False).fillna(False))
     groups = fits.groupby([*by, "algorithm"], sort=False, dropna=False)
-    columns = {"fits": groups.size(), "not_converged": groups["stopped"].sum()}
+    columns = {"fits": groups.size(), "not_converged": groups["stopped"].sum(), "failed": groups["error"].count()}
     for name in measures:
         for label, share in (("median", 0.5), ("q25", 0.25), ("q75", 0.75)):
             columns[f"{name}_{label}"] = groups[name].quantile(share)

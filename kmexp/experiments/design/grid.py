@@ -23,6 +23,7 @@ class Source:
     features: str
     sizes: tuple[int, ...]
     classes: int | None = None  # what k = "true" stands for
+    rows: int | None = None  # of the whole table, if that was stored
 
     def values_of_k(self, spec: Spec) -> list[int]:
         return list(dict.fromkeys(self.classes or 0 if k == TRUE else int(k) for k in spec.k))

@@ -61,7 +61,7 @@ def _feature_sets(spec: Spec, dataset: Dataset) -> tuple[str, ...]:
 def _source(spec: Spec, dataset: Dataset, features: str, cache: TableCache) -> tuple[Source, list[str]]:
     table = cache.get(dataset, spec, features, spec.scaling[0])
     classes = None if table.truth is None else max(1, len(np.unique(table.truth[table.truth >= 0])))
-    source = Source(dataset.name, dataset.id, features, (), classes)
+    source = Source(dataset.name, dataset.id, features, (), classes, len(table.values))
     k = max(source.values_of_k(spec))
     enough = max(rows_until_distinct(cache.get(dataset, spec, features, one).values, k) for one in spec.scaling)
     sizes = _sizes(spec, f"{features} in {dataset.name!r}", len(table.values), k, enough)

@@ -16,6 +16,7 @@ from kmexp.base.messages import Option
 from kmexp.base.sql import Connection, one_row
 from kmexp.experiments.design.grid import Source
 from kmexp.experiments.design.plan import Plan
+from kmexp.experiments.design.ranges import MOST_FITS
 from kmexp.experiments.design.spec import Spec, check_baseline, unchecked_spec
 from kmexp.experiments.storage import journal
 from kmexp.experiments.storage.attempts import Attempt
@@ -53,6 +54,11 @@ class Experiment:
     @property
     def is_active(self) -> bool:
         return self.state in (State.QUEUED, State.RUNNING)
+
+    @property
+    def room_for_repeats(self) -> int:
+        """How many more it can be given within the limit on fits."""
+        return (MOST_FITS - self.total) // (self.total // self.spec.repeats)
 
     def against(self, baseline: str) -> "Experiment":
         """The same experiment, to be read with another baseline."""

@@ -1,57 +1,114 @@
+from itertools import combinations
+
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy import stats
 
-from kmexp.experiments.analysis.ranks import league, rank_test, ranks_table
+from kmexp.experiments.analysis import qualifiers
+from kmexp.experiments.analysis.evidence import Evidence
+from kmexp.experiments.analysis.rank_tests import RankTest, rank_test, signed_rank_test
+from kmexp.experiments.analysis.tables import TABLES
+from kmexp.reports.phrases import conclusion
+from kmexp.reports.rank_figures import rank_diagram
+from tests.experiments.analysis.made_up import failing, grid, is_mine
 
 
-def made_up(levels, datasets=10, repeats=6, seed=0):
-    rng = np.random.default_rng(seed)
-    index = pd.MultiIndex.from_product(
-        [[f"d{n}" for n in range(datasets)], [100], levels, range(repeats)],
-        names=["dataset", "n_rows", "algorithm", "repeat"],
-    )
-    fits = index.to_frame(index=False)
-    silhouette = fits["algorithm"].map(levels) + rng.normal(0, 0.01, len(fits))
-    return fits.assign(silhouette=silhouette, converged=True, error=None)
+def at_levels(levels, datasets=10, noise=0.01):
+    fits = grid(levels, datasets, repeats=20)
+    return fits.assign(silhouette=fits["algorithm"].map(levels) + np.random.default_rng(0).normal(0, noise, len(fits)))
+
+
+def ranking_of(fits, measure="silhouette"):
+    return Evidence(fits).ranking(measure)
 
 
 def test_the_tests_match_scipy_on_a_worked_case():
     values = pd.DataFrame(np.random.default_rng(3).normal([0, 0.3, 2], 1, (12, 3)), columns=list("abc"))
     found = rank_test(values)
     assert found.mean_ranks.sort_index().tolist() == pytest.approx(stats.rankdata(values, axis=1).mean(axis=0))
-    assert found.friedman_p == pytest.approx(stats.friedmanchisquare(values["a"], values["b"], values["c"]).pvalue)
-    raw = sorted((stats.wilcoxon(values[x], values[y]).pvalue, x + y) for x, y in ("ab", "ac", "bc"))
-    holm = np.maximum.accumulate([3 * raw[0][0], 2 * raw[1][0], raw[2][0]])
-    assert [found.pair_p[frozenset(pair)] for _, pair in raw] == pytest.approx(holm)
+    assert found.friedman_p == pytest.approx(stats.friedmanchisquare(*values.to_numpy().T).pvalue)
+    raw = sorted(stats.wilcoxon(values[one], values[other]).pvalue for one, other in ("ab", "ac", "bc"))
+    assert sorted(found.pairs["p_holm"]) == pytest.approx(np.maximum.accumulate(np.multiply(raw, [3, 2, 1])))
     assert [sorted(group) for group in found.groups()] == [["a", "b"]]
 
 
-def test_identical_algorithms_have_no_winner():
-    same = league(made_up(dict.fromkeys("abc", 0.5)).assign(silhouette=0.5), "silhouette")
-    assert (same.test.mean_ranks.tolist(), same.test.groups()) == ([2, 2, 2], [["a", "b", "c"]])
-    assert "no algorithm is significantly ahead" in same.conclusion
-    assert same.record["ties"].tolist() == [10, 10]
-    rng = np.random.default_rng(0)
-    noisy = [rank_test(pd.DataFrame(rng.normal(size=(12, 3)), columns=list("abc"))) for _ in range(200)]
-    assert sum(test.groups() != [list(test.mean_ranks.index)] for test in noisy) <= 14
+@given(st.lists(st.integers(-3, 3).filter(bool), min_size=2, max_size=7))
+def test_the_signed_rank_test_is_exact_with_ties(differences):
+    expected = stats.wilcoxon(differences, method=stats.PermutationMethod()).pvalue
+    assert signed_rank_test(pd.Series(differences, dtype=float))[0] == pytest.approx(expected)
 
 
-def test_a_clear_winner_is_named_only_from_enough_datasets():
-    levels = {"standard": 0.4, "good": 0.6, "twin": 0.4}
-    found = league(made_up(levels), "silhouette")
-    assert "good is significantly ahead of" in found.conclusion
-    assert set(found.marks["good"]) == {"best"}
-    assert found.record.loc["good"].tolist() == [10, 0, 0]
-    few = league(made_up(levels, datasets=6), "silhouette")
-    assert "6 datasets cannot show" in few.conclusion
-    assert few.test.fewest_datasets == 7
-    assert "significantly ahead of" in league(made_up(levels, datasets=7), "silhouette").conclusion
+def test_one_more_win_never_raises_p():
+    p_values = [signed_rank_test(pd.Series([1.0] * wins))[0] for wins in range(1, 25)]
+    assert p_values == sorted(p_values, reverse=True)
 
 
-def test_a_dataset_on_which_one_algorithm_failed_is_left_out_and_named():
-    fits = made_up({"a": 0.4, "b": 0.5})
-    fits.loc[(fits["dataset"] == "d3") & (fits["algorithm"] == "b"), "silhouette"] = np.nan
-    assert "d3" in league(fits, "silhouette").notes[-1]
-    assert ranks_table(fits)[["algorithm", "mean_rank", "datasets"]].values.tolist() == [["b", 1, 9], ["a", 2, 9]]
+@given(st.lists(st.booleans(), min_size=10, max_size=10))
+def test_two_algorithms_share_a_group_exactly_if_the_tests_do_not_part_them(parted):
+    pairs = pd.DataFrame(combinations("abcde", 2), columns=["algorithm", "versus"])
+    pairs["ahead"] = pairs["algorithm"].where(parted, "")
+    groups = RankTest(pd.Series(range(5), list("abcde")), 0.0, pairs, 20).groups()
+    joined = [any({one, other} <= set(group) for group in groups) for one, other in combinations("abcde", 2)]
+    assert joined == [not apart for apart in parted]
+
+
+def test_the_diagram_has_a_dot_for_each_member_of_a_group():
+    ranking = ranking_of(at_levels({"standard": 0.4, "good": 0.6, "twin": 0.4}))
+    assert sorted(rank_diagram(ranking).data[-1].x) == sorted(ranking.test.mean_ranks[["standard", "twin"]])
+
+
+def test_exact_ties_share_the_mark_and_have_no_winner():
+    ranking = ranking_of(at_levels(dict.fromkeys("abc", 0.5), noise=0))
+    assert ranking.marks.eq("best").all(axis=None)
+    assert "a, b and c share the best mean rank, but with no significant lead" in conclusion(ranking)
+    assert ranking.record["ties"].tolist() == [10, 10]
+
+
+@pytest.mark.parametrize(("datasets", "said"), [(6, "takes at least 7"), (7, "significantly ahead of")])
+def test_a_clear_winner_is_named_only_from_enough_datasets(datasets, said):
+    ranking = ranking_of(at_levels({"standard": 0.4, "good": 0.6, "twin": 0.4}, datasets))
+    assert said in conclusion(ranking)
+    assert ranking.record.loc["good"].tolist() == [datasets, 0, 0]
+
+
+def test_wins_and_losses_are_those_of_the_table_of_effects():
+    fits = at_levels({"standard": 0.4, "mine": 0.44}, noise=0.04)
+    outcomes = TABLES["effects"](Evidence(fits)).dropna(subset="n_rows")["outcome"]
+    wins = ranking_of(fits).record.loc["mine", "wins"]
+    assert 0 < wins < 10
+    assert wins == outcomes.eq("higher").sum()
+
+
+def test_an_algorithm_that_mostly_fails_wins_nothing():
+    fits = at_levels({"standard": 0.4, "mine": 0.9}, noise=0)
+    ranking = ranking_of(failing(fits, is_mine(fits) & (fits["repeat"] > 0)))
+    assert set(ranking.marks["mine"]) == {""}
+    assert "mine (with 190 failed fits)" in conclusion(ranking)
+    assert "that is no win" in conclusion(ranking)
+
+
+def test_a_dataset_on_which_one_algorithm_always_failed_counts_against_it():
+    fits = at_levels({"standard": 0.4, "mine": 0.5})
+    ranks = TABLES["ranks"](Evidence(failing(fits, is_mine(fits) & (fits["dataset"] == "d3"))))
+    assert ranks[["algorithm", "mean_rank", "datasets", "failed"]].values.tolist()[0] == ["mine", 1.1, 10, 20]
+
+
+def test_a_dataset_on_which_all_failed_is_left_out_and_named():
+    fits = at_levels({"standard": 0.4, "mine": 0.5})
+    evidence = Evidence(failing(fits, fits["dataset"] == "d3"))
+    assert "d3" in qualifiers.of_ranking(evidence, evidence.ranking("silhouette"))[-1]
+
+
+def test_iterations_under_another_stop_rule_are_not_ranked():
+    fits = at_levels({"standard": 0.4, "other": 0.4, "mine": 0.4})
+    fits = fits.assign(iterations=np.where(is_mine(fits), 1, 20), tol=fits["tol"].mask(is_mine(fits)))
+    assert list(ranking_of(fits, "iterations").test.mean_ranks.index) == ["standard", "other"]
+
+
+def test_a_lead_in_time_with_worse_clusters_says_so():
+    fits = at_levels({"standard": 0.6, "mine": 0.3})
+    ranking = ranking_of(fits.assign(runtime_s=np.where(is_mine(fits), 1, 20)), "runtime_s")
+    assert conclusion(ranking).endswith("significantly ahead of standard, though with worse clusters.")

@@ -154,5 +154,4 @@ def test_a_shared_far_seeking_start_wastes_centres_and_the_verdict_says_so(kmexp
     output = kmexp("run", "--name", "x", *arguments)[1]
     wasted = fits_table(records.named("x")).groupby(["init", "algorithm"])["wasted_centres"].mean()
     assert wasted["own", "improved"] < 1 < 4 < wasted["k-means++", "improved"]
-    assert f"from the start k-means++, standard {wasted['k-means++', 'standard']:.1f}" in output
-    assert "the smallest cluster has no real row" in output
+    assert "The shared start k-means++ seeks far rows, so it wastes centres on outliers" in output

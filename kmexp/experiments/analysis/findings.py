@@ -1,0 +1,112 @@
+"""What a table of effects amounts to. A finding only chooses among its rows, and has no figures of its own."""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import pandas as pd
+
+from kmexp.experiments.analysis.effects import CLEAR, Effects, Grouping, Outcome
+from kmexp.experiments.analysis.pairs import Matchup
+from kmexp.methods.scores import Measure
+
+_MOST_QUOTED = 4
+
+
+@dataclass(frozen=True)
+class Finding:
+    matchup: Matchup
+    measure: str
+    effects: Effects
+    tuned: Mapping[str, Any]  # the values that were chosen on the earlier repeats
+    quality: "Finding | None" = None  # for a saving: the clusters of the same fits
+    unreliable: frozenset[str] = frozenset()  # the algorithms that failed in most of their fits
+
+    @property
+    def definition(self) -> Measure:
+        return self.effects.cells.measure
+
+    @cached_property
+    def by(self) -> Grouping:
+        """The coarsest grouping that hides no difference between settings, or else one that hides no opposites."""
+        tables, coarsest = self.effects.tables, self.effects.never_pooled
+        even = next(by for by, table in tables.items() if not table["uneven"].any())
+        if len(even) > len(coarsest) + 1 and (single := self._most_telling_setting()):
+            return single
+        only_pooled_is_clear = _claims_something(tables[coarsest]) and not _claims_something(tables[even])
+        return coarsest if only_pooled_is_clear else even
+
+    def _most_telling_setting(self) -> Grouping | None:
+        spreads = {
+            by: table["effect"].max() - table["effect"].min()
+            for by, table in self.effects.tables.items()
+            if len(by) == len(self.effects.never_pooled) + 1 and _claims_something(table)
+        }
+        return max(spreads, key=spreads.__getitem__, default=None)
+
+    @property
+    def rows(self) -> pd.DataFrame:
+        return self.effects.tables[self.by]
+
+    @property
+    def pooled_over(self) -> list[str]:
+        return [name for name in self.effects.poolable if name not in self.by]
+
+    @cached_property
+    def quoted(self) -> pd.DataFrame:
+        """The first row and the last, and one of each clear outcome that those two lack."""
+        rows = self.rows
+        if len(rows) <= _MOST_QUOTED and self.by != ("n_rows",):
+            return rows
+        ends = rows.iloc[[0, -1]]
+        others = rows[rows["outcome"].isin(CLEAR) & ~rows["outcome"].isin(ends["outcome"])]
+        return rows.loc[sorted({*ends.index, *others.drop_duplicates("outcome").index})]
+
+    @property
+    def trend(self) -> int:
+        """The sign of a clear trend with size."""
+        signs = set(self.effects.tables[self.effects.never_pooled]["trend_sign"])
+        return int(signs.pop()) if len(signs) == 1 else 0
+
+    @property
+    def failed(self) -> int:
+        """The pairs in which a fit counts as the worst result."""
+        return int(self.effects.cells.counts["failed"].sum())
+
+    @property
+    def open_question(self) -> dict[Hashable, Any] | None:
+        """The last of the quoted rows that more repeats could settle."""
+        still_open = self.quoted[self.quoted["outcome"] == Outcome.OPEN]
+        return still_open.to_dict("records")[-1] if len(still_open) else None
+
+    def favoured_by(self, outcome: str) -> str:
+        lower_is_better = self.definition.better == "lower"
+        return self.matchup.challenger if (outcome == Outcome.LOWER) == lower_is_better else self.matchup.baseline
+
+    def _settings_favouring(self, algorithm: str, by_much: bool = False) -> pd.DataFrame:
+        rows = self.rows[self.rows["outcome"].isin(CLEAR)]
+        rows = rows.loc[[self.favoured_by(outcome) == algorithm for outcome in rows["outcome"]]]
+        if by_much:
+            rows = rows[~rows["within_5_percent"]]
+        return self.effects.settings_in(self.by, rows.index.tolist())
+
+    def saves_with_worse_clusters(self, algorithm: str) -> bool:
+        """Cheap is not good. Clusters whose score is known to lie within 5% are not worse."""
+        if self.quality is None:
+            return False
+        rival = self.matchup.baseline if algorithm == self.matchup.challenger else self.matchup.challenger
+        return not self._settings_favouring(algorithm).merge(self.quality._settings_favouring(rival, True)).empty
+
+    @property
+    def winner(self) -> str | None:
+        """The algorithm that every clear row favours, unless it got there by worse clusters or by mostly failing."""
+        ahead = {self.favoured_by(outcome) for outcome in self.rows["outcome"] if outcome in CLEAR}
+        if len(ahead) != 1 or not self.definition.better:
+            return None
+        [name] = ahead
+        return None if name in self.unreliable or self.saves_with_worse_clusters(name) else name
+
+
+def _claims_something(table: pd.DataFrame) -> bool:
+    return bool(table["outcome"].isin(CLEAR).any() and not table["outcome"].eq(Outcome.MIXED).any())

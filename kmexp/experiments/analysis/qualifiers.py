@@ -1,0 +1,142 @@
+"""What a reader must know to weigh the evidence: what it holds for, what was chosen, and what was left out."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from kmexp.base.messages import counted, joined
+from kmexp.experiments.analysis.evidence import Evidence
+from kmexp.experiments.analysis.failures import failure_sentences, owes
+from kmexp.experiments.analysis.ranks import Ranking
+from kmexp.experiments.analysis.summary import (
+    at_their_fastest,
+    describe_values,
+    noun,
+    own_parameters,
+    setting_in_words,
+    swept,
+)
+
+_SHARED_STARTS = ("random", "k-means++", "hierarchical")
+_FAR_SEEKING_STARTS = ("k-means++", "hierarchical")
+
+
+def warnings(evidence: Evidence) -> list[str]:
+    """What could change how a claim is read. These stand beside every answer."""
+    fits = evidence.as_run
+    failures = failure_sentences(evidence.failures) + list(_missing_scores(evidence))
+    if failures and evidence.measures:
+        failures[-1] += " Each such fit counts as the worst result that any algorithm had at its setting."
+    return [*failures, *_not_converged(fits), *_unlike_starts(fits), *_noise_rows(fits), *_wasted_centres(fits)]
+
+
+def _missing_scores(evidence: Evidence) -> Iterator[str]:
+    fits = evidence.as_run
+    for measure in evidence.verdict_measures:
+        missing = owes(fits, measure) & fits["error"].isna() & evidence.fits[measure].notna()
+        for algorithm, own in missing.groupby(fits["algorithm"], sort=False):
+            if own.any():
+                yield (
+                    f"{algorithm} has no {evidence.measures[measure].label} in {own.sum():,} of "
+                    f"{counted(len(own), 'fit')}, as happens when all rows fall in one cluster."
+                )
+
+
+def _not_converged(fits: pd.DataFrame) -> Iterator[str]:
+    for algorithm, stopped in fits["converged"].eq(False).fillna(False).groupby(fits["algorithm"], sort=False):
+        if stopped.any():
+            yield (
+                f"{algorithm} hit the iteration limit in {stopped.sum():,} of {counted(len(stopped), 'fit')}, "
+                "which count as they stood."
+            )
+
+
+def _seeding_themselves(fits: pd.DataFrame) -> list[str]:
+    shares = fits["init"].isin(_SHARED_STARTS).groupby(fits["algorithm"], sort=False).any()
+    return list(shares.index[~shares])
+
+
+def _unlike_starts(fits: pd.DataFrame) -> Iterator[str]:
+    held = list(fits.loc[fits["init"] == "random", "algorithm"].unique())
+    if held and (free := _seeding_themselves(fits)):
+        yield (
+            f"{joined(free)} made {'its own start' if len(free) == 1 else 'their own starts'}, while {joined(held)} "
+            "had a random one. That alone can decide the comparison. The start auto treats all alike."
+        )
+
+
+def _noise_rows(fits: pd.DataFrame) -> Iterator[str]:
+    if "noise_rows" in fits:
+        for algorithm in fits.loc[fits["noise_rows"].gt(0).fillna(False), "algorithm"].unique():
+            yield f"{algorithm} left some rows in no cluster. Those are scored as one more cluster."
+
+
+def _wasted_centres(fits: pd.DataFrame) -> Iterator[str]:
+    """A paired difference would hide the centres that every algorithm wastes."""
+    if "wasted_centres" not in fits:
+        return
+    planted = fits[(fits["outliers"] > 0) & fits["init"].isin(_FAR_SEEKING_STARTS)]
+    for start, wasted in planted.groupby("init", sort=False)["wasted_centres"]:
+        if wasted.any():
+            yield (
+                f"The shared start {start} seeks far rows, so it wastes centres on outliers, where no loss moves them. "
+                "With the start own, each algorithm seeds itself."
+            )
+
+
+def scope(evidence: Evidence) -> str:
+    """The data and the starts that the evidence holds for."""
+    fits = evidence.as_run
+    if evidence.is_across_datasets:
+        data = counted(fits["dataset"].nunique(), "dataset")
+    else:
+        data = f"{fits['dataset'].iloc[0]} ({describe_values(fits['features'])})"
+        fixed = [name for name in ("n_rows", "k") if name not in swept(fits) and fits[name].nunique() == 1]
+        data += f" at {setting_in_words({name: fits[name].iloc[0] for name in fixed})}" if fixed else ""
+    shared = fits["init"].isin(_SHARED_STARTS)
+    if shared.all():
+        starts = f"with shared {joined(list(fits['init'].unique()))} starts"
+    else:
+        starts = "in which some pairs did not share a start" if shared.any() else "in which pairs did not share a start"
+    return f"This holds for {data}, from {counted(evidence.repeats, 'repeat')} {starts}."
+
+
+def of_findings(evidence: Evidence) -> list[str]:
+    """The qualifiers of the verdict on one dataset."""
+    notes = [scope(evidence)]
+    if "plain_runtime_s" in evidence.measures and at_their_fastest(evidence.fits):
+        notes.append("Plain time is in one untuned loop, and runtime has each at its fastest.")
+    if any(finding.tuned for finding in evidence.findings):
+        notes.append("Each chosen value did best on the earlier half of the repeats, and is judged on the later half.")
+    untuned = {name for one in evidence.findings for name in one.by if name in own_parameters(evidence.fits)}
+    if untuned:
+        notes.append(
+            f"No best {joined(sorted(map(noun, untuned)))} is named, since that takes repeats on fresh rows: "
+            "slices of at most half of the data."
+        )
+    for measure in evidence.verdict_measures:
+        notes += left_out(evidence, measure)
+    return notes
+
+
+def of_ranking(evidence: Evidence, ranking: Ranking) -> list[str]:
+    notes = []
+    places = ["each dataset's largest size"] * ("n_rows" in swept(evidence.fits))
+    if places := places + [setting_in_words(ranking.at)] * bool(ranking.at):
+        notes.append(f"The ranks are those at {joined(places)}.")
+    how = "on the other datasets" if ranking.test.datasets > 1 else "on the earlier half of the repeats"
+    notes += [f"For {name}, chosen {how}: {ranking.tuned_in_words(name)}." for name in ranking.tuned]
+    if ranking.left_out:
+        notes.append(f"Some algorithm has no figure on {joined(ranking.left_out)}, so the ranks leave that out.")
+    return notes + left_out(evidence, ranking.name, ranking.figures.index)
+
+
+def left_out(evidence: Evidence, measure: str, among: "pd.Index[int] | None" = None) -> list[str]:
+    """The algorithms that cannot be compared on a measure, or that have none of the fits `among`."""
+    compared = evidence.comparable(measure) if among is None else set(evidence.fits.loc[among, "algorithm"])
+    others = [name for name in evidence.algorithms if name not in compared]
+    if not others:
+        return []
+    if measure == "iterations":
+        return [f"Iterations are not compared for {joined(others)}, whose steps or stop rule differ from the loop's."]
+    return [f"{evidence.measures[measure].name_in_words} is not known for {joined(others)}."]

@@ -1,0 +1,168 @@
+"""The verdict: a short answer, a table of its figures, and what they hold for. All read from the evidence."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from kmexp.base.messages import joined
+from kmexp.base.text_tables import aligned
+from kmexp.experiments.analysis import qualifiers
+from kmexp.experiments.analysis.evidence import Evidence
+from kmexp.experiments.analysis.findings import Finding
+from kmexp.experiments.analysis.summary import noun, setting_in_words
+from kmexp.reports import phrases
+
+NO_PAIRS = "A verdict needs paired fits of two algorithms."
+_PAIRS_METHOD = (
+    "Each repeat runs the algorithms on the same rows, which makes a pair. An effect is the mean over the pairs: "
+    "a ratio for times and counts, where 1× is a tie, and a difference for scores, where 0 is. "
+    "The intervals are widened so that all of the verdict's claims hold at once, with 95% confidence. "
+    "An effect is clear if its interval leaves out the tie, and open if more repeats are needed to know."
+)
+_RANKS_METHOD = (
+    "On each dataset, the algorithms are ranked by their mean over the repeats, and rank 1 is the best. "
+    "A lead is significant if Friedman's test and the pair's Wilcoxon test, with Holm's correction, both pass at 5%."
+)
+
+
+@dataclass(frozen=True)
+class OpenQuestion:
+    subject: str
+    more_repeats: int
+
+    def __str__(self) -> str:
+        return f"About {self.more_repeats:,} more repeats should settle {self.subject}."
+
+
+def method(evidence: Evidence) -> str:
+    return _RANKS_METHOD if evidence.is_across_datasets else _PAIRS_METHOD
+
+
+def main_time(evidence: Evidence) -> str:
+    """The plain time speaks of the methods, so it leads wherever every algorithm has one."""
+    timed = "plain_runtime_s" in evidence.measures and evidence.comparable("plain_runtime_s") == evidence.algorithms
+    return "plain_runtime_s" if timed else "runtime_s"
+
+
+def answer(evidence: Evidence) -> str:
+    """One or two sentences: on the time, and on the clusters."""
+    time = main_time(evidence)
+    if evidence.is_across_datasets:
+        rankings = [evidence.ranking(name) for name in (evidence.quality, time) if name in evidence.measures]
+        return " ".join(phrases.conclusion(one) for one in rankings if one) or NO_PAIRS
+    on_time = _findings_on(evidence, time)
+    on_clusters = _findings_on(evidence, evidence.quality) + _findings_on(evidence, "centre_shift")
+    if not on_time:
+        return NO_PAIRS
+    opening = f"Compared with {evidence.baseline}{' in the same plain loop' * (time == 'plain_runtime_s')}"
+    if len(evidence.matchups) > 1:
+        clusters = f" As for the clusters, {_by_claim(on_clusters)}." if on_clusters else ""
+        return f"{opening}, {_by_claim(on_time)}.{clusters}"
+    clusters = f" It {', and '.join(map(phrases.claim, on_clusters))}." if on_clusters else ""
+    return f"{opening}, {on_time[0].matchup.challenger} {phrases.claim(on_time[0])}.{clusters}"
+
+
+def _findings_on(evidence: Evidence, measure: str | None) -> list[Finding]:
+    return [finding for finding in evidence.findings if finding.measure == measure]
+
+
+def _by_claim(findings: list[Finding]) -> str:
+    """Challengers of which the same is true are named together."""
+    challengers: dict[str, list[str]] = {}
+    for finding in findings:
+        challengers.setdefault(phrases.claim(finding, briefly=True), []).append(finding.matchup.challenger)
+    return "; ".join(f"{'each of ' * (len(names) > 1)}{joined(names)} {claim}" for claim, names in challengers.items())
+
+
+def short_findings(evidence: Evidence, measure: str) -> list[str]:
+    """A sentence for each challenger, to stand beside a measure's chart."""
+    if measure not in evidence.measures:
+        return []
+    findings = filter(None, (evidence.finding(matchup, measure) for matchup in evidence.matchups))
+    return [*map(phrases.with_figures, findings), *qualifiers.left_out(evidence, measure)]
+
+
+def figures_table(evidence: Evidence) -> pd.DataFrame:
+    """The figures behind the answer, as text."""
+    return _ranks_table(evidence) if evidence.is_across_datasets else _findings_table(evidence)
+
+
+def _findings_table(evidence: Evidence) -> pd.DataFrame:
+    rows = []
+    for finding in evidence.findings:
+        measure = finding.definition
+        for row in finding.quoted.to_dict("records"):
+            rows.append(
+                {
+                    "Algorithm": finding.matchup.challenger,
+                    "Measure": measure.name_in_words,
+                    "At": _setting_of(row, finding),
+                    "Effect": phrases.number(row["effect"], measure),
+                    "95% interval": phrases.interval(row, measure),
+                    "Reading": phrases.reading(row, finding),
+                    "Failed pairs": f"{row['failed']:,}" if row["failed"] else "",
+                }
+            )
+    table = pd.DataFrame(rows)
+    unneeded = [
+        name for name in table if not table[name].any() or (name == "Algorithm" and len(evidence.matchups) == 1)
+    ]
+    return table.drop(columns=unneeded)
+
+
+def _setting_of(row: phrases.Row, finding: Finding) -> str:
+    pooled = ["all sizes" if name == "n_rows" else f"every {noun(name)}" for name in finding.pooled_over]
+    chosen = f"chosen {setting_in_words(finding.tuned)}" if finding.tuned else ""
+    return ", ".join(filter(None, [phrases.place(row, finding), *pooled, chosen]))
+
+
+def _ranks_table(evidence: Evidence) -> pd.DataFrame:
+    table = pd.DataFrame(
+        {one.measure.name_in_words: one.test.mean_ranks.map("{:.2f}".format) for one in evidence.rankings}
+    )
+    if evidence.rankings:
+        table = table.sort_values(str(table.columns[0]), key=pd.to_numeric, kind="stable")
+    if len(evidence.failures):
+        table["Failed fits"] = evidence.failures.groupby("algorithm")["failed"].sum().map("{:,}".format)
+    return table.fillna("").reset_index(names="Mean rank of")
+
+
+def notes(evidence: Evidence) -> list[str]:
+    """What the figures hold for."""
+    if not evidence.is_across_datasets:
+        return qualifiers.of_findings(evidence) if evidence.findings else []
+    measures_by_note: dict[str, list[str]] = {}
+    for ranking in evidence.rankings:
+        for note in qualifiers.of_ranking(evidence, ranking):
+            measures_by_note.setdefault(note, []).append(ranking.measure.name_in_words)
+    return [qualifiers.scope(evidence)] + [
+        note
+        if len(measures) == len(evidence.rankings) or note.startswith(measures[0])
+        else f"{joined(measures)}: {note}"
+        for note, measures in measures_by_note.items()
+    ]
+
+
+def open_question(evidence: Evidence) -> OpenQuestion | None:
+    """The first that is open, of the time, the iterations and the clusters."""
+    for measure in (main_time(evidence), "iterations", evidence.quality, "centre_shift"):
+        for finding in _findings_on(evidence, measure):
+            if row := finding.open_question:
+                whose = f" of {finding.matchup.challenger}" if len(evidence.matchups) > 1 else ""
+                at = f" at {phrases.place(row, finding)}" if finding.by else ""
+                topic = finding.definition.topic.removeprefix("the ")
+                return OpenQuestion(f"the {topic}{whose}{at}", int(row["more_repeats"]))
+    return None
+
+
+def as_text(evidence: Evidence) -> str:
+    table = figures_table(evidence)
+    lines = aligned(table.columns, without_repeats(table).to_numpy().tolist()) if len(table) else []
+    closing = [*qualifiers.warnings(evidence), *notes(evidence), *filter(None, [str(open_question(evidence) or "")])]
+    return "\n\n".join(filter(None, [answer(evidence), "\n".join(lines), "\n".join(closing)]))
+
+
+def without_repeats(table: pd.DataFrame) -> pd.DataFrame:
+    """A row that goes on with the algorithm and the measure above it leaves those empty."""
+    keys = [name for name in ("Algorithm", "Measure") if name in table]
+    return table.assign(**{name: table[name].mask(table.duplicated(keys[: i + 1]), "") for i, name in enumerate(keys)})

@@ -1,0 +1,142 @@
+"""The verdict's words, on made-up results whose truth is known."""
+
+import re
+
+import numpy as np
+import pytest
+
+from kmexp.experiments.analysis import summary
+from kmexp.experiments.analysis.evidence import Evidence
+from kmexp.experiments.analysis.tables import effects_table
+from kmexp.reports import phrases, verdict
+from kmexp.reports.effect_figures import effect_chart, effect_heat_map
+from kmexp.reports.style import looks
+from tests.experiments.analysis.made_up import SIZES, failing, is_mine, made_up
+
+CLAIMS = {
+    "faster": ({"time": 0.8}, "is faster"),
+    "slower": ({"time": 1.25}, "is slower"),
+    "the same": ({"noise": 0.02, "repeats": 60}, "is the same in time, to within 5%"),
+    "too few repeats": ({"noise": 0.4, "repeats": 3}, "is not yet clearly different in time"),
+    "one repeat": ({"time": 0.1, "repeats": 1}, "is not yet clearly different in time"),
+    "a crossover": (
+        {"time": lambda fits: (fits["n_rows"] / 10_000) ** -0.3},
+        "is slower at 1,000 and 3,000 rows and is faster at 30,000 and 100,000 rows",
+    ),
+    "an effect that levels off": (
+        {"time": lambda fits: np.where(fits["n_rows"] == 1000, 8, 1)},
+        "is slower at 1,000 rows and gains ground as the slices grow, with no clear difference yet at 100,000 rows",
+    ),
+    "an effect that turns back": (
+        {"time": lambda fits: np.where(fits["n_rows"] == 10_000, 0.25, 2), "sizes": SIZES[::2]},
+        "is slower at 1,000 and 100,000 rows and is faster at 10,000 rows",
+    ),
+    "opposite effects by k": (
+        {"time": lambda fits: fits["k"].map({4: 1.5, 8: 1 / 1.5}), "ks": (4, 8)},
+        "is slower at k = 4 and is faster at k = 8",
+    ),
+    "opposite effects by two settings together": (
+        {
+            "time": lambda fits: np.where((fits["k"] == 4) == (fits["n_rows"] == 1000), 2, 0.5),
+            "sizes": SIZES[:2],
+            "ks": (4, 8),
+        },
+        "is slower at 2 of 4 settings and is faster at 2 of 4 settings",
+    ),
+    "a saving with worse clusters": (
+        {"time": 0.1, "silhouette": -0.1},
+        "is faster, but what it saves comes with worse clusters",
+    ),
+    "the baseline's saving with worse clusters": (
+        {"time": 2, "silhouette": 0.1},
+        "is slower, but what standard saves comes with worse clusters",
+    ),
+}
+
+
+@pytest.mark.parametrize("name", CLAIMS)
+def test_the_claim_on_time(name):
+    design, expected = CLAIMS[name]
+    assert phrases.claim(Evidence(made_up(**design)).findings[0]) == expected
+
+
+def test_the_answer_is_two_plain_sentences():
+    answer = verdict.answer(Evidence(made_up(0.8, 0.05)))
+    assert answer == "Compared with standard, mine is faster. It finds better clusters."
+
+
+def test_another_baseline_turns_the_answer_round():
+    assert verdict.answer(Evidence(made_up(0.8), "mine")).startswith("Compared with mine, standard is slower.")
+
+
+def test_a_figure_at_a_size_is_the_one_measured_there():
+    fits = made_up(lambda fits: 1 + 2 * (1000 / fits["n_rows"]) ** 1.5)
+    largest = fits[fits["n_rows"] == 100_000]
+    logs = np.log(largest["runtime_s"]).groupby(largest["algorithm"]).mean()
+    row = verdict.figures_table(Evidence(fits)).iloc[1]
+    assert row["At"] == "100,000 rows"
+    assert float(row["Effect"].rstrip("×")) == pytest.approx(np.exp(logs["mine"] - logs["standard"]), abs=0.005)
+
+
+@pytest.fixture
+def troubled():
+    fits = made_up(0.5, sizes=SIZES[:3], betas={"mine": [1, 2]})
+    fits.loc[0, "converged"] = False
+    return Evidence(failing(fits, (fits["n_rows"] == 3000) & (fits["beta_multiple"] == 2), "MemoryError: full"))
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        "mine failed in 30 of 90 fits at β (× auto) = 2 (MemoryError: full).",
+        "standard hit the iteration limit in 1 of 90 fits",
+        "at the chosen β (× auto) = 1",
+    ],
+)
+def test_the_verdict_names_what_went_wrong_and_what_was_chosen(troubled, said):
+    assert said in verdict.as_text(troubled)
+
+
+def test_a_rival_that_seeds_itself_against_a_random_start_is_flagged():
+    fits = made_up()
+    fits["init"] = fits["init"].mask(is_mine(fits))
+    assert "mine made its own start, while standard had a random one" in verdict.as_text(Evidence(fits))
+
+
+def test_an_open_question_says_how_many_repeats_would_settle_it():
+    text = verdict.as_text(Evidence(made_up(noise=0.4, sizes=[1000])))
+    assert re.search(r"About [\d,]+ more repeats should settle the time\.", text)
+
+
+def test_over_many_datasets_the_verdict_is_a_table_and_a_few_lines():
+    fits = made_up(0.5, 0.1, algorithms=["standard", "mine", "b", "c", "d", "e"], datasets=12, repeats=3)
+    assert len(verdict.as_text(Evidence(fits)).splitlines()) <= 15
+
+
+def test_the_heat_map_marks_fits_that_did_not_converge_and_claims_nothing_from_one_repeat():
+    fits = made_up(0.2, sizes=SIZES[:2], repeats=5)
+    fits.loc[0, "converged"] = False
+    evidence = Evidence(fits[(fits["n_rows"] == 1000) | (fits["repeat"] == 0)])
+    [matchup], time = evidence.matchups, evidence.measures["runtime_s"]
+    rows = evidence.effects(matchup, "runtime_s").at_each_setting
+    [heat] = effect_heat_map(rows, "n_rows", "k", time, matchup, looks(evidence.algorithms)).data
+    assert [re.sub(r"[\d.]+×", "x", text) for text in heat.text[0]] == ["x †", "? x"]
+    assert heat.z[0][1] == 0
+
+
+@pytest.mark.parametrize("betas", [None, {"mine": [1, 2]}], ids=["untuned", "tuned"])
+def test_the_ratio_chart_draws_the_rows_that_the_verdict_rests_on(betas):
+    evidence = Evidence(made_up(0.5, betas=betas))
+    band, line = effect_chart(evidence, "n_rows", "runtime_s").data
+    rows = effects_table(evidence).query("measure == 'runtime_s'").tail(len(SIZES))
+    assert list(band.y) == [*rows["high"], *rows["low"][::-1]]
+    assert list(line.y) == rows["effect"].tolist()
+
+
+def test_standard_is_the_reference_at_every_beta_and_pooling_is_declared():
+    fits = made_up(betas={"mine": [1.0, 2.0]}, sizes=(100, 1000))
+    table = summary.summarise(fits, ["beta_multiple"], ["runtime_s"])
+    standard = table[table["algorithm"] == "standard"]
+    assert standard["beta_multiple"].tolist() == [1, 2]
+    assert set(standard["runtime_s_median"]) == {fits.loc[~is_mine(fits), "runtime_s"].median()}
+    assert summary.pooling_note(fits, ["beta_multiple"]) == "Pooled over rows (100; 1,000)."
