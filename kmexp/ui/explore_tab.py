@@ -4,6 +4,7 @@ import pandas as pd
 import streamlit as st
 
 from kmexp.experiments.analysis import overlay, overlay_words, summary
+from kmexp.experiments.analysis.failures import with_failures_as_worst
 from kmexp.experiments.storage import records
 from kmexp.experiments.storage.records import Experiment
 from kmexp.methods.scores import MEASURES
@@ -21,7 +22,7 @@ def show_explore(experiment: Experiment, fits: pd.DataFrame) -> None:
         other = _pick_overlay(experiment)
     if state.has("overlay") and not other:
         st.warning("The overlaid experiment has been deleted.")
-    tables = {experiment.name: fits} | ({other.name: fits_of(other)} if other else {})
+    tables = {experiment.name: fits} | ({other.name: with_failures_as_worst(fits_of(other))} if other else {})
     both = overlay.side_by_side(tables)
     with st.container(horizontal=True):
         view = _pick_view(measure, list(tables.values()), both)

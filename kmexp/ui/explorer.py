@@ -42,7 +42,7 @@ def show(experiment: Experiment) -> None:
     views |= {
         "Overview": lambda: _overview(results),
         "How sure is this?": lambda: verdicts.show_how_sure(results),
-        "Explore": lambda: show_explore(experiment, fits),
+        "Explore": lambda: show_explore(experiment, evidence.fits),
         "Heat map": lambda: _heat_map(results),
         "One fit": lambda: _one_fit(experiment, fits),
         "Table": lambda: show_fits(fits),

@@ -31,7 +31,7 @@ def link_to_results(experiment: Experiment, label: str) -> None:
 
 def show_answer(results: Export) -> None:
     with st.container(key="answer"):
-        st.markdown(literal(verdict.answer(results.evidence)))
+        st.markdown(literal(f"Verdict: {verdict.answer(results.evidence)}"))
     with st.container(gap="xsmall"):
         if warnings := qualifiers.warnings(results.evidence):
             st.warning("  \n".join(map(literal, warnings)))

@@ -20,7 +20,7 @@ from tests.helpers import HOSTILE, import_text, shop_lines, stored, wait_until
 def test_one_click_gives_the_charts_the_verdict_and_a_csv(page, tmp_path):
     page.goto("/")
     press(page, "Run comparison")
-    expect(page.get_by_text("Verdict: improved against standard")).to_be_visible()
+    expect(page.get_by_text("Verdict: Compared with standard")).to_be_visible()
     expect(page.locator(".js-plotly-plot")).to_have_count(6)
     fits = pd.read_csv(download(page, "Fits CSV", tmp_path))
     assert fits.groupby(["n_rows", "algorithm"]).size().tolist() == [30] * 16
@@ -59,7 +59,7 @@ def test_a_sweep_survives_a_reload_and_downloads_in_every_format(page, tmp_path)
     expect(page.get_by_role("button", name="Cancel")).to_be_visible()
     visit(page, "Data")
     visit(page, "Results")
-    expect(page.get_by_text("Verdict: robust against standard")).to_be_visible()
+    expect(page.get_by_text(re.compile("Verdict: Compared with standard.*robust"))).to_be_visible()
     assert records.experiments()[0].spec.k == parse_spec(read_toml(spec)).k
 
     for table, rows in (("Fits", 600), ("Summary", 100)):
@@ -75,7 +75,7 @@ def test_a_sweep_survives_a_reload_and_downloads_in_every_format(page, tmp_path)
     page.context.set_offline(True)
     page.goto(report.as_uri())
     expect(page.locator(".js-plotly-plot .scatterlayer .trace").first).to_be_attached()
-    expect(page.locator("body")).to_contain_text(re.compile("robust against standard.*outlier_kind.*numba", re.DOTALL))
+    expect(page.locator("body")).to_contain_text(re.compile("Compared with standard.*outlier_kind.*numba", re.DOTALL))
 
 
 def test_a_european_export_is_corrected_saved_and_compared(page):
@@ -97,7 +97,7 @@ def test_a_european_export_is_corrected_saved_and_compared(page):
     assert stored(library.open_dataset("kasse"), "customer", "amount")[0] == ("c0ü", shop_lines()[0][-1])
     visit(page, "Compare on this dataset")
     press(page, "Run comparison")
-    expect(page.get_by_text("Verdict: improved against standard")).to_be_visible()
+    expect(page.get_by_text("Verdict: Compared with standard")).to_be_visible()
     assert records.experiments()[0].spec.dataset == ("kasse",)
 
 
@@ -192,7 +192,7 @@ def test_the_preset_ranks_the_algorithms_and_its_diagram_is_saved(page, tmp_path
     press(page, "Which algorithm is best?")
     type_in(page, "Repeats", "3")
     press(page, "Start sweep")
-    expect(page.get_by_text("the best mean rank")).to_be_visible()
+    expect(page.get_by_text("the best mean rank").first).to_be_visible()
     page.locator(".js-plotly-plot").first.hover()
     with page.expect_download() as started:
         page.locator(".modebar-btn").first.click()

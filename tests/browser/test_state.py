@@ -133,13 +133,13 @@ def test_two_tabs_keep_their_own_names(page, shop, tmp_path):
 def test_a_double_click_starts_one_experiment(page, shop):
     page.goto("/?dataset=shop&repeats=2&sizes=all")
     page.get_by_role("button", name="Run comparison").dblclick(delay=40)
-    expect(page.get_by_text("Verdict: improved against standard")).to_be_visible()
+    expect(page.get_by_text("Verdict: Compared with standard")).to_be_visible()
     assert len(records.experiments()) == 1
     visit(page, "Results")
     page.wait_for_timeout(1500)
     page.get_by_role("button", name="Rerun").first.dblclick(delay=40)
     expect(page.get_by_role("combobox", name="Experiment")).to_have_value("shop basket-mix (2)")
-    expect(page.get_by_text("Verdict: improved against standard")).to_be_visible()
+    expect(page.get_by_text("Verdict: Compared with standard")).to_be_visible()
     assert (len(records.experiments()), page.get_by_test_id("stAlertContentError").count()) == (2, 0)
 
 

@@ -123,7 +123,7 @@ def test_a_sweep_over_feature_sets_opens_on_all_of_them(shop, kmexp):
 def test_a_sweep_over_k_names_the_best(kmexp):
     arguments = ["--dataset", "blobs", "--k", "6..10", "--sizes", 800, "--repeats", 2, "--algorithms", "robust"]
     assert kmexp("run", *arguments)[0] == 0
-    assert "k = 8 for robust" in opened("Results").info[0].value.replace("\\", "")
+    assert "k = 8 for robust" in " ".join(text.value for text in opened("Results").markdown).replace("\\", "")
 
 
 @pytest.mark.parametrize(

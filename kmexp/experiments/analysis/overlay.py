@@ -112,7 +112,8 @@ def _layer(experiment: Record, fits: pd.DataFrame, view: View) -> Layer:
     layer.attempted = layer.fits
     for name in view.shown:
         layer.keep(_placed_along(name, layer.fits), Cause.NO_AXIS, name)
-    layer.keep(layer.fits[layer.fits["error"].isna()], Cause.FAILED, "error")
+    # A failed fit that has the measure was given the worst result, and is drawn with it.
+    layer.keep(layer.fits[layer.fits["error"].isna() | layer.fits[view.measure].notna()], Cause.FAILED, "error")
     layer.keep(layer.fits.dropna(subset=view.measure), Cause.NOT_MEASURED, view.measure)
     return layer
 

@@ -43,12 +43,14 @@ def omissions(drawing: Drawing) -> list[str]:
 def failures(drawing: Drawing) -> list[str]:
     """One paragraph for each experiment that has failed fits at the chosen settings."""
     failing = [layer for layer in drawing.layers if layer.attempted["error"].notna().any()]
-    return [_failures(layer) for layer in failing]
+    return [_failures(layer, drawing.view.measure) for layer in failing]
 
 
-def _failures(layer: Layer) -> str:
+def _failures(layer: Layer, measure: str) -> str:
     counts = failure_sentences(failure_table(layer.attempted))
-    lead = f"Failed fits of “{layer.experiment.name}” are not drawn, which can flatter their algorithm."
+    as_worst = layer.attempted.loc[layer.attempted["error"].notna(), measure].notna().any()
+    how = "count as the worst result at their setting" if as_worst else "are not drawn"
+    lead = f"Failed fits of “{layer.experiment.name}” {how}."
     return " ".join([lead, *counts])
 
 
