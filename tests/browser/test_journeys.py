@@ -18,28 +18,47 @@ from tests.helpers import HOSTILE, import_text, shop_lines, stored, wait_until
 
 
 def test_one_click_gives_the_charts_the_verdict_and_a_csv(page, tmp_path):
+    page.set_viewport_size({"width": 1280, "height": 800})
     page.goto("/")
     press(page, "Run comparison")
-    expect(page.get_by_text("Verdict: Compared with standard")).to_be_visible()
-    expect(page.locator(".js-plotly-plot")).to_have_count(6)
+    answer = page.get_by_text("Verdict: Compared with standard")
+    expect(answer).to_be_visible()
+    expect(page.locator(".js-plotly-plot .xtitle")).to_have_count(3)
+    for part in (page.get_by_role("button", name="Run comparison"), answer, *page.locator(".js-plotly-plot").all()):
+        expect(part).to_be_in_viewport(ratio=0.99)
     fits = pd.read_csv(download(page, "Fits CSV", tmp_path))
     assert fits.groupby(["n_rows", "algorithm"]).size().tolist() == [30] * 16
     assert (fits["n_rows"].min(), fits["n_rows"].max(), set(fits["k"])) == (1000, 155_848, {8})
     assert fits[["plain_runtime_s", "runtime_s", "iterations", "inertia", "silhouette"]].gt(0).all(axis=None)
     logs = np.log(fits[fits["n_rows"] == 155_848].set_index("algorithm")[["iterations", "runtime_s"]])
     steps, time = np.exp(logs.loc["improved"].mean() - logs.loc["standard"].mean())
-    shown = page.get_by_text(re.compile(rf"improved takes {steps:.2f}× the iterations.*\({time:.2f}× in all\)"))
+    shown = page.get_by_text(re.compile(rf"the iterations at 1,000 rows and {steps:.2f}× at 155,848 rows"))
     expect(shown).to_be_visible()
+    expect(page.get_by_role("button", name=re.compile(r"Add [\d,]+ repeats"))).to_be_visible()
 
     expect(page.locator(".ytitle", has_text="Plain time (s)")).to_be_visible()
-    page.get_by_text("Each at its fastest", exact=True).click()
+    page.get_by_text("Runtime", exact=True).click()
     expect(page.locator(".ytitle", has_text="Runtime (s)")).to_be_visible()
+    expect(page.get_by_text(f"{time:.2f}× at 155,848 rows")).to_be_visible()
 
     choose(page, "Quality score", "Davies–Bouldin (lower is better)")
     visit(page, "How it works")
     visit(page, "Compare")
     expect(shown).to_be_visible()
     expect(page.locator(".ytitle", has_text="Davies–Bouldin")).to_be_visible()
+
+
+def test_the_baseline_follows_the_link_to_results_and_repeats_can_be_added(page, shop):
+    page.goto("/?dataset=shop&repeats=3&sizes=all")
+    press(page, "Run comparison")
+    page.get_by_role("tab", name="How sure is this?").click()
+    choose(page, "Baseline", "improved")
+    visit(page, "More charts and formats in Results")
+    expect(page.get_by_text("Verdict: Compared with improved")).to_be_visible()
+    add = page.get_by_role("button", name=re.compile(r"Add [\d,]+ repeats"))
+    more = int(re.sub(r"\D", "", add.inner_text()))
+    add.dblclick(delay=40)
+    wait_until(lambda: records.experiments()[0].spec.repeats == 3 + more)
 
 
 def test_a_sweep_survives_a_reload_and_downloads_in_every_format(page, tmp_path):
