@@ -20,8 +20,8 @@ $$\text{loss} = 1 - w, \; w = e^{-\beta \|x - c\|^2} \qquad c \leftarrow \dfrac{
 TWO_TIMES = """
 Time is **iterations × the cost of an iteration**. The first belongs to the method, and the second largely to the
 program. Tuning helps standard more, because it can skip the rows that keep their cluster, while improved must weigh
-every row again. So the **plain time** puts both in one textbook loop, and speaks of the methods. The **runtime**, with each at
-its fastest, is what you wait for here. A fit that stops early with worse clusters has not won either.
+every row again. So the **plain time** puts both in one textbook loop, and speaks of the methods. The **runtime** has
+each at its fastest, and is what you wait for here. A fit that stops early with worse clusters has not won either.
 """
 GOOD = """
 **Good at**

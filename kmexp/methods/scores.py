@@ -34,6 +34,12 @@ class Measure:
         return self.label.removesuffix(" (s)")
 
     @property
+    def noun(self) -> str:
+        """For the middle of a sentence. A label with a dash joins its authors' names."""
+        name = self.name_in_words
+        return name if "–" in name else name[0].lower() + name[1:]
+
+    @property
     def direction(self) -> str:
         return f"{self.better} is better" if self.better else "names no winner"
 

@@ -48,7 +48,7 @@ def _verdict(experiment: Experiment, evidence: Evidence) -> list[str]:
 def _rankings(evidence: Evidence) -> list[str]:
     parts = []
     for ranking in evidence.rankings:
-        parts += [tag("h2", f"Ranks by {ranking.measure.name_in_words}"), tag("p", phrases.conclusion(ranking))]
+        parts += [tag("h2", f"Ranks by {ranking.measure.noun}"), tag("p", phrases.conclusion(ranking))]
         parts += [html.table(ranking_table(ranking)), note(MARKS_KEY, *qualifiers.of_ranking(evidence, ranking))]
         parts += [html.chart(rank_diagram(ranking)), note(DIAGRAM_KEY)]
     return parts

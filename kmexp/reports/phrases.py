@@ -71,9 +71,8 @@ def _places(rows: pd.DataFrame, finding: Finding) -> str:
     return f" at {named} rows" if name == "n_rows" else f" at {noun(name)} = {named}"
 
 
-def _pooling(finding: Finding) -> str:
-    names = ["the sizes" if name == "n_rows" else noun(name) for name in finding.pooled_over]
-    return f" on average over {joined(names)}" if names else ""
+def pooled_settings(finding: Finding) -> str:
+    return joined(["sizes" if name == "n_rows" else noun(name) for name in finding.pooled_over])
 
 
 def claim(finding: Finding, briefly: bool = False) -> str:
@@ -94,7 +93,7 @@ def claim(finding: Finding, briefly: bool = False) -> str:
 
 
 def _no_claim(finding: Finding) -> str:
-    topic = finding.definition.topic or finding.definition.name_in_words
+    topic = finding.definition.topic or finding.definition.noun
     if finding.rows["outcome"].eq(Outcome.SAME).all():
         return f"is the same in {topic}, to within 5%"
     if finding.trend:
@@ -125,12 +124,13 @@ def with_figures(finding: Finding) -> str:
     measure, rows = finding.definition, finding.quoted.to_dict("records")
     amounts = [_amount(row["effect"], measure) for row in rows]
     if measure.ratio:
-        amounts[0] = f"takes {amounts[0]} the {measure.topic or measure.name_in_words}"
+        amounts[0] = f"takes {amounts[0]} the {measure.topic or measure.noun}"
     else:
         amounts[0] = f"scores {amounts[0]}"
     if finding.by:
         amounts = [f"{amount} at {place(row, finding)}" for amount, row in zip(amounts, rows, strict=True)]
-    sentences = [f"{finding.matchup.challenger} {joined(amounts)}{_pooling(finding)}{_conditions(finding)}."]
+    pooling = f", on average over {pooled_settings(finding)}" if finding.pooled_over else ""
+    sentences = [f"{finding.matchup.challenger} {joined(amounts)}{pooling}{_conditions(finding)}."]
     sentences.append(_certainty(finding))
     if finding.failed:
         sentences.append(f"A failed fit counts as the worst in {counted(finding.failed, 'pair')}.")
@@ -161,7 +161,7 @@ def conclusion(ranking: Ranking) -> str:
         for name in leaders
     ]
     verb = "has" if len(leaders) == 1 else "share"
-    lead = f"By {ranking.measure.name_in_words}, {joined(names)} {verb} the best mean rank"
+    lead = f"By {ranking.measure.noun}, {joined(names)} {verb} the best mean rank"
     if set(leaders) <= set(ranking.unreliable):
         return f"{lead}, but that is no win, since most of those fits failed."
     if test.datasets < test.fewest_datasets:

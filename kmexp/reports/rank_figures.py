@@ -87,7 +87,7 @@ def rank_diagram(ranking: Ranking) -> go.Figure:
         )
     room = 20 + 8 * max(map(len, labels.values()))
     x_axis = {
-        "title": f"Mean rank by {ranking.measure.name_in_words}",
+        "title": f"Mean rank by {ranking.measure.noun}",
         "side": "top",
         "range": [1 - reach, count + reach],
         "tickvals": list(range(1, count + 1)),

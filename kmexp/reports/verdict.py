@@ -9,7 +9,7 @@ from kmexp.base.text_tables import aligned
 from kmexp.experiments.analysis import qualifiers
 from kmexp.experiments.analysis.evidence import Evidence
 from kmexp.experiments.analysis.findings import Finding
-from kmexp.experiments.analysis.summary import noun, setting_in_words
+from kmexp.experiments.analysis.summary import setting_in_words
 from kmexp.reports import phrases
 
 NO_PAIRS = "A verdict needs paired fits of two algorithms."
@@ -111,9 +111,9 @@ def _findings_table(evidence: Evidence) -> pd.DataFrame:
 
 
 def _setting_of(row: phrases.Row, finding: Finding) -> str:
-    pooled = ["all sizes" if name == "n_rows" else f"every {noun(name)}" for name in finding.pooled_over]
+    pooled = f"mean over {phrases.pooled_settings(finding)}" if finding.pooled_over else ""
     chosen = f"chosen {setting_in_words(finding.tuned)}" if finding.tuned else ""
-    return ", ".join(filter(None, [phrases.place(row, finding), *pooled, chosen]))
+    return ", ".join(filter(None, [phrases.place(row, finding), pooled, chosen]))
 
 
 def _ranks_table(evidence: Evidence) -> pd.DataFrame:
@@ -122,8 +122,8 @@ def _ranks_table(evidence: Evidence) -> pd.DataFrame:
     )
     if evidence.rankings:
         table = table.sort_values(str(table.columns[0]), key=pd.to_numeric, kind="stable")
-    if len(evidence.failures):
-        table["Failed fits"] = evidence.failures.groupby("algorithm")["failed"].sum().map("{:,}".format)
+    if evidence.rankings and evidence.rankings[0].failed.any():
+        table["Failed fits"] = evidence.rankings[0].failed.map("{:,}".format)
     return table.fillna("").reset_index(names="Mean rank of")
 
 
@@ -131,16 +131,14 @@ def notes(evidence: Evidence) -> list[str]:
     """What the figures hold for."""
     if not evidence.is_across_datasets:
         return qualifiers.of_findings(evidence) if evidence.findings else []
-    measures_by_note: dict[str, list[str]] = {}
-    for ranking in evidence.rankings:
-        for note in qualifiers.of_ranking(evidence, ranking):
-            measures_by_note.setdefault(note, []).append(ranking.measure.name_in_words)
-    return [qualifiers.scope(evidence)] + [
-        note
-        if len(measures) == len(evidence.rankings) or note.startswith(measures[0])
-        else f"{joined(measures)}: {note}"
-        for note, measures in measures_by_note.items()
-    ]
+    by_measure = {one.measure.name_in_words: qualifiers.of_ranking(evidence, one) for one in evidence.rankings}
+    first = next(iter(by_measure.values()), [])
+    common = [note for note in first if all(note in own for own in by_measure.values())]
+    lines = [" ".join([qualifiers.scope(evidence), *common])]
+    for measure, own in by_measure.items():
+        if text := " ".join(note for note in own if note not in common):
+            lines.append(text if text.startswith(measure) else f"{measure}: {text}")
+    return lines
 
 
 def open_question(evidence: Evidence) -> OpenQuestion | None:

@@ -38,11 +38,11 @@ class Finding:
         return coarsest if only_pooled_is_clear else even
 
     def _most_telling_setting(self) -> Grouping | None:
-        spreads = {
-            by: table["effect"].max() - table["effect"].min()
-            for by, table in self.effects.tables.items()
-            if len(by) == len(self.effects.never_pooled) + 1 and _claims_something(table)
-        }
+        spreads = {}
+        for name in self.effects.poolable:
+            by = (*self.effects.never_pooled, name)
+            if _claims_something(table := self.effects.tables[by]):
+                spreads[by] = table["effect"].max() - table["effect"].min()
         return max(spreads, key=spreads.__getitem__, default=None)
 
     @property

@@ -37,7 +37,7 @@ def _missing_scores(evidence: Evidence) -> Iterator[str]:
         for algorithm, own in missing.groupby(fits["algorithm"], sort=False):
             if own.any():
                 yield (
-                    f"{algorithm} has no {evidence.measures[measure].label} in {own.sum():,} of "
+                    f"{algorithm} has no {evidence.measures[measure].noun} in {own.sum():,} of "
                     f"{counted(len(own), 'fit')}, as happens when all rows fall in one cluster."
                 )
 
@@ -125,7 +125,8 @@ def of_ranking(evidence: Evidence, ranking: Ranking) -> list[str]:
     if places := places + [setting_in_words(ranking.at)] * bool(ranking.at):
         notes.append(f"The ranks are those at {joined(places)}.")
     how = "on the other datasets" if ranking.test.datasets > 1 else "on the earlier half of the repeats"
-    notes += [f"For {name}, chosen {how}: {ranking.tuned_in_words(name)}." for name in ranking.tuned]
+    if ranking.tuned:
+        notes.append(f"Chosen {how}: {'; '.join(map(ranking.tuned_in_words, ranking.tuned))}.")
     if ranking.left_out:
         notes.append(f"Some algorithm has no figure on {joined(ranking.left_out)}, so the ranks leave that out.")
     return notes + left_out(evidence, ranking.name, ranking.figures.index)

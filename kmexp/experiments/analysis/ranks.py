@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from kmexp.base.messages import counted, joined
 from kmexp.experiments.analysis.estimates import Cells
 from kmexp.experiments.analysis.pairs import Matchup, paired
 from kmexp.experiments.analysis.rank_tests import DIGITS, RankTest, rank_test
@@ -100,13 +101,16 @@ class Ranking:
         return pd.Series(leads, cells.settings["dataset"]).reindex(self.means.index, fill_value=0)
 
     def tuned_in_words(self, algorithm: str) -> str:
-        """Such as "β = 2", or "β = 2 on iris, wine; β = 4 on digits"."""
+        """Such as "β = 2", or "β = 2 on 11 datasets; β = 4 on digits"."""
         places: dict[str, list[str]] = {}
         for dataset, values in self.tuned.get(algorithm, {}).items():
             places.setdefault(setting_in_words(values), []).append(dataset)
         if len(places) == 1:
             return next(iter(places))
-        return "; ".join(f"{values} on {', '.join(datasets)}" for values, datasets in places.items())
+        return "; ".join(
+            f"{values} on {joined(datasets) if len(datasets) <= 2 else counted(len(datasets), 'dataset')}"
+            for values, datasets in places.items()
+        )
 
     def ranks_table(self) -> pd.DataFrame:
         table = self.test.mean_ranks.rename("mean_rank").to_frame().assign(baseline=self.baseline)

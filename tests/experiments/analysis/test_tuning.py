@@ -69,7 +69,7 @@ def test_each_dataset_gets_the_value_that_is_best_on_the_others():
     best = fits["dataset"].map({"d0": 1, "d1": 2, "d2": 4})
     fits["silhouette"] = (fits["beta_multiple"] == best) * best / 10
     ranks = TABLES["ranks"](Evidence(fits)).set_index("algorithm")
-    assert ranks.loc["mine", "tuned"] == "β (× auto) = 4 on d0, d1; β (× auto) = 2 on d2"
+    assert ranks.loc["mine", "tuned"] == "β (× auto) = 4 on d0 and d1; β (× auto) = 2 on d2"
     assert ranks["mean_rank"].tolist() == [1.5, 1.5]
 
 
