@@ -16,6 +16,7 @@ from kmexp.methods.scores import Measure
 Row = Mapping[Hashable, Any]  # of a table of effects
 
 _MOST_NAMED = 3
+_CERTAINTIES = {Outcome.OPEN: "not clear yet", Outcome.SAME: "the same to within 5%"}
 
 
 def number(value: float, measure: Measure) -> str:
@@ -128,10 +129,15 @@ def with_figures(finding: Finding) -> str:
     else:
         amounts[0] = f"scores {amounts[0]}"
     if finding.by:
-        amounts = [f"{amount} at {place(row, finding)}" for amount, row in zip(amounts, rows, strict=True)]
+        amounts = [f"{amount} at {at}" for amount, at in zip(amounts, _short_places(finding), strict=True)]
+    certainties = [_CERTAINTIES.get(row["outcome"], f"clearly {reading(row, finding)}") for row in rows]
+    closing = f"That is {certainties[0]}"
+    if len(set(certainties)) > 1:
+        amounts = [f"{amount} ({certainty})" for amount, certainty in zip(amounts, certainties, strict=True)]
+        closing = ""
     pooling = f", on average over {pooled_settings(finding)}" if finding.pooled_over else ""
-    sentences = [f"{finding.matchup.challenger} {joined(amounts)}{pooling}{_conditions(finding)}."]
-    sentences.append(_certainty(finding))
+    parts = filter(None, [f"{finding.matchup.challenger} {joined(amounts)}{pooling}", closing])
+    sentences = [f"{'. '.join(parts)}{_conditions(finding)}."]
     if finding.failed:
         sentences.append(f"A failed fit counts as the worst in {counted(finding.failed, 'pair')}.")
     return " ".join(sentences)
@@ -143,14 +149,12 @@ def _amount(effect: float, measure: Measure) -> str:
     return f"{number(effect, measure)[1:]} {'lower' if effect < 0 else 'higher'}"
 
 
-def _certainty(finding: Finding) -> str:
-    places: dict[str, list[str]] = {}
-    for row in finding.quoted.to_dict("records"):
-        known = {Outcome.OPEN: "not clear yet", Outcome.SAME: "the same to within 5%"}
-        places.setdefault(known.get(row["outcome"], f"clearly {reading(row, finding)}"), []).append(place(row, finding))
-    if len(places) == 1:
-        return f"That is {next(iter(places))}."
-    return f"That is {', and '.join(f'{words} at {joined(at)}' for words, at in places.items())}."
+def _short_places(finding: Finding) -> list[str]:
+    """A lone setting is named only once: "k = 4", "8", "16"."""
+    rows = finding.quoted.to_dict("records")
+    if len(finding.by) > 1 or finding.by == ("n_rows",):
+        return [place(row, finding) for row in rows]
+    return [place(rows[0], finding), *(format_value(row[finding.by[0]]) for row in rows[1:])]
 
 
 def conclusion(ranking: Ranking) -> str:

@@ -14,6 +14,7 @@ from kmexp.ui.frame import chart, heading, notes
 from kmexp.ui.text import label_of, literal
 
 _CURVES = 10  # repeats drawn in the convergence chart
+_DATASETS_NAMED = 3
 _SECONDS = st.column_config.NumberColumn(format="%.5f")
 
 
@@ -22,7 +23,7 @@ def show_subject(experiment: Experiment) -> None:
     spec = experiment.spec
     k = summary.describe_values(pd.Series(spec.k, dtype=str if "true" in spec.k else int))
     parts = [
-        ", ".join(spec.dataset),
+        ", ".join(spec.dataset) if len(spec.dataset) <= _DATASETS_NAMED else counted(len(spec.dataset), "dataset"),
         ", ".join(spec.features),
         f"k = {k}" if len(spec.k) == 1 else f"k: {k}",
         counted(spec.repeats, "repeat"),

@@ -173,7 +173,7 @@ class Evidence:
         baseline = usual_baseline(list(figures["algorithm"].unique()), self.baseline)
 
         def claims_of(name: str) -> int:
-            effects = self.effects(Matchup(name, baseline), measure) if name != baseline else None
+            effects = self.effects(Matchup(name, baseline), measure)
             return effects.claims if effects else figures["dataset"].nunique()
 
         ranking = Ranking(measure, self.measures[measure], baseline, figures, at, tuned, tries, left_out, claims_of)

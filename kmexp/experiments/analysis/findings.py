@@ -31,7 +31,8 @@ class Finding:
     def by(self) -> Grouping:
         """The coarsest grouping that hides no difference between settings, or else one that hides no opposites."""
         tables, coarsest = self.effects.tables, self.effects.never_pooled
-        even = next(by for by, table in tables.items() if not table["uneven"].any())
+        varied = {*coarsest, *self.effects.poolable}
+        even = next(by for by, table in tables.items() if set(by) <= varied and not table["uneven"].any())
         if len(even) > len(coarsest) + 1 and (single := self._most_telling_setting()):
             return single
         only_pooled_is_clear = _claims_something(tables[coarsest]) and not _claims_something(tables[even])

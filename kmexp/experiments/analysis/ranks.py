@@ -69,15 +69,20 @@ class Ranking:
     @cached_property
     def record(self) -> pd.DataFrame:
         """Each challenger's wins, ties and losses against the baseline."""
-        results = pd.DataFrame({name: self._clear_lead(name, self.baseline) for name in self.means.columns}).T
-        results = results.drop(index=self.baseline)
+        challengers = self.means.columns.drop(self.baseline)
+        results = pd.DataFrame(
+            {name: self._clear_lead(name, self.baseline, self.claims_of(name)) for name in challengers}
+        ).T
         return pd.DataFrame(
             {word: results.eq(sign).sum(axis=1) for word, sign in (("wins", 1), ("ties", 0), ("losses", -1))}
         )
 
     @cached_property
     def marks(self) -> pd.DataFrame:
-        """Dataset × algorithm: the best mean, those that are not clearly behind it, or nothing."""
+        """Dataset × algorithm: the best mean, those that are not clearly behind it, or nothing.
+
+        These intervals are not widened, since a wider one would make the mark easier to get.
+        """
         costs = (self._toward_lower * self.means).round(DIGITS)
         mostly_failed = self.figures.groupby(["dataset", "algorithm"])["failed"].mean().unstack() > 0.5
         costs = costs.mask(mostly_failed.reindex_like(costs), np.inf)
@@ -85,17 +90,16 @@ class Ranking:
         marks = pd.DataFrame("", costs.index, costs.columns)
         for leader in best.unique():
             for name in marks:
-                marks.loc[(best == leader) & (self._clear_lead(str(name), leader) >= 0), name] = TIE
+                marks.loc[(best == leader) & (self._clear_lead(str(name), leader, claims=1) >= 0), name] = TIE
         return marks.mask(costs.eq(costs.min(axis=1), axis=0), BEST).mask(costs == np.inf, "")
 
-    def _clear_lead(self, name: str, rival: str) -> "pd.Series[int]":
+    def _clear_lead(self, name: str, rival: str, claims: int) -> "pd.Series[int]":
         """For each dataset: 1 if the algorithm is clearly ahead of its rival over paired repeats, and −1 if behind."""
         pairs = paired(self.figures, Matchup(name, rival)) if name != rival else pd.DataFrame()
         if pairs.empty:
             return pd.Series(0, self.means.index)
         cells = Cells.of(pairs, self.measure)
         estimates = cells.means(np.arange(len(cells.settings)))
-        claims = max(self.claims_of(name), self.claims_of(rival))
         clear = np.abs(estimates.values) > estimates.half_widths(claims)
         leads = -self._toward_lower * np.sign(estimates.values).astype(int) * clear
         return pd.Series(leads, cells.settings["dataset"]).reindex(self.means.index, fill_value=0)
