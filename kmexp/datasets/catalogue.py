@@ -49,6 +49,7 @@ class About:
     has_times: bool = False
     discount_is_rate: bool = False
     has_truth: bool = False  # the column `truth` numbers each row's true cluster, with −1 where it is not known
+    classes: list[str] = field(default_factory=list)  # the name of each true cluster, by its number
 
     @property
     def is_generated(self) -> bool:
