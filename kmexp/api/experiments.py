@@ -17,6 +17,7 @@ from kmexp.experiments.storage.records import Experiment
 from kmexp.experiments.storage.samples import centres_table
 from kmexp.reports import verdict
 from kmexp.workflows.exporting import KINDS, Export
+from kmexp.workflows.fit_labels import labels_table
 
 if TYPE_CHECKING:
     import plotly.graph_objects as go
@@ -69,6 +70,9 @@ class Result:
     def centres(self, fit: int) -> pd.DataFrame:
         return centres_table(self._experiment, fit)
 
+    def labels(self, fit: int) -> pd.DataFrame:
+        return labels_table(self._experiment, fit)
+
     def figure(self, measure: str | None = None, *, table: str | None = None, x: str | None = None) -> "go.Figure":
         """A measure's chart. `table="effects"` draws its paired effects, and `table="ranks"` the ranks by it."""
         if measure in ("effects", "ranks"):
@@ -80,9 +84,16 @@ class Result:
         path = Path(path)
         write_atomically(path, self._export.file(kind_of(path, KINDS), table, measure))
 
-    def resume(self, *, add_repeats: int = 0, algorithms: Sequence[object] | None = None) -> "Result":
-        """Run what is missing. If it had estimators from Python, give its list of algorithms again."""
-        return Result(foreground.resume(self._experiment, _scheduler(None), add_repeats, algorithms))
+    def resume(
+        self,
+        *,
+        add_repeats: int = 0,
+        algorithms: Sequence[object] | None = None,
+        scores: Sequence[object] | None = None,
+    ) -> "Result":
+        """Run what is missing. If it had estimators or scores from Python, give those lists again."""
+        again = {name: given for name, given in (("algorithms", algorithms), ("scores", scores)) if given}
+        return Result(foreground.resume(self._experiment, _scheduler(None), add_repeats, again))
 
     def __repr__(self) -> str:
         return f"{self.name}: {self.state}, {len(self.fits):,} fits\n\n{self.verdict}"

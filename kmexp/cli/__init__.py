@@ -31,12 +31,16 @@ _MODULES = (
     metavar="FILE.py:CLASS",
     help="Offer your own algorithm. Can be repeated.",
 )
-def app(port: int | None, scheduler: str | None, algorithms: tuple[str, ...]) -> None:
+@click.option(
+    "--score", "scores", multiple=True, metavar="FILE.py:FUNCTION", help="Offer your own score. Can be repeated."
+)
+def app(port: int | None, scheduler: str | None, algorithms: tuple[str, ...], scores: tuple[str, ...]) -> None:
     """Start the dashboard, on this machine only."""
     from kmexp.experiments.design.spec import parse_spec
     from kmexp.methods import loading
 
-    loading.offer(parse_spec({"algorithms": algorithms}, may_import=True).algorithms if algorithms else ())
+    spec = parse_spec({"algorithms": algorithms or "standard", "scores": scores}, may_import=True)
+    loading.offer(spec.algorithms, spec.scores)
     os.environ["KMEXP_SCHEDULER"] = scheduler or ""
     # By name, since the two shells share nothing else, and no other command should wait for Streamlit to load.
     importlib.import_module("kmexp.ui.server").serve(port)

@@ -24,6 +24,7 @@ from kmexp.methods.parameters import Choice, Name, Parameter
 from kmexp.reports import verdict
 from kmexp.reports.files import TABLE_KINDS, table_bytes
 from kmexp.workflows.exporting import KINDS, Export
+from kmexp.workflows.fit_labels import labels_table
 
 _LARGEST_SPEC = 2_000_000
 
@@ -133,15 +134,20 @@ def delete(name: str) -> None:
 @click.option("--measure", metavar="COLUMN", help="What a figure shows, such as silhouette.")
 @click.option("--baseline", default="", metavar="ALGORITHM", help="What the others are compared with.")
 @click.option("--centres", type=int, metavar="FIT", help="The centres of the fit with this number.")
-def export(name: str, out: Path, baseline: str, centres: int | None, measure: str | None, **tables: bool) -> None:
+@click.option("--labels", type=int, metavar="FIT", help="The label of each row in the fit with this number.")
+def export(
+    name: str, out: Path, baseline: str, centres: int | None, labels: int | None, measure: str | None, **tables: bool
+) -> None:
     """Write an experiment's results, a figure or its spec to a file."""
-    kind = kind_of(out, KINDS if centres is None else TABLE_KINDS)
+    of_one_fit = {table: fit for table, fit in (("centres", centres), ("labels", labels)) if fit is not None}
+    kind = kind_of(out, TABLE_KINDS if of_one_fit else KINDS)
     asked = [table for table, wanted in tables.items() if wanted]
-    if len(asked) + (centres is not None) > 1:
+    if len(asked) + len(of_one_fit) > 1:
         raise InputError("Ask for one table at a time.")
     experiment = records.named(name).against(baseline)
-    if centres is not None:
-        write_file(out, table_bytes({"centres": centres_table(experiment, centres)}, kind))
+    for table, fit in of_one_fit.items():
+        table_of = labels_table if table == "labels" else centres_table
+        write_file(out, table_bytes({table: table_of(experiment, fit)}, kind))
         return
     if experiment.state != State.FINISHED:
         click.echo(f"It is {experiment.state}, with {experiment.done:,} of {experiment.total:,} fits.", err=True)

@@ -1,4 +1,4 @@
-"""Small labelled datasets: those that come with scikit-learn, and the generated challenges. They have no place in the
+"""Labelled datasets: those that come with scikit-learn, and the generated challenges. They have no place in the
 catalogue, so that a user's own dataset can have the same name."""
 
 import zlib
@@ -9,7 +9,7 @@ from kmexp.base.home import home, made_folder
 from kmexp.base.messages import Message
 from kmexp.datasets.catalogue import About
 from kmexp.datasets.challenges import CHALLENGES
-from kmexp.datasets.generated import write_generated, write_labelled
+from kmexp.datasets.generated import Blobs, write_generated, write_labelled
 
 _FROM = "From the UCI Machine Learning Repository, as bundled with scikit-learn."
 CREDITS = {
@@ -18,7 +18,9 @@ CREDITS = {
     "breast-cancer": "Wisconsin breast masses, diagnosed and measured by W. Wolberg, W. Street and O. Mangasarian.",
     "digits": "Handwritten digits of 8 × 8 pixels, collected and labelled by E. Alpaydin and C. Kaynak.",
 }
-NAMES = (*CHALLENGES, *CREDITS)
+# For timing against rows and columns.
+_GENERATED = CHALLENGES | {"blobs-large": Blobs(k=8, columns=256, rows=50_000, separation=8)}
+NAMES = (*_GENERATED, *CREDITS)
 
 
 def path_of(name: str) -> Path:
@@ -26,14 +28,14 @@ def path_of(name: str) -> Path:
 
 
 def build(name: str) -> None:
-    draft = _write_challenge(name) if name in CHALLENGES else _write_public(name)
+    draft = _write_challenge(name) if name in _GENERATED else _write_public(name)
     with writing_to(made_folder("bundled")):
         draft.replace(path_of(name))
 
 
 def _write_challenge(name: str) -> Path:
     # A seed for each, since tests across datasets take them to be independent.
-    return write_generated(CHALLENGES[name], seed=zlib.crc32(name.encode()))
+    return write_generated(_GENERATED[name], seed=zlib.crc32(name.encode()))
 
 
 def _write_public(name: str) -> Path:

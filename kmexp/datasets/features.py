@@ -33,6 +33,7 @@ class FeatureTable:
     truth: NDArray[np.int64] | None = None
     ids: pa.ChunkedArray | None = None
     sales: Floats | None = None
+    places: NDArray[np.int64] | None = None  # in the dataset's own order, from 0
 
     def fit_scaling(self, name: str, theta: Theta) -> Scaling:
         name = self.default_scaling if name == "default" else name
@@ -47,11 +48,12 @@ def build_features(
     order: str | None = None,
     seed: int = 0,
     identified: bool = False,
+    numbered: bool = False,
     scope: Scope = EVERYTHING,
 ) -> FeatureTable:
     """The feature table, sorted by id unless an `order` is given.
 
-    `identified` adds each row's id, sales and text columns, and the descriptions of items.
+    `identified` adds each row's id, sales and text columns, and the descriptions of items. `numbered` adds its place.
     """
     check_buildable(dataset, name, order)
     about, feature_set = dataset.about, FEATURE_SETS[name]
@@ -64,6 +66,9 @@ def build_features(
         extras = {"truth": "truth"} if about.has_truth else {}
         if identified and "amount" in about.fields:
             extras["sales"] = f"coalesce({sql.exact_sum('amount') if query.key else 'amount'}, 0)"
+        if numbered:
+            own_order = f"TRY_CAST({query.key} AS HUGEINT) NULLS LAST, {query.key}" if query.key else "line"
+            extras["number"] = f"row_number() OVER (ORDER BY {own_order}) - 1"
         extras |= {stored: stored for stored in texts.values()}
         rows, incomplete = _build_rows(connection, query, extras, about.layout == "table", order == "time")
         if not rows or not query.columns:
@@ -96,6 +101,7 @@ def build_features(
         truth=beside["truth"].to_numpy() if "truth" in extras else None,
         ids=beside["id"] if identified else None,
         sales=beside["sales"].to_numpy() if "sales" in extras else None,
+        places=beside["number"].to_numpy() if numbered else None,
     )
 
 

@@ -41,6 +41,9 @@ class Scaling:
             block /= self.units
         return values
 
+    def of_first_columns(self, count: int | None) -> "Scaling":
+        return Scaling(self.log, self.fills and self.fills[:count], self.centres[:count], self.units[:count])
+
     def invert(self, scaled: Floats) -> Floats:
         values: Floats = scaled * self.units + self.centres
         return np.copysign(np.expm1(np.abs(values)), values) if self.log else values

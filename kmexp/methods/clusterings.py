@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
-from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score
+from sklearn.metrics import adjusted_mutual_info_score, adjusted_rand_score, normalized_mutual_info_score
+from sklearn.metrics.cluster import contingency_matrix
 
 from kmexp.clustering.beta import auto_beta
 from kmexp.clustering.compiling import Floats, Labels, Singles
@@ -51,6 +52,7 @@ class Clustering:
     labels: Labels
     planted_labels: Labels | None = None  # of the outliers that were added to the slice
     has_noise: bool | None = None  # whether cluster 0 is the rows labelled −1; None for our own algorithms
+    as_given: NDArray[np.int64] | None = None  # an outside algorithm's own labels, or numbers for them
 
     @property
     def real_centres(self) -> Floats:
@@ -72,7 +74,8 @@ def outside_clustering(model: Estimator, rows: Rows, real_rows: int) -> Clusteri
     usable = own.shape[1:] == (rows.width,) and own.dtype.kind in "fiu" and np.isfinite(own).all()
     if usable and names.dtype.kind in "iu" and set(names) <= set(range(len(own))):
         centres[int(noise.any()) :] = own[names]
-    return Clustering(centres, labels[:real_rows], labels[real_rows:], bool(noise.any()))
+    as_given = (given if given.dtype.kind in "iu" else labels - noise.any()).astype(np.int64)
+    return Clustering(centres, labels[:real_rows], labels[real_rows:], bool(noise.any()), as_given[:real_rows])
 
 
 class Outcome:
@@ -144,6 +147,18 @@ class Outcome:
 
     def nmi(self) -> float | None:
         return self._against_truth(normalized_mutual_info_score)
+
+    def ami(self) -> float | None:
+        return self._against_truth(adjusted_mutual_info_score)
+
+    def accuracy(self) -> float | None:
+        return self._against_truth(self._matched_share)
+
+    def _matched_share(self, truth: NDArray[np.int64], labels: Labels) -> float:
+        """Rows that were left in no cluster match no class."""
+        clustered = labels > 0 if self._found.has_noise else np.ones(len(labels), bool)
+        counts = contingency_matrix(truth[clustered], labels[clustered])
+        return float(counts[linear_sum_assignment(counts, maximize=True)].sum() / len(labels))
 
     def _against_truth(self, score: Callable[[NDArray[np.int64], Labels], float]) -> float | None:
         """Over the rows that have a true label."""

@@ -1,4 +1,4 @@
-"""Finding the classes of outside algorithms. This is the only module that imports code that a user names."""
+"""Finding outside algorithms and scores. This is the only module that imports code that a user names."""
 
 import hashlib
 import importlib
@@ -7,11 +7,12 @@ import inspect
 import json
 import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, reduce
 from importlib.metadata import entry_points
 from pathlib import Path
 from types import CodeType, ModuleType
+from typing import cast
 
 import cloudpickle
 
@@ -20,6 +21,7 @@ from kmexp.base.errors import InputError
 ENTRY_POINTS = "kmexp.algorithms"
 INSTANCE = "<instance>"  # stands where a file or module would, for an estimator that was handed over in Python
 _NAMED_AT_START = "KMEXP_ALGORITHMS"  # how the dashboard tells its workers
+_SCORES_AT_START = "KMEXP_SCORES"
 
 
 def class_name(reference: str) -> str:
@@ -43,19 +45,39 @@ def _installed() -> dict[str, str]:
     return {point.name: f"{point.module}:{point.attr}" for point in entry_points(group=ENTRY_POINTS)}
 
 
-def offer(references: Sequence[str]) -> None:
+def offered_scores() -> dict[str, str]:
+    return {class_name(reference): reference for reference in json.loads(os.environ.get(_SCORES_AT_START, "[]"))}
+
+
+def offer(references: Sequence[str], scores: Sequence[str] = ()) -> None:
+    os.environ[_SCORES_AT_START] = json.dumps(list(scores))
     os.environ[_NAMED_AT_START] = json.dumps([reference for reference in references if ":" in reference])
     offered()  # so that what is installed later is not among them
 
 
-def load_class(reference: str) -> type:
-    place, _, name = reference.rpartition(":")
+def _module(place: str) -> ModuleType:
     try:
-        module = _from_file(Path(place), file_digest(place)) if place.endswith(".py") else _from_package(place)
+        return _from_file(Path(place), file_digest(place)) if place.endswith(".py") else _from_package(place)
     except InputError:
         raise
     except (Exception, SystemExit) as error:
         raise _fault(f"Cannot import {place}: {type(error).__name__}: {error}") from error
+
+
+def load_function(reference: str) -> Callable[..., object]:
+    place, _, name = reference.rpartition(":")
+    try:
+        found = getattr(_module(place), name, None)
+    except InputError as error:
+        raise InputError(error.message.text, about="scores") from error
+    if not callable(found):
+        raise InputError(f"{place} has no function {name!r}.", about="scores")
+    return cast("Callable[..., object]", found)
+
+
+def load_class(reference: str) -> type:
+    place, _, name = reference.rpartition(":")
+    module = _module(place)
     try:
         found = reduce(getattr, name.split("."), module)
     except AttributeError as error:
@@ -94,12 +116,21 @@ def _from_file(path: Path, digest: str) -> ModuleType:
 
 def source_digest(owner: type) -> str:
     """Of the file that defines a class or, for one from a notebook, of its compiled methods."""
-    path = getattr(sys.modules.get(owner.__module__), "__file__", None)
-    if path and owner.__module__ != "__main__" and Path(path).is_file():
+    return _digest(owner.__module__, code_of(owner))
+
+
+def function_digest(function: Callable[..., object]) -> str:
+    code = getattr(inspect.unwrap(function), "__code__", None)
+    return _digest(getattr(function, "__module__", ""), [code] if code else [])
+
+
+def _digest(module: str, compiled: Iterable[CodeType]) -> str:
+    path = getattr(sys.modules.get(module), "__file__", None)
+    if path and module != "__main__" and Path(path).is_file():
         return file_digest(path)
     plain = [
         (code.co_code, code.co_names, [value for value in code.co_consts if isinstance(value, str | int | float)])
-        for code in code_of(owner)
+        for code in compiled
     ]
     return hashlib.sha256(repr(plain).encode()).hexdigest()
 

@@ -147,6 +147,20 @@ SCORES = {
         lambda outcome: outcome.nmi(),
         scale=1.0,
     ),
+    "ami": Measure(
+        "Adjusted mutual information",
+        "Like the normalised mutual information, but 0 is chance, however many clusters there are.",
+        "higher",
+        lambda outcome: outcome.ami(),
+        scale=1.0,
+    ),
+    "accuracy": Measure(
+        "Accuracy",
+        "The share of rows in the right cluster, when clusters are matched one to one with classes in the best way.",
+        "higher",
+        lambda outcome: outcome.accuracy(),
+        scale=1.0,
+    ),
     "clusters_found": Measure(
         "Clusters found",
         "By an outside algorithm, which may not heed k.",
@@ -209,4 +223,18 @@ SCORES = {
         optional=True,
     ),
 }
-MEASURES = ChainMap(SCORES, COSTS)  # lists the costs first
+
+
+class _Measures(ChainMap[str, Measure]):
+    def __missing__(self, name: str) -> Measure:
+        """Any other column of scores is a user's own, of which only the name is known."""
+        return Measure(name, "Your own score.", "higher", verdict=True, topic=name, words=_scoring(name))
+
+
+def _scoring(name: str) -> tuple[str, str]:
+    return f"scores lower on {name}", f"scores higher on {name}"
+
+
+MEASURES = _Measures(SCORES, COSTS)  # lists the costs first
+# The other columns of the table of fits that come after its settings.
+OTHER_COLUMNS = ("repeat", "converged", "beta", "threads", "host", "given", "score_error", "error")

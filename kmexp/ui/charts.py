@@ -9,7 +9,7 @@ import streamlit as st
 
 from kmexp.experiments.analysis import summary
 from kmexp.experiments.analysis.evidence import Evidence
-from kmexp.methods.scores import MEASURES, SCORES
+from kmexp.methods.scores import COSTS, MEASURES
 from kmexp.reports import verdict
 from kmexp.reports.effect_figures import EFFECT_BANDS, effect_chart
 from kmexp.reports.sweep_figures import BANDS, measure_chart
@@ -77,7 +77,7 @@ def _show_rows(evidence: Evidence, measures: list[str], draw: Draw, key: str) ->
 def _options(evidence: Evidence) -> dict[str, list[str]]:
     """The times and the scores to choose from, each with its default first."""
     times = [name for name in ("plain_runtime_s", "runtime_s") if name in evidence.measures]
-    scores = [name for name in evidence.measures if name in SCORES]
+    scores = [name for name in evidence.measures if name not in COSTS]
     # Where outliers were planted, that is the question.
     return {
         "time": sorted(times, key=lambda name: name != verdict.main_time(evidence)),

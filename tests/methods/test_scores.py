@@ -1,5 +1,9 @@
+from itertools import permutations
+
 import numpy as np
 import pytest
+from hypothesis import assume, given
+from hypothesis import strategies as st
 from sklearn import metrics
 
 from kmexp import ExpKMeans
@@ -25,3 +29,14 @@ def test_centroid_index():
         1,
         1,
     ]
+
+
+@given(st.lists(st.tuples(st.integers(-1, 2), st.integers(0, 3)), min_size=4, max_size=30))
+def test_accuracy_is_that_of_the_best_of_all_matchings(rows):
+    truth, labels = np.array(rows).T
+    known = truth >= 0
+    assume(known.any())
+    values = np.arange(len(rows), dtype=float)[:, None]
+    outcome = Outcome(Slice(values, truth), Clustering(np.zeros((4, 1)), labels.astype(np.int32)))
+    best = max(np.mean(np.take(classes, labels[known]) == truth[known]) for classes in permutations(range(4)))
+    assert outcome.accuracy() == pytest.approx(best)

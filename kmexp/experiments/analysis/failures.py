@@ -4,7 +4,7 @@ import pandas as pd
 
 from kmexp.base.messages import counted
 from kmexp.experiments.analysis.summary import measured, own_parameters, setting_in_words, swept
-from kmexp.methods.scores import MEASURES, SCORES
+from kmexp.methods.scores import COSTS, MEASURES
 
 _COLUMNS = ["algorithm", "value", "reason", "failed", "of"]
 _MOST_NAMED = 3
@@ -74,7 +74,7 @@ def owes(fits: pd.DataFrame, measure: str) -> "pd.Series[bool]":
     algorithm reports every cost.
     """
     lacking, failed = fits[measure].isna(), fits["error"].notna()
-    if measure in SCORES:
+    if measure not in COSTS:
         return lacking if MEASURES[measure].better else failed
     if measure == "runtime_s":
         return failed

@@ -27,6 +27,7 @@ def warnings(evidence: Evidence) -> list[str]:
     failures = failure_sentences(evidence.failures) + list(_missing_scores(evidence))
     if failures and evidence.measures:
         failures[-1] += " Each such fit counts as the worst result that any algorithm had at its setting."
+    failures += _score_errors(fits)
     return [*failures, *_not_converged(fits), *_unlike_starts(fits), *_noise_rows(fits), *_wasted_centres(fits)]
 
 
@@ -34,12 +35,17 @@ def _missing_scores(evidence: Evidence) -> Iterator[str]:
     fits = evidence.as_run
     for measure in evidence.verdict_measures:
         missing = owes(fits, measure) & fits["error"].isna() & evidence.fits[measure].notna()
+        cause = ", as happens when all rows fall in one cluster" if measure == "silhouette" else ""
         for algorithm, own in missing.groupby(fits["algorithm"], sort=False):
             if own.any():
-                yield (
-                    f"{algorithm} has no {evidence.measures[measure].noun} in {own.sum():,} of "
-                    f"{counted(len(own), 'fit')}, as happens when all rows fall in one cluster."
-                )
+                name = evidence.measures[measure].noun
+                yield f"{algorithm} has no {name} in {own.sum():,} of {counted(len(own), 'fit')}{cause}."
+
+
+def _score_errors(fits: pd.DataFrame) -> Iterator[str]:
+    if "score_error" in fits:
+        errors = fits["score_error"].dropna()
+        yield f"A score failed on {counted(len(errors), 'fit')}. The first time, {errors.iloc[0]}"
 
 
 def _not_converged(fits: pd.DataFrame) -> Iterator[str]:

@@ -7,9 +7,9 @@ import pandas as pd
 
 from kmexp.experiments.design.spec import SPEC_COLUMNS, axis_label, fields
 from kmexp.methods.algorithms import LOOP
-from kmexp.methods.scores import MEASURES
+from kmexp.methods.scores import MEASURES, OTHER_COLUMNS
 
-DATA_SETTINGS = ("dataset", "features", "scaling", "n_rows", "outliers", "k")
+DATA_SETTINGS = ("dataset", "features", "scaling", "n_rows", "n_columns", "outliers", "k")
 
 
 def settings_of(fits: pd.DataFrame) -> list[str]:
@@ -77,7 +77,10 @@ def setting_in_words(values: Mapping[Any, Any]) -> str:
 
 
 def measured(fits: pd.DataFrame) -> list[str]:
-    return [name for name in MEASURES if name in fits and fits[name].notna().any()]
+    """Ours in their usual order, and then the user's own scores."""
+    results = fits.columns[list(fits.columns).index("repeat") :]
+    names = dict.fromkeys([*MEASURES, *(name for name in results if name not in OTHER_COLUMNS)])
+    return [name for name in names if name in fits and fits[name].notna().any()]
 
 
 def at_their_fastest(fits: pd.DataFrame) -> bool:

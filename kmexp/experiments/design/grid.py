@@ -47,6 +47,7 @@ class Trial:
     k: int
     repeat: int
     fits: tuple[Fit, ...]
+    n_columns: int | None = None  # None for all of them
 
     def columns_of(self, fit: Fit, spec: Spec) -> dict[str, Value]:
         """A fit's settings under their names in the result table."""
@@ -58,6 +59,8 @@ class Trial:
             "outliers": self.outliers,
             "k": self.k,
         }
+        if self.n_columns:
+            shared["n_columns"] = self.n_columns
         own = {one.column: fit.settings[one.name] for one in spec.definitions[fit.algorithm].parameters}
         # An empty cell says that an algorithm lacks a parameter, so the value None is spelt out.
         return shared | {column: "None" if value is None else value for column, value in own.items()}
@@ -70,7 +73,7 @@ def count_fits(spec: Spec, sources: Sequence[Source] | None = None) -> int:
     else:
         slices = sum(len(source.sizes) * len(source.values_of_k(spec)) for source in sources)
     variants = sum(math.prod(map(len, _choices(spec, name).values())) for name in spec.definitions)
-    total = slices * len(spec.scaling) * len(spec.outliers) * spec.repeats * variants
+    total = slices * max(1, len(spec.widths)) * len(spec.scaling) * len(spec.outliers) * spec.repeats * variants
     if total > MOST_FITS:
         raise InputError(
             f"This sweep has {total:,} fits, above the limit of {MOST_FITS:,}. Use fewer values or repeats."
@@ -87,11 +90,11 @@ def trials(spec: Spec, sources: Sequence[Source], rounds: Sequence[int] = ()) ->
     for repeats, source, scaling in product(
         starmap(range, pairwise([0, *rounds, spec.repeats])), sources, spec.scaling
     ):
-        for rows, share, k, group, repeat in product(
-            source.sizes, spec.outliers, source.values_of_k(spec), groups, repeats
+        for rows, width, share, k, group, repeat in product(
+            source.sizes, spec.widths or [None], spec.outliers, source.values_of_k(spec), groups, repeats
         ):
             fits = tuple(Fit(next(numbers), algorithm, settings) for algorithm, settings in group)
-            found.append(Trial(source, scaling, rows, share, k, repeat, fits))
+            found.append(Trial(source, scaling, rows, share, k, repeat, fits, width))
     return sorted(found, key=lambda trial: trial.repeat)
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from kmexp.base.errors import InputError
+from kmexp.base.messages import counted
 from kmexp.datasets import library
 from kmexp.datasets.catalogue import Dataset
 from kmexp.datasets.feature_sets import default_feature_set
@@ -63,7 +64,15 @@ def _source(spec: Spec, dataset: Dataset, features: str, cache: TableCache) -> t
     classes = None if table.truth is None else max(1, len(np.unique(table.truth[table.truth >= 0])))
     source = Source(dataset.name, dataset.id, features, (), classes, len(table.values))
     k = max(source.values_of_k(spec))
-    enough = max(rows_until_distinct(cache.get(dataset, spec, features, one).values, k) for one in spec.scaling)
+    if max(spec.widths, default=0) > len(table.columns):
+        raise InputError(
+            f"{features} in {dataset.name!r} has only {counted(len(table.columns), 'column')}. "
+            "The generated dataset blobs-large has many.",
+            about="widths",
+        )
+    narrowest = min(spec.widths, default=None)
+    tables = (cache.get(dataset, spec, features, scaling) for scaling in spec.scaling)
+    enough = max(rows_until_distinct(one.values[:, :narrowest], k) for one in tables)
     sizes = _sizes(spec, f"{features} in {dataset.name!r}", len(table.values), k, enough)
     return replace(source, sizes=sizes), table.notes
 

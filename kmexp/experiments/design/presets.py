@@ -55,6 +55,14 @@ PRESETS = {
         sizes="all",
         repeats=10,
     ),
+    "How does time grow?": _preset(
+        "Time against rows and against columns, on generated data.",
+        dataset="blobs-large",
+        features="columns",
+        sizes=[1_000, 4_000, 16_000],
+        widths="2..128*4",
+        repeats=10,
+    ),
     "The paper's whole procedure": _preset(
         "The recommendation pool, grown from ⌈k/2⌉ centres. Its output is the centres, under One fit in Results.",
         features="pool",

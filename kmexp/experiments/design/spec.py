@@ -12,11 +12,14 @@ from kmexp.datasets.feature_sets import FEATURE_SETS
 from kmexp.datasets.scaling import Theta
 from kmexp.experiments.design.entrants import entrants, names_of
 from kmexp.experiments.design.outliers import OUTLIER_KINDS
+from kmexp.experiments.design.own_scores import own_scores
 from kmexp.experiments.design.ranges import MOST_FITS, expand, expand_free
 from kmexp.methods import algorithms, loading
 from kmexp.methods.estimator import Algorithm
+from kmexp.methods.own_scores import OwnScore
 from kmexp.methods.parameters import LARGEST_COUNT, Anything, Choice, Kind, Name, Number, Parameter, Value
 from kmexp.methods.preparation import SCALING, SEED, THETA
+from kmexp.methods.scores import MEASURES, OTHER_COLUMNS
 
 AUTO, ALL, TRUE = "auto", "all", "true"
 ORDERS = {
@@ -80,6 +83,13 @@ class Spec:
         column="n_rows",
         axis="Rows",
     )
+    widths: tuple[int, ...] = _many(
+        "Widths",
+        "Columns per slice, taken from the first. All of them, if left empty.",
+        Number(1, LARGEST_COUNT, whole=True),
+        column="n_columns",
+        axis="Columns",
+    )
     scaling: tuple[str, ...] = _field(SCALING)
     outliers: tuple[float, ...] = _many(
         "Share of outliers", "Extra rows planted in each slice, such as 0, 1%, 5%.", Number(0, 0.5), 0.0
@@ -100,10 +110,12 @@ class Spec:
     order: str = _one("Order of rows", "A slice is the first rows in this order.", Choice(ORDERS), "resample")
     theta: Theta = _field(THETA)
     columns: tuple[str, ...] = _many("Columns", "Use only these feature columns.", Name(any_text=True))
+    scores: tuple[str, ...] = _many("Own scores", "A score of your own, as FILE.py:function.", Name(any_text=True))
     # The values of the algorithms' own parameters, by name. In a spec file they stand beside the fields above.
     parameters: Mapping[str, tuple[Value, ...]] = field(default_factory=dict)
     # By name. A spec that was only read from the store has none, since finding them may import code.
     definitions: Mapping[str, Algorithm] = field(default_factory=dict, compare=False)
+    own_scores: Sequence[OwnScore] = field(default=(), compare=False)
 
     @property
     def names(self) -> list[str]:
@@ -112,7 +124,8 @@ class Spec:
 
     @property
     def code(self) -> dict[str, str]:
-        return {what: digest for one in self.definitions.values() for what, digest in one.code.items()}
+        of_scores = {f"source of {score.name}": f"sha256:{score.digest}" for score in self.own_scores}
+        return {what: digest for one in self.definitions.values() for what, digest in one.code.items()} | of_scores
 
     def values_of(self, parameter: str) -> tuple[Value, ...]:
         """The values that fits take. The spec itself keeps the start `auto`, so that it follows an edited copy."""
@@ -166,6 +179,7 @@ def parse_spec(given: Mapping[str, Any], *, may_import: bool = False) -> Spec:
     for name in given.keys() - outside:
         check_choice("field", name, known)
     listed = given.pop("algorithms", known["algorithms"].default)
+    scores = given.pop("scores", ())
     values: dict[str, Any] = {name: _parse(known[name], given[name]) for name in given if name not in outside}
     values["algorithms"], definitions = entrants(listed, outside, may_import)
     used = algorithms.parameters_of(definitions.values())
@@ -176,10 +190,19 @@ def parse_spec(given: Mapping[str, Any], *, may_import: bool = False) -> Spec:
                 f"{name} belongs to no outside algorithm of this experiment. It has: {classes}.", about="set"
             )
         values[name] = _parse(used[name], given[name])
+    taken = {
+        *MEASURES,
+        *OTHER_COLUMNS,
+        "fit",
+        "experiment",
+        "stopped",
+        *(one.column for one in (known | used).values()),
+    }
+    values["scores"], functions = own_scores(scores, taken, may_import)
     spec = unchecked_spec(values)
     check_baseline(spec.baseline, spec.names)
     parameters = {name: values.get(name, one.defaults) for name, one in used.items()}
-    return replace(spec, parameters=parameters, definitions=definitions)
+    return replace(spec, parameters=parameters, definitions=definitions, own_scores=functions)
 
 
 def _flattened(given: Mapping[str, Any]) -> dict[str, Any]:

@@ -5,7 +5,7 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from functools import partial
 
@@ -33,14 +33,14 @@ def resume(
     experiment: Experiment,
     scheduler: str | None = None,
     more_repeats: int = 0,
-    algorithms: Sequence[object] | None = None,
+    again: Mapping[str, object] | None = None,
     *,
     disposable: bool = False,
 ) -> Experiment:
     experiment = records.current(experiment.id)
     if experiment.state == State.FINISHED and not more_repeats:
         return experiment
-    spec = queue.runnable_spec(experiment, True, algorithms)
+    spec = queue.runnable_spec(experiment, True, again)
     enqueue = partial(queue.resume, experiment.id, more_repeats=more_repeats, spec=spec)
     return _in_this_process(enqueue, spec, scheduler, TableCache(), disposable)
 

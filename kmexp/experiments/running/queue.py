@@ -2,7 +2,7 @@
 
 import signal
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from itertools import product
@@ -16,13 +16,14 @@ from kmexp.datasets.catalogue import Dataset
 from kmexp.experiments.design.grid import Source, count_fits
 from kmexp.experiments.design.plan import plan
 from kmexp.experiments.design.spec import Spec, parse_spec
-from kmexp.experiments.design.tables import TableCache, scaled_table
+from kmexp.experiments.design.tables import ScaledTable, TableCache, scaled_table
 from kmexp.experiments.running.environment import describe_environment
 from kmexp.experiments.storage import records
 from kmexp.experiments.storage.attempts import Attempt
 from kmexp.experiments.storage.database import locked
 from kmexp.experiments.storage.records import Experiment, State
 from kmexp.experiments.storage.samples import has_changed
+from kmexp.methods.loading import class_name
 
 GRACE_S = 3.0
 
@@ -49,7 +50,8 @@ def resume(experiment_id: str, launch: Launch, more_repeats: int = 0, spec: Spec
         return experiment
     spec = spec or runnable_spec(experiment)
     count_fits(replace(spec, repeats=spec.repeats + more_repeats), experiment.sources)
-    check_same_tables(experiment)
+    for source, scaling in product(experiment.sources, experiment.spec.scaling):
+        same_table(experiment, source, scaling)
     with locked():
         experiment, attempt = records.current(experiment_id), Attempt()
         if experiment.is_active:
@@ -59,22 +61,26 @@ def resume(experiment_id: str, launch: Launch, more_repeats: int = 0, spec: Spec
         return records.current(experiment_id)
 
 
-def check_same_tables(experiment: Experiment) -> None:
-    for source, scaling in product(experiment.sources, experiment.spec.scaling):
-        table = scaled_table(dataset_of(source), experiment.spec, source.features, scaling)
-        if experiment.done and has_changed(experiment, source, scaling, table):
-            raise InputError(
-                f"The feature table {source.features} of {source.dataset!r} has changed since {experiment.name!r} "
-                "began, and fits on two tables must not be mixed. Its results stay readable; run it again as a new "
-                "experiment."
-            )
+def same_table(experiment: Experiment, source: Source, scaling: str, identified: bool = False) -> ScaledTable:
+    """The feature table that an experiment ran on. One that has changed since is refused."""
+    table = scaled_table(dataset_of(source), experiment.spec, source.features, scaling, identified)
+    if experiment.done and has_changed(experiment, source, scaling, table):
+        raise InputError(
+            f"The feature table {source.features} of {source.dataset!r} has changed since {experiment.name!r} "
+            "began, and fits on two tables must not be mixed. Its results stay readable; run it again as a new "
+            "experiment."
+        )
+    return table
 
 
-def runnable_spec(experiment: Experiment, may_import: bool = False, algorithms: Sequence[object] | None = None) -> Spec:
-    """The stored spec with its algorithms, which must be the very ones that ran."""
-    spec = parse_spec(
-        experiment.spec.as_dict() | ({"algorithms": algorithms} if algorithms else {}), may_import=may_import
-    )
+def runnable_spec(experiment: Experiment, may_import: bool = False, again: Mapping[str, object] | None = None) -> Spec:
+    """The stored spec with its algorithms and scores, which must be the very ones that ran.
+
+    `again` holds the fields that were handed over in Python.
+    """
+    spec = parse_spec({**experiment.spec.as_dict(), **(again or {})}, may_import=may_import)
+    if list(map(class_name, spec.scores)) != list(map(class_name, experiment.spec.scores)):
+        raise InputError(f"It ran with {', '.join(map(class_name, experiment.spec.scores)) or 'none'}.", about="scores")
     if spec.names != experiment.spec.names:
         raise InputError(f"It ran {', '.join(experiment.spec.names)}, in that order.", about="algorithms")
     for what, now in spec.code.items():

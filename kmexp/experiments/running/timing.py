@@ -27,6 +27,7 @@ from kmexp.experiments.running.slices import Slicer
 from kmexp.experiments.running.threads import blas_threads, common_threads, same_threads
 from kmexp.experiments.running.warmup import warm_up_for_shape
 from kmexp.experiments.storage.journal import FitResult
+from kmexp.experiments.storage.labels import packed
 from kmexp.methods.clusterings import Clustering, Outcome, Slice, outside_clustering
 from kmexp.methods.estimator import Algorithm, Estimator, Request
 from kmexp.methods.scores import SCORES
@@ -48,7 +49,7 @@ class TrialTimer:
 
     def run(self, trial: Trial, table: ScaledTable) -> list[FitResult]:
         """One result per fit. A fit that fails gets one with the reason."""
-        warm_up_for_shape(len(table.columns), trial.k, "robust" in self._spec.definitions)
+        warm_up_for_shape(trial.n_columns or len(table.columns), trial.k, "robust" in self._spec.definitions)
         shared = _SharedInputs(self._spec, trial, table, self._slicer.slice_for(trial, table))
         # Whoever goes second finds the rows in the cache, so they take turns.
         in_turn = trial.fits[::-1] if trial.repeat % 2 else trial.fits
@@ -70,7 +71,8 @@ class _SharedInputs:
     """What the fits of a trial share: the rows with their planted outliers, the seed and the start."""
 
     def __init__(self, spec: Spec, trial: Trial, table: ScaledTable, clean: Slice) -> None:
-        self._spec, self._trial, self._scaling, self._clean = spec, trial, table.scaling, clean
+        self._spec, self._trial, self._clean = spec, trial, clean
+        self._scaling = table.scaling.of_first_columns(trial.n_columns)
         self._seed = int(np.random.SeedSequence([spec.seed, trial.repeat, trial.n_rows, trial.k]).generate_state(1)[0])
         self._starts: dict[str, Floats] = {}
 
@@ -100,6 +102,7 @@ class _SharedInputs:
             reference = self._clustering(algorithm, undisturbed, self._clean.rows)
         outcome = Outcome(self._clean, found, reference)
         scores = {name: score.compute(outcome) for name, score in SCORES.items() if score.compute}
+        own_scores, score_error = self._own_scores(found)
         iterations, distances = _number(model, "n_iter_"), _number(model, "n_distances_")
         trace = [] if algorithm.is_outside else getattr(model, "trace_", [])
         return replace(
@@ -111,11 +114,24 @@ class _SharedInputs:
             converged=_converged(model),
             distances=None if distances is None else int(distances),
             beta=_number(model, "beta_"),
-            scores={name: float(value) for name, value in scores.items() if value is not None},
+            scores={name: float(value) for name, value in (scores | own_scores).items() if value is not None},
+            score_error=score_error,
+            labels=None if found.as_given is None else packed(found.as_given),
             centres=found.real_centres.ravel().tolist(),
             objectives=[step.objective for step in trace],
             shifts=[step.shift for step in trace],
         )
+
+    def _own_scores(self, found: Clustering) -> tuple[dict[str, float | None], str | None]:
+        """With what the last of them to fail raised. That is no fault of the fit, which keeps its other figures."""
+        scores, failure = {}, None
+        for score in self._spec.own_scores:
+            labels = found.labels.astype(np.int64) if found.as_given is None else found.as_given
+            try:
+                scores[score.name] = score.of(self._clean.rows.values, labels, self._clean.truth)
+            except (Exception, SystemExit) as error:
+                failure = f"{score.name} raised {type(error).__name__}: {error}"
+        return scores, failure
 
     def _plain_runtime(self, fit: Fit, model: Any) -> float | None:
         """Only for a fit that is one run of our loop with k centres."""

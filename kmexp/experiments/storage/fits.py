@@ -5,15 +5,18 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from kmexp.base.errors import InputError
 from kmexp.base.sql import Connection, literal, one_row
 from kmexp.datasets.scaling import Floats
 from kmexp.experiments.storage import journal
 from kmexp.experiments.storage.database import reading
+from kmexp.experiments.storage.labels import unpacked
 from kmexp.experiments.storage.records import Experiment
 from kmexp.methods.algorithms import EVERYDAY
 from kmexp.methods.parameters import Choice
@@ -53,12 +56,14 @@ def fits_table(experiment: Experiment) -> pd.DataFrame:
         ]
         shown = [name for name, score in SCORES.items() if name in stored or not score.optional]
         scores = {name: f"scores[{literal(name)}]" for name in [*shown, *sorted(set(stored) - set(shown))]}
+        last = ["threads", "host", "given", "score_error", "error"]
         table = connection.sql(
-            f"""SELECT * EXCLUDE (experiment, scores, centres, objectives, shifts, threads, host, error),
-                       {", ".join(scores.values())}, threads, host, error
+            f"""SELECT * EXCLUDE (experiment, scores, centres, objectives, shifts, labels, {", ".join(last)}),
+                       {", ".join([*scores.values(), *last])}
                 FROM own_fits ORDER BY fit"""
         ).df()
-    table.columns = [*table.columns[: -len(scores) - 3], *scores, "threads", "host", "error"]
+    table.columns = [*table.columns[: -len(scores) - len(last)], *scores, *last]
+    table = table.drop(columns=[name for name in ("given", "score_error") if table[name].isna().all()])
     whole = {name: "Int64" for name, measure in MEASURES.items() if measure.whole and name in table}
     table = table.astype(whole | {"threads": "Int64", "converged": "boolean", "error": "str"})
     settings = _settings_table(table.pop("settings"))
@@ -134,3 +139,27 @@ def fit_detail(experiment: Experiment, fit: int) -> FitDetail:
     if not details:
         raise InputError(f"There is no fit number {fit} with centres. The `fit` column of the table gives the numbers.")
     return details[0]
+
+
+@dataclass(frozen=True)
+class LabelledFit:
+    settings: dict[str, Any]
+    repeat: int
+    is_outside: bool
+    centres: list[float]
+    labels: NDArray[np.int64] | None  # only an outside algorithm's are stored
+
+
+def labelled_fit(experiment: Experiment, fit: int) -> LabelledFit:
+    with _own_fits(experiment) as connection:
+        found = connection.execute(
+            """SELECT settings, repeat, scores['clusters_found'] NOTNULL, centres, labels, error
+               FROM own_fits WHERE fit = ?""",
+            [fit if 0 <= fit < 2**31 else -1],
+        ).fetchone()
+    if found is None:
+        raise InputError(f"There is no fit number {fit}. The `fit` column of the table gives the numbers.")
+    settings, repeat, is_outside, centres, labels, error = found
+    if error:
+        raise InputError(f"Fit {fit} failed, so it has no labels. {error}")
+    return LabelledFit(json.loads(settings), repeat, is_outside, centres, labels and unpacked(labels))

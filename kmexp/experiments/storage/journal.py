@@ -35,6 +35,9 @@ class FitResult:
     objectives: list[float] = field(default_factory=list)
     shifts: list[float] = field(default_factory=list)
     error: str | None = None
+    given: str | None = None  # the parameters that an outside algorithm really had
+    labels: str | None = None  # an outside algorithm's, from `labels.packed`
+    score_error: str | None = None  # what a user's own score raised
 
 
 _LINE = TypeAdapter(list[FitResult])

@@ -86,7 +86,19 @@ def _save_format_1_journals(connection: Connection) -> None:
             )
 
 
-STEPS: tuple[Callable[[Connection], None], ...] = (_format_1, _format_2)
+def _format_3(connection: Connection) -> None:
+    """What an outside algorithm was given, the labels that it found, and its code for a bundle."""
+    connection.execute(
+        """
+        ALTER TABLE fits ADD COLUMN given VARCHAR;
+        ALTER TABLE fits ADD COLUMN labels VARCHAR;
+        ALTER TABLE fits ADD COLUMN score_error VARCHAR;
+        CREATE TABLE code (experiment VARCHAR, content JSON);
+        """
+    )
+
+
+STEPS: tuple[Callable[[Connection], None], ...] = (_format_1, _format_2, _format_3)
 FORMAT = len(STEPS)
 
 

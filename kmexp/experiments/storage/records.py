@@ -178,8 +178,9 @@ def delete(experiment_id: str) -> None:
         if experiment.is_active:
             raise InputError(f"{experiment.name!r} is {experiment.state}. Cancel it before deleting it.")
         with writing() as connection:
-            for table, column in (("fits", "experiment"), ("samples", "experiment"), ("experiments", "id")):
-                connection.execute(f"DELETE FROM {table} WHERE {column} = ?", [experiment_id])
+            for table in ("fits", "samples", "code"):
+                connection.execute(f"DELETE FROM {table} WHERE experiment = ?", [experiment_id])
+            connection.execute("DELETE FROM experiments WHERE id = ?", [experiment_id])
         experiment.attempt.discard()
 
 

@@ -62,7 +62,8 @@ def sample_of(experiment: Experiment, fit: FitDetail) -> Sample:
     sample = _kept(experiment, fit.dataset, fit.features, fit.scaling)
     if sample is None:
         raise InputError("This experiment has been deleted.")
-    return sample
+    width = fit.centres.shape[1]
+    return Sample(sample.columns[:width], sample.values[:, :width], sample.scaling.of_first_columns(width))
 
 
 def _kept(experiment: Experiment, dataset: str, features: str, scaling: str) -> Sample | None:
