@@ -186,8 +186,9 @@ def test_nothing_from_a_browser_or_a_stored_result_imports_code(kmexp, mine, mon
     (tmp_path / "imported").unlink()
     loading._from_file.cache_clear()
     assert len(api.load("x").ranks)
-    for button in ("Rerun", "Edit as new", "Add 3 more repeats"):
-        app = checked(by_label(opened("Results").button, button).click().run())
+    for action in ("Rerun", "Edit as new", "Add "):
+        button = next(one for one in opened("Results").button if one.label.startswith(action))
+        app = checked(button.click().run())
         assert "not installed or named" in app.error[0].value
     assert not (tmp_path / "imported").exists()
 
