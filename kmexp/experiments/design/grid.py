@@ -49,6 +49,11 @@ class Trial:
     fits: tuple[Fit, ...]
     n_columns: int | None = None  # None for all of them
 
+    @property
+    def fits_in_turn(self) -> tuple[Fit, ...]:
+        """Whoever goes second finds the rows in the cache, so they take turns."""
+        return self.fits[::-1] if self.repeat % 2 else self.fits
+
     def columns_of(self, fit: Fit, spec: Spec) -> dict[str, Value]:
         """A fit's settings under their names in the result table."""
         shared: dict[str, Value] = {

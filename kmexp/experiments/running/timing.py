@@ -1,10 +1,10 @@
 """Timing and scoring the paired fits of a trial."""
 
 import math
-import socket
 import sys
 import time
 import warnings
+from collections.abc import Iterator
 from contextlib import nullcontext
 from dataclasses import replace
 from functools import cached_property
@@ -23,6 +23,7 @@ from kmexp.experiments.design.grid import Fit, Trial
 from kmexp.experiments.design.outliers import plant
 from kmexp.experiments.design.spec import Spec
 from kmexp.experiments.design.tables import ScaledTable
+from kmexp.experiments.running.executors import blank_result
 from kmexp.experiments.running.slices import Slicer
 from kmexp.experiments.running.threads import blas_threads, common_threads, same_threads
 from kmexp.experiments.running.warmup import warm_up_for_shape
@@ -49,22 +50,20 @@ class TrialTimer:
 
     def run(self, trial: Trial, table: ScaledTable) -> list[FitResult]:
         """One result per fit. A fit that fails gets one with the reason."""
+        return list(self.fit_by_fit(trial, table))
+
+    def fit_by_fit(self, trial: Trial, table: ScaledTable) -> Iterator[FitResult]:
         warm_up_for_shape(trial.n_columns or len(table.columns), trial.k, "robust" in self._spec.definitions)
         shared = _SharedInputs(self._spec, trial, table, self._slicer.slice_for(trial, table))
-        # Whoever goes second finds the rows in the cache, so they take turns.
-        in_turn = trial.fits[::-1] if trial.repeat % 2 else trial.fits
-        results = []
         with same_threads(self._threads), warnings.catch_warnings(action="ignore"):
-            for fit in in_turn:
-                blank = FitResult(
-                    fit.number, trial.repeat, fit.algorithm, trial.columns_of(fit, self._spec), socket.gethostname()
-                )
+            for fit in trial.fits_in_turn:
+                blank = blank_result(self._spec, trial, fit)
                 try:
-                    results.append(shared.measure(fit, blank, fit.algorithm not in self._seen))
+                    result = shared.measure(fit, blank, fit.algorithm not in self._seen)
                     self._seen.add(fit.algorithm)
                 except (Exception, SystemExit) as error:
-                    results.append(replace(blank, error=f"{type(error).__name__}: {error}"))
-        return results
+                    result = replace(blank, error=f"{type(error).__name__}: {error}")
+                yield result
 
 
 class _SharedInputs:
