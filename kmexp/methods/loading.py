@@ -75,17 +75,19 @@ def load_function(reference: str) -> Callable[..., object]:
     return cast("Callable[..., object]", found)
 
 
-def load_class(reference: str) -> type:
+def load_estimator(reference: str) -> object:
+    """A class or an instance."""
     place, _, name = reference.rpartition(":")
     module = _module(place)
     try:
-        found = reduce(getattr, name.split("."), module)
+        return reduce(getattr, name.split("."), module)
     except AttributeError as error:
-        classes = [one for one, value in vars(module).items() if inspect.isclass(value) and hasattr(value, "fit")]
-        raise _fault(f"{place} has no class {name!r}. It has: {', '.join(classes) or 'none with fit'}.") from error
-    if not inspect.isclass(found):
-        raise _fault(f"{name} in {place} is not a class.")
-    return found
+        known = ", ".join(one for one, value in vars(module).items() if can_fit(value)) or "none with fit"
+        raise _fault(f"{place} has no class or estimator {name!r}. It has: {known}.") from error
+
+
+def can_fit(value: object) -> bool:
+    return any(callable(getattr(value, method, None)) for method in ("fit", "fit_predict"))
 
 
 def file_digest(path: str) -> str:

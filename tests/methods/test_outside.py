@@ -156,7 +156,7 @@ def test_a_class_from_a_notebook_runs_and_resumes_only_unchanged():
     [
         (["--algorithms", "nowhere.py:A"], "Cannot read"),
         (["--algorithms", "no.such.module:A"], "Cannot import no.such.module"),
-        (["--algorithms", "{}:Nope"], "no class 'Nope'. It has: Nearest"),
+        (["--algorithms", "{}:Nope"], "no class or estimator 'Nope'. It has: Nearest"),
         (["--algorithms", "{}:Averager"], "not a clusterer"),
         (["--algorithms", "sklearn.decomposition:PCA"], "not a clusterer"),
         (["--algorithms", "pathlib:Path"], "no method fit"),
@@ -231,3 +231,16 @@ def test_the_example_in_the_docs_runs(tmp_path):
     assert "PowerMeans" in (tmp_path / "ranks.tex").read_text()
     assert (tmp_path / "ranks.pdf").read_bytes().startswith(b"%PDF")
     assert np.isfinite(api.load("mine").fits["nmi"]).all()
+
+
+@pytest.mark.parametrize("attribute", ["single", "given.single"])
+def test_an_instance_in_a_file_is_treated_like_one_from_python(tmp_path, attribute):
+    (path := tmp_path / "made.py").write_text(
+        "import types, sklearn.cluster\n"
+        "single = sklearn.cluster.AgglomerativeClustering(linkage='single')\n"
+        "given = types.SimpleNamespace(single=single)"
+    )
+    both = [f"{path}:{attribute}", cluster.AgglomerativeClustering(linkage="single")]
+    result = api.run(dataset="iris", algorithms=both, k=3, sizes="all", repeats=1)
+    assert result.fits["algorithm"].tolist() == ["single", "AgglomerativeClustering"]
+    pd.testing.assert_frame_equal(result.labels(0), result.labels(1))

@@ -45,7 +45,7 @@ def entrants(
         else:
             own = [key.removeprefix(f"{name}.") for key in swept if key.startswith(f"{name}.")]
             definitions[name] = outside_algorithm(
-                name, loading.load_class(entry) if isinstance(entry, str) else entry, own
+                name, loading.load_estimator(entry) if isinstance(entry, str) else entry, own
             )
     return references, definitions
 
