@@ -33,6 +33,10 @@ def _role_options(command: Callable[..., None]) -> Callable[..., None]:
 @click.argument("files", metavar="FILE...", type=FILE, nargs=-1, required=True)
 @click.option("--name", help="The dataset's name. The first file's name unless given.")
 @_role_options
+@click.option("--label-file", type=FILE, help="True labels, one for each row: text, gzipped text or .npy.")
+@click.option(
+    "--noise", multiple=True, metavar="VALUE", help='A label that is no class, besides -1 and "noise", or "" for none.'
+)
 @click.option("--layout", type=click.Choice(list(LAYOUTS)), help="What one row of the file is.")
 @click.option("--date-format", metavar="FORMAT", help="Such as %d/%m/%Y or %m/%d/%Y.")
 @click.option("--encoding", help="Such as utf-8, cp1252 or gbk.")
@@ -59,10 +63,10 @@ def _role_options(command: Callable[..., None]) -> Callable[..., None]:
 def import_(
     files: tuple[Path, ...], name: str | None, replace: bool, rejected: Path | None, as_json: bool, **given: Any
 ) -> None:
-    """Import text files, workbooks, Parquet files or a database's table. What is not given is worked out."""
+    """Import text, workbooks, Parquet, .npy, .arff or a database's table. What is not given is worked out."""
     if rejected:
         kind_of(rejected, ("csv", "xlsx", "parquet"))
-        for file in (*files, *map(Path, given["join"])):
+        for file in (*files, *map(Path, given["join"]), *filter(None, [given["label_file"]])):
             check_distinct(file, rejected)
     try:
         dataset = library.import_files(files, name, ImportOptions.of(given), replace=replace)

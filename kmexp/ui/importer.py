@@ -91,8 +91,9 @@ def _ask_for_files() -> None:
     if state.get("upload"):
         st.info("The upload in this link has been saved or discarded.")
     hint = (
-        "CSV or other delimited text (gzipped too), Excel, OpenDocument, Parquet, DuckDB or SQLite. Several files with "
-        "the same headers are stacked. For larger files, use `kmexp import`."
+        "CSV or other delimited text (gzipped too), Excel, OpenDocument, Parquet, .npy, ARFF, DuckDB or SQLite. "
+        "Several files with the same headers are stacked. A file of labels comes in the next step. For larger files, "
+        "use `kmexp import`."
     )
     edition = st.session_state.setdefault("uploads", 0)
     if files := st.file_uploader("Add a file", accept_multiple_files=True, help=hint, key=f"files {edition}"):
@@ -127,10 +128,33 @@ def _reading_options(upload: Upload) -> ImportOptions:
         choice("separator", list(SEPARATORS))
     choice("decimal", list(DECIMAL_MARKS))
     choice("date_format", list(_DATE_FORMATS), _DATE_FORMATS, free=True)
+    with st.expander("True labels", expanded=upload.labels() is not None):
+        given |= _label_options(upload)
     with st.expander("More"):
         given |= _more_options(upload, has_header=kind in ("text", "workbook"))
     given |= {role: state.get(role) for role in ALL_ROLES if state.has(role)}
+    if given["label_file"]:  # it stands in for any label column that was chosen before it
+        given |= {"label": None, "layout": "table"}
     return ImportOptions.of(given)
+
+
+def _label_options(upload: Upload) -> dict[str, object]:
+    labels = upload.labels()
+    if labels:
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.markdown(literal(labels.name))
+            st.button("Remove", f"remove labels {upload.id}", on_click=upload.set_labels, args=(None,))
+    else:
+        hint = "One label for each row, in the same order: text, gzipped text or .npy."
+        edition = st.session_state.setdefault("uploads", 0)
+        if file := st.file_uploader("Add a file of labels", help=hint, key=f"labels {upload.id} {edition}"):
+            st.session_state["uploads"] += 1
+            upload.set_labels(file)
+            st.rerun()
+    hint = "Its rows stay in the data, and belong to no class. The labels −1 and “noise” are treated so already."
+    noise = [widgets.text("Noise", "noise", placeholder="A label, such as 0", help=hint).strip()]
+    no_usual = widgets.switch("−1 and “noise” are classes", "no_noise")
+    return {"label_file": labels.name if labels else None, "noise": [*filter(None, noise), *[""] * no_usual]}
 
 
 @st.cache_data(max_entries=8, show_spinner=False)
@@ -171,6 +195,8 @@ def _show_roles(plan: Plan, options: ImportOptions) -> None:
     if plan.layout == "table":
         st.caption("Every column of numbers can be a feature. If these are sales, set Layout to Transaction lines.")
     shown = ROLES if plan.layout == "transactions" else ["customer", "label"]
+    if options.label_file:
+        shown = ["customer"]
     for place, role in zip(cycle(st.columns(3)), shown, strict=False):
         with place:
             widgets.choice(

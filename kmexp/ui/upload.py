@@ -38,6 +38,17 @@ class Upload:
         paths = sorted(self._folder.glob(f"{kind}-*.content"))
         return [File(path, path.with_suffix(".name").read_text(encoding="utf-8")) for path in paths]
 
+    def labels(self) -> File | None:
+        return next(iter(self.files("labels")), None)
+
+    def set_labels(self, file: UploadedFile | None) -> None:
+        """A corrected file may have the old one's name, so nothing that was read with the old one is kept."""
+        with self._lock:
+            self._forget()
+            for path in sorted(self._folder.glob("labels-*")):
+                path.unlink()
+            self.add([file] if file else [], "labels")
+
     def add(self, files: Sequence[UploadedFile], kind: str = "data") -> None:
         for number, file in enumerate(files, start=len(self.files(kind))):
             write_atomically(self._folder / f"{kind}-{number:04}.name", file.name.encode())
@@ -64,7 +75,8 @@ class Upload:
     def _stage(self, options: ImportOptions) -> Staged:
         if options.reading not in self._staged:
             self._drop_staged()
-            self._staged[options.reading] = stage(self.files(), options, self.files("lookup"))
+            labels = self.labels() if options.label_file else None
+            self._staged[options.reading] = stage(self.files(), options, self.files("lookup"), labels)
         return self._staged[options.reading]
 
     def _drop_draft(self, key: str) -> None:
@@ -75,11 +87,15 @@ class Upload:
         while self._staged:
             self._staged.popitem()[1].discard()
 
+    def _forget(self) -> None:
+        for key in list(self._drafts):
+            self._drop_draft(key)
+        self._drop_staged()
+        self._plans = {}
+
     def discard(self) -> None:
         with self._lock:
-            for key in list(self._drafts):
-                self._drop_draft(key)
-            self._drop_staged()
+            self._forget()
             shutil.rmtree(self._folder, ignore_errors=True)
 
 

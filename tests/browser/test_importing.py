@@ -1,6 +1,7 @@
 """The Data page, as a user takes it."""
 
 import duckdb
+import numpy as np
 import pandas as pd
 from playwright.sync_api import expect
 
@@ -45,3 +46,25 @@ def test_a_table_is_chosen_from_an_uploaded_database(page, tmp_path):
     press(page, "Save dataset")
     expect(page.get_by_text("Saved “shop”")).to_be_visible()
     assert library.open_dataset("shop").about.formats["table"] == "south"
+
+
+def test_an_array_takes_a_file_of_labels_and_a_noise_value(page, tmp_path):
+    def add_labels(content):
+        box = page.get_by_test_id("stFileUploader").filter(has_text="Add a file of labels").locator("input")
+        box.set_input_files({"name": "y.txt", "mimeType": "text/plain", "buffer": content})
+
+    np.save(tmp_path / "points.npy", np.eye(4))
+    page.goto("/Data")
+    upload(page, "points.npy", (tmp_path / "points.npy").read_bytes())
+    page.get_by_text("True labels").click()
+    add_labels(b"1\n2\n")
+    expect(page.get_by_text("The data has 4 rows, but 2 labels")).to_be_visible()
+    press(page, "Remove")
+    page.reload()
+    page.get_by_text("True labels").click()
+    add_labels(b"1\n2\n0\n2\n")
+    expect(page.get_by_text("The labels name 3 classes")).to_be_visible()
+    type_in(page, "Noise", "0")
+    press(page, "Save dataset")
+    expect(page.get_by_text("Saved “points”")).to_be_visible()
+    assert library.open_dataset("points").about.classes == ["1", "2"]

@@ -9,9 +9,11 @@ import duckdb
 from kmexp.base import sql
 from kmexp.base.errors import InputError, writing_to
 from kmexp.base.home import scratch_path
+from kmexp.base.messages import Option
 from kmexp.datasets.catalogue import Dataset
 from kmexp.datasets.importing import rejecting
 from kmexp.datasets.importing.describing import describe
+from kmexp.datasets.importing.labels import number_classes
 from kmexp.datasets.importing.options import ImportOptions
 from kmexp.datasets.importing.plan import Plan, make_plan
 from kmexp.datasets.importing.sales.lines import write_baskets, write_transactions
@@ -29,7 +31,8 @@ _FAULTS = (
 
 
 def build_draft(paths: Sequence[Path], options: ImportOptions) -> Dataset:
-    staged = stage([File(path, path.name) for path in paths], options)
+    labels = File(Path(options.label_file), Path(options.label_file).name) if options.label_file else None
+    staged = stage([File(path, path.name) for path in paths], options, labels=labels)
     try:
         return draft_of(staged, options)
     finally:
@@ -54,6 +57,10 @@ def draft_of(staged: Staged, options: ImportOptions) -> Dataset:
             rejecting.name_files(connection, staged)
             rejecting.check_enough_read(connection, options)
             about = describe(connection, plan, written)
+            if about.has_truth:
+                about = number_classes(connection, about, options)
+            elif any(options.noise):
+                raise InputError("Noise is a label, and the data has none.", Option("label"), Option("label_file"))
             about.write(connection)
             connection.execute("CHECKPOINT data")
         (folder / "draft.duckdb").replace(finished)

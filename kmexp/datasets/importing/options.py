@@ -18,7 +18,7 @@ CHOICES = {
     "amount_per": ["line", "basket"],
     "discount_as": ["money", "percent"],
 }
-_LISTS = ("join", "on", "missing", "guest")
+_LISTS = ("join", "on", "missing", "guest", "noise")
 
 
 class NeedsChoice(InputError):
@@ -41,6 +41,8 @@ class ImportOptions:
     date_format: str | None = None
     missing: tuple[str, ...] = ()
     guest: tuple[str, ...] = ()  # "" says that there is no placeholder
+    label_file: str | None = None
+    noise: tuple[str, ...] = ()  # labels that are no class, besides the usual ones; "" says that those are classes
     amount_per: str | None = None
     discount_as: str | None = None
     only_currency: str | None = None
@@ -56,6 +58,8 @@ class ImportOptions:
         for name in chosen.keys() & set(_LISTS):
             several = isinstance(chosen[name], list | tuple)
             chosen[name] = tuple(map(str, chosen[name] if several else [chosen[name]]))
+        if "label_file" in chosen:
+            chosen["label_file"] = str(chosen["label_file"])
         roles = {role: str(chosen.pop(role)) for role in ALL_ROLES if role in chosen}
         return ImportOptions(roles, **chosen)
 
@@ -69,7 +73,15 @@ class ImportOptions:
     def reading(self) -> tuple[object, ...]:
         """The options that change which cells are staged. The others can be changed without reading the file again."""
         how = (self.encoding, self.separator, self.sheet, self.table, self.query, self.header_row, self.join)
-        return (*how, self.layout == "baskets", self.layout is None and not self.roles)
+        guesses = (self.layout is None and not self.roles, self.allows_bare_numbers)
+        return (*how, self.label_file, self.layout == "baskets", *guesses)
+
+    @property
+    def allows_bare_numbers(self) -> bool:
+        """Whether nothing that was said stands against reading text as `numpy.loadtxt` does."""
+        has_roles = any(column for role, column in self.roles.items() if role != "label")
+        has_format = self.separator not in (None, "spaces") or self.decimal in ("comma", ",") or self.header_row
+        return self.layout in (None, "table") and not (has_roles or has_format or self.join)
 
     def __post_init__(self) -> None:
         for role in self.roles:
@@ -82,5 +94,11 @@ class ImportOptions:
             raise InputError(f"Give one character or one of: {', '.join(SEPARATORS)}.", about="separator")
         if self.table and self.query:
             raise InputError("Give a table or a query, and not both.", Option("table"), Option("query"))
+        if self.label_file and self.roles.get("label"):
+            raise InputError(
+                "Give a label column or a file of labels, not both.", Option("label"), Option("label_file")
+            )
+        if self.label_file and self.layout not in (None, "table"):
+            raise InputError("Only a plain table has true labels.", Option("layout", "table"), about="label_file")
         if len(self.on) > len(self.join):
             raise InputError("There are more keys than look-up tables.", about="on")

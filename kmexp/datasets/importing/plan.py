@@ -1,5 +1,6 @@
 """How staged cells will be read: the layout, and each role's column."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from kmexp.base import sql
@@ -33,6 +34,10 @@ class Plan:
     @property
     def header(self) -> list[str] | None:
         return self.staged.parts[0].header
+
+    @property
+    def is_declared_table(self) -> bool:
+        return self.layout == "table" and self.staged.is_declared
 
     @property
     def notes(self) -> list[Message]:
@@ -69,7 +74,9 @@ def make_plan(connection: sql.Connection, staged: Staged, options: ImportOptions
         role: sample[find_column(raw.columns, name, role)] if name else None for role, name in options.roles.items()
     }
     chooser = Chooser(list(sample.values()), given)
-    layout = options.layout or _layout(chooser, options)
+    if staged.is_declared and _wants_table(options):
+        return Plan(staged, raw, "table", _declared_roles(chooser, given, staged), sample)
+    layout = options.layout or ("table" if staged.labels else _layout(chooser, options))
     if layout == "transactions":
         if given.get("label"):
             raise InputError("Only a plain table has true labels.", Option("layout", "table"), about="label")
@@ -77,8 +84,22 @@ def make_plan(connection: sql.Connection, staged: Staged, options: ImportOptions
     else:
         kept = {"customer": chooser.roles.get("customer"), "label": chooser.label()}
         roles = {role: column for role, column in kept.items() if column}
-        question = None if options.layout or options.roles else _sales_question(chooser, staged)
+        question = None if options.layout or options.roles or staged.labels else _sales_question(chooser, staged)
     return Plan(staged, raw, layout, {role: column.name for role, column in roles.items()}, sample, question)
+
+
+def _wants_table(options: ImportOptions) -> bool:
+    sales_roles = [role for role, column in options.roles.items() if column and role not in ("customer", "label")]
+    return options.layout == "table" or bool(options.label_file) or not (options.layout or sales_roles)
+
+
+def _declared_roles(chooser: Chooser, given: Mapping[str, Column | None], staged: Staged) -> dict[str, str]:
+    """No column of an array or a benchmark gets a role for the look of its values."""
+    chosen = {"customer": given.get("customer"), "label": chooser.label()}
+    roles = {role: column.name for role, column in chosen.items() if column}
+    if "label" not in given and (marked := staged.parts[0].label):
+        roles["label"] = marked
+    return roles
 
 
 def _layout(chooser: Chooser, options: ImportOptions) -> str:

@@ -20,6 +20,7 @@ from kmexp.datasets.importing.totals_rows import NOTE, TOTALS_ROW
 BAD_QUOTES = "its quotes are not closed properly"
 NOT_A_SALE = "not a sale"
 _HEADER = "a repeat of the header"
+NOT_DATA = [TOTALS_ROW, NOTE, _HEADER]
 
 
 class TooManyBadRows(InputError):
@@ -29,7 +30,8 @@ class TooManyBadRows(InputError):
 def screen_rows(connection: sql.Connection, plan: Plan) -> None:
     """Split `raw` into `body` and the first `rejected` rows, by shape alone, so that these sway no format."""
     connection.execute("CREATE TABLE rejected (line BIGINT, reason VARCHAR, text VARCHAR)")
-    (count,) = sql.one_row(connection, f"CREATE TEMP TABLE suspects AS FROM raw WHERE {_is_suspect(connection, plan)}")
+    is_suspect = "false" if plan.is_declared_table else _is_suspect(connection, plan)
+    (count,) = sql.one_row(connection, f"CREATE TEMP TABLE suspects AS FROM raw WHERE {is_suspect}")
     if count:
         cases = " ".join(f"WHEN {test} THEN {reason}" for test, reason in _reasons(plan))
         (count,) = sql.one_row(
@@ -138,7 +140,7 @@ def name_files(connection: sql.Connection, staged: Staged) -> None:
 
 def check_enough_read(connection: sql.Connection, options: ImportOptions) -> None:
     (kept,) = sql.one_row(connection, "SELECT count(*) FROM lines")
-    expected = ", ".join(map(sql.literal, (TOTALS_ROW, NOTE, _HEADER)))
+    expected = ", ".join(map(sql.literal, NOT_DATA))
     is_sound = f"starts_with(reason, '{NOT_A_SALE}')"
     is_bad = f"reason NOT IN ({expected}) AND NOT {is_sound}"
     aside, bad, line, reason = sql.one_row(

@@ -12,15 +12,17 @@ from kmexp.base.home import clear_old_scratch, scratch_path
 from kmexp.base.messages import Message, Option
 from kmexp.datasets import limits
 from kmexp.datasets.importing.options import ALL_SHEETS, ImportOptions
-from kmexp.datasets.importing.sources import typed
+from kmexp.datasets.importing.sources import arrays, typed, weka
 from kmexp.datasets.importing.sources.cells import NO_ROWS, stage_text
 from kmexp.datasets.importing.sources.delimited import DelimitedText, too_large
+from kmexp.datasets.importing.sources.label_file import LabelFile, npy_labels, text_labels
 from kmexp.datasets.importing.sources.part import Part
 from kmexp.datasets.importing.sources.workbook import Workbook
 
 _SIGNATURES = {
     (0, b"PK\x03\x04"): "workbook",
     (0, b"\xd0\xcf\x11\xe0"): "workbook",
+    (0, b"\x93NUMPY"): "npy",
     (0, b"PAR1"): "parquet",
     (0, b"SQLite format 3\0"): "sqlite",
     (8, b"DUCK"): "duckdb",
@@ -39,6 +41,11 @@ class Staged:
     parts: list[Part]  # stacked, with the columns of the first
     lookups: list[Part] = field(default_factory=list)
     notes: list[Message] = field(default_factory=list)
+    labels: LabelFile | None = None
+
+    @property
+    def is_declared(self) -> bool:
+        return all(part.is_declared for part in self.parts)
 
     @property
     def offsets(self) -> list[int]:
@@ -86,16 +93,19 @@ def kind_of(path: Path) -> str:
     return "text" if kind == "duckdb" and b"\0" not in start else kind
 
 
-def stage(files: Sequence[File], options: ImportOptions, lookups: Sequence[File] | None = None) -> Staged:
+def stage(
+    files: Sequence[File], options: ImportOptions, lookups: Sequence[File] | None = None, labels: File | None = None
+) -> Staged:
     """`lookups` are the files that `options.join` names, where those names are not paths."""
     clear_old_scratch()
     kinds = [kind_of(file.path) for file in files]
     _check_files(files, kinds, options)
+    label_file = _read_labels(labels) if labels else None
     folder = scratch_path()
     with writing_to(folder):
         folder.mkdir()
     paths = (folder / f"{number}.parquet" for number in count())
-    staged = Staged(folder, [])
+    staged = Staged(folder, [], labels=label_file)
     try:
         for file in files:
             try:
@@ -117,6 +127,16 @@ def stage(files: Sequence[File], options: ImportOptions, lookups: Sequence[File]
         staged.discard()
         raise
     return staged
+
+
+def _read_labels(file: File) -> LabelFile:
+    kind = kind_of(file.path)
+    if kind not in ("text", "npy"):
+        raise InputError(f"{file.name}: A file of labels must be text, gzipped text or .npy.")
+    try:
+        return npy_labels(file.path) if kind == "npy" else text_labels(file.path)
+    except InputError as error:
+        raise InputError(f"{file.name}: {error.message.text}") from error
 
 
 def _check_files(files: Sequence[File], kinds: list[str], options: ImportOptions) -> None:
@@ -145,7 +165,20 @@ def _parts(file: File, options: ImportOptions, paths: Iterator[Path], notes: lis
         raise too_large()
     if kind == "parquet":
         return [typed.parquet_part(file.path, file.name)]
-    return [stage_text(DelimitedText(file.path, options), file.name, options, next(paths))]
+    if kind == "npy":
+        return [arrays.npy_part(file.path, file.name, next(paths))]
+    return [_text_part(file, options, next(paths))]
+
+
+def _text_part(file: File, options: ImportOptions, path: Path) -> Part:
+    text = DelimitedText(file.path, options)
+    if weka.is_arff(text):
+        return weka.arff_part(text, file.name, path)
+    # Spreadsheets write tabs too, with their own headers and number formats. Only a benchmark has a file of labels.
+    allow_tabs = options.label_file is not None
+    if options.allows_bare_numbers and (part := arrays.bare_numbers_part(text, file.name, path, allow_tabs)):
+        return part
+    return stage_text(text, file.name, options, path)
 
 
 def _sheets(file: File, options: ImportOptions, paths: Iterator[Path], notes: list[Message]) -> list[Part]:

@@ -4,10 +4,12 @@ from kmexp.base import sql
 from kmexp.base.errors import InputError
 from kmexp.base.messages import Message, Option
 from kmexp.datasets.catalogue import About
-from kmexp.datasets.importing import numbers, rejecting
+from kmexp.datasets.importing import labels, numbers, rejecting
+from kmexp.datasets.importing.columns import Conversion
 from kmexp.datasets.importing.ids import convert_id
 from kmexp.datasets.importing.options import ImportOptions
 from kmexp.datasets.importing.plan import Plan
+from kmexp.datasets.importing.sources.header import column_names
 from kmexp.datasets.importing.vocabulary import names_an_id
 from kmexp.datasets.importing.writing import write_lines
 
@@ -17,18 +19,12 @@ _NUMERIC_SHARE = 0.8  # a column with fewer readable numbers than this is text
 def write_table(connection: sql.Connection, plan: Plan, options: ImportOptions) -> About:
     rejecting.screen_rows(connection, plan)
     surveys = numbers.survey(connection, plan, plan.roleless_columns)
-    numeric = [column for column in surveys if column.readable_share >= _NUMERIC_SHARE]
+    numeric = [column for column in surveys if _is_numeric(plan, column)]
     ids = [column.name for column in surveys if names_an_id(column.name)]
     if numeric and _counts_rows(connection, plan, numeric[0].cell):
         ids.insert(0, numeric[0].name)
     if all(column.name in ids for column in numeric):
-        raise InputError(
-            "The file has no column of numbers, and no headers that say what its columns are. Check the "
-            "sheet, the separator and the header line. For sales lines, name the "
-            "columns. For one basket per line, choose that layout.",
-            *map(Option, ("sheet", "separator", "header_row", "customer", "date", "amount")),
-            Option("layout", "baskets"),
-        )
+        raise _no_numbers(plan)
     numeric = [column for column in numeric if column.name not in ids or _is_small(connection, column.cell)]
     names = [column.name for column in numeric]
     converted, formats = numbers.convert(numeric, options.decimal, plan.staged.parts[0].formats.get("separator"))
@@ -40,21 +36,46 @@ def write_table(connection: sql.Connection, plan: Plan, options: ImportOptions) 
     if key:
         conversions["key"] = convert_id(connection, plan, key, notes)
         values["id"] = "coalesce(key, 'line ' || line)"
-    if "label" in plan.roles:
-        conversions["label"] = convert_id(connection, plan, plan.roles["label"], notes)
-        values |= {"label": "label", "truth": "if(label ISNULL, -1, dense_rank() OVER (ORDER BY label) - 1)"}
-    kept = [column for column in kept if column != key]
-    write_lines(connection, plan, "body", conversions, values, kept)
+    kept, roles, source = [column for column in kept if column != key], dict(plan.roles), "body"
+    if plan.staged.labels:
+        conversions["label"] = labels.match_to_rows(connection, plan.staged.labels, options)
+        kept += [roles["label"]] if "label" in roles else []  # another labelling is no feature either
+        roles["label"] = column_names([*plan.columns, "label"], len(plan.columns) + 1)[-1]
+        source = labels.LABELLED_BODY
+    elif "label" in roles:
+        conversions["label"] = convert_id(connection, plan, roles["label"], notes)
+    if "label" in roles:
+        values |= {"label": "label", "truth": "-1::BIGINT"}  # until the classes are numbered
+    if plan.is_declared_table:  # a row of nothing but gaps keeps its place, where it would pass for a note
+        conversions["place"] = Conversion("line", "line", "line", None)
+    write_lines(connection, plan, source, conversions, values, kept)
     return About(
         "table",
         {},
+        roles,
         numeric_columns=names,
         id_columns=[name for name in names if name in ids],
         kept_columns=kept,
         key_column=key,
         formats=formats,
         notes=notes,
-        has_truth="label" in plan.roles,
+        has_truth="label" in roles,
+    )
+
+
+def _is_numeric(plan: Plan, column: numbers.Survey) -> bool:
+    return bool(column.typed) if plan.is_declared_table else column.readable_share >= _NUMERIC_SHARE
+
+
+def _no_numbers(plan: Plan) -> InputError:
+    if plan.is_declared_table:
+        return InputError("The data has no numeric column to cluster, apart from any label or id.")
+    return InputError(
+        "The file has no column of numbers, and no headers that say what its columns are. Check the "
+        "sheet, the separator and the header line. For sales lines, name the "
+        "columns. For one basket per line, choose that layout.",
+        *map(Option, ("sheet", "separator", "header_row", "customer", "date", "amount")),
+        Option("layout", "baskets"),
     )
 
 

@@ -48,7 +48,7 @@ class DelimitedText:
                 "This is not a text file, workbook or database. If it is text, name its encoding.", Option("encoding")
             )
         self._encoding = encoding.checked(name)
-        head = list(islice((line for block in self._blocks() for line in io.StringIO(block)), 5 * HEAD_ROWS))
+        head = list(islice((line for block in self.blocks() for line in io.StringIO(block)), 5 * HEAD_ROWS))
         if re.match(r"""\s*(<[?!]?\w|\[?\s*\{\s*"|MIME-Version:)""", "".join(head[:3])):
             raise InputError(
                 "The file is HTML, XML or JSON, whatever its name says. Save it as CSV or as an Excel workbook."
@@ -58,12 +58,12 @@ class DelimitedText:
         self.formats = {"encoding": self._encoding + self._examples(telling, head), "separator": chosen}
 
     def rows(self) -> Iterator[Row]:
-        reader = _RowReader(self._blocks(), self._separator)
+        reader = _RowReader(self.blocks(), self._separator)
         for block in reader.blocks:
             yield from reader.rows_of(block)
 
     def batches(self, first_line: int, width: int) -> Iterator[pa.Table]:
-        reader = _RowReader(self._blocks(), self._separator)
+        reader = _RowReader(self.blocks(), self._separator)
         for block in reader.blocks:
             cells = self._regular(block, width) if reader.line >= first_line else None
             if cells is None:
@@ -114,7 +114,7 @@ class DelimitedText:
         except (EOFError, gzip.BadGzipFile, zlib.error) as error:
             raise InputError("The gzip file is damaged or cut short. Pack it again.") from error
 
-    def _blocks(self) -> Iterator[str]:
+    def blocks(self) -> Iterator[str]:
         """Whole lines. The first block is small, since it holds the header and goes to the slower reader."""
         read = 0
         with self._open() as file, io.TextIOWrapper(file, self._encoding) as text:

@@ -19,6 +19,8 @@ class Part:
     lines: range = range(1, 1)  # from the first line of data to the last
     formats: dict[str, str] = field(default_factory=dict)
     is_baskets: bool = False  # then each row is one item, and `line` its basket
+    is_declared: bool = False  # the format says that every row is data, and which columns are numbers
+    label: str | None = None  # the column that the format marks as the class
 
     def is_number(self, position: int) -> bool:
         kind = self.types[position] if self.types else ""
