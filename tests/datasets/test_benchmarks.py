@@ -147,7 +147,7 @@ def test_a_file_of_labels_is_read_however_it_was_saved(content, with_labels):
 
 @pytest.mark.parametrize("header", ["", "species\n", "label\n"])
 def test_labels_may_be_words(header, with_labels):
-    assert labels_of(with_labels(FOUR_ROWS, f"{header}a b\nc d\n\nc d\n")) == ["a b", "c d", None, "c d"]
+    assert labels_of(with_labels(FOUR_ROWS, f"{header}a b\nc d\n\nc\xa0d\n")) == ["a b", "c d", None, "c d"]
 
 
 @pytest.mark.parametrize(

@@ -49,7 +49,8 @@ def text_labels(path: Path) -> LabelFile:
 
 
 def _cells(text: DelimitedText) -> list[str]:
-    lines = [line.strip() for line in "".join(text.blocks()).strip().split("\n") if not line.startswith("# ")]
+    content = "".join(text.blocks()).replace("\N{NO-BREAK SPACE}", " ")
+    lines = [line.strip() for line in content.strip().split("\n") if not line.startswith("# ")]
     if len(lines) == 1:
         return re.split(r"[\s,;]+", lines[0])
     if any(len(line.split()) > 1 and all(map(_NUMBER.fullmatch, line.split())) for line in set(lines)):
