@@ -1,6 +1,7 @@
 """`kmexp.run` and `kmexp.load`."""
 
 import os
+import sys
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
@@ -8,15 +9,14 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from kmexp.base.home import write_atomically
-from kmexp.base.paths import kind_of
 from kmexp.experiments.design.spec import parse_spec
 from kmexp.experiments.running import foreground
 from kmexp.experiments.storage import records
 from kmexp.experiments.storage.records import Experiment
 from kmexp.experiments.storage.samples import centres_table
 from kmexp.reports import verdict
-from kmexp.workflows.exporting import KINDS, Export
+from kmexp.workflows.experiment_files import write_results
+from kmexp.workflows.exporting import Export
 from kmexp.workflows.fit_labels import labels_table
 
 if TYPE_CHECKING:
@@ -81,8 +81,8 @@ class Result:
 
     def export(self, path: str | os.PathLike[str], table: str | None = None, *, measure: str | None = None) -> None:
         """The ending gives the format. `table` is the name of one of the tables above, such as "ranks"."""
-        path = Path(path)
-        write_atomically(path, self._export.file(kind_of(path, KINDS), table, measure))
+        for notice in write_results(self._export, Path(path), table, measure):
+            print(notice, file=sys.stderr)
 
     def resume(
         self,

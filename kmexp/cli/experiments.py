@@ -23,12 +23,13 @@ from kmexp.experiments.storage.samples import centres_table
 from kmexp.methods.parameters import Choice, Name, Parameter
 from kmexp.reports import verdict
 from kmexp.reports.files import TABLE_KINDS, table_bytes
-from kmexp.workflows.exporting import KINDS, Export
+from kmexp.workflows.experiment_files import KINDS, write_results
+from kmexp.workflows.exporting import Export
 from kmexp.workflows.fit_labels import labels_table
 
 _LARGEST_SPEC = 2_000_000
 
-_out = click.option("--out", type=FILE, help="Write the results to a .csv, .xlsx, .parquet, .html or .tex file.")
+_out = click.option("--out", type=FILE, help="Write the results to a .csv, .xlsx, .parquet, .html, .tex or .zip file.")
 _set = click.option(
     "--set",
     "swept",
@@ -41,7 +42,7 @@ _scheduler = click.option("--scheduler", metavar="ADDRESS", envvar="KMEXP_SCHEDU
 
 def commands() -> list[click.Command]:
     options = [_option(parameter) for parameter in fields().values()]
-    spec_file = click.Argument(["spec_file"], metavar="[SPEC.toml]", type=FILE, required=False)
+    spec_file = click.Argument(["spec_file"], metavar="[SPEC.toml | BUNDLE.zip]", type=FILE, required=False)
     run = click.Command("run", callback=_run, params=[spec_file, *options], help=_run.__doc__)
     return [_scheduler(_out(_set(run))), resume, list_, cancel, delete, export]
 
@@ -67,11 +68,33 @@ def _run(
     """Run a comparison or a sweep, and print the verdict. Options override the spec.
 
     A LIST is one value, several with commas between them, or a range such as 2..12, 2..20:2 or 1..16*2.
+
+    Given a bundle, it reruns that and says which figures were reproduced. This runs any code that the bundle holds.
     """
     _check_out(out)
     given = {field: value for field, value in options.items() if value not in (None, ())} | _swept_parameters(swept)
+    if spec_file and spec_file.suffix.lower() == ".zip":
+        return _rerun(spec_file, given, scheduler, out)
     spec = _spec_from(spec_file, given) if spec_file else parse_spec(given, may_import=True)
     return _report(foreground.run(spec, scheduler, disposable=True), out)
+
+
+def _rerun(path: Path, given: dict[str, Any], scheduler: str | None, out: Path | None) -> int:
+    from kmexp.workflows.bundles.opening import open_bundle
+    from kmexp.workflows.bundles.reproducing import reproduction
+
+    if changed := [name for name in given if name != "name"]:
+        raise InputError("A bundle is rerun as it is, so none of its settings can be changed.", about=changed[0])
+    bundle = open_bundle(path)
+    if bundle.outside_code:
+        click.echo(f"This runs the bundle's own code on this machine: {', '.join(bundle.outside_code)}", err=True)
+    experiment = foreground.run_planned(bundle.plan(given.get("name")), scheduler, disposable=True)
+    status = _report(experiment, out)
+    if status == INTERRUPTED:
+        return status
+    checked = reproduction(bundle, fits_table(experiment))
+    click.echo(f"\n{checked}")
+    return status if checked.is_whole else 1
 
 
 @click.command()
@@ -138,7 +161,7 @@ def delete(name: str) -> None:
 def export(
     name: str, out: Path, baseline: str, centres: int | None, labels: int | None, measure: str | None, **tables: bool
 ) -> None:
-    """Write an experiment's results, a figure or its spec to a file."""
+    """Write an experiment's results, a figure, its spec or a bundle (.zip) to a file."""
     of_one_fit = {table: fit for table, fit in (("centres", centres), ("labels", labels)) if fit is not None}
     kind = kind_of(out, TABLE_KINDS if of_one_fit else KINDS)
     asked = [table for table, wanted in tables.items() if wanted]
@@ -151,7 +174,12 @@ def export(
         return
     if experiment.state != State.FINISHED:
         click.echo(f"It is {experiment.state}, with {experiment.done:,} of {experiment.total:,} fits.", err=True)
-    write_file(out, Export(experiment).file(kind, asked[0] if asked else None, measure))
+    _write(Export(experiment), out, asked[0] if asked else None, measure)
+
+
+def _write(results: Export, out: Path, table: str | None = None, measure: str | None = None) -> None:
+    notices = write_results(results, out, table, measure)
+    click.echo("\n".join([f"Wrote {out}", *notices]), err=True)
 
 
 def _check_out(out: Path | None) -> None:
@@ -195,7 +223,7 @@ def _report(experiment: Experiment, out: Path | None) -> int:
         return INTERRUPTED
     results = Export(experiment)
     if out:  # first, so that a closed pipe cannot cost the file
-        write_file(out, results.file(kind_of(out, KINDS)))
+        _write(results, out)
     click.echo(f"{experiment.name}: finished, {experiment.total:,} fits\n")
     click.echo(verdict.as_text(results.evidence))
     question = verdict.open_question(results.evidence)

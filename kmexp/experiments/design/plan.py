@@ -24,6 +24,7 @@ class Plan:
     sources: list[Source]
     total: int
     notes: list[str]
+    rounds: Sequence[int] = ()  # for a rerun: the repeats that the first run had before some were added
 
 
 def plan(spec: Spec, cache: TableCache | None = None) -> Plan:

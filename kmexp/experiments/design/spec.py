@@ -116,6 +116,7 @@ class Spec:
     # By name. A spec that was only read from the store has none, since finding them may import code.
     definitions: Mapping[str, Algorithm] = field(default_factory=dict, compare=False)
     own_scores: Sequence[OwnScore] = field(default=(), compare=False)
+    handed_over: Sequence[object] = field(default=(), compare=False)  # the estimators that came from Python
 
     @property
     def names(self) -> list[str]:
@@ -202,7 +203,8 @@ def parse_spec(given: Mapping[str, Any], *, may_import: bool = False) -> Spec:
     spec = unchecked_spec(values)
     check_baseline(spec.baseline, spec.names)
     parameters = {name: values.get(name, one.defaults) for name, one in used.items()}
-    return replace(spec, parameters=parameters, definitions=definitions, own_scores=functions)
+    objects = [one for one in (listed if isinstance(listed, list | tuple) else [listed]) if not isinstance(one, str)]
+    return replace(spec, parameters=parameters, definitions=definitions, own_scores=functions, handed_over=objects)
 
 
 def _flattened(given: Mapping[str, Any]) -> dict[str, Any]:

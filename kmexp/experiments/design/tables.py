@@ -1,7 +1,7 @@
 """The scaled feature tables that slices are cut from."""
 
 import threading
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
 
@@ -27,6 +27,10 @@ class ScaledTable:
     truth: NDArray[np.int64] | None
     notes: list[str]
     identity: pd.DataFrame | None = None  # each row's `row` in the dataset, and any `truth` and id, if asked for
+
+    def of_first_columns(self, count: int | None) -> "ScaledTable":
+        scaling = self.scaling.of_first_columns(count)
+        return replace(self, columns=self.columns[:count], values=self.values[:, :count], scaling=scaling)
 
 
 def scaled_table(dataset: Dataset, spec: Spec, features: str, scaling: str, identified: bool = False) -> ScaledTable:

@@ -2,11 +2,12 @@
 
 import os
 import platform
-from importlib.metadata import version
+from collections.abc import Mapping
+from importlib.metadata import PackageNotFoundError, version
 
 import kmexp
 
-_LIBRARIES = ("numpy", "scipy", "numba", "scikit-learn", "duckdb", "pandas")
+_VERSIONED = ("kmexp", "python", "numpy", "scipy", "numba", "scikit-learn", "duckdb", "pandas")
 
 
 def describe_environment() -> dict[str, str]:
@@ -15,5 +16,16 @@ def describe_environment() -> dict[str, str]:
         "cores": str(os.cpu_count()),
         "threads": os.environ.get("NUMBA_NUM_THREADS", "one per core"),
     }
-    versions = {"kmexp": kmexp.__version__, "python": platform.python_version()}
-    return machine | versions | {library: version(library) for library in _LIBRARIES}
+    return machine | {name: installed_version(name) for name in _VERSIONED}
+
+
+def versions_in(environment: Mapping[str, str]) -> dict[str, str]:
+    return {name: environment[name] for name in _VERSIONED if name in environment}
+
+
+def installed_version(name: str) -> str:
+    """Empty for a package that is not installed."""
+    try:
+        return {"kmexp": kmexp.__version__, "python": platform.python_version()}.get(name) or version(name)
+    except PackageNotFoundError:
+        return ""

@@ -12,6 +12,7 @@ from functools import partial
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
 
+from kmexp.experiments.design.plan import Plan
 from kmexp.experiments.design.spec import Spec
 from kmexp.experiments.design.tables import TableCache
 from kmexp.experiments.running import queue
@@ -27,6 +28,10 @@ _REDRAW_S = 0.2
 def run(spec: Spec, scheduler: str | None = None, *, disposable: bool = False) -> Experiment:
     cache = TableCache()
     return _in_this_process(lambda launch: queue.start(spec, launch, cache), spec, scheduler, cache, disposable)
+
+
+def run_planned(planned: Plan, scheduler: str | None = None, *, disposable: bool = False) -> Experiment:
+    return _in_this_process(partial(queue.start_planned, planned), planned.spec, scheduler, TableCache(), disposable)
 
 
 def resume(

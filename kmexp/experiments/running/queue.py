@@ -14,16 +14,18 @@ from kmexp.base.errors import BusyError, InputError
 from kmexp.datasets import library
 from kmexp.datasets.catalogue import Dataset
 from kmexp.experiments.design.grid import Source, count_fits
-from kmexp.experiments.design.plan import plan
+from kmexp.experiments.design.plan import Plan, plan
 from kmexp.experiments.design.spec import Spec, parse_spec
 from kmexp.experiments.design.tables import ScaledTable, TableCache, scaled_table
 from kmexp.experiments.running.environment import describe_environment
-from kmexp.experiments.storage import records
+from kmexp.experiments.storage import bundled_tables, records
 from kmexp.experiments.storage.attempts import Attempt
+from kmexp.experiments.storage.code import keep_code
 from kmexp.experiments.storage.database import locked
 from kmexp.experiments.storage.records import Experiment, State
 from kmexp.experiments.storage.samples import has_changed
-from kmexp.methods.loading import class_name
+from kmexp.methods.loading import INSTANCE, class_name
+from kmexp.methods.portable.gathering import PortableCode, gather
 
 GRACE_S = 3.0
 
@@ -32,12 +34,25 @@ Launch = Callable[[Attempt], None]  # sees to it that a process holds the attemp
 
 def start(spec: Spec, launch: Launch, cache: TableCache | None = None) -> Experiment:
     records.check_name_free(spec.name)  # before the planning, which reads the data
-    planned, attempt = plan(spec, cache), Attempt()
+    return start_planned(plan(spec, cache), launch)
+
+
+def start_planned(planned: Plan, launch: Launch) -> Experiment:
+    spec, attempt = planned.spec, Attempt()
+    code = _portable_code(spec) if spec.code else None
     # Under the lock, so that nobody sees the experiment before it has a process and takes it for dead.
     with locked():
         experiment_id = records.create(planned, describe_environment() | spec.code, attempt)
+        if code:
+            keep_code(experiment_id, code)
         launch(attempt)
         return records.current(experiment_id)
+
+
+def _portable_code(spec: Spec) -> PortableCode:
+    scores = zip(spec.scores, spec.own_scores, strict=True)
+    functions = [score.function for reference, score in scores if reference.startswith(INSTANCE)]
+    return gather([*spec.algorithms, *spec.scores], [*spec.handed_over, *functions])
 
 
 def resume(experiment_id: str, launch: Launch, more_repeats: int = 0, spec: Spec | None = None) -> Experiment:
@@ -63,6 +78,8 @@ def resume(experiment_id: str, launch: Launch, more_repeats: int = 0, spec: Spec
 
 def same_table(experiment: Experiment, source: Source, scaling: str, identified: bool = False) -> ScaledTable:
     """The feature table that an experiment ran on. One that has changed since is refused."""
+    if bundled_tables.is_from_a_bundle(source):
+        return bundled_tables.table_of(source, scaling)
     table = scaled_table(dataset_of(source), experiment.spec, source.features, scaling, identified)
     if experiment.done and has_changed(experiment, source, scaling, table):
         raise InputError(
@@ -132,6 +149,8 @@ def waiting_message(blocker: Experiment) -> str:
 
 
 def dataset_of(source: Source) -> Dataset:
+    if bundled_tables.is_from_a_bundle(source):
+        raise InputError("This experiment came from a bundle, which holds its feature tables and not their datasets.")
     dataset = library.find_by_id(source.dataset_id)
     if dataset is None:
         raise InputError(

@@ -13,7 +13,7 @@ from kmexp.experiments.design.tables import ScaledTable, TableCache
 from kmexp.experiments.running import queue
 from kmexp.experiments.running.executors import Finished, Job, run_here
 from kmexp.experiments.running.pace import Pace
-from kmexp.experiments.storage import fits, journal, records, samples
+from kmexp.experiments.storage import bundled_tables, fits, journal, records, samples
 from kmexp.experiments.storage.records import Experiment, State
 
 _SAVE_EVERY_S = 3.0  # readers see the journal too, so this only keeps it short
@@ -36,6 +36,7 @@ class Run:
         self._spec = spec  # with its algorithms; without it, they must be on offer
         self._cache = cache or TableCache()
         self._dataset_of = functools.cache(queue.dataset_of)
+        self._bundled_table = functools.cache(bundled_tables.table_of)
         self._sampled: set[tuple[Source, str]] = set()
         self._done = experiment.done
 
@@ -103,7 +104,10 @@ class Run:
         return run_on_cluster(job, self._scheduler)
 
     def _table_of(self, source: Source, scaling: str) -> ScaledTable:
-        table = self._cache.get(self._dataset_of(source), self._experiment.spec, source.features, scaling)
+        if bundled_tables.is_from_a_bundle(source):
+            table = self._bundled_table(source, scaling)
+        else:
+            table = self._cache.get(self._dataset_of(source), self._experiment.spec, source.features, scaling)
         if (source, scaling) not in self._sampled:
             samples.keep_sample(self._experiment, source, scaling, table)
             self._sampled.add((source, scaling))

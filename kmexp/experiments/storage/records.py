@@ -18,7 +18,7 @@ from kmexp.experiments.design.grid import Source
 from kmexp.experiments.design.plan import Plan
 from kmexp.experiments.design.ranges import MOST_FITS
 from kmexp.experiments.design.spec import Spec, check_baseline, unchecked_spec
-from kmexp.experiments.storage import journal
+from kmexp.experiments.storage import bundled_tables, journal
 from kmexp.experiments.storage.attempts import Attempt
 from kmexp.experiments.storage.database import locked, reading, writing
 
@@ -113,7 +113,7 @@ def create(plan: Plan, environment: Mapping[str, str], attempt: Attempt) -> str:
     documents = {
         "spec": spec.as_dict(),
         "sources": [asdict(source) for source in plan.sources],
-        "rounds": [],
+        "rounds": list(plan.rounds),
         "notes": plan.notes,
         "environment": environment,
     }
@@ -182,6 +182,10 @@ def delete(experiment_id: str) -> None:
                 connection.execute(f"DELETE FROM {table} WHERE experiment = ?", [experiment_id])
             connection.execute("DELETE FROM experiments WHERE id = ?", [experiment_id])
         experiment.attempt.discard()
+        in_use = {source.dataset_id for other in experiments() for source in other.sources}
+        for source in experiment.sources:
+            if bundled_tables.is_from_a_bundle(source) and source.dataset_id not in in_use:
+                bundled_tables.discard(source)
 
 
 def _queue(connection: Connection, experiment_id: str, attempt: Attempt) -> None:

@@ -1,0 +1,1 @@
+"""An experiment's outside code as files that run on another machine."""

@@ -1,0 +1,46 @@
+"""What a piece of code imports: the author's own files, which must travel with it, and installed packages."""
+
+import ast
+import site
+import sys
+import sysconfig
+from collections.abc import Iterator
+from pathlib import Path
+
+
+def root_of(module: str) -> Path | None:
+    """The folder from which one of the author's own modules is imported. None for one that is installed."""
+    file = getattr(sys.modules.get(module), "__file__", None)
+    if file is None or module.partition(".")[0] == "kmexp":
+        return None
+    path = Path(file).resolve()
+    libraries = [*site.getsitepackages(), site.getusersitepackages(), sysconfig.get_path("stdlib")]
+    if any(path.is_relative_to(Path(folder).resolve()) for folder in libraries):
+        return None
+    return path.parents[module.count(".") + (path.stem == "__init__")]
+
+
+def imported_by(source: bytes, package: str = "") -> Iterator[str]:
+    """The dotted names in every import statement. `from a import b` gives a.b, since b may be a module."""
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            above = package.split(".")[: package.count(".") + 2 - node.level] if node.level else []
+            yield from (".".join(filter(None, [*above, node.module, alias.name])) for alias in node.names)
+
+
+def follow_imports(source: bytes, root: Path) -> tuple[dict[str, bytes], set[str]]:
+    """The files under `root` that the source needs, directly or not, and the top-level names that are not there."""
+    files, elsewhere = dict[str, bytes](), set[str]()
+    waiting = list(imported_by(source))
+    while waiting:
+        parts = waiting.pop().split(".")
+        stems = ["/".join(parts[: length + 1]) for length in range(len(parts))]
+        found = [name for stem in stems for name in (f"{stem}.py", f"{stem}/__init__.py") if (root / name).is_file()]
+        if not found:
+            elsewhere.add(parts[0])
+        for name in (name for name in found if name not in files):
+            files[name] = (root / name).read_bytes()
+            waiting += imported_by(files[name], ".".join(name.split("/")[:-1]))
+    return files, elsewhere

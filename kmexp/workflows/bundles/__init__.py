@@ -1,0 +1,1 @@
+"""Bundles: one file with which a reviewer can rerun an experiment."""

@@ -1,0 +1,113 @@
+"""Making a bundle. It holds what was used and nothing else: no ids, unused columns, host names or paths."""
+
+import io
+import re
+import zipfile
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import product
+
+import pandas as pd
+
+from kmexp.base.errors import InputError
+from kmexp.experiments.analysis.evidence import evidence_of
+from kmexp.experiments.analysis.tables import tables_worth_having
+from kmexp.experiments.running import queue
+from kmexp.experiments.running.environment import versions_in
+from kmexp.experiments.storage import bundled_tables
+from kmexp.experiments.storage.bundled_tables import TableEntry
+from kmexp.experiments.storage.code import kept_code
+from kmexp.experiments.storage.records import Experiment, State
+from kmexp.methods.portable.gathering import PortableCode
+from kmexp.reports import verdict
+from kmexp.reports.bundle_readme import readme
+from kmexp.workflows.bundles import manifest
+from kmexp.workflows.bundles.manifest import Manifest
+from kmexp.workflows.exporting import Export
+
+HOLDS_DATA = (
+    "The bundle holds your data: the feature values and true labels that the fits used, without ids or other columns. "
+    "Share it only with those who may see that."
+)
+_FOLDERS_OF_A_PATH = re.compile(r"""(?<![\w.:/])(?:[A-Za-z]:)?(?:[\\/]+[^\\/'"\n:]+)+[\\/](?=[^\s\\/'"])""")
+
+Member = tuple[str, bytes]
+
+
+def bundle_bytes(results: Export) -> bytes:
+    experiment = results.experiment
+    if experiment.state != State.FINISHED:
+        raise InputError(f"{experiment.name!r} is {experiment.state}. Only a finished experiment can be bundled.")
+    code = _code_of(experiment)
+    shared = _without_traces(results, code)
+    versions = versions_in(experiment.environment) | code.requirements
+    sources = [replace(source, dataset_id="") for source in experiment.sources]
+    members = {
+        "README.md": readme(shared.experiment, shared.evidence, code).encode(),
+        manifest.MANIFEST: manifest.SHAPE.dump_json(
+            Manifest(manifest.FORMAT, sources, experiment.rounds, versions), indent=2
+        ),
+        manifest.SPEC: shared.file("toml"),
+        "requirements.txt": "".join(
+            f"{name}=={number}\n" for name, number in versions.items() if name not in ("kmexp", "python")
+        ).encode(),
+        **{name: text.encode("latin-1") for name, text in code.files.items()},
+        **dict(_data(experiment)),
+        **dict(_results(shared)),
+    }
+    if sum(map(len, members.values())) > manifest.LARGEST_BYTES:
+        raise InputError(
+            f"The bundle would pass the limit of {manifest.LARGEST_BYTES // 10**9} GB. Use fewer datasets."
+        )
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+    return file.getvalue()
+
+
+def _code_of(experiment: Experiment) -> PortableCode:
+    references = [*experiment.spec.algorithms, *experiment.spec.scores]
+    if not any(":" in reference for reference in references):
+        return PortableCode(references)
+    code = kept_code(experiment.id)
+    if code is None:
+        raise InputError(
+            "This experiment is from a version that did not keep its outside code. Run it again to bundle it."
+        )
+    if code.problem:
+        raise InputError(f"The outside code cannot go into a bundle. {code.problem}")
+    return code
+
+
+def _without_traces(results: Export, code: PortableCode) -> Export:
+    """The results, without the author's machine. The notes go too, since they can name unused columns."""
+    experiment, count = results.experiment, len(results.experiment.spec.algorithms)
+    spec = replace(experiment.spec, algorithms=tuple(code.references[:count]), scores=tuple(code.references[count:]))
+    environment = {name: _FOLDERS_OF_A_PATH.sub("", value) for name, value in experiment.environment.items()}
+    fits = results.evidence.as_run.assign(host=pd.factorize(results.evidence.as_run["host"])[0] + 1)
+    fits["host"] = "machine " + fits["host"].astype(str)
+    for name in fits.columns.intersection(["error", "score_error", "given"]):
+        fits[name] = fits[name].str.replace(_FOLDERS_OF_A_PATH, "", regex=True)
+    experiment = replace(experiment, spec=spec, environment=environment, notes=[])
+    return Export(experiment, evidence_of(spec, experiment.sources, fits))
+
+
+def _data(experiment: Experiment) -> Iterator[Member]:
+    entries = []
+    for place, (source, scaling) in enumerate(product(experiment.sources, experiment.spec.scaling)):
+        table = queue.same_table(experiment, source, scaling, identified=True)
+        table = table.of_first_columns(max(experiment.spec.widths, default=None))
+        rows = len(table.values) if experiment.spec.order == "resample" else max(source.sizes)
+        entries.append(TableEntry(source.dataset, source.features, scaling, table.columns, table.scaling))
+        yield bundled_tables.file_of(place), bundled_tables.as_parquet(table, rows)
+    yield bundled_tables.INDEX, bundled_tables.ENTRIES.dump_json(entries, indent=2)
+
+
+def _results(results: Export) -> Iterator[Member]:
+    evidence = results.evidence
+    yield manifest.FITS, results.file("parquet", "fits")
+    yield "results/verdict.txt", f"{verdict.as_text(evidence)}\n".encode()
+    yield "results/report.html", results.file("html")
+    for table in tables_worth_having(evidence):
+        yield f"results/{table}.csv", results.file("csv", table)
