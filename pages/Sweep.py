@@ -1,9 +1,5 @@
-import streamlit as st
-
-from kmexp.base.messages import counted
-from kmexp.experiments.design.plan import plan
-from kmexp.experiments.design.toml import to_toml
-from kmexp.ui import downloads, frame, progress, sweep
+from kmexp.ui import frame, sweep
+from kmexp.ui.field_errors import FieldErrors
 
 LEAD = (
     "Find out where each algorithm wins. Start from a question, or fill in the form: every combination is run. "
@@ -12,12 +8,5 @@ LEAD = (
 
 with frame.page("Sweep", LEAD):
     sweep.starting_points()
-    spec = sweep.form()
-    fits = plan(spec, progress.tables()).total
-    with st.container(horizontal=True, vertical_alignment="center"):
-        pressed = st.button("Start sweep", type="primary", icon=":material/play_arrow:")
-        toml = downloads.file(spec.name or "sweep", "toml", lambda: to_toml(spec))
-        downloads.offer({"TOML": toml}, "sweep", "Download TOML")
-        st.markdown(f"**{counted(fits, 'fit')}**, run in the background. You can close this tab.")
-    if pressed:
-        frame.go_to("Results", experiment=progress.start(sweep.ready_to_start(spec)).id)
+    errors = FieldErrors()
+    sweep.start_row(sweep.form(errors), errors)

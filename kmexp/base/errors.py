@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from kmexp.base.messages import Message, Option
@@ -48,6 +49,17 @@ def writing_to(path: Path) -> Iterator[None]:
         yield
     except OSError as error:
         raise unwritable(path, error.strerror or str(error)) from error
+
+
+@contextmanager
+def blaming(setting: str) -> Iterator[None]:
+    """Bad input that names no setting is about this one."""
+    try:
+        yield
+    except InputError as error:
+        if not error.message.about and not isinstance(error, StorageError):
+            error.message = replace(error.message, about=setting)
+        raise
 
 
 def check_choice(what: str, value: object, known: Collection[str]) -> None:

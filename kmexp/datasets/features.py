@@ -131,7 +131,8 @@ def _pick(query: Query, wanted: Sequence[str], dataset: Dataset, name: str) -> Q
         causes = "".join(f" {note}" for note in _lacking(query))
         raise InputError(
             f"{name} of {dataset.name!r} lacks the columns {', '.join(map(repr, absent))}. "
-            f"It has: {', '.join(list(query.columns)[:50])}.{causes}"
+            f"It has: {', '.join(list(query.columns)[:50])}.{causes}",
+            about="columns",
         )
     return replace(query, columns={column: query.columns[column] for column in wanted}) if wanted else query
 

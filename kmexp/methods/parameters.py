@@ -9,6 +9,7 @@ from kmexp.base.errors import InputError, checked_name
 
 Value = str | int | float | bool | None
 LARGEST_COUNT = 2**31 - 1
+_LARGEST_QUOTED = 1e9  # a limit beyond this is the machine's, and tells a user nothing
 
 
 class Kind(Protocol):
@@ -27,8 +28,11 @@ class Number:
     def checked(self, value: object) -> Value:
         if isinstance(value, str) and value in self.words:
             return value
-        if isinstance(value, int | float) and not isinstance(value, bool) and self._allows(value):
-            return int(value) if self.whole else float(value)
+        if isinstance(value, int | float) and not isinstance(value, bool):
+            if self._allows(value):
+                return int(value) if self.whole else float(value)
+            if value > self.highest > _LARGEST_QUOTED or value < self.lowest < -_LARGEST_QUOTED:
+                raise InputError("This number is too large. Give one with fewer digits.")
         raise InputError(f"Give {self._wanted()}, not {value!r}.")
 
     def _allows(self, value: float) -> bool:
@@ -41,9 +45,9 @@ class Number:
     def _wanted(self) -> str:
         style = "," if self.whole else "g"
         bounds = []
-        if self.lowest > -math.inf:
+        if self.lowest >= -_LARGEST_QUOTED:
             bounds.append(f"{'above' if self.above else 'of at least'} {self.lowest:{style}}")
-        if self.highest < math.inf:
+        if self.highest <= _LARGEST_QUOTED:
             bounds.append(f"up to the limit of {self.highest:{style}}")
         number = f"a {'whole' if self.whole else 'finite'} number {' and '.join(bounds)}".strip()
         return ", or ".join([number, *map(repr, self.words)])

@@ -7,10 +7,11 @@ import streamlit as st
 
 from kmexp.base.errors import InputError
 from kmexp.experiments.analysis.summary import format_value
-from kmexp.experiments.design.ranges import RANGE_HELP, check_commas, expand
-from kmexp.experiments.design.spec import Spec, fields, parse_spec
+from kmexp.experiments.design.ranges import RANGE_HELP, check_separators, expand
+from kmexp.experiments.design.spec import Spec, fields, parse_field, parse_spec
 from kmexp.methods.parameters import Choice, Name, Number, Parameter
 from kmexp.ui import widgets
+from kmexp.ui.field_errors import FieldErrors
 from kmexp.ui.frame import explained
 from kmexp.ui.text import literal
 
@@ -30,28 +31,39 @@ def field(parameter: Parameter, default: Any, *, single: bool = False) -> object
     if isinstance(kind, Name):
         return widgets.text(label, name, default, help=literal(parameter.help))
     hint = f"{parameter.help} {RANGE_HELP}" if many else parameter.help
-    typed = widgets.text(label, name, as_typed(values), help=literal(hint))
+    typed = number_box(parameter, values, hint)
     with suppress(InputError):  # the form says what is wrong when it is read as a whole
         _check_typed(parameter, typed)
         _show_reading(typed, expand(name, typed))
     return typed
 
 
+def number_box(parameter: Parameter, default: object, hint: str, **more: Any) -> str:
+    """A text box, because Streamlit's number box drops commas and letters in silence."""
+    return widgets.text(parameter.label, parameter.name, as_typed(default), help=literal(hint) or None, **more)
+
+
 def as_typed(value: object) -> str:
     return ", ".join(str(part).removesuffix(".0") for part in (value if isinstance(value, list) else [value]))
 
 
-def spec_from_form(given: dict[str, Any]) -> Spec:
+def spec_from_form(given: dict[str, Any], errors: FieldErrors) -> Spec | None:
+    """None if there are errors. The fields are first read one by one, so that all the bad ones are marked at once."""
     known = fields()
     for name, typed in given.items():
         if name in known and isinstance(typed, str):
-            _check_typed(known[name], typed)
-    return parse_spec(given)
+            with errors.catching():
+                _check_typed(known[name], typed)
+                parse_field(known[name], typed)
+    if not errors.messages:
+        with errors.catching():
+            return parse_spec(given)
+    return None
 
 
 def _check_typed(parameter: Parameter, typed: str) -> None:
     if not isinstance(parameter.kind, Name | Choice):
-        check_commas(parameter.name, typed, isinstance(parameter.kind, Number) and parameter.kind.whole)
+        check_separators(parameter.name, typed, isinstance(parameter.kind, Number) and parameter.kind.whole)
 
 
 def _show_reading(typed: str, values: list[object]) -> None:

@@ -118,7 +118,7 @@ def go_to(name: str, /, **query: str | list[str]) -> None:
     click_unseen(lambda _: st.page_link(PAGES[name][0], label=name, query_params=query))
 
 
-def link_to(name: str, label: str, **query: str) -> None:
+def link_to(name: str, label: str, **query: str | list[str]) -> None:
     st.page_link(PAGES[name][0], label=label, icon=f":material/{PAGES[name][1]}:", query_params=query)
 
 

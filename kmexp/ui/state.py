@@ -109,6 +109,12 @@ def replace(**values: Value) -> None:
     update(values)
 
 
+def key_of(name: str) -> str | None:
+    """Of the widget that last showed this name."""
+    widget = _page().widgets.get(name)
+    return widget.key if widget else None
+
+
 def key_for(name: str, value: object, changes: Callable[[Any], Changes], context: object = None) -> str:
     """The key of a widget that shows `value`, and whose edits make `changes`.
 

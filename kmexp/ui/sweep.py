@@ -6,19 +6,23 @@ from typing import Any
 
 import streamlit as st
 
+from kmexp.base.errors import blaming
+from kmexp.base.messages import counted
 from kmexp.datasets import library
 from kmexp.datasets.feature_sets import default_feature_set, usable_feature_sets
 from kmexp.datasets.features import check_buildable
+from kmexp.experiments.design.plan import plan
 from kmexp.experiments.design.presets import PRESETS
 from kmexp.experiments.design.spec import AUTO, Spec, fields, parse_spec, unusual_settings
-from kmexp.experiments.design.toml import read_toml
+from kmexp.experiments.design.toml import read_toml, to_toml
 from kmexp.experiments.storage import records
 from kmexp.methods import loading
 from kmexp.methods.algorithms import ALGORITHMS, parameters_of
 from kmexp.methods.parameters import Choice
-from kmexp.ui import frame, pickers, state, widgets
+from kmexp.ui import downloads, frame, pickers, progress, state, widgets
+from kmexp.ui.field_errors import FieldErrors
 from kmexp.ui.fields import as_typed, field, spec_from_form
-from kmexp.ui.text import literal
+from kmexp.ui.text import label_of, literal
 
 _STOPPING = ("tol", "max_iter")
 
@@ -57,7 +61,8 @@ def starting_points() -> None:
             state.replace(**state_of(chosen[0]))
 
 
-def form() -> Spec:
+def form(errors: FieldErrors) -> dict[str, Any]:
+    """What has been typed and chosen."""
     given: dict[str, Any] = {}
     known = fields()
 
@@ -65,11 +70,12 @@ def form() -> Spec:
         for name, column in zip(names, st.columns(len(names)), strict=True):
             with column:
                 given[name] = field(known[name], known[name].default)
+        errors.leave_room(*names)
 
     data, algorithms, stress = st.columns(3, border=True)
     with data:
         st.markdown("**Data**")
-        given |= _pick_data()
+        given |= _pick_data(errors)
         for name in ("scaling", "sizes", "order", *(["theta"] if "pool" in given["features"] else [])):
             row(name)
     with algorithms:
@@ -82,16 +88,39 @@ def form() -> Spec:
         for name in state.names():  # the parameters of an outside algorithm, which only a spec can bring
             if "." in name and name.partition(".")[0] in given["algorithms"]:
                 given[name] = widgets.text(literal(name), name)
+                errors.leave_room(name)
     with stress:
         st.markdown("**Stopping, outliers and repeats**")
         for names in (_STOPPING, ["outliers"], ["outlier_kind"], ["repeats", "seed"], ["name"]):
             row(*names)
-    if None in given["dataset"]:
-        pickers.opened(None)
-    return spec_from_form(given)
+    return given
 
 
-def _pick_data() -> dict[str, Any]:
+def start_row(given: dict[str, Any], errors: FieldErrors) -> None:
+    """The button stays when there are errors, since the click on it may be what ends the typing that mends them."""
+    with st.container(horizontal=True, vertical_alignment="center"):
+        pressed = st.button("Start sweep", type="primary", icon=":material/play_arrow:")
+        with errors.catching():
+            if None in given["dataset"]:
+                with blaming("dataset"):
+                    pickers.opened(None)
+            if spec := spec_from_form(given, errors):
+                _offer(spec, pressed)
+        if errors.faulty:  # their messages may be off the screen
+            labels = ", ".join(f"**{literal(label_of(name))}**" for name in errors.faulty)
+            st.markdown(f":red[The sweep cannot start yet. See the message under {labels}.]")
+
+
+def _offer(spec: Spec, pressed: bool) -> None:
+    fits = plan(spec, progress.tables()).total
+    toml = downloads.file(spec.name or "sweep", "toml", lambda: to_toml(spec))
+    downloads.offer({"TOML": toml}, "sweep", "Download TOML")
+    st.markdown(f"**{counted(fits, 'fit')}**, run in the background. You can close this tab.")
+    if pressed:
+        frame.go_to("Results", experiment=progress.start(_ready_to_start(spec)).id)
+
+
+def _pick_data(errors: FieldErrors) -> dict[str, Any]:
     """These fields offer only what the chosen dataset has."""
     ids = widgets.choices(
         "Datasets",
@@ -101,16 +130,23 @@ def _pick_data() -> dict[str, Any]:
         ("features", "columns"),
         format_func=lambda one: known.get(one) or pickers.name_of(one) or pickers.GONE,
     )
+    errors.leave_room("dataset")
     names = list(map(pickers.name_of, ids))
-    if len(names) != 1 or None in names:
-        given = {"dataset": names, "features": field(fields()["features"], AUTO)}
-        return given | {"columns": widgets.choices("Columns", "columns", [], []) if state.get_all("columns") else []}
-    dataset = pickers.opened(names[0])
-    usable, default = usable_feature_sets(dataset.about), [default_feature_set(dataset.about)]
-    features = widgets.choices("Features", "features", usable, default, help=pickers.FEATURES_HELP)
-    return {"dataset": names, "features": features, "columns": pickers.pick_table_columns(dataset)}
+    dataset = pickers.opened(names[0]) if len(names) == 1 and None not in names else None
+    if dataset:
+        usable, default = usable_feature_sets(dataset.about), [default_feature_set(dataset.about)]
+        features: object = widgets.choices("Features", "features", usable, default, help=pickers.FEATURES_HELP)
+    else:
+        features = field(fields()["features"], AUTO)
+    errors.leave_room("features")
+    if dataset:
+        columns = pickers.pick_table_columns(dataset)
+    else:
+        columns = widgets.choices("Columns", "columns", [], []) if state.get_all("columns") else []
+    errors.leave_room("columns")
+    return {"dataset": names, "features": features, "columns": columns}
 
 
-def ready_to_start(spec: Spec) -> Spec:
+def _ready_to_start(spec: Spec) -> Spec:
     """A preset can be run many times, so its name is numbered. A name that the user typed must be new."""
     return replace(spec, name=records.free_name(spec.name)) if spec.name in PRESETS else spec

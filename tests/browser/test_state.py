@@ -69,18 +69,18 @@ def test_compares_form_is_that_of_its_result_after_a_reload_or_back(page, run):
     run("first", "--k", 3, "--seed", 7, "--sizes", "all")
     page.goto("/")
     expect(page.get_by_text("k = 3 · 2 repeats · Sizes: all · Seed: 7")).to_be_visible()
-    type_in(page, "Clusters (k)", "4", "spinbutton")
+    type_in(page, "Clusters (k)", "4")
     press(page, "Run comparison")
     expect(page.get_by_text("Saved as “shop basket-mix”")).to_be_visible()
     assert records.experiments()[0].spec.seed == 7
     page.reload()
-    expect(box(page, "Clusters (k)", "spinbutton")).to_have_value("4")
+    expect(box(page, "Clusters (k)")).to_have_value("4")
     page.go_back()
     settle(page)
     if "k=" in page.url:  # the typing is a step of its own, unless the click overtook it
         page.go_back()
     expect(page.get_by_text("Saved as “first”")).to_be_visible()
-    expect(box(page, "Clusters (k)", "spinbutton")).to_have_value("3")
+    expect(box(page, "Clusters (k)")).to_have_value("3")
 
 
 def test_every_address_shows_the_same_in_a_new_browser_after_a_restart(page, browser, server, run):

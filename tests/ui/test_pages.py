@@ -1,22 +1,19 @@
 """The pages' logic, without a browser."""
 
 import json
-from contextlib import nullcontext
 from urllib.parse import urlencode
 
 import pytest
 
-from kmexp.base.errors import InputError
 from kmexp.datasets import library
 from kmexp.experiments.design.presets import PRESETS
 from kmexp.experiments.storage import records
-from kmexp.ui.fields import spec_from_form
 from tests.helpers import by_label, checked, import_text, opened
 
 
 def test_bad_settings_get_one_message_and_start_nothing(shop):
     app = opened("Compare", dataset="shop")
-    by_label(app.number_input, "Clusters (k)").set_value(0)
+    by_label(app.text_input, "Clusters (k)").set_value("0")
     checked(by_label(app.button, "Run comparison").click().run())
     assert ["at least 1" in error.value for error in app.error] == [True]
     assert records.experiments() == []
@@ -124,23 +121,3 @@ def test_a_sweep_over_k_names_the_best(kmexp):
     arguments = ["--dataset", "blobs", "--k", "6..10", "--sizes", 800, "--repeats", 2, "--algorithms", "robust"]
     assert kmexp("run", *arguments)[0] == 0
     assert "k = 8 for robust" in " ".join(text.value for text in opened("Results").markdown).replace("\\", "")
-
-
-@pytest.mark.parametrize(
-    ("name", "typed", "asks"),
-    [
-        ("sizes", "1,500", True),
-        ("sizes", "100, 2,500..3000", True),
-        ("beta", "1,5", True),
-        ("outliers", "0,5%", True),
-        ("k", "4,8", False),
-        ("sizes", "1, 500", False),
-        ("sizes", "1000,2000", False),
-        ("beta", "1,2,4", False),
-        ("beta", "0.5,1", False),
-        ("beta", "1,2.5", False),
-    ],
-)
-def test_a_form_asks_only_when_a_comma_could_be_either(name, typed, asks):
-    with pytest.raises(InputError, match="one number or a list") if asks else nullcontext():
-        spec_from_form({name: typed})

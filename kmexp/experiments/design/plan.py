@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from kmexp.base.errors import InputError
+from kmexp.base.errors import InputError, blaming
 from kmexp.base.messages import counted
 from kmexp.datasets import library
 from kmexp.datasets.catalogue import Dataset
@@ -56,12 +56,14 @@ def _feature_sets(spec: Spec, dataset: Dataset) -> tuple[str, ...]:
         dict.fromkeys(default_feature_set(dataset.about) if name == AUTO else name for name in spec.features)
     )
     for features in chosen:
-        check_buildable(dataset, features, spec.order)
+        with blaming("features"):
+            check_buildable(dataset, features, spec.order)
     return chosen
 
 
 def _source(spec: Spec, dataset: Dataset, features: str, cache: TableCache) -> tuple[Source, list[str]]:
-    table = cache.get(dataset, spec, features, spec.scaling[0])
+    with blaming("features"):
+        table = cache.get(dataset, spec, features, spec.scaling[0])
     classes = None if table.truth is None else max(1, len(np.unique(table.truth[table.truth >= 0])))
     source = Source(dataset.name, dataset.id, features, (), classes, len(table.values))
     k = max(source.values_of_k(spec))
@@ -73,7 +75,8 @@ def _source(spec: Spec, dataset: Dataset, features: str, cache: TableCache) -> t
         )
     narrowest = min(spec.widths, default=None)
     tables = (cache.get(dataset, spec, features, scaling) for scaling in spec.scaling)
-    enough = max(rows_until_distinct(one.values[:, :narrowest], k) for one in tables)
+    with blaming("k"):
+        enough = max(rows_until_distinct(one.values[:, :narrowest], k) for one in tables)
     sizes = _sizes(spec, f"{features} in {dataset.name!r}", len(table.values), k, enough)
     return replace(source, sizes=sizes), table.notes
 
@@ -89,7 +92,8 @@ def _sizes(spec: Spec, table: str, rows: int, k: int, enough: int) -> tuple[int,
         elif size < enough:
             raise InputError(
                 f"k = {k:,} is more than the distinct rows in the slice of {size:,}. "
-                f"Choose a smaller k, or sizes of at least {enough:,}."
+                f"Choose a smaller k, or sizes of at least {enough:,}.",
+                about="sizes",
             )
         else:
             sizes.add(size)

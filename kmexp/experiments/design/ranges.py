@@ -76,8 +76,10 @@ def expand_free(field: str, parts: list[object]) -> list[object]:
     return values
 
 
-def check_commas(field: str, typed: str, whole: bool) -> None:
-    """For forms, where people write 1,500 or 1,5 and mean one number."""
+def check_separators(field: str, typed: str, whole: bool) -> None:
+    """For forms, where people write 1,500 or 1,5 or 10.000 and mean one number."""
+    if whole and (dotted := re.search(r"(?<![\d.])[1-9]\d{0,2}(\.\d{3})+(?![\dkKeE]|\.\d)", typed)):
+        raise InputError(f"Write “{dotted[0]}” without separators, as {dotted[0].replace('.', '')}.", about=field)
     for run in re.findall(r"(?<![\d.,])\d+(?:,\d+)+(?![\d,]|\.\d)", typed):
         if re.fullmatch(r"[1-9]\d{0,2}(,\d{3})+", run):
             single = run.replace(",", "")

@@ -181,7 +181,7 @@ def parse_spec(given: Mapping[str, Any], *, may_import: bool = False) -> Spec:
         check_choice("field", name, known)
     listed = given.pop("algorithms", known["algorithms"].default)
     scores = given.pop("scores", ())
-    values: dict[str, Any] = {name: _parse(known[name], given[name]) for name in given if name not in outside}
+    values: dict[str, Any] = {name: parse_field(known[name], given[name]) for name in given if name not in outside}
     values["algorithms"], definitions = entrants(listed, outside, may_import)
     used = algorithms.parameters_of(definitions.values())
     for name in outside:
@@ -190,7 +190,7 @@ def parse_spec(given: Mapping[str, Any], *, may_import: bool = False) -> Spec:
             raise InputError(
                 f"{name} belongs to no outside algorithm of this experiment. It has: {classes}.", about="set"
             )
-        values[name] = _parse(used[name], given[name])
+        values[name] = parse_field(used[name], given[name])
     taken = {
         *MEASURES,
         *OTHER_COLUMNS,
@@ -236,7 +236,7 @@ def unchecked_spec(stored: Mapping[str, Any]) -> Spec:
     return Spec(**own, parameters={name: value for name, value in values.items() if name not in _OWN})
 
 
-def _parse(parameter: Parameter, given: object) -> Value | tuple[Value, ...]:
+def parse_field(parameter: Parameter, given: object) -> Value | tuple[Value, ...]:
     if hasattr(given, "tolist") or isinstance(given, range):  # from NumPy or pandas
         given = np.asarray(given).tolist()
     parts: list[object] = list(given) if isinstance(given, list | tuple) else [given]
@@ -246,7 +246,7 @@ def _parse(parameter: Parameter, given: object) -> Value | tuple[Value, ...]:
     elif not isinstance(parameter.kind, Name):
         parts = expand(parameter.name, parts)
     if not parameter.many and len(parts) != 1:
-        raise InputError(f"Give one value, not {len(parts)}.", about=parameter.name)
+        raise InputError(f"Give one value, not {len(parts)}." if parts else "Give a value.", about=parameter.name)
     if not parts and parameter.defaults:
         raise InputError("Give at least one value.", about=parameter.name)
     values = tuple(dict.fromkeys(map(parameter.checked, parts)))
