@@ -220,4 +220,4 @@ def test_real_files_give_their_known_totals_and_go_on_to_a_comparison(shared, km
     assert {key: json.loads(output)[key] for key in expected} == pytest.approx(expected, abs=0.005)
     if name.startswith("retail"):
         status, output, _ = kmexp("run", "--dataset", "x", "--repeats", 2)
-        assert (status, "improved against standard" in output) == (0, True)
+        assert (status, "Compared with standard" in output) == (0, True)
