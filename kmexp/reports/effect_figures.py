@@ -15,43 +15,51 @@ from kmexp.experiments.analysis.summary import format_value
 from kmexp.experiments.design.spec import axis_label
 from kmexp.methods.scores import Measure
 from kmexp.reports import phrases
-from kmexp.reports.lines import line_figure, line_with_band, setting_axis
-from kmexp.reports.style import GREY, NEUTRAL, Look, finish, looks, plain
+from kmexp.reports.lines import LEGEND_LETTERS, Trace, line_figure, line_with_band, panels_of
+from kmexp.reports.style import NEUTRAL, Look, finish, looks, on_lines, plain
 
 EFFECT_BANDS = "Paired effects have 95% intervals that hold for all points at once. The grey line is a tie."
 _RATIO_TICKS = np.array([1 / 100, 1 / 20, 0.1, 0.2, 0.3, 0.5, 0.7, 0.8, 0.9, 1, 1.1, 1.25, 1.5, 2, 3, 5, 10, 20, 100])
 
 
 def effect_chart(
-    evidence: Evidence, x: str, measure: str, table: Mapping[str, Any] | None = None, height: int = 300
+    evidence: Evidence,
+    x: str,
+    measure: str,
+    table: Mapping[str, Any] | None = None,
+    height: int = 300,
+    facet: str | None = None,
 ) -> go.Figure | None:
-    """Each challenger's effects, pooled over any other setting. `table` names the data, where there are several."""
-    tables, fixed = {}, {**(table or {}), **evidence.shown_values(measure, x)}
+    """Each challenger's effects, pooled over any other setting.
+
+    Where there are several datasets or feature sets, `table` names one, or `facet` gives each a panel.
+    """
+    fixed = {**(table or {}), **evidence.shown_values(measure, x)}
+    places = [fixed | {facet: value} for value in evidence.fits[facet].unique()] if facet else [fixed]
+    parts = []
     for matchup in evidence.matchups:
         finding = evidence.finding(matchup, measure)
-        effects = finding.effects if finding and x not in finding.tuned else evidence.effects(matchup, measure)
-        if effects and len(rows := effects.along(x, fixed)):
-            tables[matchup] = rows
-    if not tables:
+        if effects := finding.effects if finding and x not in finding.tuned else evidence.effects(matchup, measure):
+            parts += [effects.along(x, place).assign(challenger=matchup.challenger) for place in places]
+    if not any(map(len, parts)):
         return None
-    definition = evidence.measures[measure]
-    look, ratio = looks(evidence.algorithms), definition.ratio
+    everything, definition, look = pd.concat(parts), evidence.measures[measure], looks(evidence.algorithms)
+    facet = facet if facet in everything else None
+    panels = {title: _lines(rows, x, definition, look) for title, rows in panels_of(everything, facet).items()}
+    title = f"{'Ratio to' if definition.ratio else 'Difference from'} {evidence.baseline}"
+    y_axis = _ratio_axis(everything) if definition.ratio else {"rangemode": "tozero", "zeroline": False}
+    y_axis["title"] = {"text": on_lines(title, 18 if facet else 26)}
+    return line_figure(panels, everything[x], y_axis, height, tie=float(definition.ratio))
+
+
+def _lines(table: pd.DataFrame, x: str, measure: Measure, look: Mapping[str, Look]) -> list[Trace]:
     traces = []
-    for matchup, rows in tables.items():
-        hints = [f"{phrases.number(row['effect'], definition)}<br>{_hint(row, definition)}" for row in _rows(rows)]
+    for challenger, rows in table.groupby("challenger", sort=False):
+        hints = [f"{phrases.number(row['effect'], measure)}<br>{_hint(row, measure)}" for row in _rows(rows)]
         middle, low, high = (rows[column].to_numpy() for column in ("effect", "low", "high"))
-        name = matchup.challenger
-        traces += line_with_band(rows[x], middle, low, high, plain(name, 40), look[name], hints)
-    everything, tie = pd.concat(tables.values()), float(ratio)
-    title = f"{'Ratio to' if ratio else 'Difference from'} {plain(next(iter(tables)).baseline, 30)}"
-    y_axis = _ratio_axis(everything) if ratio else {"rangemode": "tozero", "zeroline": False}
-    x_axis, layout = setting_axis(everything[x], x)
-    layout |= {
-        "xaxis": x_axis,
-        "yaxis": y_axis | {"title": {"text": title}, "automargin": True},
-        "shapes": [{"type": "line", "xref": "paper", "x0": 0, "x1": 1, "y0": tie, "y1": tie, "line": {"color": GREY}}],
-    }
-    return line_figure(traces, layout, height)
+        name = str(challenger)
+        traces += line_with_band(rows[x], middle, low, high, on_lines(name, LEGEND_LETTERS), look[name], hints)
+    return traces
 
 
 def _rows(table: pd.DataFrame) -> list[dict[Hashable, Any]]:

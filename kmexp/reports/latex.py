@@ -1,103 +1,198 @@
-"""Tables for a paper, in booktabs LaTeX. Each is a `tabular` to put in a float of your own."""
+"""Tables for a paper. Each is of one measure, and its caption says what it holds for."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+import re
+from collections.abc import Callable, Sequence
 
+import pandas as pd
+
+from kmexp.base.errors import InputError
+from kmexp.base.messages import counted
 from kmexp.experiments.analysis import qualifiers, summary
+from kmexp.experiments.analysis.effects import CLEAR, Outcome
 from kmexp.experiments.analysis.evidence import Evidence
-from kmexp.experiments.analysis.tables import effects_table
+from kmexp.experiments.analysis.ranks import BEST, TIE, Ranking
+from kmexp.experiments.analysis.tables import effects_table, means_at_each_setting
 from kmexp.experiments.design.spec import axis_label
 from kmexp.methods.scores import Measure
-from kmexp.reports.rank_figures import figure_text, ranking_footer
+from kmexp.reports import phrases
+from kmexp.reports.latex_floats import BOLD, UNDERLINED, Cell, Row, Section, Table, floats
+from kmexp.reports.latex_text import raised
+from kmexp.reports.rank_figures import ranking_footer
 
-_ESCAPES = str.maketrans(
-    {sign: f"\\{sign}" for sign in "&%$#_{}"}
-    | {sign: f"{{{sign}}}" for sign in "[]*`"}  # after a line break, or after ! and ?, these would be read as syntax
-    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "\n": " "}
-    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
-    | {"β": r"$\beta$", "θ": r"$\theta$", "×": r"$\times$", "−": "$-$", "–": "--"}
-)
-_MARKED = {"best": r"\textbf{{{}}}", "tie": r"\underline{{{}}}", "": "{}"}
-
-Row = Sequence[str]
+_STYLES = {BEST: BOLD, TIE: UNDERLINED, "": ""}
+_NOTHING = "–"
+_BOLD_KEY = "Bold is the best mean of a row before rounding, and exact ties share it."
+_DAGGER_KEY = "† marks a figure that includes failed fits."
 
 
-def escaped(text: str) -> str:
-    return text.replace("--", "-\0-").translate(_ESCAPES).replace("\0", "{}")
+def latex(evidence: Evidence, table: str, measure: str, experiment: str) -> str:
+    label = re.sub(r"[^a-z0-9]+", "-", f"{experiment} {table} {measure}".lower()).strip("-")
+    return floats(LATEX_TABLES[table](evidence, measure), f"tab:{label}")
 
 
-def _number(value: float, measure: Measure) -> str:
-    return "--" if math.isnan(value) else figure_text(value, measure).replace("-", "$-$")
+def _typeset(figure: str) -> str:
+    """With a true minus sign, and a power of ten in place of Python's e."""
+    return re.sub(r"e([-+]\d+)", lambda power: f"×10{raised(int(power[1]))}", figure).replace("-", "−")
 
 
-def _tabular(comments: Iterable[str], text_columns: int, header: Row, blocks: Iterable[Iterable[Row]]) -> str:
-    def line(cells: Row) -> str:
-        return " & ".join(cells) + r" \\"
-
-    lines = [r"% Needs \usepackage{booktabs}.", *(f"% {' '.join(comment.split())}" for comment in comments)]
-    lines += [rf"\begin{{tabular}}{{{'l' * text_columns}{'r' * (len(header) - text_columns)}}}", r"\toprule"]
-    lines.append(line([escaped(cell) for cell in header]))
-    for block in blocks:
-        lines += [r"\midrule", *map(line, block)]
-    return "\n".join([*lines, r"\bottomrule", r"\end{tabular}", ""])
+def _format_of(mean: float, largest: float, measure: Measure) -> str:
+    """Three decimals for a score of the usual size, and otherwise three significant digits, or two below 0.001."""
+    if mean == 0 or (not measure.ratio and 0.01 <= largest < 100):
+        return ".3f"
+    power = math.floor(math.log10(abs(mean)))
+    digits = 3 if power >= -3 else 2
+    return f",.{max(0, digits - 1 - power)}f" if -6 <= power < 7 else ".2e"
 
 
-def _headline_measures(evidence: Evidence) -> dict[str, Measure]:
-    return {name: measure for name, measure in evidence.measures.items() if measure.verdict or name == "nmi"}
+def _mean_cell(row: phrases.Row, largest: float, measure: Measure) -> Cell:
+    digits = _format_of(row["mean"], largest, measure)
+    spread = "" if math.isnan(row["sd"]) else f" ± {_typeset(format(row['sd'], digits))}"
+    return Cell(_typeset(format(row["mean"], digits)), _STYLES[row["mark"]], spread, bool(row["failed"]))
 
 
-def _summary(evidence: Evidence) -> str:
-    settings, measures = summary.swept(evidence.fits) or ["n_rows"], _headline_measures(evidence)
-    failed = ["failed"] if len(evidence.failures) else []
-    rows = [
-        [escaped(summary.format_value(row[name])) for name in (*settings, "algorithm")]
-        + [_number(row[f"{name}_median"], measure) for name, measure in measures.items()]
-        + [str(row[name]) for name in failed]
-        for row in summary.full_summary(evidence.fits).to_dict("records")
-    ]
-    header = [*map(axis_label, settings), "Algorithm", *(one.label for one in measures.values()), *failed]
-    return _tabular(["Medians over repeats.", *qualifiers.warnings(evidence)], len(settings) + 1, header, [rows])
+def _mean_rows(means: pd.DataFrame, keys: Sequence[str], columns: Sequence[str], measure: Measure) -> list[Row]:
+    """One for each value of the keys, with a cell for each algorithm."""
+    rows, largest = [], means["mean"].abs().max()
+    for values, own in means.groupby(list(keys), sort=False):
+        cells = {row["algorithm"]: _mean_cell(row, largest, measure) for row in own.to_dict("records")}
+        rows.append(Row(list(map(summary.format_value, values)), [cells.get(name, Cell(_NOTHING)) for name in columns]))
+    return rows
 
 
-def _effects(evidence: Evidence) -> str:
-    table, settings = effects_table(evidence), summary.swept(evidence.fits)
-    counts = ["pairs", "failed"] if table["failed"].any() else ["pairs"]
-    blocks = []
-    for name, measure in _headline_measures(evidence).items():
-        sign = r"$\times$" if measure.ratio else ""
-        blocks.append(
-            [
-                [escaped(measure.label), escaped(f"{row['challenger']} / {row['baseline']}")]
-                + [escaped(summary.format_value(row[name])) or "all" for name in settings]
-                + [_number(row["effect"], measure) + sign, _number(row["low"], measure), _number(row["high"], measure)]
-                + [str(row[count]) for count in counts]
-                for row in table[table["measure"] == name].to_dict("records")
-            ]
-        )
-    header = ["Measure", "Pair", *map(axis_label, settings), "Effect", "From", "To", *map(str.capitalize, counts)]
-    comments = ["Geometric mean ratios or mean differences, with 95% intervals.", *qualifiers.warnings(evidence)]
-    return _tabular(comments, len(settings) + 2, header, filter(None, blocks))
+def _means_key(means: pd.DataFrame, measure: Measure) -> list[str]:
+    mean = "geometric mean" if measure.ratio else "mean"
+    if means["sd"].isna().all():
+        cells = "Each cell is one fit, so there is no standard deviation."
+    else:
+        cells = f"Each cell is the {mean} ± the standard deviation over repeats."
+    return [cells, _BOLD_KEY * bool(measure.better), _DAGGER_KEY * bool(means["failed"].any())]
 
 
-def _ranks(evidence: Evidence) -> str:
-    measures = [name for name in evidence.ranked_measures if name in _headline_measures(evidence)]
-    rankings = list(filter(None, map(evidence.ranking, measures)))
-    names = list(dict.fromkeys(name for ranking in rankings for name in ranking.means.columns))
-    comments = ["Bold is the best mean; underlined ones are not clearly behind it.", *qualifiers.warnings(evidence)]
-    blocks = []
-    for ranking in rankings:
-        comments += [f"{ranking.measure.label}: {note}" for note in qualifiers.of_ranking(evidence, ranking)]
-        rows: list[Row] = [[rf"\multicolumn{{{len(names) + 1}}}{{l}}{{\emph{{{escaped(ranking.measure.label)}}}}}"]]
-        for dataset, means in ranking.means_table().groupby("dataset", sort=False):
-            cells = {
-                row["algorithm"]: _MARKED[row["mark"]].format(_number(row["mean"], ranking.measure))
-                for row in means.to_dict("records")
-            }
-            rows.append([escaped(str(dataset)), *(cells.get(name, "--") for name in names)])
-        for title, texts in ranking_footer(ranking).items():
-            rows.append([escaped(title), *(texts.get(name, "--") for name in names)])
-        blocks.append(rows)
-    return _tabular(comments, 1, ["Dataset", *names], blocks)
+def _named(measure: Measure) -> str:
+    return f"{measure.label}, where {measure.direction}" if measure.better else measure.label
 
 
-LATEX_TABLES: dict[str, Callable[[Evidence], str]] = {"summary": _summary, "effects": _effects, "ranks": _ranks}
+def _summary(evidence: Evidence, name: str) -> Table:
+    measure, means = evidence.measures[name], means_at_each_setting(evidence, name)
+    if means.empty:
+        raise InputError(f"No fit has a figure for {name} that can be compared.")
+    figures = evidence.figures(name)
+    own = summary.not_shared(evidence.fits)
+    keys = [one for one in summary.swept(figures) if one not in own] or ["n_rows"]
+    keys.sort(key=lambda key: key != "dataset")
+    means["algorithm"] = [_with_values(row, own) for row in means.to_dict("records")]
+    columns = list(means["algorithm"].unique())
+    rows = _mean_rows(means.sort_values(keys, kind="stable"), keys, columns, measure)
+    notes = [*_means_key(means, measure), "Bold alone does not show that a difference is real." * bool(measure.better)]
+    notes += qualifiers.of_table(evidence, name, figures, [*keys, *own]) + qualifiers.left_out(evidence, name)
+    return Table(_named(measure), notes, list(map(axis_label, keys)), columns, [Section(rows)])
+
+
+def _with_values(row: phrases.Row, settings: Sequence[str]) -> str:
+    values = {name: row[name] for name in settings if pd.notna(row[name])}
+    return f"{row['algorithm']} ({summary.setting_in_words(values)})" if values else str(row["algorithm"])
+
+
+def _effects(evidence: Evidence, name: str) -> Table:
+    measure, table, figures = evidence.measures[name], effects_table(evidence, [name]), evidence.figures(name)
+    compared = [one.challenger for one in evidence.matchups if evidence.can_compare(one, name)]
+    keys = sorted(summary.swept(figures), key=lambda key: key != "dataset")
+    keys = [key for key in keys if key in table]
+    table = table[table["challenger"].isin(compared)].drop_duplicates(["challenger", "tuned", *keys])
+    if table.empty:
+        raise InputError(f"This table needs an algorithm that can be compared with {evidence.baseline} on {name}.")
+    own, sections = summary.own_parameters(evidence.fits), []
+    for (challenger, tuned), part in table.fillna({"tuned": ""}).groupby(["challenger", "tuned"], sort=False):
+        later = f", on the later half of the repeats, at the chosen {tuned}" if tuned else ""
+        rows = [_effect_row(row, keys, own, measure) for row in part.to_dict("records")]
+        sections.append(Section(rows, f"{challenger} against {evidence.baseline}{later}"))
+    notes = _effects_key(table, keys, measure) + qualifiers.of_table(evidence, name, figures, keys)
+    return Table(
+        f"Paired effects on {measure.noun}" + f", where {measure.direction}" * bool(measure.better),
+        notes + qualifiers.left_out(evidence, name),
+        list(map(axis_label, keys)) or ["Setting"],
+        ["Effect", "95% interval", "Pairs"],
+        sections,
+    )
+
+
+def _effect_row(row: phrases.Row, keys: Sequence[str], own: Sequence[str], measure: Measure) -> Row:
+    values = [summary.format_value(row[key]) or (_NOTHING if key in own else "all") for key in keys]
+    effect = Cell(
+        _typeset(phrases.number(row["effect"], measure)),
+        BOLD if row["outcome"] in CLEAR else "",
+        " (mixed)" * (row["outcome"] == Outcome.MIXED),
+        bool(row["failed"]),
+    )
+    interval = _NOTHING if math.isnan(row["low"]) else _typeset(phrases.interval(row, measure))
+    return Row(values or ["all"], [effect, Cell(interval), Cell(f"{row['pairs']:,}")])
+
+
+def _effects_key(table: pd.DataFrame, keys: Sequence[str], measure: Measure) -> list[str]:
+    effect = "geometric mean ratio to" if measure.ratio else "mean difference from"
+    notes = {
+        f"Each effect is the {effect} the baseline over paired repeats.": True,
+        "The intervals are widened to hold all at once, and bold marks an effect whose interval excludes a tie.": True,
+        "One repeat gives no interval.": table["low"].isna().any(),
+        "A row is pooled over any setting that reads “all”.": table[list(keys)].isna().any(axis=None),
+        "A mixed effect averages opposite ones, and claims nothing.": table["outcome"].eq(Outcome.MIXED).any(),
+        qualifiers.CHOSEN_ON_HALF: table["tuned"].notna().any(),
+        _DAGGER_KEY: table["failed"].any(),
+    }
+    return [note for note, applies in notes.items() if applies]
+
+
+def _ranking(evidence: Evidence, name: str) -> tuple[Ranking, list[str]]:
+    """With its qualifiers."""
+    ranking = evidence.ranking(name)
+    if ranking is None:
+        raise InputError(f"This table needs two algorithms that can be compared on {name}.")
+    stated = [*ranking.at, *summary.own_parameters(evidence.fits)]
+    notes = qualifiers.of_table(evidence, name, ranking.figures, stated)
+    return ranking, qualifiers.of_ranking(evidence, ranking) + notes
+
+
+def _ranks(evidence: Evidence, name: str) -> Table:
+    ranking, holds_for = _ranking(evidence, name)
+    means, columns = ranking.means_table(), list(ranking.means.columns)
+    footer = [Row([title], [Cell(texts[one]) for one in columns]) for title, texts in ranking_footer(ranking).items()]
+    notes = _means_key(means, ranking.measure)
+    if means["mark"].eq(TIE).any():
+        notes.append("Underlined means are not clearly behind the best over paired repeats.")
+    notes.append(f"Wins, ties and losses count datasets, against {ranking.baseline}.")
+    sections = [Section(_mean_rows(means, ["dataset"], columns, ranking.measure)), Section(footer)]
+    return Table(_named(ranking.measure), notes + holds_for, ["Dataset"], columns, sections)
+
+
+def _p_value(value: float) -> str:
+    return _typeset(f"{value:.3f}" if value >= 0.001 else f"{value:.1e}")
+
+
+def _tests(evidence: Evidence, name: str) -> Table:
+    ranking, holds_for = _ranking(evidence, name)
+    test, rows = ranking.test, []
+    for pair in test.pairs.to_dict("records"):
+        ahead = {pair["algorithm"]: "first", pair["versus"]: "second"}.get(pair["ahead"], _NOTHING)
+        corrected = Cell(_p_value(pair["p_holm"]), BOLD if pair["ahead"] else "")
+        rows.append(Row([pair["algorithm"], pair["versus"]], [Cell(_p_value(pair["p_value"])), corrected, Cell(ahead)]))
+    allowance = ", and allows for the values that were tried in tuning" * bool(ranking.tries)
+    notes = [f"Each p is from Wilcoxon's two-sided signed-rank test, and the corrected one is Holm's{allowance}."]
+    if math.isnan(test.friedman_p):
+        notes.append("Bold marks a difference that is significant at 5%.")
+    else:
+        notes.append(f"Friedman's test gives p = {_p_value(test.friedman_p)}.")
+        notes.append("Bold marks a pair for which both that and the corrected p are below 5%.")
+    if test.datasets < test.fewest_datasets:
+        notes.append(f"No difference can be significant on fewer than {counted(test.fewest_datasets, 'dataset')}.")
+    title = f"Pairwise tests of {ranking.measure.noun} across datasets"
+    return Table(title, notes + holds_for, ["First", "Second"], ["p", "Corrected p", "Ahead"], [Section(rows)])
+
+
+LATEX_TABLES: dict[str, Callable[[Evidence, str], Table]] = {
+    "summary": _summary,
+    "effects": _effects,
+    "ranks": _ranks,
+    "means": _ranks,
+    "tests": _tests,
+}

@@ -9,8 +9,10 @@ import plotly.graph_objects as go
 from kmexp.experiments.analysis.ranks import BEST, TIE, Ranking
 from kmexp.methods.scores import Measure
 from kmexp.reports.style import GREY, finish, looks, plain
+from kmexp.reports.wrapping import wrapped
 
 _MARKS = {BEST: " ★", TIE: " ☆", "": ""}
+_LABEL_LETTERS = 20  # on one line
 MARKS_KEY = "★ marks the best mean on a dataset, and ☆ those that are not clearly behind it over paired repeats."
 DIAGRAM_KEY = (
     "Lower ranks are better. Algorithms that share a letter, and a bar with a dot for each, do not differ "
@@ -45,6 +47,13 @@ def ranking_table(ranking: Ranking) -> pd.DataFrame:
     return pd.concat([cells, pd.DataFrame(ranking_footer(ranking)).T]).reset_index(names=ranking.measure.label)
 
 
+def _label(name: str, figures: str) -> list[str]:
+    """Its lines. The figures are not parted from each other."""
+    *lines, last = wrapped(name, _LABEL_LETTERS)
+    together = f"{last} {figures}".rstrip()
+    return [*lines, together] if len(together) <= _LABEL_LETTERS else [*lines, last, figures]
+
+
 def rank_diagram(ranking: Ranking) -> go.Figure:
     """The better half is named on the left and the rest on the right, below the bars."""
     ranks, groups, look = ranking.test.mean_ranks, ranking.test.groups(), looks(ranking.means.columns)
@@ -53,13 +62,15 @@ def rank_diagram(ranking: Ranking) -> go.Figure:
     for name, rank in zip(ranks.index, ranks, strict=True):
         shared = "".join(letter for letter, group in zip(letters, groups, strict=True) if name in group)
         failed = f", {ranking.failed[name]:,} failed" if ranking.failed[name] else ""
-        labels[name] = f" {plain(str(name), 28)} ({rank:.2f}{failed}) {shared} "
+        labels[name] = _label(str(name), f"({rank:.2f}{failed}) {shared}")
+    step = max(1, 0.2 + 0.55 * max(map(len, labels.values())))  # between names, so that their lines do not meet
     count, left = len(ranks), (len(ranks) + 1) // 2
     top, reach = -0.5 * (len(groups) + 1.5), 0.08 * (count - 1)
     figure = go.Figure()
     for place, (name, rank) in enumerate(ranks.items()):
         on_left = place < left
-        edge, depth = (1 - reach, top - place) if on_left else (count + reach, top - (count - 1 - place))
+        edge, row = (1 - reach, place) if on_left else (count + reach, count - 1 - place)
+        depth = top - step * row
         style = look[str(name)]
         figure.add_scatter(
             x=[rank, rank, edge],
@@ -67,7 +78,7 @@ def rank_diagram(ranking: Ranking) -> go.Figure:
             mode="lines+markers+text",
             line={"color": style.colour, "width": 1.5},
             marker={"symbol": style.symbol, "size": [11, 0, 0], "opacity": 1},
-            text=["", "", labels[name]],
+            text=["", "", "<br>".join(f" {plain(line)} " for line in labels[name])],
             textposition="middle left" if on_left else "middle right",
             textfont_size=14,
             cliponaxis=False,
@@ -85,7 +96,7 @@ def rank_diagram(ranking: Ranking) -> go.Figure:
             textposition="middle left",
             hoverinfo="skip",
         )
-    room = 20 + 8 * max(map(len, labels.values()))
+    room = 20 + 8 * max(len(line) for lines in labels.values() for line in lines)
     x_axis = {
         "title": f"Mean rank by {ranking.measure.noun}",
         "side": "top",
@@ -97,6 +108,6 @@ def rank_diagram(ranking: Ranking) -> go.Figure:
         "showgrid": False,
         "zeroline": False,
     }
-    y_axis = {"visible": False, "range": [top - left + 0.5, 0]}
-    height = int(90 + 34 * (left - top))
+    y_axis = {"visible": False, "range": [top - step * (left - 0.5), 0]}
+    height = int(90 + 34 * (step * left - top))
     return finish(figure, height, 60, showlegend=False, xaxis=x_axis, yaxis=y_axis, margin_l=room, margin_r=room)

@@ -11,6 +11,7 @@ import plotly.graph_objects as go
 from numpy.typing import ArrayLike
 
 from kmexp.datasets.scaling import Floats
+from kmexp.reports.wrapping import wrapped
 
 # Okabe and Ito's palette and then Paul Tol's, less the colours that vanish on white or on black.
 _CLUSTER_COLOURS = (
@@ -54,6 +55,9 @@ _SPARE_LOOKS = (
     Look("#aa4499", "purple", "hexagon"),
     Look("#56b4e9", "sky blue", "hourglass"),
     Look("#8c8c8c", "grey", "bowtie"),
+    Look("#b2182b", "dark red", "triangle-left"),
+    Look("#66a61e", "light green", "triangle-right"),
+    Look("#0072b2", "dark blue", "star-square"),
 )
 
 
@@ -81,6 +85,11 @@ def translucent(colour: str, opacity: float) -> str:
 def plain(text: str, longest: int = 200) -> str:
     """Users' text for a label. Plotly would read tags in it."""
     return html.escape(text if len(text) <= longest else text[: longest - 1] + "…", quote=False)
+
+
+def on_lines(text: str, letters: int) -> str:
+    """Users' text for a label, in full, on lines of at most so many letters."""
+    return "<br>".join(map(plain, wrapped(text, letters)))
 
 
 def finish(figure: go.Figure, height: int = 340, top: int = 36, /, **layout: Any) -> go.Figure:

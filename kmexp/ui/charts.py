@@ -49,8 +49,14 @@ def show_effect_charts(evidence: Evidence) -> None:
     notes([EFFECT_BANDS])
 
 
+def three_measures(evidence: Evidence) -> list[str]:
+    """Those that the page's address names."""
+    time, score = (widgets.chosen(name, options, options[0]) for name, options in _options(evidence).items())
+    return [time, "iterations", score]
+
+
 def explain_three_measures(evidence: Evidence) -> None:
-    measures = [widgets.chosen(name, options, options[0]) for name, options in _options(evidence).items()]
+    measures = [name for name in three_measures(evidence) if name != "iterations"]
     notes([BANDS, *(f"{MEASURES[name].label}: {MEASURES[name].meaning}" for name in measures)])
 
 

@@ -3,13 +3,14 @@
 import pandas as pd
 import streamlit as st
 
-from kmexp.experiments.analysis import overlay, overlay_words, summary
+from kmexp.experiments.analysis import choices, overlay, overlay_words, summary
 from kmexp.experiments.analysis.failures import with_failures_as_worst
 from kmexp.experiments.storage import records
 from kmexp.experiments.storage.records import Experiment
 from kmexp.methods.scores import MEASURES
-from kmexp.reports.sweep_figures import BANDS, MOST_FACETS, measure_chart
-from kmexp.ui import frame, state, widgets
+from kmexp.reports.lines import MOST_FACETS
+from kmexp.reports.sweep_figures import BANDS, measure_chart
+from kmexp.ui import frame, paper, state, widgets
 from kmexp.ui.charts import pick_measure
 from kmexp.ui.narrowing import pick_setting, pick_values, table_with_downloads
 from kmexp.ui.progress import fits_of
@@ -32,8 +33,10 @@ def show_explore(experiment: Experiment, fits: pd.DataFrame) -> None:
     if table.empty:
         st.info("There is nothing to draw at these settings.")
         return
-    frame.chart(measure_chart(table, view.x, measure, view.panel, height=420), "explored")
+    figure = measure_chart(table, view.x, measure, view.panel, height=420)
+    frame.chart(figure, "explored")
     frame.notes([BANDS, MEASURES[measure].meaning])
+    paper.offer_chart(figure, _printed_notes(drawing), f"{experiment.name[:30]} {measure}")
     table_with_downloads(table, "Chart data", f"{experiment.name[:30]} {measure}")
 
 
@@ -52,6 +55,19 @@ def _pick_view(measure: str, tables: list[pd.DataFrame], both: pd.DataFrame) -> 
     panel = pick_setting("One panel per", "panels", ["none", *others], summary.panel_setting(tables[0], x))
     chosen = pick_values(both, [name for name in others if name != panel])
     return overlay.View(measure, x, None if panel == "none" else panel, chosen, MOST_FACETS)
+
+
+def _printed_notes(drawing: overlay.Drawing) -> list[str]:
+    """On paper, no box shows what was chosen."""
+    fixed = {name: value for name, value in drawing.view.chosen.items() if value != choices.POOLED}
+    notes = [BANDS, f"At {summary.setting_in_words(fixed)}." * bool(fixed)]
+    notes += [overlay_words.key(drawing)] if len(drawing.layers) > 1 else []
+    return [
+        *notes,
+        *overlay_words.differences(drawing),
+        *overlay_words.omissions(drawing),
+        *overlay_words.failures(drawing),
+    ]
 
 
 def _show_qualifiers(drawing: overlay.Drawing) -> None:

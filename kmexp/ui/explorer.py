@@ -6,16 +6,17 @@ from functools import partial
 import pandas as pd
 import streamlit as st
 
-from kmexp.experiments.analysis import summary
+from kmexp.experiments.analysis import qualifiers, summary
 from kmexp.experiments.analysis.effects import FIGURES
+from kmexp.experiments.analysis.evidence import Evidence
 from kmexp.experiments.analysis.tables import tables_worth_having
 from kmexp.experiments.design.toml import to_toml
 from kmexp.experiments.storage.records import Experiment
 from kmexp.experiments.storage.samples import centres_table
 from kmexp.reports.effect_figures import effect_heat_map, heat_map_key
 from kmexp.reports.style import looks
-from kmexp.ui import downloads, frame, verdicts, widgets
-from kmexp.ui.charts import pick_measure, show_three_measures
+from kmexp.ui import downloads, frame, paper, state, verdicts, widgets
+from kmexp.ui.charts import pick_measure, show_three_measures, three_measures
 from kmexp.ui.explore_tab import show_explore
 from kmexp.ui.fits import show_close_look, show_fits, show_subject
 from kmexp.ui.narrowing import hidden, narrow, pick_setting, table_with_downloads
@@ -55,11 +56,29 @@ def _files(results: Export) -> dict[str, downloads.File]:
     name = results.experiment.name
     files = {"HTML report": downloads.file(name, "html", partial(results.file, "html"))}
     for table in tables_worth_having(results.evidence):
-        files |= downloads.formats(table.capitalize(), name, partial(results.file, table=table))
+        files[f"{table.capitalize()} CSV"] = downloads.file(
+            f"{name} {table}", "csv", partial(results.file, "csv", table)
+        )
+    table, measure = _on_screen(results.evidence)
     return files | {
-        "LaTeX table": downloads.file(name, "tex", partial(results.file, "tex")),
+        "Fits Parquet": downloads.file(f"{name} fits", "parquet", partial(results.file, "parquet")),
+        "All tables Excel": downloads.file(name, "xlsx", partial(results.file, "xlsx")),
+        "LaTeX table": downloads.file(
+            f"{name[:30]} {table} {measure}", "tex", partial(results.file, "tex", table, measure)
+        ),
         "Spec TOML": downloads.file(name, "toml", partial(results.file, "toml")),
     }
+
+
+def _on_screen(evidence: Evidence) -> tuple[str, str]:
+    """The table and the measure that the open view shows. Of three charts, it is the score's."""
+    view, measures = state.get("view"), list(evidence.measures)
+    table = "effects" if view in ("How sure is this?", "Heat map") and evidence.matchups else "summary"
+    if view in ("Explore", "Heat map"):
+        return table, widgets.chosen("measure", measures, measures[0])
+    if evidence.is_across_datasets and evidence.matchups and view not in ("Overview", "How sure is this?"):
+        return "ranks", widgets.chosen("rank", evidence.ranked_measures, evidence.ranked_measures[0])
+    return table, three_measures(evidence)[-1]
 
 
 def _overview(results: Export) -> None:
@@ -88,8 +107,11 @@ def _heat_map(results: Export) -> None:
     measure, look = evidence.measures[name], looks(evidence.algorithms)
     if not evidence.can_compare(matchup, name):
         measure = replace(measure, better=None)
-    frame.chart(effect_heat_map(rows, x, y, measure, matchup, look), "heat map")
-    frame.notes(heat_map_key(rows, measure, matchup, look))
+    figure, key = effect_heat_map(rows, x, y, measure, matchup, look), heat_map_key(rows, measure, matchup, look)
+    frame.chart(figure, "heat map")
+    frame.notes(key)
+    notes = [f"{measure.name_in_words}.", *key, qualifiers.held_at(evidence, rows, [x, y])]
+    paper.offer_chart(figure, notes, f"{results.experiment.name[:30]} {name} heat map")
     shown = rows[[x, y, *(column for column in FIGURES if column in rows)]]
     table_with_downloads(shown, "Heat map data", f"{results.experiment.name[:30]} {name}")
 

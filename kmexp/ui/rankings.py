@@ -5,7 +5,7 @@ import streamlit as st
 from kmexp.experiments.analysis import qualifiers
 from kmexp.reports import phrases
 from kmexp.reports.rank_figures import DIAGRAM_KEY, MARKS_KEY, rank_diagram, ranking_table
-from kmexp.ui import frame
+from kmexp.ui import frame, paper
 from kmexp.ui.charts import pick_measure
 from kmexp.ui.text import literal
 from kmexp.workflows.exporting import Export
@@ -20,5 +20,6 @@ def show_ranking(results: Export) -> None:
     st.markdown(literal(phrases.conclusion(ranking)))
     frame.chart(rank_diagram(ranking), "ranks")
     frame.notes([DIAGRAM_KEY, *qualifiers.of_ranking(evidence, ranking)])
+    paper.offer_ranks(results, ranking.name)
     st.dataframe(ranking_table(ranking), hide_index=True, height="content")
     frame.notes([MARKS_KEY])

@@ -7,7 +7,7 @@ from kmexp.experiments.analysis import qualifiers, summary
 from kmexp.experiments.analysis.evidence import Evidence, evidence_of
 from kmexp.experiments.storage.records import Experiment, State
 from kmexp.reports import verdict
-from kmexp.ui import frame, progress, state, widgets
+from kmexp.ui import frame, paper, progress, state, widgets
 from kmexp.ui.charts import explain_three_measures, show_effect_charts, show_three_measures
 from kmexp.ui.text import literal
 from kmexp.workflows.exporting import Export
@@ -43,6 +43,7 @@ def show_charts(results: Export) -> None:
     show_three_measures(results.evidence)
     _offer_more_repeats(results)
     explain_three_measures(results.evidence)
+    paper.offer_three_measures(results, "summary")
 
 
 def _offer_more_repeats(results: Export) -> None:
@@ -66,6 +67,7 @@ def show_how_sure(results: Export) -> None:
         return
     widgets.choice("Baseline", "baseline", evidence.algorithms, evidence.baseline, pinned=True, width=260)
     show_effect_charts(evidence)
+    paper.offer_three_measures(results, "effects")
     st.dataframe(verdict.without_repeats(figures), hide_index=True, height="content")
     st.markdown(literal(" ".join(verdict.notes(evidence))))
     frame.notes([verdict.method(evidence)])

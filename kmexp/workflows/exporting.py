@@ -1,5 +1,6 @@
 """An experiment as a table, a figure or a file."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import pandas as pd
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     import plotly.graph_objects as go
 
 KINDS = (*TABLE_KINDS, "html", "tex", "svg", "pdf", "toml")
+_OF_RANKINGS = ("ranks", "means", "tests")
 
 
 class Export:
@@ -26,36 +28,51 @@ class Export:
         self.experiment = experiment
         self.evidence = evidence or evidence_of(experiment.spec, experiment.sources, fits_table(experiment))
 
-    def table(self, name: str) -> pd.DataFrame:
+    def table(self, name: str, measure: str | None = None) -> pd.DataFrame:
+        """A measure narrows the tables that have a column `measure`."""
         check_choice("table", name, TABLES)
-        return TABLES[name](self.evidence)
+        if measure is not None:
+            self._measure(name, measure)
+        return self._narrowed(name, measure)
+
+    def _narrowed(self, name: str, measure: str | None) -> pd.DataFrame:
+        table = TABLES[name](self.evidence)
+        return table[table["measure"] == measure].reset_index(drop=True) if measure and "measure" in table else table
+
+    def _measure(self, table: str | None, asked: str | None) -> str:
+        """The one that was asked for, or else the quality of the clusters."""
+        evidence = self.evidence
+        if not evidence.measures:
+            raise InputError("No fit has succeeded, so there is nothing to show.")
+        measure = evidence.ranked_measures[0] if asked is None else asked
+        check_choice("measure", measure, evidence.measures)
+        if table in _OF_RANKINGS and measure not in evidence.ranked_measures:
+            known = ", ".join(evidence.ranked_measures)
+            raise InputError(f"{measure} names no winner, so nothing is ranked by it. Choose from: {known}.")
+        return measure
 
     def figure(self, table: str | None = None, measure: str | None = None, x: str | None = None) -> "go.Figure":
         """The chart of a measure, of its paired effects, or of the ranks by it."""
-        from kmexp.reports import effect_figures, rank_figures, sweep_figures
+        from kmexp.reports import paper_figures
 
-        evidence, fits = self.evidence, self.evidence.fits
-        choices = evidence.ranked_measures if table == "ranks" else list(evidence.measures)
-        if not choices:
-            raise InputError("No fit has succeeded, so there is nothing to draw.")
-        measure, x = measure or choices[0], x or summary.main_axes(fits)[0]
-        check_choice("measure", measure, choices)
-        check_choice("setting", x, summary.settings_of(fits))
-        shown = summary.select(fits, evidence.shown_values(measure, x))
-        if table == "ranks":
-            ranking = evidence.ranking(measure)
-            figure = ranking and rank_figures.rank_diagram(ranking)
-        elif table == "effects":
-            figure = effect_figures.effect_chart(evidence, x, measure, height=380)
-        else:
-            facet = summary.panel_setting(shown, x)
-            medians = summary.summarise(shown, [x, facet] if facet else [x], [measure])
-            figure = sweep_figures.measure_chart(medians, x, measure, facet, height=380)
-        if figure is None:
-            raise InputError(f"This chart needs two algorithms that both have {measure}.")
-        return figure
+        evidence, measure = self.evidence, self._measure(table, measure)
+        x = x or summary.main_axes(evidence.fits)[0]
+        check_choice("setting", x, summary.settings_of(evidence.fits))
+        if table in _OF_RANKINGS:
+            return paper_figures.ranks_figure(evidence, measure)
+        if table == "effects":
+            return paper_figures.effects_figure(evidence, measure, x)
+        return paper_figures.measure_figure(evidence, measure, x)
+
+    def images(self, wanted: Sequence[tuple[str, str | None, str | None]]) -> list[bytes]:
+        """What `file` gives for each kind, table and measure, from one start of the browser."""
+        from kmexp.reports.printing import images
+
+        return images([(self.figure(table, measure), kind) for kind, table, measure in wanted])
 
     def file(self, kind: str, table: str | None = None, measure: str | None = None) -> bytes:
+        if measure is not None:
+            self._measure(table, measure)
         if kind == "toml":
             return to_toml(self.experiment.spec).encode()
         if kind == "html":
@@ -63,20 +80,20 @@ class Export:
 
             return report(self.experiment, self.evidence).encode()
         if kind == "tex":
-            from kmexp.reports.latex import LATEX_TABLES
+            from kmexp.reports.latex import LATEX_TABLES, latex
 
             table = table or ("ranks" if self.evidence.is_across_datasets else "summary")
             check_choice("table for LaTeX", table, LATEX_TABLES)
-            return LATEX_TABLES[table](self.evidence).encode()
+            return latex(self.evidence, table, self._measure(table, measure), self.experiment.name).encode()
         if kind in ("svg", "pdf"):
-            from kmexp.reports.printing import image_bytes
+            return self.images([(kind, table, measure)])[0]
+        table = table or "fits"
+        return table_bytes(self._sheets(table, measure) if kind == "xlsx" else {"": self.table(table, measure)}, kind)
 
-            return image_bytes(self.figure(table, measure), kind)
-        return table_bytes(self._sheets(table or "fits") if kind == "xlsx" else {"": self.table(table or "fits")}, kind)
-
-    def _sheets(self, first: str) -> dict[str, pd.DataFrame]:
+    def _sheets(self, first: str, measure: str | None) -> dict[str, pd.DataFrame]:
+        check_choice("table", first, TABLES)
         names = tables_worth_having(self.evidence)
         about = self.experiment.spec.as_dict() | self.experiment.environment
         values = [", ".join(map(str, value)) if isinstance(value, list) else value for value in about.values()]
-        sheets = {name: self.table(name) for name in dict.fromkeys([first, *names])}
+        sheets = {name: self._narrowed(name, measure) for name in dict.fromkeys([first, *names])}
         return sheets | {"about": pd.DataFrame({"field": list(about), "value": values})}

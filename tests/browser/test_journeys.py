@@ -81,12 +81,13 @@ def test_a_sweep_survives_a_reload_and_downloads_in_every_format(page, tmp_path)
     expect(page.get_by_text(re.compile("Verdict: Compared with standard.*robust"))).to_be_visible()
     assert records.experiments()[0].spec.k == parse_spec(read_toml(spec)).k
 
-    for table, rows in (("Fits", 600), ("Summary", 100)):
-        csv, excel, parquet = (download(page, f"{table} {kind}", tmp_path) for kind in ("CSV", "Excel", "Parquet"))
-        exact = pd.read_parquet(parquet).filter(like="silhouette")
-        assert len(exact) == rows
-        for other in (pd.read_csv(csv), pd.read_excel(excel, engine="openpyxl")):
-            pd.testing.assert_frame_equal(other.filter(like="silhouette"), exact)
+    exact = pd.read_parquet(download(page, "Fits Parquet", tmp_path)).filter(like="silhouette")
+    sheets = pd.read_excel(download(page, "All tables Excel", tmp_path), sheet_name=None, engine="openpyxl")
+    pd.testing.assert_frame_equal(sheets["fits"].filter(like="silhouette"), exact)
+    for table, rows in (("fits", 600), ("summary", 100)):
+        csv = pd.read_csv(download(page, f"{table.capitalize()} CSV", tmp_path)).filter(like="silhouette")
+        assert len(csv) == rows
+        pd.testing.assert_frame_equal(sheets[table].filter(like="silhouette"), csv)
     page.get_by_role("tab", name="Heat map").click()
     expect(page.locator(".heatmap-label")).to_have_count(20)
 

@@ -62,10 +62,12 @@ def report_text(result, folder):
 
 def latex_text(result, folder):
     texts = []
-    for table in ("summary", "effects", "ranks"):
-        result.export(folder / "table.tex", table)
-        texts.append((folder / "table.tex").read_text().replace("$-$", "-"))
-    return " ".join(texts)
+    for table in ("summary", "effects", "ranks", "tests"):
+        for measure in (None, "runtime_s"):
+            result.export(folder / "table.tex", table, measure=measure)
+            texts.append((folder / "table.tex").read_text())
+    text = re.sub(r"[\d.]+(pt|em)\b", "", " ".join(texts)).replace("$-$", "-")
+    return re.sub(r"\$\\times\$10\$\^\{(-?\d+)\}\$", lambda power: f"e{int(power[1]):+}", text)
 
 
 def stands_in(figure, values, records_of_wins):
@@ -82,7 +84,7 @@ def exported(result, folder):
     """The sheets of the workbook, less the fits: among so many figures, any would find a match."""
     result.export(folder / "tables.xlsx")
     sheets = pd.read_excel(folder / "tables.xlsx", sheet_name=None, engine="calamine")
-    sheets["ranks"], sheets["means"] = result.ranks, result.means
+    sheets |= {"ranks": result.ranks, "means": result.means, "tests": result.tests}
     return {name: sheet for name, sheet in sheets.items() if name not in ("fits", "about")}
 
 

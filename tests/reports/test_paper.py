@@ -1,9 +1,11 @@
 """Tables and figures for a paper."""
 
 import os
+import re
 import shutil
 import subprocess
 
+import numpy as np
 import pandas as pd
 import pytest
 from sklearn.datasets import load_iris
@@ -11,6 +13,7 @@ from sklearn.datasets import load_iris
 import kmexp
 from kmexp.base.errors import InputError
 from kmexp.reports import printing
+from kmexp.reports.latex_floats import BOLD, Cell, Row, Section, Table, floats
 
 NAME = r"[50%] a_b & $c$ #1, {x} \input ~^ <y>|--"
 
@@ -21,19 +24,120 @@ def result():
     return kmexp.run(dataset=f"{NAME},wine", k="true", sizes="50, all", beta=[1, 2], repeats=4)
 
 
-@pytest.mark.slow
-def test_the_latex_tables_compile_and_keep_users_text(result, tmp_path):
+def exported(result, folder, table, measure=None, kind="tex"):
+    result.export(folder / f"out.{kind}", table, measure=measure)
+    return (folder / f"out.{kind}").read_text(encoding="utf-8-sig")
+
+
+def compiled(latex, folder):
+    """What LaTeX found too large, and the text of the pages."""
     if not shutil.which("pdflatex"):
         (pytest.fail if os.environ.get("CI") else pytest.skip)("pdflatex is not on the PATH")
-    for table in ("summary", "effects", "ranks"):
-        result.export(tmp_path / "table.tex", table)
-        (tmp_path / "paper.tex").write_text(
-            r"\documentclass{article}\usepackage{booktabs}\pdfpagewidth=60cm\pdfpageheight=200cm"
-            r"\begin{document}\input{table}\end{document}"
-        )
-        subprocess.run(["pdflatex", "-halt-on-error", "paper.tex"], cwd=tmp_path, check=True, capture_output=True)
-        text = subprocess.run(["pdftotext", "paper.pdf", "-"], cwd=tmp_path, capture_output=True, text=True).stdout
-        assert r"& $c$ #1, {x} \input" in text
+    document = rf"\documentclass{{article}}\usepackage{{booktabs}}\begin{{document}}{latex}\end{{document}}"
+    (folder / "paper.tex").write_text(document)
+    subprocess.run(["pdflatex", "-halt-on-error", "paper.tex"], cwd=folder, check=True, capture_output=True)
+    text = subprocess.run(["pdftotext", "paper.pdf", "-"], cwd=folder, capture_output=True, text=True).stdout
+    log = (folder / "paper.log").read_text(errors="replace")
+    return re.findall(r"Overfull.*|Float too large.*", log), " ".join(text.split())
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("table", ["summary", "effects", "ranks", "tests"])
+def test_the_latex_tables_fit_the_page_and_keep_users_text(result, table, tmp_path):
+    too_large, text = compiled(exported(result, tmp_path, table), tmp_path)
+    assert too_large == []
+    assert table == "tests" or all(word in text for word in ("[50%]", "$c$", "#1,", "{x}", r"\input"))
+
+
+SHAPES = {
+    "8 long names on 20 datasets": (8, 20, ["AdaptiveExponentialKMeansWithRestarts", "single_cell_atlas_2024_v"], 1),
+    "the widest letters, and no place to break": (8, 20, ["W" * 110, "m" * 110], 1),
+    "capitals": (8, 20, ["HDBSCAN_GMM_AUTO", "MNIST_DOWNSAMPLED_AND_AUGMENTED"], 1),
+    "more floats than LaTeX can hold": (8, 1500, ["a", "b"], 1),
+    "notes longer than a page": (2, 3, ["a", "b"], 150),
+}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("shape", SHAPES)
+def test_a_table_of_any_shape_fits_the_page_and_loses_no_cell(shape, tmp_path):
+    columns, rows, (algorithm, dataset), notes = SHAPES[shape]
+    cells = [Cell("0.123", BOLD, " ± 0.456", dagger=True)] * columns
+    body = Section([Row([f"{dataset}{row}"], cells) for row in range(rows)], heading=f"{algorithm} against another")
+    names = [f"{algorithm}{column}" for column in range(columns)]
+    table = Table("A score", [f"{algorithm} failed in some of its fits, sadly."] * notes, ["Dataset"], names, [body])
+    too_large, text = compiled(floats(table, "tab:a"), tmp_path)
+    assert too_large == []
+    assert (text.count("0.123"), text.count("sadly")) == (rows * columns, notes)
+
+
+@pytest.fixture
+def with_outliers():
+    return kmexp.run(dataset="iris,wine", k="true", sizes="all", outliers=[0, 0.2], repeats=3)
+
+
+@pytest.mark.parametrize(("measure", "share"), [("adjusted_rand", "0"), ("centre_shift", "0.2")])
+def test_a_caption_states_the_share_of_outliers(with_outliers, tmp_path, measure, share):
+    assert f"share of outliers = {share}." in exported(with_outliers, tmp_path, "ranks", measure)
+
+
+def test_a_table_holds_only_the_measure_that_was_asked_for(with_outliers, tmp_path):
+    text = exported(with_outliers, tmp_path, "ranks", "runtime_s")
+    assert ("Runtime" in text, "geometric mean" in text, "Rand" in text) == (True, True, False)
+
+
+def test_a_measure_narrows_a_table_of_data(with_outliers, tmp_path):
+    with_outliers.export(tmp_path / "tests.csv", "tests", measure="nmi")
+    assert pd.read_csv(tmp_path / "tests.csv")["measure"].tolist() == ["nmi"]
+
+
+@pytest.mark.parametrize("kind", ["tex", "csv", "xlsx", "pdf"])
+def test_an_unknown_measure_lists_the_known_ones(with_outliers, tmp_path, kind):
+    with pytest.raises(InputError, match=r"Unknown measure 'ari'.*adjusted_rand"):
+        with_outliers.export(tmp_path / f"ranks.{kind}", "ranks", measure="ari")
+
+
+def test_the_summary_has_the_mean_and_deviation_of_the_fits(with_outliers):
+    keys = ["dataset", "outliers", "algorithm"]
+    groups, summary = with_outliers.fits.groupby(keys), with_outliers.summary.set_index(keys).sort_index()
+    expected = [
+        groups["nmi"].mean(),
+        groups["nmi"].std(),
+        groups["runtime_s"].agg(lambda one: np.exp(np.log(one).mean())),
+    ]
+    np.testing.assert_allclose(summary[["nmi_mean", "nmi_sd", "runtime_s_mean"]].T, expected, atol=1e-12)
+
+
+def test_exact_ties_share_the_bold(tmp_path):
+    result = kmexp.run(dataset="iris", k=2, sizes="all", algorithms="standard,sklearn", repeats=2)
+    assert result.summary["adjusted_rand_mean"].nunique() == 1
+    assert exported(result, tmp_path, "summary").count(r"\textbf") == 2
+
+
+def test_the_effects_of_the_later_half_have_a_heading_of_their_own(tmp_path):
+    result = kmexp.run(dataset="blobs-overlapping", sizes=100, beta="1, 4", repeats=4)
+    headings = re.findall(r"\\multicolumn.*", exported(result, tmp_path, "effects").replace(r"\\", " "))
+    assert ["later half" in heading for heading in headings] == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("table", "x", "said"),
+    [("ranks", None, "share of outliers = 0."), (None, "dataset", "Pooled over share of outliers")],
+)
+def test_a_figure_says_what_it_holds_for(with_outliers, table, x, said):
+    assert said in with_outliers.figure(table=table, x=x).layout.title.text.replace("<br>", " ")
+
+
+def test_the_effects_on_several_datasets_have_a_panel_each(with_outliers):
+    titles = [title.text for title in with_outliers.figure(table="effects").layout.annotations]
+    assert titles == ["Dataset: iris", "Dataset: wine"]
+
+
+@pytest.mark.slow
+def test_a_browser_that_cannot_start_is_named(with_outliers, tmp_path, monkeypatch):
+    monkeypatch.setenv("BROWSER_PATH", shutil.which("false"))
+    with pytest.raises(InputError, match="did not start"):
+        with_outliers.export(tmp_path / "chart.pdf")
 
 
 @pytest.mark.slow

@@ -1,6 +1,7 @@
 """What a reader must know to weigh the evidence: what it holds for, what was chosen, and what was left out."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 import pandas as pd
 
@@ -11,29 +12,32 @@ from kmexp.experiments.analysis.ranks import Ranking
 from kmexp.experiments.analysis.summary import (
     at_their_fastest,
     describe_values,
+    format_value,
     noun,
     own_parameters,
     setting_in_words,
     swept,
 )
 
+CHOSEN_ON_HALF = "Each chosen value did best on the earlier half of the repeats, and is judged on the later half."
+
 _SHARED_STARTS = ("random", "k-means++", "hierarchical")
 _FAR_SEEKING_STARTS = ("k-means++", "hierarchical")
 
 
-def warnings(evidence: Evidence) -> list[str]:
-    """What could change how a claim is read. These stand beside every answer."""
+def warnings(evidence: Evidence, measure: str | None = None) -> list[str]:
+    """What could change how a claim is read. These stand beside every answer, or every table of one measure."""
     fits = evidence.as_run
-    failures = failure_sentences(evidence.failures) + list(_missing_scores(evidence))
+    failures = failure_sentences(evidence.failures) + list(_missing_scores(evidence, measure))
     if failures and evidence.measures:
         failures[-1] += " Each such fit counts as the worst result that any algorithm had at its setting."
     failures += _score_errors(fits)
     return [*failures, *_not_converged(fits), *_unlike_starts(fits), *_noise_rows(fits), *_wasted_centres(fits)]
 
 
-def _missing_scores(evidence: Evidence) -> Iterator[str]:
+def _missing_scores(evidence: Evidence, only: str | None) -> Iterator[str]:
     fits = evidence.as_run
-    for measure in evidence.verdict_measures:
+    for measure in [only] if only else evidence.verdict_measures:
         missing = owes(fits, measure) & fits["error"].isna() & evidence.fits[measure].notna()
         cause = ", as happens when all rows fall in one cluster" if measure == "silhouette" else ""
         for algorithm, own in missing.groupby(fits["algorithm"], sort=False):
@@ -99,12 +103,47 @@ def scope(evidence: Evidence) -> str:
         data = f"{fits['dataset'].iloc[0]} ({describe_values(fits['features'])})"
         fixed = [name for name in ("n_rows", "k") if name not in swept(fits) and fits[name].nunique() == 1]
         data += f" at {setting_in_words({name: fits[name].iloc[0] for name in fixed})}" if fixed else ""
-    shared = fits["init"].isin(_SHARED_STARTS)
+    return f"This holds for {data}, from {_repeats_and_starts(evidence, fits)}."
+
+
+def _repeats_and_starts(evidence: Evidence, fits: pd.DataFrame) -> str:
+    inits = fits.get("init", evidence.fits["init"])  # a table of pairs lacks it where neither algorithm has one
+    shared = inits.isin(_SHARED_STARTS)
     if shared.all():
-        starts = f"with shared {joined(list(fits['init'].unique()))} starts"
+        starts = f"with shared {joined(list(inits.unique()))} starts"
     else:
         starts = "in which some pairs did not share a start" if shared.any() else "in which pairs did not share a start"
-    return f"This holds for {data}, from {counted(evidence.repeats, 'repeat')} {starts}."
+    return f"{counted(evidence.repeats, 'repeat')} {starts}"
+
+
+def held_at(evidence: Evidence, fits: pd.DataFrame, stated: Sequence[str]) -> str:
+    """What a table or chart of some of the fits holds for, less the settings that it has `stated` itself."""
+    datasets = fits["dataset"].unique()
+    data = counted(len(datasets), "dataset")
+    if len(datasets) == 1:
+        data = f"{datasets[0]} ({describe_values(fits['features'])})"
+    names = dict.fromkeys(["n_rows", "k", "outliers", *swept(evidence.fits)])
+    values = [
+        f"{noun(name)} = {_span(fits[name])}"
+        for name in names
+        if name not in (*stated, "dataset", "features") and name in fits and fits[name].notna().any()
+    ]
+    at = f" at {joined(values)}" if values else ""
+    return f"This holds for {data}{at}, from {_repeats_and_starts(evidence, fits)}."
+
+
+def _span(values: "pd.Series[Any]") -> str:
+    if values.nunique() > 1 and pd.api.types.is_numeric_dtype(values):
+        return f"{format_value(values.min())} to {format_value(values.max())}"
+    return describe_values(values)
+
+
+def of_table(evidence: Evidence, measure: str, fits: pd.DataFrame, stated: Sequence[str]) -> list[str]:
+    """For a caption, which is read without the rest of the results. The warnings count all of the experiment's fits."""
+    cautions = warnings(evidence, measure)
+    if cautions and len(fits) < len(evidence.fits):
+        cautions[0] = f"In the whole experiment, {cautions[0]}"
+    return [held_at(evidence, fits, stated), *cautions]
 
 
 def of_findings(evidence: Evidence) -> list[str]:
@@ -113,7 +152,7 @@ def of_findings(evidence: Evidence) -> list[str]:
     if "plain_runtime_s" in evidence.measures and at_their_fastest(evidence.fits):
         notes.append("Plain time is in one untuned loop, and runtime has each at its fastest.")
     if any(finding.tuned for finding in evidence.findings):
-        notes.append("Each chosen value did best on the earlier half of the repeats, and is judged on the later half.")
+        notes.append(CHOSEN_ON_HALF)
     untuned = {name for one in evidence.findings for name in one.by if name in own_parameters(evidence.fits)}
     if untuned:
         notes.append(

@@ -53,6 +53,12 @@ def own_parameters(fits: pd.DataFrame) -> list[str]:
     return [name for name in swept(fits) if name not in shared]
 
 
+def not_shared(fits: pd.DataFrame) -> list[str]:
+    """The swept settings that tell entrants apart: own parameters, and any other that some algorithm ignores."""
+    own = own_parameters(fits)
+    return [name for name in swept(fits) if name in own or fits[name].isna().any()]
+
+
 def usual_value(name: str, values: Sequence[Any]) -> Any:
     """The parameter's default if it was run, and otherwise its first value."""
     defaults = [one.default for one in fields().values() if one.column == name]
@@ -123,12 +129,12 @@ def summarise(fits: pd.DataFrame, by: Sequence[str], measures: Sequence[str], re
 
 def full_summary(fits: pd.DataFrame) -> pd.DataFrame:
     """One row per setting and algorithm, so that only repeats are pooled."""
-    return summarise(
-        fits,
-        [name for name in settings_of(fits) if name in {"dataset", "n_rows", "k", *swept(fits)}],
-        measured(fits),
-        repeated=False,
-    )
+    return summarise(fits, summary_settings(fits), measured(fits), repeated=False)
+
+
+def summary_settings(fits: pd.DataFrame) -> list[str]:
+    named = {"dataset", "n_rows", "k", *swept(fits)}
+    return [name for name in settings_of(fits) if name in named]
 
 
 def pooling_note(fits: pd.DataFrame, shown: Sequence[str]) -> str:

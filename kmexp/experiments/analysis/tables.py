@@ -1,30 +1,72 @@
 """The evidence as tables to export. Every figure that is quoted anywhere stands in one of them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
+import numpy as np
 import pandas as pd
 
 from kmexp.experiments.analysis.effects import FIGURES, Effects
 from kmexp.experiments.analysis.evidence import Evidence
 from kmexp.experiments.analysis.pairs import Matchup
-from kmexp.experiments.analysis.ranks import Ranking
-from kmexp.experiments.analysis.summary import full_summary, own_parameters, setting_in_words, swept
+from kmexp.experiments.analysis.rank_tests import DIGITS
+from kmexp.experiments.analysis.ranks import BEST, Ranking
+from kmexp.experiments.analysis.summary import (
+    full_summary,
+    not_shared,
+    own_parameters,
+    setting_in_words,
+    summary_settings,
+    swept,
+)
 
 _RANKS = ["algorithm", "mean_rank", "baseline", "wins", "ties", "losses", "datasets", "friedman_p", "failed", "tuned"]
 _TESTS = ["algorithm", "versus", "p_value", "p_holm", "ahead"]
 _MEANS = ["dataset", "algorithm", "mean", "sd", "fits", "failed", "mark", "tuned"]
 
 
-def effects_table(evidence: Evidence) -> pd.DataFrame:
+def summary_table(evidence: Evidence) -> pd.DataFrame:
+    """Each measure's mean and standard deviation follow its quartiles."""
+    table, keys = full_summary(evidence.fits), [*summary_settings(evidence.fits), "algorithm"]
+    for measure in evidence.measures:
+        means = table[keys].merge(_means(evidence, measure), how="left", on=keys)
+        after = list(table.columns).index(f"{measure}_q75") + 1
+        table.insert(after, f"{measure}_sd", means["sd"])
+        table.insert(after, f"{measure}_mean", means["mean"])
+        table = table.copy()  # pandas warns of a table that is built from many insertions
+    return table
+
+
+def _means(evidence: Evidence, measure: str) -> pd.DataFrame:
+    """As in a ranking, the mean is geometric for a measure that is compared as a ratio."""
+    figures, in_units = evidence.figures(measure), np.exp if evidence.measures[measure].ratio else np.asarray
+    keys = [*summary_settings(evidence.fits), "algorithm"]
+    groups = figures.assign(raw=in_units(figures["figure"])).groupby(keys, sort=False, dropna=False)
+    table = groups.agg(figure=("figure", "mean"), sd=("raw", "std"), fits=("raw", "size"), failed=("failed", "sum"))
+    return table.assign(mean=in_units(table["figure"])).reset_index()
+
+
+def means_at_each_setting(evidence: Evidence, measure: str) -> pd.DataFrame:
+    """The summary's means of the algorithms that can be compared. One that mostly failed is never marked as best."""
+    table, better = _means(evidence, measure), evidence.measures[measure].better
+    table = table[table["algorithm"].isin(evidence.comparable(measure))]
+    costs = (table["figure"] * (1 if better == "lower" else -1)).round(DIGITS)
+    costs = costs.mask(2 * table["failed"] > table["fits"])
+    own = not_shared(evidence.fits)
+    shared = [table[name] for name in summary_settings(evidence.fits) if name not in own]
+    is_best = costs == costs.groupby(shared, dropna=False).transform("min")
+    return table.assign(mark=np.where(is_best & bool(better), BEST, ""))
+
+
+def effects_table(evidence: Evidence, measures: Sequence[str] = ()) -> pd.DataFrame:
     """The rows that judge a chosen value on the later repeats come last, and name it under `tuned`."""
-    tables = []
+    tables, measures = [], measures or list(evidence.measures)
     for matchup in evidence.matchups:
-        for measure in evidence.measures:
+        for measure in measures:
             if effects := evidence.effects(matchup, measure):
                 tables.append(_rows_of(effects, matchup, measure))
     for matchup in evidence.matchups if own_parameters(evidence.fits) else []:
         for measure in evidence.ranked_measures:
-            if (found := evidence.finding(matchup, measure)) and found.tuned:
+            if measure in measures and (found := evidence.finding(matchup, measure)) and found.tuned:
                 rows = _rows_of(found.effects, matchup, measure)
                 tables.append(rows.assign(**found.tuned, tuned=setting_in_words(found.tuned)))
     settings = list(dict.fromkeys(["n_rows", *swept(evidence.fits)]))
@@ -52,7 +94,7 @@ def _stacked(tables: list[pd.DataFrame], columns: list[str]) -> pd.DataFrame:
 
 TABLES: dict[str, Callable[[Evidence], pd.DataFrame]] = {
     "fits": lambda evidence: evidence.as_run,
-    "summary": lambda evidence: full_summary(evidence.fits),
+    "summary": summary_table,
     "effects": effects_table,
     "ranks": _of_rankings(Ranking.ranks_table, _RANKS),
     "means": _of_rankings(Ranking.means_table, _MEANS),
