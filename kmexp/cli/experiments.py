@@ -146,7 +146,7 @@ def delete(name: str) -> None:
 @click.command()
 @click.argument("name")
 @click.option("--out", type=FILE, required=True, help=f"Its ending gives the format: {', '.join(KINDS)}.")
-@click.option("--summary", is_flag=True, help="Medians and quartiles over repeats, not a row per fit.")
+@click.option("--summary", is_flag=True, help="Medians and means over repeats, not a row per fit.")
 @click.option("--effects", is_flag=True, help="Paired effects with their intervals, by setting and pooled.")
 @click.option(
     "--ranks", is_flag=True, help="Mean ranks over the datasets; as a figure, the critical-difference diagram."
@@ -154,7 +154,7 @@ def delete(name: str) -> None:
 @click.option("--means", is_flag=True, help="The mean on each dataset, from which the ranks come.")
 @click.option("--tests", is_flag=True, help="The p-value of each pair of algorithms over the datasets.")
 @click.option("--failures", is_flag=True, help="Failed fits, counted by algorithm, value and reason.")
-@click.option("--measure", metavar="COLUMN", help="What a figure shows, such as silhouette.")
+@click.option("--measure", metavar="COLUMN", help="What a table or figure shows, such as silhouette.")
 @click.option("--baseline", default="", metavar="ALGORITHM", help="What the others are compared with.")
 @click.option("--centres", type=int, metavar="FIT", help="The centres of the fit with this number.")
 @click.option("--labels", type=int, metavar="FIT", help="The label of each row in the fit with this number.")

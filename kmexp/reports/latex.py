@@ -23,7 +23,7 @@ from kmexp.reports.rank_figures import ranking_footer
 _STYLES = {BEST: BOLD, TIE: UNDERLINED, "": ""}
 _NOTHING = "–"
 _BOLD_KEY = "Bold is the best mean of a row before rounding, and exact ties share it."
-_DAGGER_KEY = "† marks a figure that includes failed fits."
+_DAGGER_KEY = "† marks a cell with failed fits."
 
 
 def latex(evidence: Evidence, table: str, measure: str, experiment: str) -> str:

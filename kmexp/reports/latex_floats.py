@@ -18,7 +18,7 @@ _CAPTION_TYPE_SIZE, _CAPTION_LINE = 10, 12
 _RULE = 6  # with the space around it
 _BLOCK_FRAME = 3 * _RULE + 8
 _LEAST_FOR_KEYS, _LEAST_FOR_A_KEY, _LEAST_FOR_A_HEADING = 90, 30, 52
-_TALLEST_CAPTION = 300
+_TALLEST_CAPTION, _LEAST_CARRIED_OVER = 300, 130
 _BOLD_WIDENING = 1.16
 _FLOATS_IN_WAITING = 16  # LaTeX can hold only so many before it must set them
 
@@ -208,11 +208,15 @@ def _fill(pages: list[_Float], block: _Block, continued: _Piece) -> None:
     whole = top.height + sum(piece.height for opening, lines in sections for piece in (opening, *lines))
     if pages[-1].lines and pages[-1].height + whole > _TEXT_HEIGHT:
         pages.append(_Float(continued.latex, continued.height))
-    due = [top]
+    due, to_come = [top], whole
     for opening, lines in sections:
         due.append(opening)
         for line in lines:
-            if pages[-1].height + sum(piece.height for piece in (*due, line)) > _TEXT_HEIGHT:
+            height = sum(piece.height for piece in (*due, line))
+            # The last rows stay together, so that no float holds only a few.
+            needed = to_come if to_come - height < _LEAST_CARRIED_OVER else height
+            to_come -= height
+            if pages[-1].height + needed > _TEXT_HEIGHT:
                 pages[-1].lines += [] if top in due else bottom
                 pages.append(_Float(continued.latex, continued.height))
                 due = [top, opening]

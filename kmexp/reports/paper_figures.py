@@ -38,7 +38,7 @@ def effects_figure(evidence: Evidence, measure: str, x: str) -> go.Figure:
     findings = filter(None, (evidence.finding(matchup, measure) for matchup in evidence.matchups))
     on_later_half = any(finding.tuned and x not in finding.tuned for finding in findings)
     fits = summary.select(fits, first | evidence.shown_values(measure, x))
-    notes = [f"{evidence.measures[measure].name_in_words}.", EFFECT_BANDS, *_holds_for(evidence, fits, shown)]
+    notes = [f"{evidence.measures[measure].name_in_words}.", EFFECT_BANDS, *_holds_for(evidence, measure, fits, shown)]
     return with_notes(figure, [*notes, qualifiers.CHOSEN_ON_HALF * on_later_half])
 
 
@@ -47,20 +47,20 @@ def measure_figure(evidence: Evidence, measure: str, x: str) -> go.Figure:
     facet = summary.panel_setting(fits, x)
     shown = [x, facet] if facet else [x]
     medians = summary.summarise(fits, shown, [measure])
-    notes = ["Medians, with the middle half of the fits.", *_holds_for(evidence, fits, shown)]
+    notes = ["Medians, with the middle half of the fits.", *_holds_for(evidence, measure, fits, shown)]
     if medians["not_converged"].any():
         notes.append("A ring marks a point with fits that did not converge.")
     return with_notes(measure_chart(medians, x, measure, facet, _HEIGHT), notes)
 
 
-def _holds_for(evidence: Evidence, fits: pd.DataFrame, shown: Sequence[str]) -> list[str]:
+def _holds_for(evidence: Evidence, measure: str, fits: pd.DataFrame, shown: Sequence[str]) -> list[str]:
     """`shown` is the x axis, and then any setting that has panels."""
     pooled = [name for name in summary.swept(fits) if name not in shown]
     notes = [qualifiers.held_at(evidence, fits, [*shown, *pooled]), summary.pooling_note(fits, shown)]
     if len(shown) > 1 and (panels := fits[shown[1]].nunique()) > MOST_FACETS:
         notes.append(f"Only the first {MOST_FACETS} of {panels:,} panels are drawn.")
     if fits["error"].notna().any():
-        notes.append("A failed fit counts as the worst result at its setting.")
+        notes.append(f"A failed fit {qualifiers.treatment_of_failures(evidence, measure)}.")
     return notes
 
 

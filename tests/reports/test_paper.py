@@ -14,6 +14,7 @@ import kmexp
 from kmexp.base.errors import InputError
 from kmexp.reports import printing
 from kmexp.reports.latex_floats import BOLD, Cell, Row, Section, Table, floats
+from tests.reports.test_figures_agree import Fussy
 
 NAME = r"[50%] a_b & $c$ #1, {x} \input ~^ <y>|--"
 
@@ -106,6 +107,13 @@ def test_the_summary_has_the_mean_and_deviation_of_the_fits(with_outliers):
         groups["runtime_s"].agg(lambda one: np.exp(np.log(one).mean())),
     ]
     np.testing.assert_allclose(summary[["nmi_mean", "nmi_sd", "runtime_s_mean"]].T, expected, atol=1e-12)
+
+
+@pytest.mark.parametrize(("measure", "said"), [("adjusted_rand", "counts as the worst"), ("inertia", "is left out")])
+def test_failed_fits_are_marked_and_the_caption_says_what_became_of_them(tmp_path, measure, said):
+    fussy = {"algorithms": ["standard", Fussy], "set": {"Fussy.fussy": True}}
+    text = exported(kmexp.run(dataset="iris", k=3, sizes="all", repeats=9, **fussy), tmp_path, "summary", measure)
+    assert (text.count(r"\rlap{$^\dagger$}"), said in text) == (1, True)
 
 
 def test_exact_ties_share_the_bold(tmp_path):

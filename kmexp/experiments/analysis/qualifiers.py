@@ -30,9 +30,15 @@ def warnings(evidence: Evidence, measure: str | None = None) -> list[str]:
     fits = evidence.as_run
     failures = failure_sentences(evidence.failures) + list(_missing_scores(evidence, measure))
     if failures and evidence.measures:
-        failures[-1] += " Each such fit counts as the worst result that any algorithm had at its setting."
+        failures[-1] += f" Each such fit {treatment_of_failures(evidence, measure)}."
     failures += _score_errors(fits)
     return [*failures, *_not_converged(fits), *_unlike_starts(fits), *_noise_rows(fits), *_wasted_centres(fits)]
+
+
+def treatment_of_failures(evidence: Evidence, measure: str | None) -> str:
+    if measure and not evidence.measures[measure].better:
+        return "is left out, since this measure has no worst result"
+    return "counts as the worst result that any algorithm had at its setting"
 
 
 def _missing_scores(evidence: Evidence, only: str | None) -> Iterator[str]:
@@ -122,7 +128,7 @@ def held_at(evidence: Evidence, fits: pd.DataFrame, stated: Sequence[str]) -> st
     data = counted(len(datasets), "dataset")
     if len(datasets) == 1:
         data = f"{datasets[0]} ({describe_values(fits['features'])})"
-    names = dict.fromkeys(["n_rows", "k", "outliers", *swept(evidence.fits)])
+    names = dict.fromkeys(["n_rows", "n_columns", "k", "outliers", "restarts", *swept(evidence.fits)])
     values = [
         f"{noun(name)} = {_span(fits[name])}"
         for name in names

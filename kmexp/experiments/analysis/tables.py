@@ -7,6 +7,7 @@ import pandas as pd
 
 from kmexp.experiments.analysis.effects import FIGURES, Effects
 from kmexp.experiments.analysis.evidence import Evidence
+from kmexp.experiments.analysis.failures import owes
 from kmexp.experiments.analysis.pairs import Matchup
 from kmexp.experiments.analysis.rank_tests import DIGITS
 from kmexp.experiments.analysis.ranks import BEST, Ranking
@@ -41,8 +42,11 @@ def _means(evidence: Evidence, measure: str) -> pd.DataFrame:
     figures, in_units = evidence.figures(measure), np.exp if evidence.measures[measure].ratio else np.asarray
     keys = [*summary_settings(evidence.fits), "algorithm"]
     groups = figures.assign(raw=in_units(figures["figure"])).groupby(keys, sort=False, dropna=False)
-    table = groups.agg(figure=("figure", "mean"), sd=("raw", "std"), fits=("raw", "size"), failed=("failed", "sum"))
-    return table.assign(mean=in_units(table["figure"])).reset_index()
+    table = groups.agg(figure=("figure", "mean"), sd=("raw", "std")).reset_index()
+    # Counted among all fits, since a failed one has no figure for a measure that names no winner.
+    owed = evidence.fits[keys].assign(failed=owes(evidence.as_run, measure)).groupby(keys, dropna=False)["failed"]
+    counts = owed.agg(fits="size", failed="sum").reset_index()
+    return table.assign(mean=in_units(table["figure"])).merge(counts, on=keys)
 
 
 def means_at_each_setting(evidence: Evidence, measure: str) -> pd.DataFrame:
