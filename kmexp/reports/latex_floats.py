@@ -4,7 +4,7 @@ The type never shrinks. Long names wrap, columns that do not fit go into a furth
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -86,8 +86,10 @@ def floats(table: Table, label: str) -> str:
         rf"{running_text(table.title)}, continued from Table~\ref{{{label}}}, whose notes hold here too.",
         _caption_height(table.title) + _CAPTION_LINE,
     )
-    pages = _captioned(table, continued)
-    for block in _blocks(table):
+    blocks = list(_blocks(table))
+    split = f"The columns are set in {len(blocks)} blocks, and each row runs through all of them." * (len(blocks) > 1)
+    pages = _captioned(replace(table, notes=[*table.notes, split]), continued)
+    for block in blocks:
         _fill(pages, block, continued)
     lines = [r"% Needs \usepackage{booktabs}."]
     for number, page in enumerate(pages, start=1):

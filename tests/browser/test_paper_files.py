@@ -2,13 +2,9 @@
 
 import re
 
-import pytest
-
 import kmexp
 from kmexp.experiments.storage import records
 from tests.browser.actions import choose, download, settle
-
-pytestmark = pytest.mark.slow
 
 
 def test_the_files_follow_rank_by(page, tmp_path):
