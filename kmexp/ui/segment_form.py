@@ -12,7 +12,7 @@ from kmexp.base.errors import InputError
 from kmexp.datasets import library, scope
 from kmexp.datasets.catalogue import Dataset
 from kmexp.datasets.scaling import SCALINGS
-from kmexp.experiments.design.ranges import check_commas
+from kmexp.experiments.design.ranges import check_separators
 from kmexp.methods.algorithms import ALGORITHMS
 from kmexp.segments import saved
 from kmexp.segments.model import from_json
@@ -121,7 +121,7 @@ def _pick_method(features: str) -> Form:
     names = ["algorithm", "scaling", "max_k"]
     if features == "pool":
         hint = "What fills unrated entries: item-mean, global-mean or a number."
-        check_commas("theta", widgets.text("θ (for the pool)", "theta", "item-mean", help=hint), whole=False)
+        check_separators("theta", widgets.text("θ (for the pool)", "theta", "item-mean", help=hint), whole=False)
         names.append("theta")
     return {name: state.get(name) for name in names}
 
