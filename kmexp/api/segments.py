@@ -23,6 +23,7 @@ from kmexp.segments.applying import apply_segmentation
 from kmexp.segments.finding import Found, find_segments
 from kmexp.segments.movement import movement
 from kmexp.segments.recipe import MOST_SUGGESTED, Recipe
+from kmexp.segments.tables import export_tables, rows_table
 
 Filters = Mapping[str, object] | Sequence[str] | None  # column → value or values, or as the command takes them
 
@@ -36,7 +37,7 @@ class Segments:
 
     @cached_property
     def rows(self) -> pd.DataFrame:
-        return profiles.rows_table(self._segmented)
+        return rows_table(self._segmented)
 
     @cached_property
     def profiles(self) -> pd.DataFrame:
@@ -57,7 +58,7 @@ class Segments:
         elif kind == "json":
             content = self._segmented.model.to_json().encode()
         else:
-            content = table_bytes(profiles.export_tables(self._segmented, self._described), kind)
+            content = table_bytes(export_tables(self._segmented, self._described), kind)
         write_atomically(Path(path), content)
 
     def save(self, name: str, replace: bool = False) -> None:

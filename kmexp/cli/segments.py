@@ -20,6 +20,7 @@ from kmexp.reports.files import TABLE_KINDS, table_bytes
 from kmexp.segments import saved
 from kmexp.segments.model import Segmentation
 from kmexp.segments.recipe import MOST_SUGGESTED, Recipe
+from kmexp.segments.tables import centres_table, export_tables
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -118,9 +119,9 @@ def _segment(
         click.echo(line)
 
     tables: dict[str, Callable[[], dict[str, pd.DataFrame]]] = {
-        "out": lambda: profiles.export_tables(segmented, described),
+        "out": lambda: export_tables(segmented, described),
         "profiles": lambda: {"profiles": profiles.profiles_table(segmented, described)},
-        "centres": lambda: {"centres": profiles.centres_table(segmented)},
+        "centres": lambda: {"centres": centres_table(segmented)},
     }
     files = {name: table_bytes(make(), kinds[name]) for name, make in tables.items() if name in kinds}
     if moved:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import adjusted_rand_score
 
-from kmexp.base.frames import unclashed, with_leading_columns
+from kmexp.base.frames import with_leading_columns
 from kmexp.base.messages import counted
 from kmexp.clustering.splitting import members_of
 from kmexp.datasets.feature_sets import FEATURE_SETS
@@ -45,8 +45,12 @@ def profile(segmented: Segmented) -> Profiles:
     compress: Callable[[Any], Any] = signed_log if segmented.model.scaling.log else np.positive
     for position, stored in enumerate(table.values.T):
         column = stored.astype(float)
+        filled = ~np.isnan(column)
+        typical[:, position] = [
+            middle(column[rows][filled[rows]]) if filled[rows].any() else np.nan for rows in members
+        ]
+        column = column[filled] if filled.any() else np.zeros(1)
         overall[position] = middle(column)
-        typical[sizes > 0, position] = [middle(column[rows]) for rows in members if rows.size]
         if np.ptp(column):
             apart = compress(typical[:, position]) - compress(overall[position])
             contrasts[:, position] = np.nan_to_num(apart) / compress(column).std()
@@ -120,41 +124,6 @@ def profiles_table(segmented: Segmented, profiles: Profiles) -> pd.DataFrame:
     return with_leading_columns(
         leading, profiles.typical, [f"{profiles.statistic} {name}" for name in segmented.table.columns]
     )
-
-
-def centres_table(segmented: Segmented) -> pd.DataFrame:
-    model = segmented.model
-    centres = model.scaling.invert(np.array(model.centres) / model.weights)
-    return with_leading_columns(_identity(segmented), centres, model.columns)
-
-
-def rows_table(segmented: Segmented, rows: np.typing.NDArray[np.int64] | None = None) -> pd.DataFrame:
-    """Every row, or the given ones: id, values in original units, segment and outlier mark."""
-    table, chosen = segmented.table, slice(None) if rows is None else rows
-    assert table.ids is not None
-    marks = {
-        "segment": segmented.labels[chosen] + 1,
-        "outlier": segmented.outliers[chosen],
-        "segment_name": pd.array(segmented.model.names, dtype="str").take(segmented.labels[chosen]),
-        "outlier_score": segmented.outlier_scores[chosen],
-    }
-    (key,) = unclashed([table.id_name], marks)
-    ids = (table.ids if rows is None else table.ids.take(rows)).to_pandas()
-    result = with_leading_columns({key: ids} | marks, table.values[chosen].astype(float, copy=False), table.columns)
-    return result[[key, *result.columns[len(marks) + 1 :], *marks]]
-
-
-def export_tables(segmented: Segmented, profiles: Profiles) -> dict[str, pd.DataFrame]:
-    return {
-        "segments": rows_table(segmented),
-        "profiles": profiles_table(segmented, profiles),
-        "centres": centres_table(segmented),
-    }
-
-
-def worst_outliers(segmented: Segmented, count: int = 1000) -> pd.DataFrame:
-    rows = np.flatnonzero(segmented.outliers)
-    return rows_table(segmented, rows[np.argsort(-segmented.outlier_scores[rows], kind="stable")[:count]])
 
 
 def silhouettes(segmented: Segmented) -> pd.DataFrame | None:

@@ -18,6 +18,7 @@ from kmexp.segments.choosing import advise
 from kmexp.segments.movement import Movement, movement
 from kmexp.segments.rankers import RANKERS
 from kmexp.segments.segmenting import refit_with
+from kmexp.segments.tables import centres_table, export_tables, worst_outliers
 from kmexp.ui import downloads, frame, widgets
 from kmexp.ui.clicks import once
 from kmexp.ui.segment_form import NAME, follow_saved
@@ -132,7 +133,7 @@ def _outliers(work: Work) -> None:
     )
     if count:
         st.dataframe(
-            profiles.worst_outliers(work.segmented).drop(columns="outlier"),
+            worst_outliers(work.segmented).drop(columns="outlier"),
             hide_index=True,
             column_config={"outlier_score": _PRECISE},
         )
@@ -208,11 +209,9 @@ def _files(work: Work) -> dict[str, downloads.File]:
     segmented, described, title = work.segmented, work.computed["profiles"], work.title
     report = downloads.file(f"{title} report", "html", lambda: segment_report(work.dataset, segmented, work.advice))
     files = {"HTML report": report}
-    files |= downloads.formats(
-        "Segments", title, lambda kind: table_bytes(profiles.export_tables(segmented, described), kind)
-    )
+    files |= downloads.formats("Segments", title, lambda kind: table_bytes(export_tables(segmented, described), kind))
     files |= downloads.table("Profiles", title, lambda: profiles.profiles_table(segmented, described))
-    files |= downloads.table("Centres", title, lambda: profiles.centres_table(segmented))
+    files |= downloads.table("Centres", title, lambda: centres_table(segmented))
     if segmented.row == "customer" and segmented.scope.has_length:
         files |= downloads.table("Movement", title, lambda: _moved(work).table(segmented.model.names))
     return files | {"Segmentation file": downloads.file(f"{title} segmentation", "json", segmented.model.to_json)}

@@ -15,6 +15,7 @@ from kmexp.segments.applying import apply_segmentation
 from kmexp.segments.model import from_json
 from kmexp.segments.recipe import Recipe, prepare
 from kmexp.segments.segmenting import fit_segments
+from kmexp.segments.tables import centres_table, rows_table
 from kmexp.workflows.fit_segments import segments_of_fit
 from tests.helpers import import_text, shop_csv, shop_lines
 
@@ -38,7 +39,7 @@ def test_online_retail(shared, kmexp, tmp_path):
 
 def test_profiles_are_in_original_units_and_numbered_by_sales(shop):
     segmented = segment(shop)
-    rows, described = profiles.rows_table(segmented), profiles.profile(segmented)
+    rows, described = rows_table(segmented), profiles.profile(segmented)
     groups = rows.groupby("segment")
     assert list(rows)[:6] == ["customer", "recency", "frequency", "monetary", "segment", "outlier"]
     assert groups["monetary"].mean().is_monotonic_decreasing
@@ -57,7 +58,7 @@ def test_weights_decide_which_column_matters():
     )
     for weights, column in (((("a", 5),), 0), ((("segment", 5),), 1), ((("a", 0),), 1)):
         assert adjusted_rand_score(segment(dataset, "columns", 2, weights=weights).labels, sides[:, column]) == 1
-    assert list(profiles.rows_table(segment(dataset, "columns", 2)))[:4] == ["id", "a", "segment_", "segment"]
+    assert list(rows_table(segment(dataset, "columns", 2)))[:4] == ["id", "a", "segment_", "segment"]
     with pytest.raises(InputError, match="Unknown column 'b'"):
         segment(dataset, "columns", weights=(("b", 2),))
 
@@ -152,7 +153,7 @@ def test_a_plain_table_keeps_its_id_its_text_and_its_rows():
 def test_a_pools_centres_are_in_baskets():
     rows = (f"c{customer},b{customer}-{basket},tea" for customer in range(4) for basket in range(3))
     segmented = segment(import_text("\n".join(["customer,invoice,item", *rows])), "pool", 1)
-    assert profiles.centres_table(segmented)["tea"][0] == pytest.approx(3)
+    assert centres_table(segmented)["tea"][0] == pytest.approx(3)
 
 
 def test_theta_is_a_rating_under_log_scaling_too():
