@@ -17,6 +17,39 @@ ROOT = Path(__file__).parents[1]
 SHARED = ROOT.parent / "shared" / "data"
 HOSTILE = ["=1+1", "@c", 'a"b; drop table x --', "**bold** ![i](x.png) <b>t</b>"]
 UNREPEATABLE = ["runtime_s", "plain_runtime_s", "threads", "host"]
+CRASHER = """
+import ctypes, os, pathlib, signal, time
+import numpy as np
+
+native = ctypes.pythonapi  # which cannot be pickled
+
+
+class Crasher:
+    def __init__(self, n_clusters, end="segfault"):
+        self.n_clusters, self.end = n_clusters, end
+
+    def fit(self, X):
+        with pathlib.Path(__file__).with_name("calls").open("a") as calls:
+            print(self.end, os.getpid(), file=calls)
+        os.write(1, b"chatter")
+        if self.end == "forked" and os.fork() == 0:  # a helper that outlives it
+            time.sleep(3600)
+        if self.end in ("segfault", "forked"):
+            native.Py_IncRef(ctypes.c_void_p(8))
+        if self.end == "abort":
+            os.abort()
+        if self.end == "exit":
+            os._exit(0)
+        if self.end == "kill":
+            os.kill(os.getpid(), signal.SIGKILL)
+        if self.end == "never":
+            sum(range(10**13))  # which lets nothing else in the process run
+        if self.end == "spoil":
+            from kmexp import KMeans
+
+            KMeans.__init__ = lambda *_, **__: ctypes.string_at(0)
+        self.labels_ = np.arange(len(X)) % self.n_clusters
+"""
 
 
 def import_text(content, name="data", **options):

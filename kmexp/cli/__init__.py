@@ -1,6 +1,7 @@
 """The `kmexp` command."""
 
 import atexit
+import faulthandler
 import gc
 import importlib
 import io
@@ -69,6 +70,7 @@ def main(arguments: list[str] | None = None) -> None:
     # The collector would otherwise spend a second of each command on the objects that the libraries bring.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
+    faulthandler.enable(2)  # so that a user's module that crashes on import is named
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # redirected output on Windows has a code page with no β
             stream.reconfigure(errors=SPELL_OUT)

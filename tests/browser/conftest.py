@@ -31,8 +31,8 @@ class Server:
             free.bind(("127.0.0.1", 0))
             self.port, self._folder = free.getsockname()[1], folder
 
-    def start(self):
-        command = [sys.executable, "-m", "kmexp", "app", "--port", str(self.port)]
+    def start(self, *options):
+        command = [sys.executable, "-m", "kmexp", "app", "--port", str(self.port), *options]
         self._process = subprocess.Popen(
             command, cwd=self._folder, env=os.environ | {"STREAMLIT_SERVER_HEADLESS": "true"}
         )

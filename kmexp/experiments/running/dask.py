@@ -6,18 +6,18 @@ import uuid
 from collections import Counter, deque
 from collections.abc import Generator, Iterator
 from concurrent.futures import CancelledError
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any
-
-import cloudpickle
 
 import kmexp
 from kmexp.base.errors import InputError
 from kmexp.experiments.design.grid import Source, Trial
 from kmexp.experiments.design.tables import ScaledTable
 from kmexp.experiments.running.executors import Finished, Job
-from kmexp.experiments.storage.journal import FitResult
+from kmexp.experiments.running.isolation.client import IsolatedTimer, finished
+from kmexp.experiments.running.isolation.messages import CannotLoad, Outcomes, PackedSpec
 
 if TYPE_CHECKING:
     from kmexp.experiments.running.timing import TrialTimer
@@ -28,7 +28,8 @@ _MOST_LOSSES = 5  # of one trial; past that, it is what kills the workers
 
 # A worker may have many threads, but a timing is fair only if its fit has the process to itself.
 _one_at_a_time = threading.Lock()
-_timers: dict[str, "TrialTimer"] = {}
+_timers: dict[str, "TrialTimer | IsolatedTimer"] = {}
+_closed_runs: set[str] = set()
 
 
 def run_on_cluster(job: Job, address: str) -> Generator[Finished | None]:
@@ -39,7 +40,8 @@ def run_on_cluster(job: Job, address: str) -> Generator[Finished | None]:
             with suppress(TimeoutError):
                 client.wait_for_workers(1, timeout=0.5)
             yield None
-        yield from _Dispatcher(client, job).run()
+        with closing(_Dispatcher(client, job)) as dispatcher:
+            yield from dispatcher.run()
 
 
 @contextmanager
@@ -71,7 +73,7 @@ def _connected(address: str) -> Iterator[Any]:
 class _Dispatcher:
     def __init__(self, client: Any, job: Job) -> None:
         self._client, self._job, self._run_id = client, job, uuid.uuid4().hex
-        self._spec = cloudpickle.dumps(job.spec)  # with the code of outside algorithms, which workers may not have
+        self._spec = PackedSpec.of(job.spec)  # with the outside code, which workers may not have
         self._tables: dict[tuple[Source, str], Any] = {}  # the futures of the tables that have been sent
 
     def run(self) -> Iterator[Finished | None]:
@@ -92,13 +94,20 @@ class _Dispatcher:
             for future in [future for future in flying if future.done()]:
                 trial = flying.pop(future)
                 try:
-                    yield Finished(trial, _collect(future))
+                    yield finished(self._job.spec, trial, _collect(future))
                 except CancelledError:  # its table was on a worker that has died
                     losses[trial.fits[0].number] += 1
                     if losses[trial.fits[0].number] > _MOST_LOSSES:
                         raise
                     waiting.appendleft(trial)
             yield None
+
+    def close(self) -> None:
+        """Ends the processes that workers keep for outside code, and with them any fit that hangs."""
+        if self._job.spec.code:
+            with suppress(Exception):  # the cluster may be lost
+                ending = partial(self._client.run, _close_run, self._run_id, on_error="ignore")
+                self._client.sync(ending, callback_timeout=2)
 
     def _submit(self, trial: Trial) -> Any:
         # Dask drops the spare copies of what it was sent, so one dead worker can take a table with it.
@@ -113,7 +122,7 @@ class _Dispatcher:
 class _Task:
     version: str
     run_id: str
-    spec: bytes
+    spec: PackedSpec
     trial: Trial
 
 
@@ -124,9 +133,9 @@ class _Sealed:
         self.content = content
 
 
-def _collect(future: Any) -> list[FitResult]:
+def _collect(future: Any) -> Outcomes:
     try:
-        results: list[FitResult] = future.result()
+        results: Outcomes = future.result()
     except (InputError, OSError, CancelledError):
         raise
     except Exception as error:
@@ -136,10 +145,7 @@ def _collect(future: Any) -> list[FitResult]:
     return results
 
 
-def _run_trial(sealed_table: _Sealed, sealed_task: _Sealed) -> list[FitResult]:
-    from kmexp.experiments.running.timing import TrialTimer
-    from kmexp.experiments.running.warmup import warm_up
-
+def _run_trial(sealed_table: _Sealed, sealed_task: _Sealed) -> Outcomes:
     table: ScaledTable = sealed_table.content
     task: _Task = sealed_task.content
     if task.version != kmexp.__version__:
@@ -147,9 +153,37 @@ def _run_trial(sealed_table: _Sealed, sealed_task: _Sealed) -> list[FitResult]:
             f"A Dask worker has kmexp {kmexp.__version__}, not {task.version}. Install the same version, then resume."
         )
     with _one_at_a_time:
+        if task.run_id in _closed_runs:  # it was waiting for the lock
+            return []
         if task.run_id not in _timers:
-            _timers.clear()
-            spec = cloudpickle.loads(task.spec)
-            warm_up(spec)
-            _timers[task.run_id] = TrialTimer(spec)
+            for earlier in list(_timers):
+                _drop_timer(earlier)
+            _start_timer(task)
         return _timers[task.run_id].run(task.trial, table)
+
+
+def _start_timer(task: _Task) -> None:
+    from kmexp.experiments.running.timing import TrialTimer
+    from kmexp.experiments.running.warmup import warm_up
+
+    if task.spec.code:
+        _timers[task.run_id] = isolated = IsolatedTimer()
+        try:
+            isolated.load(task.spec)
+            return
+        except CannotLoad:  # it may still load here, as from a module that only this process has
+            _drop_timer(task.run_id)
+    spec = task.spec.unpack()
+    warm_up(spec)
+    _timers[task.run_id] = TrialTimer(spec)
+
+
+def _drop_timer(run_id: str) -> None:
+    timer = _timers.pop(run_id, None)
+    if isinstance(timer, IsolatedTimer):
+        timer.close()
+
+
+def _close_run(run_id: str) -> None:
+    _closed_runs.add(run_id)
+    _drop_timer(run_id)

@@ -12,6 +12,7 @@ from kmexp.experiments.design.spec import Spec
 from kmexp.experiments.design.tables import ScaledTable, TableCache
 from kmexp.experiments.running import queue
 from kmexp.experiments.running.executors import Finished, Job, run_here
+from kmexp.experiments.running.isolation.client import run_isolated
 from kmexp.experiments.running.pace import Pace
 from kmexp.experiments.storage import bundled_tables, fits, journal, records, samples
 from kmexp.experiments.storage.records import Experiment, State
@@ -98,7 +99,7 @@ class Run:
     def _execute(self, spec: Spec, missing: Sequence[Trial]) -> Generator[Finished | None]:
         job = Job(spec, missing, self._table_of, self._announce)
         if not self._scheduler:
-            return run_here(job)
+            return run_isolated(job) if spec.code else run_here(job)
         from kmexp.experiments.running.dask import run_on_cluster
 
         return run_on_cluster(job, self._scheduler)

@@ -50,13 +50,13 @@ def _spawn(readiness: str) -> "subprocess.Popen[str]":
         # scikit-learn's threads would spin while they wait, on cores that a browser is drawing with.
         env=os.environ | {"PYTHONPATH": os.pathsep.join(search_path), "PYTHONUTF8": "1", "OMP_WAIT_POLICY": "passive"},
         start_new_session=True,
-        creationflags=_apart_from_the_console(),
+        creationflags=apart_from_the_console(),
     )
     threading.Thread(target=worker.wait, daemon=True).start()
     return worker
 
 
-def _apart_from_the_console() -> int:
+def apart_from_the_console() -> int:
     """On Windows: no window of its own, and out of reach of the server's Ctrl-C."""
     if sys.platform == "win32":
         return subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
