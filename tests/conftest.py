@@ -4,6 +4,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from kmexp.cli import main
+from kmexp.experiments.running.executors import run_here
 from tests.helpers import ROOT, SHARED, import_text, shop_csv
 
 settings.register_profile(
@@ -18,6 +19,12 @@ def home(tmp_path, monkeypatch):
     monkeypatch.delenv("KMEXP_SCHEDULER", raising=False)
     monkeypatch.setattr("kmexp.experiments.running.worker.keep_one_spare", lambda: None)
     return tmp_path / "home"
+
+
+@pytest.fixture
+def in_process(monkeypatch):
+    """Outside code runs in the test's own process, where it can be watched, and where a run starts seconds sooner."""
+    monkeypatch.setattr("kmexp.experiments.running.run.run_isolated", run_here)
 
 
 @pytest.fixture
