@@ -22,6 +22,7 @@ from kmexp.ui.fits import show_close_look, show_fits, show_subject
 from kmexp.ui.narrowing import hidden, narrow, pick_setting, table_with_downloads
 from kmexp.ui.rankings import show_ranking
 from kmexp.ui.text import literal
+from kmexp.workflows.bundles.making import bundle_bytes
 from kmexp.workflows.exporting import Export
 
 
@@ -67,6 +68,7 @@ def _files(results: Export) -> dict[str, downloads.File]:
             f"{name[:30]} {table} {measure}", "tex", partial(results.file, "tex", table, measure)
         ),
         "Spec TOML": downloads.file(name, "toml", partial(results.file, "toml")),
+        "Bundle for a reviewer, with your data inside": downloads.file(name, "zip", partial(bundle_bytes, results)),
     }
 
 

@@ -70,6 +70,12 @@ kmexp.run(dataset="iris", k=3, sizes="all", repeats=2, algorithms=algorithms, sc
 """
 
 
+@pytest.fixture(autouse=True)
+def no_chrome(monkeypatch):
+    """Printing takes seconds. The walk-through in the docs makes a bundle with its figures."""
+    monkeypatch.setattr("kmexp.reports.printing.find_spec", lambda name: None)
+
+
 @pytest.fixture
 def elsewhere(monkeypatch, tmp_path, home):
     """Leaves the author's home and files behind."""

@@ -4,6 +4,7 @@ import io
 import re
 import zipfile
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from itertools import product
 
@@ -54,6 +55,7 @@ def bundle_bytes(results: Export) -> bytes:
         **{name: text.encode("latin-1") for name, text in code.files.items()},
         **dict(_data(experiment)),
         **dict(_results(shared)),
+        **dict(_for_a_paper(shared)),
     }
     if sum(map(len, members.values())) > manifest.LARGEST_BYTES:
         raise InputError(
@@ -111,3 +113,20 @@ def _results(results: Export) -> Iterator[Member]:
     yield "results/report.html", results.file("html")
     for table in tables_worth_having(evidence):
         yield f"results/{table}.csv", results.file("csv", table)
+
+
+def _for_a_paper(results: Export) -> Iterator[Member]:
+    """The LaTeX tables and the figures of the verdict's measures. Without Chrome, the report's charts must do."""
+    evidence = results.evidence
+    if evidence.is_across_datasets:
+        wanted = [("ranks", ranking.name) for ranking in evidence.rankings]
+        tests = [("tests", measure) for _, measure in wanted]
+    else:
+        compared = dict.fromkeys(finding.measure for finding in evidence.findings)
+        wanted = [("summary", name) for name in evidence.verdict_measures] + [("effects", name) for name in compared]
+        tests = []
+    for table, measure in (*wanted, *tests):
+        yield f"tables/{table}-{measure}.tex", results.file("tex", table, measure)
+    with suppress(InputError):
+        figures = results.images([("pdf", table, measure) for table, measure in wanted])
+        yield from zip((f"figures/{table}-{measure}.pdf" for table, measure in wanted), figures, strict=True)
