@@ -10,7 +10,7 @@ from kmexp.reports.style import GREY, Look, axis_scale, looks, on_lines
 
 BANDS = (
     "Lines are medians and bands hold the middle half of the fits. "
-    "A ring marks a point with fits that did not converge."
+    "A ring marks a point with fits that did not converge, or that failed and count as the worst result."
 )
 
 
@@ -37,7 +37,7 @@ def _panel(panel: pd.DataFrame, x: str, measure: str, look: dict[str, Look], sum
             for i, (fits, stopped) in enumerate(zip(line["fits"], line["not_converged"], strict=True))
         ]
         traces += line_with_band(line[x], middle, low, high, name, look[str(key[0])], hints, dashed)
-        if (stopped := line["not_converged"].to_numpy() > 0).any():
+        if (stopped := (line["not_converged"] + line["failed"]).to_numpy() > 0).any():
             ring = {"symbol": "circle-open", "size": 17, "color": GREY}
             where = {"x": np.asarray(line[x])[stopped].tolist(), "y": middle[stopped].tolist()}
             group = {"legendgroup": name, "offsetgroup": name}

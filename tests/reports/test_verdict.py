@@ -97,6 +97,13 @@ def test_the_verdict_names_what_went_wrong_and_what_was_chosen(troubled, said):
     assert said in verdict.as_text(troubled)
 
 
+def test_an_algorithm_that_always_failed_gets_no_figures():
+    fits = made_up(algorithms=["standard", "mine", "other"])
+    text = verdict.as_text(Evidence(failing(fits, is_mine(fits))))
+    assert text.count("mine") == 1
+    assert "mine failed in 150 of 150 fits" in text
+
+
 def test_a_rival_that_seeds_itself_against_a_random_start_is_flagged():
     fits = made_up()
     fits["init"] = fits["init"].mask(is_mine(fits))

@@ -25,7 +25,7 @@ def test_presets_fill_the_form_and_count_their_fits():
     for name in PRESETS:
         checked(by_label(app.button, name).click().run())
         counts += [text.value.split()[0] for text in app.markdown if "run in the background" in text.value]
-    assert counts == ["**480", "**220", "**600", "**750", "**420", "**60"]
+    assert counts == ["**480", "**220", "**600", "**750", "**960", "**240", "**60"]
     checked(by_label(app.text_input, "Clusters (k)").set_value("1..90000").run())
     assert "above the limit" in app.error[0].value
     checked(by_label(app.button, "The paper's experiment").click().run())

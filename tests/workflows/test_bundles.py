@@ -91,7 +91,7 @@ def elsewhere(monkeypatch, tmp_path, home):
 
 
 @pytest.fixture
-def paper(kmexp, tmp_path):
+def paper(kmexp, tmp_path, in_process):
     """Outside code with a package beside it, failed fits, added repeats, and data with ids and an unused column."""
     code = tmp_path / "author" / "mine.py"
     (code.parent / "helping").mkdir(parents=True)

@@ -62,6 +62,11 @@ class Evidence:
     def failures(self) -> pd.DataFrame:
         return failure_table(self.as_run)
 
+    @cached_property
+    def never_ran(self) -> set[str]:
+        """The algorithms that failed in every fit. They rank last, and have no figures of their own to quote."""
+        return set(self.algorithms) - set(self.as_run.loc[self.as_run["error"].isna(), "algorithm"])
+
     def figures(self, measure: str) -> pd.DataFrame:
         if measure not in self._figures:
             failed = owes(self.as_run, measure)
@@ -97,7 +102,7 @@ class Evidence:
         return [(one, name) for one in self.matchups for name in self.verdict_measures if self.can_compare(one, name)]
 
     def can_compare(self, matchup: Matchup, measure: str) -> bool:
-        return {matchup.challenger, matchup.baseline} <= set(self.comparable(measure))
+        return {matchup.challenger, matchup.baseline} <= set(self.comparable(measure)) - self.never_ran
 
     @property
     def findings(self) -> list[Finding]:

@@ -186,7 +186,7 @@ def of_ranking(evidence: Evidence, ranking: Ranking) -> list[str]:
 def left_out(evidence: Evidence, measure: str, among: "pd.Index[int] | None" = None) -> list[str]:
     """The algorithms that cannot be compared on a measure, or that have none of the fits `among`."""
     compared = evidence.comparable(measure) if among is None else set(evidence.fits.loc[among, "algorithm"])
-    others = [name for name in evidence.algorithms if name not in compared]
+    others = [name for name in evidence.algorithms if name not in compared and name not in evidence.never_ran]
     if not others:
         return []
     if measure == "iterations":
