@@ -1,0 +1,113 @@
+"""The conditions that a rule is made of. Each can test rows, and can be written in words and in SQL."""
+
+import math
+import re
+from dataclasses import dataclass, replace
+from datetime import date, timedelta
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kmexp.datasets.kinds import Kind
+from kmexp.datasets.scaling import Floats
+from kmexp.segments.columns import Column
+
+_SMALL_COUNT = 12  # up to which "2 to 4" reads better than "2 to under 5"
+
+
+@dataclass(frozen=True, eq=False)
+class Variable:
+    """What a tree can split on: a column of numbers or dates, or whether a column has one of its values."""
+
+    column: Column
+    value: Any = None  # of a flag or a category
+    fill: float | None = None  # what a gap counts as, if there are any
+    is_whole: bool = False
+    least: float = -math.inf
+    wording: str = "{title} {range}"
+
+    def numbers(self, rows: NDArray[np.int64] | slice) -> Floats:
+        values = self.column.values.iloc[rows]
+        if self.value is not None:
+            return (values == self.value).to_numpy(float)
+        return np.nan_to_num(values.to_numpy(float), nan=self.fill or 0)
+
+
+@dataclass(frozen=True)
+class Condition:
+    """The variable is at least `low`, and under `high`."""
+
+    variable: Variable
+    low: float = -math.inf
+    high: float = math.inf
+
+    def holds(self, numbers: Floats) -> NDArray[np.bool_]:
+        return (self.low <= numbers) & (numbers < self.high)
+
+    def narrowed(self, other: "Condition") -> "Condition":
+        return replace(self, low=max(self.low, other.low), high=min(self.high, other.high))
+
+    @property
+    def has_the_value(self) -> bool:
+        return self.variable.value is not None and self.low > 0
+
+    @property
+    def _takes_gaps(self) -> bool:
+        return self.variable.fill is not None and self.low <= self.variable.fill < self.high
+
+    def in_words(self) -> str:
+        variable, column = self.variable, self.variable.column
+        if variable.value is not None:
+            return f"{column.title} is {'' if self.has_the_value else 'not '}{variable.value}"
+        if column.kind == Kind.DATE:
+            words = f"{column.title} {' and '.join(f'{word} {day}' for word, _, day in self._days())}"
+        else:
+            words = variable.wording.format(title=column.title, range=self._range())
+            words = re.sub(r"^(at most|exactly) 1 visits$", r"\1 1 visit", words)
+        return words + (" (or unknown)" if self._takes_gaps else "")
+
+    def _range(self) -> str:
+        low, high = _shown(self.low), _shown(self.high)
+        if self.high == math.inf:
+            return f"{low} or more"
+        if not self.variable.is_whole or abs(self.high) > _SMALL_COUNT:
+            return f"under {high}" if self.low == -math.inf else f"{low} to under {high}"
+        most = _shown(self.high - 1)
+        if self.low == -math.inf:
+            return f"exactly {most}" if self.high - 1 == self.variable.least else f"at most {most}"
+        return f"exactly {low}" if low == most else f"{low} to {most}"
+
+    def _days(self) -> list[tuple[str, str, date]]:
+        """A date's numbers are days before its last day, so fewer of them is later."""
+        last_day = self.variable.column.last_day
+        assert last_day is not None
+        bounds = (("after", ">", self.high), ("on or before", "<=", self.low))
+        return [(word, sign, last_day - timedelta(days)) for word, sign, days in bounds if math.isfinite(days)]
+
+    def in_sql(self) -> str:
+        variable, name = self.variable, _quoted(self.variable.column.name, '"')
+        if variable.value is not None:
+            return f"{name} {'=' if self.has_the_value else 'IS DISTINCT FROM'} {_literal(variable.value)}"
+        if variable.column.kind == Kind.DATE:
+            tests = [f"CAST({name} AS DATE) {sign} DATE '{day}'" for _, sign, day in self._days()]
+        else:
+            bounds = ((">=", self.low), ("<", self.high))
+            tests = [f"{name} {sign} {_literal(bound)}" for sign, bound in bounds if math.isfinite(bound)]
+        test = " AND ".join(tests)
+        return f"({test} OR {name} IS NULL)" if self._takes_gaps else test
+
+
+def _shown(number: float) -> str:
+    """A threshold in the thousands could be a year, so only larger ones get separators."""
+    return f"{number:,.12g}" if abs(number) >= 10_000 else f"{number:.12g}"
+
+
+def _literal(value: Any) -> str:
+    if isinstance(value, bool | np.bool_):
+        return str(value).upper()
+    return _quoted(value, "'") if isinstance(value, str) else repr(float(value)).removesuffix(".0")
+
+
+def _quoted(text: str, mark: str) -> str:
+    return mark + text.replace(mark, 2 * mark) + mark
