@@ -35,6 +35,13 @@ TOL = Parameter(
     1e-4,
 )
 MAX_ITER = Parameter("max_iter", "Iteration limit", "A fit that gets this far has not converged.", COUNT, 300)
+RESTARTS = Parameter(
+    "restarts",
+    "Restarts",
+    "Runs in each fit, of which the one with the lowest objective is kept. Time and iterations count them all.",
+    Number(1, 10_000, whole=True),
+    1,
+)
 BETA = Parameter(
     "beta",
     "β (× auto)",
@@ -46,8 +53,8 @@ BETA = Parameter(
 TRIM = Parameter(
     "trim", "Trimmed share", "For trimmed: the share of the rows that count for nothing.", Number(0, 0.5), 0.1
 )
-LOOP = (INIT, SEARCH, TOL, MAX_ITER)  # the fits of a pair share these
-EVERYDAY = (INIT, SEARCH, BETA, TOL, MAX_ITER)  # in every spec and result table, whichever algorithms run
+LOOP = (INIT, SEARCH, TOL, MAX_ITER, RESTARTS)  # the fits of a pair share these
+EVERYDAY = (INIT, SEARCH, BETA, TOL, MAX_ITER, RESTARTS)  # in every spec and result table, whichever algorithms run
 
 
 def _fit_centres(model: Any, values: Floats) -> None:
@@ -117,11 +124,15 @@ def _sklearn(request: Request) -> Estimator:
 ALGORITHMS = {
     "standard": Algorithm("k-means with the squared distance", _standard, LOOP, fit=_fit_centres),
     "improved": Algorithm("the paper's bounded distance", _improved, (*LOOP, BETA), fit=_fit_centres),
-    "robust": Algorithm("the bounded distance with its own scale, start and swaps", _robust, fit=_fit_centres),
+    "robust": Algorithm(
+        "the bounded distance with its own scale, start and swaps", _robust, (RESTARTS,), fit=_fit_centres
+    ),
     "kmedians": Algorithm("k-medians, with the plain distance", _kmedians, LOOP, fit=_fit_centres),
     "trimmed": Algorithm("k-means without the farthest rows", _trimmed, (*LOOP, TRIM), fit=_fit_centres),
-    "minibatch": Algorithm("scikit-learn's MiniBatchKMeans", _minibatch, (INIT, MAX_ITER), skips={"init": ("grow",)}),
-    "sklearn": Algorithm("scikit-learn's KMeans", _sklearn, (INIT, TOL, MAX_ITER), skips={"init": ("grow",)}),
+    "minibatch": Algorithm(
+        "scikit-learn's MiniBatchKMeans", _minibatch, (INIT, MAX_ITER, RESTARTS), skips={"init": ("grow",)}
+    ),
+    "sklearn": Algorithm("scikit-learn's KMeans", _sklearn, (INIT, TOL, MAX_ITER, RESTARTS), skips={"init": ("grow",)}),
 }
 
 

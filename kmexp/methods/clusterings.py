@@ -59,11 +59,11 @@ class Clustering:
         return self.centres[1:] if self.has_noise else self.centres
 
 
-def outside_clustering(model: Estimator, rows: Rows, real_rows: int) -> Clustering:
+def outside_clustering(model: Estimator, found: object, rows: Rows, real_rows: int) -> Clustering:
     """Its own labels, whatever they are. Its centres are used if they fit those, and cluster means otherwise."""
-    given = np.asarray(model.labels_)
+    given = np.asarray(found)
     if given.shape != (rows.count,):
-        raise ValueError(f"labels_ has the shape {given.shape}, and there are {rows.count} rows")
+        raise ValueError(f"its labels have the shape {given.shape}, and there are {rows.count} rows")
     noise = given == -1
     names, positions = np.unique(given[~noise], return_inverse=True)
     labels = np.zeros(rows.count, np.int32)

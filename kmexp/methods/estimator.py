@@ -11,6 +11,7 @@ from kmexp.methods.parameters import Parameter, Value
 
 if TYPE_CHECKING:
     from kmexp.clustering.rows import Rows
+    from kmexp.methods.given import Given
 
 Floats = NDArray[np.float64]
 
@@ -31,7 +32,7 @@ class Request:
     k: int
     seed: int
     start: Floats | str = "k-means++"  # the shared starting centres, or the name of a start to make
-    restarts: int = 1
+    restarts: int = 1  # inside the estimator; an experiment makes its own, so that it can count them all
     settings: Mapping[str, Value] = field(default_factory=dict)
 
     def __getitem__(self, parameter: Parameter) -> Any:
@@ -44,8 +45,11 @@ class Algorithm:
     build: Callable[[Request], Estimator]
     parameters: tuple[Parameter, ...] = ()  # only these multiply its fits in a sweep
     skips: Mapping[str, tuple[Value, ...]] = field(default_factory=dict)  # values that it cannot take
-    fit: Callable[[Estimator, Floats], object] = lambda model, values: model.fit(values)  # what is timed
-    needs_centres: Callable[[Request], bool] = lambda request: False  # it cannot seed itself
+    # What is timed. An outside algorithm's gives its labels.
+    fit: Callable[[Estimator, Floats], object] = lambda model, values: model.fit(values)
+    needs_centres: bool = False  # its `init` has no default, so it cannot seed itself
+    may_need_centres: bool = False  # that default is None, which means "I seed myself" in only some classes
+    given: "Callable[[Request], Given] | None" = None  # the record of an outside algorithm's parameters
     code: Mapping[str, str] = field(default_factory=dict)  # what identifies an outside algorithm's code
 
     @property

@@ -20,6 +20,7 @@ from kmexp.base.errors import InputError
 
 ENTRY_POINTS = "kmexp.algorithms"
 INSTANCE = "<instance>"  # stands where a file or module would, for an estimator that was handed over in Python
+FROM_FILE = "kmexp_outside_"  # begins the name of a module that was made from a file
 _NAMED_AT_START = "KMEXP_ALGORITHMS"  # how the dashboard tells its workers
 _SCORES_AT_START = "KMEXP_SCORES"
 
@@ -106,7 +107,7 @@ def _from_package(name: str) -> ModuleType:
 @cache
 def _from_file(path: Path, digest: str) -> ModuleType:
     """From the source itself: cached bytecode goes by a time in whole seconds, and could be an earlier edit's."""
-    module = ModuleType(f"kmexp_outside_{digest[:12]}")
+    module = ModuleType(FROM_FILE + digest[:12])
     module.__file__ = str(path)
     sys.modules[module.__name__] = module
     if str(path.parent) not in sys.path:
@@ -118,7 +119,7 @@ def _from_file(path: Path, digest: str) -> ModuleType:
 
 def source_digest(owner: type) -> str:
     """Of the file that defines a class or, for one from a notebook, of its compiled methods."""
-    return _digest(owner.__module__, code_of(owner))
+    return _digest(owner.__module__, _code_of(owner))
 
 
 def function_digest(function: Callable[..., object]) -> str:
@@ -137,7 +138,7 @@ def _digest(module: str, compiled: Iterable[CodeType]) -> str:
     return hashlib.sha256(repr(plain).encode()).hexdigest()
 
 
-def code_of(owner: type) -> Iterator[CodeType]:
+def _code_of(owner: type) -> Iterator[CodeType]:
     """The code of a class's methods, inherited ones included, and of the functions that they call by name."""
     for _, member in sorted(inspect.getmembers_static(owner), key=lambda pair: pair[0]):
         function = inspect.unwrap(member) if inspect.isfunction(member) else None

@@ -1,12 +1,20 @@
 """The paragraph that an experiments section needs: what was run, and how it was measured."""
 
+from collections.abc import Mapping, Sequence
+
 import pandas as pd
 
 from kmexp.base.messages import counted, joined
+from kmexp.datasets.scaling import Scaling
 from kmexp.experiments.analysis import summary
 from kmexp.experiments.analysis.evidence import Evidence
+from kmexp.experiments.analysis.outside_terms import records_of, unlike_terms
+from kmexp.experiments.design.grid import Source
 from kmexp.experiments.design.outliers import OUTLIER_KINDS
 from kmexp.experiments.storage.records import Experiment
+from kmexp.experiments.storage.samples import scalings_of
+from kmexp.methods.given import SEED, START, Given, K, in_words
+from kmexp.methods.loading import class_name
 from kmexp.methods.scores import SILHOUETTE_SAMPLE
 
 _ORDERS = {
@@ -14,6 +22,7 @@ _ORDERS = {
     "shuffle": "all on nested slices of one random order of the rows",
     "time": "all on nested slices of the rows, oldest first",
 }
+_SUPPLIED = {K: "k", SEED: "the repeat's seed", START: "the starting centres"}
 
 
 def protocol(experiment: Experiment, evidence: Evidence) -> str:
@@ -22,14 +31,11 @@ def protocol(experiment: Experiment, evidence: Evidence) -> str:
     def values(name: str) -> str:
         return summary.describe_values(fits[name]).replace(";", ",")
 
-    data = [
-        f"{source.dataset} ({source.features}; {summary.describe_values(pd.Series(source.sizes))} rows)"
-        for source in experiment.sources
-    ]
+    scalings = scalings_of(experiment)
+    data = [_data(source, spec.scaling, scalings) for source in experiment.sources]
     k = "the number of true classes" if spec.k == ("true",) else values("k")
-    scaling = values("scaling").replace("default", "each feature set's own")
     sentences = [
-        f"We ran {joined(spec.names)} on {joined(data)}, with k = {k} (scaling: {scaling}).",
+        f"We ran {joined(spec.names)} on {joined(data)}, with k = {k}.",
         f"There were {counted(spec.repeats, 'repeat')} from seed {spec.seed}, {_ORDERS[spec.order]}.",
     ]
     own = [name for name in summary.settings_of(fits) if name not in summary.DATA_SETTINGS and fits[name].notna().any()]
@@ -42,6 +48,12 @@ def protocol(experiment: Experiment, evidence: Evidence) -> str:
     sentences.append(
         sharing + (f", except that some fits of {exceptions} made their own start." if exceptions else ".")
     )
+    if fits["restarts"].gt(1).any():
+        sentences.append(
+            "Of a fit's restarts we kept the run with the lowest objective, and counted the time and iterations of all."
+        )
+    sentences += [_estimator(name, records) for name, records in records_of(fits).items()]
+    sentences += unlike_terms(fits)
     if any(spec.outliers):
         kind = OUTLIER_KINDS[spec.outlier_kind].summary
         sentences.append(f"We planted outliers ({kind}) as a share of {values('outliers')}, and scored the real rows.")
@@ -49,6 +61,8 @@ def protocol(experiment: Experiment, evidence: Evidence) -> str:
         sentences.append("For each dataset, an algorithm's own parameters were chosen on all the other datasets.")
     elif any(finding.tuned for finding in evidence.findings):
         sentences.append("An algorithm's own parameters were chosen on half of the repeats and judged on the rest.")
+    if scores := [class_name(reference) for reference in spec.scores]:
+        sentences.append(f"We also scored each fit with our own {joined(scores)}.")
     machine = experiment.environment
     sentences += [
         f"Only the fit was timed, one at a time, on {machine['system']} with {machine['cores']} cores.",
@@ -65,3 +79,32 @@ def protocol(experiment: Experiment, evidence: Evidence) -> str:
     if failed:
         sentences.append("Each failed fit counted as the worst result that any algorithm had at its setting.")
     return " ".join([*sentences, f"We used kmexp {machine['kmexp']} and scikit-learn {machine['scikit-learn']}."])
+
+
+def _data(source: Source, asked: Sequence[str], scalings: Mapping[tuple[str, str, str], Scaling]) -> str:
+    parts = [source.features, f"{summary.describe_values(pd.Series(source.sizes))} rows"]
+    keys = {name: (source.dataset, source.features, name) for name in asked}
+    if used := [_scaling_used(name, scalings[key]) for name, key in keys.items() if key in scalings]:
+        parts.append(f"scaling: {', '.join(dict.fromkeys(used))}")
+    return f"{source.dataset} ({'; '.join(parts)})"
+
+
+def _scaling_used(asked: str, fitted: Scaling) -> str:
+    """From what was stored: a default depends on the dataset, and counts take a logarithm whatever is asked."""
+    steps = ["log"] if fitted.log else []
+    if any(fitted.centres) or set(fitted.units) != {1} or asked.endswith(("standard", "robust")):
+        steps.append("robust" if asked == "robust" else "standard")
+    return "-".join(steps) or "none"
+
+
+def _estimator(name: str, records: Sequence[Given]) -> str:
+    """Each parameter with every value that it had."""
+    values: dict[str, dict[str, None]] = {}
+    for given in records:
+        words = {path: _SUPPLIED[what] for path, what in given.supplied.items()}
+        words |= {path: in_words(given.parameters[path]) for path in given.chosen}
+        for path, value in words.items():
+            values.setdefault(path, {})[value] = None
+    listed = ", ".join(f"{path} = {' or '.join(own)}" for path, own in values.items())
+    subject = name if records[0].estimator == name else f"{name} ({records[0].estimator})"
+    return f"{subject} had {listed}, and otherwise its defaults." if listed else f"{subject} had its defaults."

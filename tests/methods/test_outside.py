@@ -157,7 +157,6 @@ def test_a_class_from_a_notebook_runs_and_resumes_only_unchanged():
         (["--algorithms", "nowhere.py:A"], "Cannot read"),
         (["--algorithms", "no.such.module:A"], "Cannot import no.such.module"),
         (["--algorithms", "{}:Nope"], "no class or estimator 'Nope'. It has: Nearest"),
-        (["--algorithms", "{}:Averager"], "not a clusterer"),
         (["--algorithms", "sklearn.decomposition:PCA"], "not a clusterer"),
         (["--algorithms", "pathlib:Path"], "no method fit"),
         (["--algorithms", "{}:Nearest", "--set", "Nearest.colour=1"], "no parameter 'colour'"),

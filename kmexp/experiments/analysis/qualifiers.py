@@ -8,6 +8,7 @@ import pandas as pd
 from kmexp.base.messages import counted, joined
 from kmexp.experiments.analysis.evidence import Evidence
 from kmexp.experiments.analysis.failures import failure_sentences, owes
+from kmexp.experiments.analysis.outside_terms import unlike_terms
 from kmexp.experiments.analysis.ranks import Ranking
 from kmexp.experiments.analysis.summary import (
     at_their_fastest,
@@ -32,7 +33,14 @@ def warnings(evidence: Evidence, measure: str | None = None) -> list[str]:
     if failures and evidence.measures:
         failures[-1] += f" Each such fit {treatment_of_failures(evidence, measure)}."
     failures += _score_errors(fits)
-    return [*failures, *_not_converged(fits), *_unlike_starts(fits), *_noise_rows(fits), *_wasted_centres(fits)]
+    return [
+        *failures,
+        *_not_converged(fits),
+        *_unlike_starts(fits),
+        *unlike_terms(fits),
+        *_noise_rows(fits),
+        *_wasted_centres(fits),
+    ]
 
 
 def treatment_of_failures(evidence: Evidence, measure: str | None) -> str:

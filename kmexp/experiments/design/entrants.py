@@ -1,6 +1,5 @@
 """From what a spec lists as its algorithms to their names and definitions."""
 
-import inspect
 import re
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
@@ -8,8 +7,9 @@ from collections.abc import Collection, Mapping, Sequence
 from kmexp.base.errors import InputError
 from kmexp.methods import loading
 from kmexp.methods.algorithms import ALGORITHMS
+from kmexp.methods.declared import class_of
 from kmexp.methods.estimator import Algorithm
-from kmexp.methods.outside import outside_algorithm
+from kmexp.methods.outside import outside_algorithm, settable
 
 
 def names_of(references: Sequence[str]) -> list[str]:
@@ -23,7 +23,7 @@ def names_of(references: Sequence[str]) -> list[str]:
 
 
 def entrants(
-    given: object, swept: Collection[str], may_import: bool
+    given: object, swept: Collection[str], may_import: bool, in_format_2: bool = False
 ) -> tuple[tuple[str, ...], Mapping[str, Algorithm]]:
     """The references to store, and each one's definition by name. `swept` holds names such as `Class.parameter`.
 
@@ -33,7 +33,7 @@ def entrants(
     if not entries:
         raise InputError("Give at least one value.", about="algorithms")
     references = tuple(
-        entry if isinstance(entry, str) else f"{loading.INSTANCE}:{_class_of(entry).__name__}" for entry in entries
+        entry if isinstance(entry, str) else f"{loading.INSTANCE}:{class_of(entry).__name__}" for entry in entries
     )
     for entry in entries:
         if isinstance(entry, str):
@@ -44,14 +44,18 @@ def entrants(
             definitions[name] = ALGORITHMS[entry]
         else:
             own = [key.removeprefix(f"{name}.") for key in swept if key.startswith(f"{name}.")]
-            definitions[name] = outside_algorithm(
-                name, loading.load_estimator(entry) if isinstance(entry, str) else entry, own
-            )
+            source = loading.load_estimator(entry) if isinstance(entry, str) else entry
+            definitions[name] = outside_algorithm(name, source, own, in_format_2)
     return references, definitions
 
 
-def _class_of(entry: object) -> type:
-    return entry if inspect.isclass(entry) else type(entry)
+def offered_parameters(given: object) -> dict[str, dict[str, object]]:
+    """For each outside algorithm, what `settable` gives. Only what the process was started with is loaded."""
+    references = [str(entry) for entry in _entries(given)]
+    for reference in references:
+        _check_allowed(reference, may_import=False)
+    named = zip(names_of(references), references, strict=True)
+    return {name: settable(loading.load_estimator(one)) for name, one in named if one not in ALGORITHMS}
 
 
 def _entries(given: object) -> list[object]:

@@ -170,10 +170,11 @@ def axis_label(column: str) -> str:
     return next((parameter.axis for parameter in fields().values() if parameter.column == column), column)
 
 
-def parse_spec(given: Mapping[str, Any], *, may_import: bool = False) -> Spec:
+def parse_spec(given: Mapping[str, Any], *, may_import: bool = False, in_format_2: bool = False) -> Spec:
     """A spec from typed values. Each error names its field.
 
     Only with `may_import` can it name code that was not installed or offered when the process started.
+    `in_format_2` is for resuming an experiment that was stored in that format.
     """
     given, known = _flattened(given), fields()
     outside = [name for name in given if "." in name]
@@ -182,7 +183,7 @@ def parse_spec(given: Mapping[str, Any], *, may_import: bool = False) -> Spec:
     listed = given.pop("algorithms", known["algorithms"].default)
     scores = given.pop("scores", ())
     values: dict[str, Any] = {name: parse_field(known[name], given[name]) for name in given if name not in outside}
-    values["algorithms"], definitions = entrants(listed, outside, may_import)
+    values["algorithms"], definitions = entrants(listed, outside, may_import, in_format_2)
     used = algorithms.parameters_of(definitions.values())
     for name in outside:
         if name not in used:

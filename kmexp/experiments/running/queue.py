@@ -25,6 +25,7 @@ from kmexp.experiments.storage.database import locked
 from kmexp.experiments.storage.records import Experiment, State
 from kmexp.experiments.storage.samples import has_changed
 from kmexp.methods.loading import INSTANCE, class_name
+from kmexp.methods.outside import is_of_format_2
 from kmexp.methods.portable.gathering import PortableCode, gather
 
 GRACE_S = 3.0
@@ -95,7 +96,8 @@ def runnable_spec(experiment: Experiment, may_import: bool = False, again: Mappi
 
     `again` holds the fields that were handed over in Python.
     """
-    spec = parse_spec({**experiment.spec.as_dict(), **(again or {})}, may_import=may_import)
+    fields = {**experiment.spec.as_dict(), **(again or {})}
+    spec = parse_spec(fields, may_import=may_import, in_format_2=is_of_format_2(experiment.environment))
     if list(map(class_name, spec.scores)) != list(map(class_name, experiment.spec.scores)):
         raise InputError(f"It ran with {', '.join(map(class_name, experiment.spec.scores)) or 'none'}.", about="scores")
     if spec.names != experiment.spec.names:

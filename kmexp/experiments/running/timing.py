@@ -7,9 +7,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import nullcontext
 from dataclasses import replace
-from functools import cached_property
-from numbers import Real
-from typing import Any
+from functools import cached_property, reduce
 
 import numpy as np
 
@@ -24,13 +22,16 @@ from kmexp.experiments.design.outliers import plant
 from kmexp.experiments.design.spec import Spec
 from kmexp.experiments.design.tables import ScaledTable
 from kmexp.experiments.running.executors import blank_result
+from kmexp.experiments.running.restarts import Fitted, count_in, number_in, seed_of_restart
 from kmexp.experiments.running.slices import Slicer
 from kmexp.experiments.running.threads import blas_threads, common_threads, same_threads
 from kmexp.experiments.running.warmup import warm_up_for_shape
 from kmexp.experiments.storage.journal import FitResult
 from kmexp.experiments.storage.labels import packed
+from kmexp.methods import declared
 from kmexp.methods.clusterings import Clustering, Outcome, Slice, outside_clustering
-from kmexp.methods.estimator import Algorithm, Estimator, Request
+from kmexp.methods.estimator import Algorithm, Request
+from kmexp.methods.given import Given
 from kmexp.methods.scores import SCORES
 
 # A short fit is swamped by any other activity. One that lost the processor for a while is run again, and the fastest
@@ -59,6 +60,8 @@ class TrialTimer:
             for fit in trial.fits_in_turn:
                 blank = blank_result(self._spec, trial, fit)
                 try:
+                    if given := shared.given(fit):
+                        blank = replace(blank, given=str(given))
                     result = shared.measure(fit, blank, fit.algorithm not in self._seen)
                     self._seen.add(fit.algorithm)
                 except (Exception, SystemExit) as error:
@@ -73,7 +76,7 @@ class _SharedInputs:
         self._spec, self._trial, self._clean = spec, trial, clean
         self._scaling = table.scaling.of_first_columns(trial.n_columns)
         self._seed = int(np.random.SeedSequence([spec.seed, trial.repeat, trial.n_rows, trial.k]).generate_state(1)[0])
-        self._starts: dict[str, Floats] = {}
+        self._starts: dict[tuple[str, int], Floats] = {}
 
     @cached_property
     def _rows(self) -> Rows:
@@ -83,36 +86,38 @@ class _SharedInputs:
         noise = np.random.default_rng([spec.seed, trial.repeat, trial.n_rows, 0])
         return Rows(plant(self._clean.rows.values, trial.outliers, spec.outlier_kind, self._scaling, noise))
 
+    def given(self, fit: Fit) -> Given | None:
+        record = self._spec.definitions[fit.algorithm].given
+        return record(self._request(fit, 0, self._rows)[0]) if record else None
+
     def measure(self, fit: Fit, blank: FitResult, is_new: bool) -> FitResult:
         algorithm = self._spec.definitions[fit.algorithm]
-        request = Request(self._rows, self._trial.k, self._seed, self._start(fit), settings=fit.settings)
         runtime = math.inf
         for _ in range(MOST_TIMINGS if self._rows.values.size <= SMALL_SLICE_VALUES else 1):
-            model, seconds, working = _timed_fit(algorithm, request, self._rows)
-            runtime = min(runtime, seconds)
+            fitted = self._best_run(fit, self._rows)
+            runtime = min(runtime, fitted.seconds)
             # An outside algorithm has had no warm-up, which its further runs make up for.
-            if working >= UNDISTURBED * seconds and not (algorithm.is_outside and is_new):
+            if fitted.working >= UNDISTURBED * fitted.seconds and not (algorithm.is_outside and is_new):
                 break
 
-        found = self._clustering(algorithm, model, self._rows)
+        model, found = fitted.model, self._clustering(algorithm, fitted, self._rows)
         reference = found if any(self._spec.outliers) else None
         if self._trial.outliers:
-            undisturbed = _timed_fit(algorithm, request, self._clean.rows)[0]
-            reference = self._clustering(algorithm, undisturbed, self._clean.rows)
+            reference = self._clustering(algorithm, self._best_run(fit, self._clean.rows), self._clean.rows)
         outcome = Outcome(self._clean, found, reference)
         scores = {name: score.compute(outcome) for name, score in SCORES.items() if score.compute}
         own_scores, score_error = self._own_scores(found)
-        iterations, distances = _number(model, "n_iter_"), _number(model, "n_distances_")
+        counts_one_run = blank.given is not None and bool(Given.read(blank.given).restarts)
         trace = [] if algorithm.is_outside else getattr(model, "trace_", [])
         return replace(
             blank,
             runtime_s=runtime,
-            plain_runtime_s=self._plain_runtime(fit, model),
+            plain_runtime_s=self._plain_runtime(fit, fitted),
             threads=1 if fit.settings.get("search") == "plain" else thread_count(),
-            iterations=None if iterations is None else int(iterations),
-            converged=_converged(model),
-            distances=None if distances is None else int(distances),
-            beta=_number(model, "beta_"),
+            iterations=fitted.iterations,
+            converged=_converged(declared.last_step(model)),
+            distances=None if counts_one_run else fitted.distances,
+            beta=number_in(model, "beta_"),
             scores={name: float(value) for name, value in (scores | own_scores).items() if value is not None},
             score_error=score_error,
             labels=None if found.as_given is None else packed(found.as_given),
@@ -132,8 +137,9 @@ class _SharedInputs:
                 failure = f"{score.name} raised {type(error).__name__}: {error}"
         return scores, failure
 
-    def _plain_runtime(self, fit: Fit, model: Any) -> float | None:
-        """Only for a fit that is one run of our loop with k centres."""
+    def _plain_runtime(self, fit: Fit, fitted: Fitted) -> float | None:
+        """Only for a fit whose runs are all of our loop with k centres."""
+        model = fitted.model
         if "search" not in fit.settings or fit.settings.get("init") == "grow" or not hasattr(model, "loss_"):
             return None
         iterate, cost = plain_iteration(self._rows, model.cluster_centers_, model.loss_), math.inf
@@ -141,51 +147,64 @@ class _SharedInputs:
             began = _own_clock()
             iterate()
             cost = min(cost, _own_clock() - began)
-        return int(model.n_iter_) * cost
+        return (fitted.iterations or 0) * cost
 
-    def _clustering(self, algorithm: Algorithm, model: Any, rows: Rows) -> Clustering:
+    def _clustering(self, algorithm: Algorithm, fitted: Fitted, rows: Rows) -> Clustering:
+        model = fitted.model
         if algorithm.is_outside:
-            return outside_clustering(model, rows, self._trial.n_rows)
+            return outside_clustering(model, fitted.labels, rows, self._trial.n_rows)
         clean, planted = np.split(model.labels_, [self._trial.n_rows])
         return Clustering(np.ascontiguousarray(model.cluster_centers_), clean, planted)
 
-    def _start(self, fit: Fit) -> Floats | str:
+    def _best_run(self, fit: Fit, rows: Rows) -> Fitted:
+        algorithm = self._spec.definitions[fit.algorithm]
+        restarts = range(int(fit.settings.get("restarts") or 1))
+        runs = (_timed_fit(algorithm, *self._request(fit, restart, rows), rows) for restart in restarts)
+        return reduce(lambda best, run: best.then(run, rows.values), runs)
+
+    def _request(self, fit: Fit, restart: int, rows: Rows) -> tuple[Request, float]:
+        """With the seconds of seeding that the algorithm is charged for."""
+        k, seed = self._trial.k, seed_of_restart(self._seed, restart)
+        start, seeding = self._start(fit, seed), 0.0
+        if isinstance(start, str) and self._cannot_seed_itself(self._spec.definitions[fit.algorithm]):
+            # Its rivals seed themselves inside their timers. So it gets the start of standard, and pays for it too.
+            began = time.perf_counter()
+            start = plus_plus_start(rows, k, SquaredLoss(), np.random.default_rng(seed))
+            seeding = time.perf_counter() - began
+        return Request(self._rows, k, seed, start, settings=fit.settings), seeding
+
+    def _cannot_seed_itself(self, algorithm: Algorithm) -> bool:
+        """Whoever asks for `own` by name says that a class can. `auto` must not stop one because a rival joined."""
+        return algorithm.needs_centres or (algorithm.may_need_centres and "own" not in self._spec.parameters["init"])
+
+    def _start(self, fit: Fit, seed: int) -> Floats | str:
         """A shared start is drawn once for all algorithms, outliers included, and outside the timer."""
         name = str(fit.settings.get("init", "own"))
         if name == "own":
             return Request.start
         if name not in STARTS:
             return name
-        if name not in self._starts:
-            rng = np.random.default_rng(self._seed)
-            self._starts[name] = STARTS[name](self._rows, self._trial.k, SquaredLoss(), rng)
-        return self._starts[name]
+        if (name, seed) not in self._starts:
+            rng = np.random.default_rng(seed)
+            self._starts[name, seed] = STARTS[name](self._rows, self._trial.k, SquaredLoss(), rng)
+        return self._starts[name, seed]
 
 
-def _timed_fit(algorithm: Algorithm, request: Request, rows: Rows) -> tuple[Estimator, float, float]:
-    """The model, its seconds, and those in which this thread had the processor."""
-    seeding = 0.0
-    if isinstance(request.start, str) and algorithm.needs_centres(request):
-        # Its rivals seed themselves inside their timers. So it gets the start of standard, and pays for it too.
-        began = time.perf_counter()
-        start = plus_plus_start(rows, request.k, SquaredLoss(), np.random.default_rng(request.seed))
-        request, seeding = replace(request, start=start), time.perf_counter() - began
+def _timed_fit(algorithm: Algorithm, request: Request, seeding: float, rows: Rows) -> Fitted:
     model = algorithm.build(request)
     values = rows.values.copy() if algorithm.is_outside else rows.values  # it may write to what it is given
     with blas_threads() if algorithm.is_outside else nullcontext():
         own, began = time.thread_time(), time.perf_counter()
-        algorithm.fit(model, values)
-        return model, seeding + time.perf_counter() - began, seeding + time.thread_time() - own
+        labels = algorithm.fit(model, values)
+        seconds, working = time.perf_counter() - began, time.thread_time() - own
+    last = declared.last_step(model)
+    iterations, distances = count_in(last, "n_iter_"), count_in(last, "n_distances_")
+    return Fitted(model, labels, seeding + seconds, seeding + working, iterations, distances)
 
 
-def _number(model: Estimator, name: str) -> float | None:
-    value = getattr(model, name, None)
-    return float(value) if isinstance(value, Real) and math.isfinite(value) else None
-
-
-def _converged(model: Estimator) -> bool | None:
+def _converged(model: object) -> bool | None:
     said = getattr(model, "converged_", None)
     if isinstance(said, bool | np.bool_):
         return bool(said)
-    iterations, limit = _number(model, "n_iter_"), _number(model, "max_iter")
+    iterations, limit = number_in(model, "n_iter_"), number_in(model, "max_iter")
     return None if iterations is None or limit is None else iterations < limit

@@ -18,7 +18,7 @@ from kmexp.experiments.storage import journal
 from kmexp.experiments.storage.database import reading
 from kmexp.experiments.storage.labels import unpacked
 from kmexp.experiments.storage.records import Experiment
-from kmexp.methods.algorithms import EVERYDAY
+from kmexp.methods.algorithms import ALGORITHMS, EVERYDAY, RESTARTS
 from kmexp.methods.parameters import Choice
 from kmexp.methods.scores import MEASURES, SCORES
 
@@ -68,6 +68,10 @@ def fits_table(experiment: Experiment) -> pd.DataFrame:
     table = table.astype(whole | {"threads": "Int64", "converged": "boolean", "error": "str"})
     settings = _settings_table(table.pop("settings"))
     settings.insert(len(_SLICE_COLUMNS), "algorithm", table.pop("algorithm"))
+    # Fits from before there were restarts had one run.
+    restartable = [name for name, algorithm in ALGORITHMS.items() if RESTARTS in algorithm.parameters]
+    restarts = settings[RESTARTS.column].astype("Int64")
+    settings[RESTARTS.column] = restarts.mask(restarts.isna() & settings["algorithm"].isin(restartable), 1)
     return pd.concat([table.pop("fit"), settings, table], axis=1)
 
 

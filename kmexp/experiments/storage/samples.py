@@ -66,6 +66,15 @@ def sample_of(experiment: Experiment, fit: FitDetail) -> Sample:
     return Sample(sample.columns[:width], sample.values[:, :width], sample.scaling.of_first_columns(width))
 
 
+def scalings_of(experiment: Experiment) -> dict[tuple[str, str, str], Scaling]:
+    """By dataset, feature set and the spec's name for it, for each table that has been used."""
+    with reading() as connection:
+        rows = connection.execute(
+            "SELECT dataset, features, scaling, fitted_scaling FROM samples WHERE experiment = ?", [experiment.id]
+        ).fetchall()
+    return {(dataset, features, name): Scaling(**json.loads(fitted)) for dataset, features, name, fitted in rows}
+
+
 def _kept(experiment: Experiment, dataset: str, features: str, scaling: str) -> Sample | None:
     with reading() as connection:
         found = connection.execute(
