@@ -66,9 +66,10 @@ def mine(tmp_path):
 def test_scikit_learns_clusterers_run_unchanged_and_get_its_own_scores(estimator, monkeypatch, in_process):
     seen, fit = [], type(estimator).fit
 
-    def spy(self, X):
-        fit(self, X)
+    def spy(self, X, **more):
+        fit(self, X, **more)
         seen.append((X, self.labels_))
+        return self
 
     monkeypatch.setattr(type(estimator), "fit", spy)
     result = api.run(dataset="iris", algorithms=["standard", estimator], k="true", sizes="all", repeats=1)
