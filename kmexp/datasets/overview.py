@@ -88,11 +88,18 @@ def sales_over_time(dataset: Dataset) -> "tuple[pd.DataFrame, str, str]":
         return connection.execute(query).df(), measure, period
 
 
-def purchases(dataset: Dataset, scope: Scope) -> "pd.DataFrame":
-    """The distinct (customer, item) pairs that the pool would count."""
+def purchases(dataset: Dataset, scope: Scope, customers: list[str], items: list[str]) -> "pd.DataFrame":
+    """The distinct (customer, item) pairs that the pool would count, as places in these lists."""
     item, counted = pool_item(dataset.about), pool_lines(dataset.about)
+    query = f"""
+        SELECT DISTINCT customers.place AS customer, items.place AS item
+        FROM (SELECT customer, {item} AS item FROM lines WHERE {counted}) AS bought
+        JOIN (SELECT unnest($1) AS name, unnest(range(len($1)))::INT AS place) AS customers
+            ON customers.name = bought.customer
+        JOIN (SELECT unnest($2) AS name, unnest(range(len($2)))::INT AS place) AS items ON items.name = bought.item
+    """
     with scope.connect(dataset) as connection:
-        return connection.execute(f"SELECT DISTINCT customer, {item} AS item FROM lines WHERE {counted}").df()
+        return connection.execute(query, [customers, items]).df()
 
 
 def item_descriptions(dataset: Dataset) -> dict[str, str]:

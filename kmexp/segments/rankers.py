@@ -19,6 +19,7 @@ class History:
     customers: list[str]
     items: list[str]
     bought: NDArray[np.bool_]  # customer × item
+    ever_bought: NDArray[np.bool_]  # also before the period, and outside its filters
     labels: NDArray[np.int64]  # −1 for a customer who is in no segment
     shares: Floats  # segment × item, as from `segment_means`: how many of its customers bought it
     ratings: Floats  # the same for the pool, with θ in place of what was not bought
@@ -82,7 +83,7 @@ def top_unbought(history: History, ranker: str, count: int) -> NDArray[np.int64]
     scores, count = RANKERS[ranker].learn(history), min(count, len(history.items))
     top = np.empty((len(history.bought), count), np.int64)
     for block in _blocks(len(top)):
-        left = np.where(history.bought[block], -np.inf, scores(block))
+        left = np.where(history.ever_bought[block], -np.inf, scores(block))
         rows = np.arange(len(left))
         for rank in range(count):  # far quicker than sorting every item, and ties go to the first
             best = left.argmax(axis=1)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from datetime import timedelta
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -28,6 +29,25 @@ class Evaluation:
     best: str
     verdict: str
     basis: str
+
+
+class Recommender:
+    def __init__(self, dataset: Dataset, recipe: Recipe, segments: "pd.Series[int]", k: int) -> None:
+        check_recommendable(dataset, recipe.features)
+        self._dataset, self._recipe, self._segments, self._k = dataset, recipe, segments, k
+
+    @cached_property
+    def evaluation(self) -> Evaluation:
+        return evaluate(self._dataset, self._recipe, self._k)
+
+    @cached_property
+    def history(self) -> History:
+        return history_of(self._dataset, self._recipe, self._segments, self._k)
+
+    def table(self, ranker: str | None = None) -> pd.DataFrame:
+        """By the ranking that tested best, unless another is given."""
+        ranker = ranker or self.evaluation.best
+        return recommendations(self._dataset, self.history, ranker)
 
 
 def check_recommendable(dataset: Dataset, features: str) -> None:
@@ -63,22 +83,25 @@ def history_of(dataset: Dataset, recipe: Recipe, segments: "pd.Series[int]", k: 
     customers, bought = pool.ids.to_pylist(), pool.values != 0
     labels = segments.reindex(customers, fill_value=-1).to_numpy().astype(np.int64)
     ratings = segment_means(pool.fit_scaling("none", recipe.theta).apply(pool.values), labels, k)
-    return History(customers, pool.columns, bought, labels, segment_means(bought, labels, k), ratings)
+    ever_bought, until_then = bought, Scope(recipe.scope.as_of)
+    if recipe.scope != until_then:
+        ever_bought = _bought_in(dataset, until_then, customers, pool.columns)
+    return History(customers, pool.columns, bought, ever_bought, labels, segment_means(bought, labels, k), ratings)
+
+
+def _bought_in(dataset: Dataset, scope: Scope, customers: list[str], items: list[str]) -> np.typing.NDArray[np.bool_]:
+    pairs = purchases(dataset, scope, customers, items)
+    bought = np.zeros((len(customers), len(items)), bool)
+    bought[pairs["customer"], pairs["item"]] = True
+    return bought
 
 
 def evaluate(dataset: Dataset, recipe: Recipe, k: int) -> Evaluation:
     check_recommendable(dataset, recipe.features)
     earlier, last_quarter = held_out(dataset, recipe.scope)
     history, day = history_during(dataset, recipe, k, earlier), last_quarter.first
-    later = purchases(dataset, recipe.scope.during(last_quarter))
-    rows, columns = (
-        pd.Index(history.customers).get_indexer(pd.Index(later["customer"])),
-        pd.Index(history.items).get_indexer(pd.Index(later["item"])),
-    )
-    known = (rows >= 0) & (columns >= 0)
-    new = np.zeros((len(history.customers), len(history.items) + 1), bool)  # the last column stands for "no item"
-    new[rows[known], columns[known]] = True
-    new[:, :-1] &= ~history.bought
+    later = _bought_in(dataset, recipe.scope.during(last_quarter), history.customers, history.items)
+    new = np.pad(later & ~history.ever_bought, ((0, 0), (0, 1)))  # the last column stands for "no item"
     tested = new.any(axis=1)
     if tested.sum() < 2:
         raise InputError(

@@ -56,12 +56,12 @@ def _send(sent: str) -> None:
     if not typed:
         return
     try:
-        found = segment_work.of_form(sent).segmented
+        found = segment_work.of_form(sent).result.segmented
     except InputError:
         return  # the names wait for a form that works
     state.update({"named": None})
     with suppress(InputError):
-        if found.is_like(segment_work.of_form(named).segmented):
+        if found.is_like(segment_work.of_form(named).result.segmented):
             return
     state.update(dict.fromkeys(typed))
 
@@ -115,7 +115,9 @@ def _find_form() -> tuple[Form, bool]:
 
 
 def _pick_method(features: str) -> Form:
-    widgets.choice("Algorithm", "algorithm", list(ALGORITHMS), "robust", help=pickers.ALGORITHMS_HELP)
+    widgets.choice(
+        "Algorithm", "algorithm", list(ALGORITHMS), segment_work.USUAL.algorithm, help=pickers.ALGORITHMS_HELP
+    )
     widgets.choice("Scaling", "scaling", list(SCALINGS), "default", help=frame.explained(SCALINGS))
     widgets.number("Largest k to try", "max_k", MOST_SUGGESTED, min_value=2, max_value=MOST_SEGMENTS)
     names = ["algorithm", "scaling", "max_k"]

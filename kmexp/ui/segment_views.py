@@ -2,28 +2,26 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import TypeVar
 
 import streamlit as st
 
-from kmexp.base.errors import InputError
 from kmexp.base.messages import counted
 from kmexp.methods.algorithms import ALGORITHMS
 from kmexp.reports import segment_figures as figures
-from kmexp.reports.files import table_bytes
-from kmexp.reports.segment_report import segment_report
 from kmexp.reports.style import cluster_colour
 from kmexp.segments import profiles, recommending, saved
 from kmexp.segments.choosing import advise
-from kmexp.segments.movement import Movement, movement
 from kmexp.segments.rankers import RANKERS
 from kmexp.segments.segmenting import refit_with
-from kmexp.segments.tables import centres_table, export_tables, worst_outliers
+from kmexp.segments.tables import worst_outliers
 from kmexp.ui import downloads, frame, widgets
 from kmexp.ui.clicks import once
 from kmexp.ui.segment_form import NAME, follow_saved
 from kmexp.ui.segment_work import Work
 from kmexp.ui.text import literal
+from kmexp.workflows.segment_request import OUTPUTS
 
 T = TypeVar("T")
 _PERCENT = st.column_config.NumberColumn(format="percent")
@@ -32,38 +30,43 @@ _PRECISE = st.column_config.NumberColumn(format="%.3f")
 
 def _once(work: Work, name: str, compute: Callable[[], T]) -> T:
     place = st.container()  # in every run, or what follows would move and lose its state
-    if name not in work.computed:
-        with place, frame.working("Working it out"):
-            work.computed[name] = compute()
-    value: T = work.computed[name]
-    return value
+    if name in work.result.computed:
+        return work.result.once(name, compute)
+    with place, frame.working("Working it out"):
+        return work.result.once(name, compute)
 
 
 def show(work: Work) -> None:
-    described = _once(work, "profiles", lambda: profiles.profile(work.segmented))
+    described = _once(work, "profiles", work.result.profiles)
     top = st.container(horizontal=True, vertical_alignment="bottom")
     st.markdown(literal(work.origin))
-    if work.advice:
-        (st.success if work.advice.clear else st.info)(literal(work.advice.reason))
+    if work.result.advice:
+        (st.success if work.result.advice.clear else st.info)(literal(work.result.advice.reason))
     names, is_named = _name_cards(work, described), False
     with frame.showing_errors():
-        work, is_named = replace(work, segmented=work.segmented.renamed(names)), True
+        work, is_named = replace(work, result=work.result.renamed(names)), True
     with top:
-        frame.heading(f"{counted(len(names), 'segment')} of {counted(int(described.sizes.sum()), work.segmented.row)}")
+        frame.heading(
+            f"{counted(len(names), 'segment')} of {counted(int(described.sizes.sum()), work.result.segmented.row)}"
+        )
         _offer_to_save(work, is_named)
         downloads.offer(_files(work), "segments", disabled=not is_named)
     if not is_named:
         return
     views = {"Profiles": _profiles, "Map": _map, "Choosing k": _choosing, "Outliers": _outliers, "Overlap": _overlap}
-    if work.segmented.row == "customer":
-        views = {"Profiles": _profiles, "Movement": _movement, **views, "Recommendations": _recommendations}
+    if work.result.segmented.row == "customer":
+        views = {"Profiles": _profiles, "Movement": _movement, **views}
+    if work.result.can_recommend:
+        views["Recommendations"] = _recommendations
     frame.tabbed(views, work)
-    frame.notes(work.segmented.notes)
+    frame.notes(work.result.segmented.notes)
 
 
 def _name_cards(work: Work, described: profiles.Profiles) -> list[str]:
     names = []
-    for index, (sentence, proposed) in enumerate(zip(described.sentences, work.segmented.model.names, strict=True)):
+    for index, (sentence, proposed) in enumerate(
+        zip(described.sentences, work.result.segmented.model.names, strict=True)
+    ):
         name, text = st.columns([1, 2], vertical_alignment="center")
         with name:
             look = {"label_visibility": "collapsed", "icon": ":material/edit:"}
@@ -72,15 +75,11 @@ def _name_cards(work: Work, described: profiles.Profiles) -> list[str]:
     return names
 
 
-def _moved(work: Work) -> Movement:
-    return _once(work, "movement", lambda: movement(work.dataset, work.segmented))
-
-
 def _movement(work: Work) -> None:
-    if not work.segmented.scope.has_length:
+    if not work.result.segmented.scope.has_length:
         st.info("To see who went where since the period before, find segments for a number of months.")
         return
-    moved, names = _moved(work), work.segmented.model.names
+    moved, names = _once(work, "movement", work.result.movement), work.result.segmented.model.names
     st.markdown(literal(moved.in_words()))
     frame.chart(figures.movement_chart(moved, names), "movement")
     st.dataframe(moved.grid(names), hide_index=True)
@@ -88,10 +87,10 @@ def _movement(work: Work) -> None:
 
 
 def _profiles(work: Work) -> None:
-    described = work.computed["profiles"]
-    frame.chart(figures.profile_heat_map(work.segmented, described), "profiles")
+    described = work.result.profiles()
+    frame.chart(figures.profile_heat_map(work.result.segmented, described), "profiles")
     cut = f" These are the {figures.MOST_COLUMNS} columns that differ most." * (
-        len(work.segmented.table.columns) > figures.MOST_COLUMNS
+        len(work.result.segmented.table.columns) > figures.MOST_COLUMNS
     )
     frame.notes(
         [
@@ -104,18 +103,18 @@ def _profiles(work: Work) -> None:
 def _map(work: Work) -> None:
     left, right = st.columns([3, 2])
     with left:
-        frame.chart(figures.segment_map(work.segmented), "map")
+        frame.chart(figures.segment_map(work.result.segmented), "map")
         frame.notes([f"Up to {figures.MAP_ROWS:,} rows, flattened to two dimensions. Diamonds are centres."])
     with right:
-        if (values := _once(work, "silhouettes", lambda: profiles.silhouettes(work.segmented))) is not None:
-            frame.chart(figures.silhouette_plot(values, work.segmented.model.names), "silhouettes")
+        if (values := _once(work, "silhouettes", lambda: profiles.silhouettes(work.result.segmented))) is not None:
+            frame.chart(figures.silhouette_plot(values, work.result.segmented.model.names), "silhouettes")
             frame.notes([f"A seeded sample of {len(values):,} rows. One near 0 lies on a border between segments."])
 
 
 def _choosing(work: Work) -> None:
-    seed = work.recipe.seed if work.recipe else 0
-    advice = work.advice or _once(work, "advice", lambda: advise(work.segmented.points, seed, work.most))
-    if not work.advice:
+    seed = work.result.recipe.seed if work.result.recipe else 0
+    advice = work.result.advice or _once(work, "advice", lambda: advise(work.result.segmented.points, seed, work.most))
+    if not work.result.advice:
         st.markdown(literal(advice.reason))
     frame.chart(figures.advice_chart(advice), "advice")
     method = (
@@ -126,14 +125,14 @@ def _choosing(work: Work) -> None:
 
 
 def _outliers(work: Work) -> None:
-    count = int(work.segmented.outliers.sum())
+    count = int(work.result.segmented.outliers.sum())
     st.markdown(
-        f"**{count:,}** of the {work.segmented.row}s lie far from their segment's centre. "
+        f"**{count:,}** of the {work.result.segmented.row}s lie far from their segment's centre. "
         "They keep their segment, and are marked in the download."
     )
     if count:
         st.dataframe(
-            worst_outliers(work.segmented).drop(columns="outlier"),
+            worst_outliers(work.result.segmented).drop(columns="outlier"),
             hide_index=True,
             column_config={"outlier_score": _PRECISE},
         )
@@ -146,29 +145,23 @@ def _outliers(work: Work) -> None:
 
 
 def _overlap(work: Work) -> None:
-    choices = [name for name in ALGORITHMS if name != work.segmented.model.algorithm]
+    choices = [name for name in ALGORITHMS if name != work.result.segmented.model.algorithm]
     other = widgets.choice("Compare with", "against", choices, choices[0], width=240)
-    theirs = _once(work, f"overlap {other}", lambda: refit_with(work.segmented, other))
-    counts, agreement = profiles.overlap(work.segmented, theirs)
-    frame.chart(figures.overlap_heat_map(counts, work.segmented, theirs), "overlap")
+    theirs = _once(work, f"overlap {other}", lambda: refit_with(work.result.segmented, other))
+    counts, agreement = profiles.overlap(work.result.segmented, theirs)
+    frame.chart(figures.overlap_heat_map(counts, work.result.segmented, theirs), "overlap")
     frame.notes(
         [
-            f"Each cell counts the {work.segmented.row}s that two segments share. Adjusted Rand index: "
+            f"Each cell counts the {work.result.segmented.row}s that two segments share. Adjusted Rand index: "
             f"{agreement:.2f}, where 1 is full agreement."
         ]
     )
 
 
 def _recommendations(work: Work) -> None:
-    dataset, recipe, names = work.dataset, work.recipe, work.segmented.model.names
-    if recipe is None:
-        raise InputError(
-            "To test recommendations, segments are fitted again on an earlier period. Use Find segments above."
-        )
-    tested = _once(work, "evaluation", lambda: recommending.evaluate(dataset, recipe, len(names)))
-    history = _once(
-        work, "history", lambda: recommending.history_of(dataset, recipe, work.segmented.by_id(), len(names))
-    )
+    dataset, recommender, names = work.result.dataset, work.result.recommender(), work.result.names
+    tested = _once(work, "evaluation", lambda: recommender.evaluation)
+    history = _once(work, "history", lambda: recommender.history)
     st.info(literal(tested.verdict))
     table = tested.table.assign(**{"ranks by": [RANKERS[name].summary for name in tested.table["ranking"]]})
     headers = {
@@ -193,7 +186,7 @@ def _recommendations(work: Work) -> None:
         with st.container(horizontal=True):
             customer = widgets.text("Not yet bought by customer", "customer", history.customers[0]).strip()
             ranker = widgets.choice("Ranking", "ranking", list(RANKERS), tested.best)
-        everyone = _once(work, f"ranked {ranker}", lambda: recommending.recommendations(dataset, history, ranker))
+        everyone = _once(work, f"ranked {ranker}", lambda: recommender.table(ranker))
         theirs = everyone[everyone["customer"] == customer].drop(columns="customer")
         if len(theirs):
             st.dataframe(theirs, hide_index=True)
@@ -206,19 +199,19 @@ def _recommendations(work: Work) -> None:
 
 
 def _files(work: Work) -> dict[str, downloads.File]:
-    segmented, described, title = work.segmented, work.computed["profiles"], work.title
-    report = downloads.file(f"{title} report", "html", lambda: segment_report(work.dataset, segmented, work.advice))
-    files = {"HTML report": report}
-    files |= downloads.formats("Segments", title, lambda kind: table_bytes(export_tables(segmented, described), kind))
-    files |= downloads.table("Profiles", title, lambda: profiles.profiles_table(segmented, described))
-    files |= downloads.table("Centres", title, lambda: centres_table(segmented))
-    if segmented.row == "customer" and segmented.scope.has_length:
-        files |= downloads.table("Movement", title, lambda: _moved(work).table(segmented.model.names))
-    return files | {"Segmentation file": downloads.file(f"{title} segmentation", "json", segmented.model.to_json)}
+    files = {}
+    for name in work.result.outputs:
+        output, make = OUTPUTS[name], partial(work.result.file, name)
+        if len(output.kinds) > 1:
+            files |= downloads.formats(output.label, work.title, make)
+        else:
+            (kind,) = output.kinds
+            files[output.label] = downloads.file(f"{work.title} {name}", kind, partial(make, kind))
+    return files
 
 
 def _offer_to_save(work: Work, is_named: bool) -> None:
-    model = work.segmented.model
+    model = work.result.segmented.model
     with st.popover("Save", icon=":material/save:", disabled=not is_named), frame.showing_errors():
         with st.form("save segmentation", border=False):
             title = st.text_input("Keep it to apply to other data, as", f"{work.title[:100]} {model.features}")

@@ -3,41 +3,35 @@
 import hashlib
 from collections import OrderedDict
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
 from urllib.parse import parse_qs
 
 import streamlit as st
 
 from kmexp.base.errors import InputError
 from kmexp.datasets.catalogue import Dataset
-from kmexp.datasets.scope import Scope, parse_day, parse_filters
+from kmexp.datasets.scope import parse_day, parse_filters
 from kmexp.experiments.running.queue import dataset_of
 from kmexp.experiments.storage import records
-from kmexp.methods.preparation import parse_theta
 from kmexp.segments import saved
-from kmexp.segments.recipe import MOST_SUGGESTED, Recipe
 from kmexp.ui import frame, pickers
-from kmexp.ui.fields import as_typed
+from kmexp.workflows.segment_request import SegmentRequest
 
 if TYPE_CHECKING:
-    from kmexp.segments.choosing import Advice
-    from kmexp.segments.segmenting import Segmented
+    from kmexp.workflows.segment_result import SegmentResult
 
+USUAL = SegmentRequest()
 WEIGHT = "weight of "
 _KEPT = 4
 
 
 @dataclass(frozen=True)
 class Work:
-    dataset: Dataset
-    segmented: "Segmented"  # with the names that were proposed or saved
+    result: "SegmentResult"  # with the names that were proposed or saved
     origin: str
     title: str  # for its files
-    recipe: Recipe | None = None  # None where nothing was fitted here
-    advice: "Advice | None" = None
-    most: int = MOST_SUGGESTED
-    computed: dict[str, Any] = field(default_factory=dict)
+    most: int = USUAL.max_k
 
 
 _recent: OrderedDict[tuple[str, ...], Work] = OrderedDict()
@@ -56,18 +50,13 @@ def of_form(made: str) -> Work:
     if "saved" in form and (form["saved"] not in saved.names() or digest_of(form["saved"]) != form.get("digest")):
         raise InputError(f"The saved segmentation “{form['saved']}” has been deleted or replaced.")
     try:
-        only, without = (parse_filters(values.get(name, []), name) for name in ("only", "without"))
-        scope = Scope(parse_day(form.get("as_of")), int(form["months"]) if "months" in form else None, only, without)
-        k, most = int(form["k"]) if "k" in form else None, int(form.get("max_k", MOST_SUGGESTED))
-        recipe = None if "saved" in form else _recipe(form, values.get("columns", []), scope)
+        request = _request(form, values)
     except InputError:
         raise
-    except (ValueError, KeyError) as error:
+    except ValueError as error:
         raise InputError("This link is damaged. Fill in the form again.") from error
-    key = (made, dataset.name, str(dataset.path))
-    if recipe is None:
-        return _kept(key, "Applying the segmentation", lambda: _applied(form["saved"], dataset, scope))
-    return _kept(key, "Finding the segments", lambda: _found(dataset, recipe, k, most))
+    doing = "Applying the segmentation" if request.apply else "Finding the segments"
+    return _kept((made, dataset.name, str(dataset.path)), doing, lambda: _work(dataset, request))
 
 
 def of_fit(experiment_id: str, fit: str) -> Work:
@@ -77,13 +66,15 @@ def of_fit(experiment_id: str, fit: str) -> Work:
 
     def make() -> Work:
         from kmexp.workflows.fit_segments import segments_of_fit
+        from kmexp.workflows.segment_result import SegmentResult
 
         dataset, segmented = segments_of_fit(experiment, int(fit))
         origin = f"Fit {fit} ({segmented.model.algorithm}) of “{experiment.name}”, applied to all rows"
-        return Work(dataset, segmented, origin, f"{experiment.name[:36]} fit {fit}")
+        return Work(SegmentResult(dataset, segmented), origin, f"{experiment.name[:36]} fit {fit}")
 
     work = _kept((experiment.id, experiment.name, fit), "Applying the fit to every row", make)
-    dataset_of(next(source for source in experiment.sources if source.dataset_id == work.dataset.id))  # still there
+    source = next(source for source in experiment.sources if source.dataset_id == work.result.dataset.id)
+    dataset_of(source)  # still there
     return work
 
 
@@ -98,39 +89,38 @@ def _kept(key: tuple[str, ...], doing: str, make: Callable[[], Work]) -> Work:
     return work
 
 
-def _recipe(form: dict[str, str], columns: list[str], scope: Scope) -> Recipe:
-    weights = tuple((name.removeprefix(WEIGHT), float(one)) for name, one in form.items() if name.startswith(WEIGHT))
-    usual = Recipe(form["features"])
-    return Recipe(
-        usual.features,
-        form.get("algorithm", usual.algorithm),
-        tuple(columns),
-        weights,
-        form.get("scaling", usual.scaling),
-        parse_theta(form.get("theta", usual.theta)),
-        scope=scope,
+def _request(form: dict[str, str], lists: dict[str, list[str]]) -> SegmentRequest:
+    return SegmentRequest(
+        features=form.get("features"),
+        k=int(form["k"]) if "k" in form else None,
+        max_k=int(form.get("max_k", USUAL.max_k)),
+        as_of=parse_day(form.get("as_of")),
+        months=int(form["months"]) if "months" in form else None,
+        only=parse_filters(lists.get("only", []), "only"),
+        without=parse_filters(lists.get("without", []), "without"),
+        algorithm=form.get("algorithm", USUAL.algorithm),
+        columns=tuple(lists.get("columns", [])),
+        weights=tuple((name.removeprefix(WEIGHT), float(one)) for name, one in form.items() if name.startswith(WEIGHT)),
+        scaling=form.get("scaling", USUAL.scaling),
+        theta=form.get("theta", USUAL.theta),
+        apply=form.get("saved"),
+        drop_filters=tuple(lists.get("drop_filters", [])),
     )
 
 
-def _found(dataset: Dataset, recipe: Recipe, k: int | None, most: int) -> Work:
-    from kmexp.segments.finding import find_segments
+def _work(dataset: Dataset, request: SegmentRequest) -> Work:
+    from kmexp.workflows.segmenting import segment
 
-    found, usual = find_segments(dataset, recipe, k, most), Recipe(recipe.features)
+    result = segment(dataset, request)
+    model = result.segmented.model
+    source = f"The saved segmentation “{request.apply}”, applied to" if request.apply else ""
     parts = [
-        f"{recipe.algorithm} on {recipe.features} of “{dataset.name}”",
-        recipe.scope.in_words(dataset),
-        f"columns {', '.join(recipe.columns)}" if recipe.columns else "",
-        *(f"{name} × {weight:g}" if weight else f"without {name}" for name, weight in recipe.weights),
-        f"scaling {recipe.scaling}" if recipe.scaling != usual.scaling else "",
-        f"θ = {as_typed(recipe.theta)}" if recipe.theta != usual.theta else "",
-        f"k up to {most}" if most != MOST_SUGGESTED else "",
+        f"{source or f'{model.algorithm} on {model.features} of'} “{dataset.name}”",
+        result.segmented.scope.in_words(dataset),
+        f"columns {', '.join(request.columns)}" if request.columns else "",
+        *(f"{name} × {weight:g}" if weight else f"without {name}" for name, weight in request.weights),
+        f"scaling {request.scaling}" if request.scaling != USUAL.scaling else "",
+        f"θ = {request.theta}" if request.theta != USUAL.theta else "",
+        f"k up to {request.max_k}" if request.max_k != USUAL.max_k else "",
     ]
-    return Work(dataset, found.segmented, " · ".join(filter(None, parts)), dataset.name, recipe, found.advice, most)
-
-
-def _applied(name: str, dataset: Dataset, asked: Scope) -> Work:
-    from kmexp.segments.applying import apply_segmentation
-
-    segmented = apply_segmentation(saved.load(name), dataset, asked)
-    parts = [f"The saved segmentation “{name}”, applied to “{dataset.name}”", segmented.scope.in_words(dataset)]
-    return Work(dataset, segmented, " · ".join(filter(None, parts)), dataset.name)
+    return Work(result, " · ".join(filter(None, parts)), dataset.name, request.max_k)

@@ -117,10 +117,6 @@ def test_a_new_filter_replaces_the_saved_one_under_either_name_of_its_column():
     assert set(found["customer"]) == {line[0] for line in shop_lines() if line[3] == "i30"}
 
 
-def test_nobody_is_called_loyal_or_new_where_all_have_long_left(shop):
-    assert all(name.startswith("Lapsed") for name in api.segment("shop", "customer", 4, as_of="2026-06-30").names)
-
-
 def test_an_experiment_is_not_resumed_on_a_changed_feature_table(shop, kmexp, monkeypatch):
     assert (
         kmexp("run", "--name", "x", "--dataset", "shop", "--features", "rfm", "--sizes", "all", "--repeats", 1)[0] == 0

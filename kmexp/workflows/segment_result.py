@@ -1,0 +1,92 @@
+"""Segments, with all that can be worked out from them and every file that they give."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import pandas as pd
+
+from kmexp.base.errors import InputError
+from kmexp.datasets.catalogue import Dataset
+from kmexp.reports.files import table_bytes
+from kmexp.segments.choosing import Advice
+from kmexp.segments.movement import Movement, movement
+from kmexp.segments.profiles import Profiles, profile, profiles_table
+from kmexp.segments.recipe import Recipe
+from kmexp.segments.segmenting import Segmented
+from kmexp.segments.tables import centres_table, export_tables
+from kmexp.workflows.segment_request import OUTPUTS
+
+if TYPE_CHECKING:
+    from kmexp.segments.recommending import Recommender
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class SegmentResult:
+    dataset: Dataset
+    segmented: Segmented
+    recipe: Recipe | None = None  # None where nothing was fitted
+    advice: Advice | None = None  # None where k was not suggested
+    computed: dict[str, Any] = field(default_factory=dict)  # what holds under any names, so renaming keeps it
+
+    def once(self, name: str, compute: Callable[[], T]) -> T:
+        if name not in self.computed:
+            self.computed[name] = compute()
+        value: T = self.computed[name]
+        return value
+
+    @property
+    def names(self) -> list[str]:
+        return self.segmented.model.names
+
+    def renamed(self, names: Sequence[str]) -> "SegmentResult":
+        return replace(self, segmented=self.segmented.renamed(list(names)))
+
+    def profiles(self) -> Profiles:
+        return self.once("profiles", lambda: profile(self.segmented))
+
+    def movement(self) -> Movement:
+        return self.once("movement", lambda: movement(self.dataset, self.segmented))
+
+    def recommender(self) -> "Recommender":
+        """It holds on to the labels alone, so that the feature table can be freed before it runs."""
+        from kmexp.segments.recommending import Recommender
+
+        recipe = self.recipe
+        if recipe is None:
+            raise InputError("Recommendations are tested by finding segments again, so a saved segmentation has none.")
+        return self.once(
+            "recommender", lambda: Recommender(self.dataset, recipe, self.segmented.by_id(), len(self.names))
+        )
+
+    @property
+    def can_recommend(self) -> bool:
+        try:
+            self.recommender()
+        except InputError:
+            return False
+        return True
+
+    @property
+    def outputs(self) -> list[str]:
+        """Those of OUTPUTS that these segments can give."""
+        moves = self.segmented.row == "customer" and self.segmented.scope.has_length
+        return [name for name in OUTPUTS if name != "movement" or moves]
+
+    def file(self, output: str, kind: str) -> bytes:
+        segmented = self.segmented
+        texts = {"report": self._report, "segmentation": segmented.model.to_json}
+        tables: dict[str, Callable[[], dict[str, pd.DataFrame]]] = {
+            "out": lambda: export_tables(segmented, self.profiles()),
+            "profiles": lambda: {"profiles": profiles_table(segmented, self.profiles())},
+            "centres": lambda: {"centres": centres_table(segmented)},
+            "movement": lambda: {"movement": self.movement().table(self.names)},
+        }
+        return texts[output]().encode() if output in texts else table_bytes(tables[output](), kind)
+
+    def _report(self) -> str:
+        from kmexp.reports.segment_report import segment_report  # Plotly is slow to load
+
+        return segment_report(self.dataset, self.segmented, self.advice)

@@ -1,0 +1,63 @@
+"""The command and Python take one path to segments."""
+
+import io
+
+import pandas as pd
+import pytest
+
+import kmexp as api
+from kmexp.base.errors import InputError
+from tests.helpers import import_text, shop_csv
+
+LINES = pd.read_csv(io.StringIO(shop_csv()), parse_dates=["date"])
+
+
+@pytest.fixture
+def french(shop):
+    """A saved segmentation with a filter on a column that `shop` lacks."""
+    countries = LINES["customer"].str[-1].map(lambda digit: "France" if digit < "7" else "Spain")
+    import_text(LINES.assign(Country=countries).to_csv(index=False), "abroad")
+    api.segment("abroad", k=3, only={"Country": "France"}, without={"category": "g0"}).save("french")
+
+
+def test_python_and_the_command_recommend_the_same(shop, kmexp, tmp_path):
+    kmexp("segment", "--dataset", "shop", "--k", 3, "--recommendations", tmp_path / "r.csv")
+    written = pd.read_csv(tmp_path / "r.csv")
+    assert api.segment("shop", k=3).recommendations.to_numpy().tolist() == written.to_numpy().tolist()
+
+
+@pytest.mark.parametrize("scope", [{"months": 4}, {"only": {"quantity": 1}}], ids=["a period", "a filter"])
+def test_what_was_bought_out_of_scope_is_not_recommended(shop, scope):
+    recommended = api.segment("shop", k=3, **scope).recommendations
+    assert len(recommended) > 0
+    assert recommended.merge(LINES, on=["customer", "item"]).empty
+
+
+@pytest.mark.parametrize("choice", [{"max_k": 5}, {"k": 3}, {"months": 2}, {"seed": 1}], ids=str)
+def test_applying_refuses_a_choice_that_it_would_ignore(shop, choice):
+    with pytest.raises(InputError, match=f"choice of {next(iter(choice))}"):
+        api.segment("shop", apply="any", **choice)
+
+
+def test_the_error_for_a_saved_filter_on_an_absent_column_gives_the_way_out(french, kmexp):
+    assert "--drop-filters Country" in kmexp("segment", "--dataset", "shop", "--apply", "french")[2]
+
+
+def test_dropping_one_saved_filter_keeps_the_others(french):
+    rows = api.segment("shop", apply="french", drop_filters="country").rows
+    assert rows["monetary"].sum() == pytest.approx(LINES.query("category != 'g0'")["amount"].sum())
+
+
+def test_a_mistyped_filter_to_drop_is_refused(french):
+    with pytest.raises(InputError, match="no filter on 'Contry'"):
+        api.segment("abroad", apply="french", drop_filters=["Contry"])
+
+
+@pytest.mark.parametrize("features", ["rfm", "customer"])
+def test_a_last_day_far_past_the_data_is_refused(shop, features):
+    with pytest.raises(InputError, match="would seem to have stayed away"):
+        api.segment("shop", features, 4, as_of="2025-04-30")
+
+
+def test_a_last_day_just_past_the_data_is_taken(shop):
+    assert api.segment("shop", k=3, as_of="2025-01-15").rows["recency"].min() >= 15
