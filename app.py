@@ -6,7 +6,7 @@ from kmexp.ui import compare, compare_form, frame, progress
 
 LEAD = (
     "A paper claims that k-means with a bounded distance (**improved**) converges faster than **standard** k-means. "
-    "Run both on growing slices of data, from the same starts."
+    "Run both on growing slices of data."
 )
 
 with frame.page("Compare", LEAD):
