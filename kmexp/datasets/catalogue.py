@@ -44,6 +44,8 @@ class About:
     id_columns: list[str] = field(default_factory=list)  # those among them that are not features by default
     kept_columns: list[str] = field(default_factory=list)  # the others with no role, stored as the text k0, k1, …
     key_column: str = ""  # of a plain table: where its ids come from
+    columns: list[str] = field(default_factory=list)  # of a plain table, in the file's order, where that was stored
+    date_format: str = ""  # the user's, for the dates in a plain table's text
     formats: dict[str, str] = field(default_factory=dict)
     notes: list[Note] = field(default_factory=list)
     has_times: bool = False

@@ -1,7 +1,7 @@
 """Building a feature table in DuckDB, in one fixed order, so that its first n rows are a nested slice."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pyarrow as pa
@@ -16,6 +16,7 @@ from kmexp.datasets.feature_sets import FEATURE_SETS, Query, usable_feature_sets
 from kmexp.datasets.overview import item_descriptions
 from kmexp.datasets.scaling import Floats, Scaling, Theta, fit_scaling
 from kmexp.datasets.scope import EVERYTHING, Scope
+from kmexp.datasets.table_columns import TableColumn
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,7 @@ class FeatureTable:
     ids: pa.ChunkedArray | None = None
     sales: Floats | None = None
     places: NDArray[np.int64] | None = None  # in the dataset's own order, from 0
+    file_columns: list[TableColumn] = field(default_factory=list)  # of a plain table that was read by kinds
 
     def fit_scaling(self, name: str, theta: Theta) -> Scaling:
         name = self.default_scaling if name == "default" else name

@@ -54,7 +54,7 @@ class Scope:
         """None for a dataset with no dates."""
         whole = whole_period(dataset.about)
         if whole is None:
-            if self.as_of or self.has_length:
+            if self.has_length or (self.as_of and dataset.about.layout != "table"):  # its dates count from `as_of`
                 raise InputError(f"A period needs a date column, and {dataset.name!r} has none.")
             return None
         last = self.as_of or whole.last

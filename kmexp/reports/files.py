@@ -54,11 +54,14 @@ def _workbook(tables: Mapping[str, pd.DataFrame]) -> bytes:
     buffer = io.BytesIO()
     with _new_workbook(buffer) as workbook:
         plain, bold = workbook.add_format(), workbook.add_format({"bold": True})
+        day, moment = (workbook.add_format({"num_format": form}) for form in ("yyyy-mm-dd", "yyyy-mm-dd hh:mm"))
         for title, table in tables.items():
             sheet = workbook.add_worksheet(title)
             sheet.freeze_panes(1, 0)
             for column, name in enumerate(table.columns):
-                sheet.set_column(column, column, min(40, max(11, len(name) + 2)))
+                sheet.set_column(
+                    column, column, min(40, max(16 if table[name].dtype.kind == "M" else 11, len(name) + 2))
+                )
                 _write_text(sheet, 0, column, name, bold)
             # Each cell by its type: the general `write` turns some strings into formulas and links.
             for row, values in enumerate(table.astype(object).itertuples(index=False), start=1):
@@ -67,6 +70,9 @@ def _workbook(tables: Mapping[str, pd.DataFrame]) -> bytes:
                         _write_text(sheet, row, column, value, plain)
                     elif isinstance(value, bool):
                         sheet.write_boolean(row, column, value)
+                    elif isinstance(value, pd.Timestamp):
+                        style = day if value == value.normalize() else moment
+                        sheet.write_datetime(row, column, value.tz_localize(None), style)
                     elif not pd.isna(value) and math.isfinite(value):
                         sheet.write_number(row, column, value)
     return buffer.getvalue()

@@ -8,8 +8,11 @@ from kmexp.base.errors import InputError
 from kmexp.base.messages import counted
 from kmexp.datasets.catalogue import Dataset
 from kmexp.datasets.feature_sets import FEATURE_SETS
-from kmexp.datasets.features import build_features
+from kmexp.datasets.features import build_features, check_buildable
 from kmexp.datasets.scope import EVERYTHING, Filter, Scope, stored_column
+from kmexp.datasets.table_columns import Table, column_names, read_table
+from kmexp.segments.defining import feature_table
+from kmexp.segments.gaps import fill_gaps
 from kmexp.segments.model import Segmentation
 from kmexp.segments.segmenting import Segmented, assign
 
@@ -35,6 +38,8 @@ def apply_segmentation(model: Segmentation, dataset: Dataset, asked: Scope = EVE
 
 
 def place_in(model: Segmentation, dataset: Dataset, scope: Scope) -> Segmented:
+    if model.encodings:
+        return _place_table(model, dataset, scope)
     table = build_features(dataset, model.features, columns=model.columns, identified=True, scope=scope)
     if table.basis != model.basis:
         raise InputError(
@@ -59,6 +64,36 @@ def place_in(model: Segmentation, dataset: Dataset, scope: Scope) -> Segmented:
     return assign(model, table, model.place(table.values), [*notes, *scope.gaps(dataset)], scope)
 
 
+def _place_table(model: Segmentation, dataset: Dataset, scope: Scope) -> Segmented:
+    check_buildable(dataset, model.features)
+    present, needed = column_names(dataset.about), {one.column: one.kind for one in model.encodings}
+    if absent := [column for column in needed if column not in present]:
+        raise InputError(
+            f"{dataset.name!r} lacks the columns {', '.join(map(repr, absent))}, which the segmentation needs. "
+            f"It has: {', '.join(present[:50])}."
+        )
+    read = read_table(dataset, dict(model.kinds) | needed, scope)
+    table = feature_table(dataset, read, model.encodings, scope)
+    if np.isnan(table.values).all():
+        raise InputError(f"{dataset.name!r} has no values in the columns {', '.join(map(repr, needed))}.")
+    points = model.place(table.values)
+    fill_gaps(points)
+    return assign(model, table, points, _unseen_values(model, read), scope)
+
+
+def _unseen_values(model: Segmentation, table: Table) -> list[str]:
+    by_name = {column.name: column for column in table.columns}
+    return [
+        f"Values of {one.column} that the segmentation does not know match none of its own: {_listed(unseen)}."
+        for one in model.encodings
+        if (unseen := one.unseen_in(by_name[one.column]))
+    ]
+
+
+def _listed(names: list[str]) -> str:
+    return ", ".join(map(repr, names[:12])) + (", …" if len(names) > 12 else "")
+
+
 def _grows_with_time(model: Segmentation) -> bool:
     return FEATURE_SETS[model.features].row == "customer"
 
@@ -67,7 +102,7 @@ def _absent_columns(model: Segmentation, dataset: Dataset, used: np.typing.NDArr
     absent = [column for column, is_used in zip(model.columns, used, strict=True) if not is_used]
     if not absent or not FEATURE_SETS[model.features].open_columns:
         return []
-    listed = ", ".join(map(repr, absent[:12])) + (", …" if len(absent) > 12 else "")
+    listed = _listed(absent)
     if len(absent) == len(model.columns):
         raise InputError(f"{dataset.name!r} does not match the segmentation: it has none of {listed}.")
     return [f"{len(absent):,} of the saved columns never occur in this dataset and count as zero: {listed}."]

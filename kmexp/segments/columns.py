@@ -9,10 +9,14 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from kmexp.base.frames import unclashed
 from kmexp.datasets.kinds import Kind
 
 if TYPE_CHECKING:
     from kmexp.segments.segmenting import Segmented
+
+
+MARKS = ("segment", "outlier", "segment_name", "outlier_score")  # what the export adds to each row
 
 
 @dataclass(frozen=True)
@@ -34,12 +38,41 @@ class Column:
 def columns_of(segmented: "Segmented") -> list[Column]:
     """Without ids and constants."""
     table = segmented.table
+    if table.file_columns:
+        return _of_file(segmented)
+    names = exported_names(segmented)[1:]
     measures = [
         Column(name, title, Kind.MEASURE, pd.Series(values, copy=False), defines=True)
-        for name, title, values in zip(table.columns, table.titles, table.values.T, strict=True)
+        for name, title, values in zip(names, table.titles, table.values.T, strict=True)
     ]
     texts = [
         Column(name, name, Kind.CATEGORY, values.to_pandas().astype("category"), defines=False)
         for name, values in table.texts.items()
     ]
     return measures + texts
+
+
+def exported_names(segmented: "Segmented") -> list[str]:
+    """Of the user's columns, after an id of ours if they have none. One that clashes with ours is renamed."""
+    table = segmented.table
+    if not table.file_columns:
+        return unclashed([table.id_name, *table.columns], MARKS)
+    names = unclashed([column.name for column in table.file_columns], MARKS)
+    has_id = any(column.name.casefold() == table.id_name.casefold() for column in table.file_columns)
+    return names if has_id else [table.id_name, *names]
+
+
+def _of_file(segmented: "Segmented") -> list[Column]:
+    defining, columns = {one.column for one in segmented.model.encodings}, segmented.table.file_columns
+    return [
+        Column(
+            name,
+            column.name,
+            column.kind,
+            pd.Series(column.numbers(), copy=False) if column.is_quantity else column.cells,
+            column.name in defining,
+            column.last_day,
+        )
+        for name, column in zip(exported_names(segmented)[-len(columns) :], columns, strict=True)
+        if column.kind not in (Kind.ID, Kind.CONSTANT)
+    ]

@@ -10,11 +10,13 @@ from pydantic import TypeAdapter, ValidationError
 
 from kmexp.base.errors import InputError, checked_name
 from kmexp.datasets.feature_sets import FEATURE_SETS
+from kmexp.datasets.kinds import Kind
 from kmexp.datasets.scaling import Floats, Scaling
 from kmexp.datasets.scope import MOST_MONTHS, Filter
+from kmexp.segments.encoding import Encoding, by_coordinate, to_original, to_scaled
 from kmexp.segments.recipe import MOST_SEGMENTS
 
-FORMAT, VERSION = "kmexp-segmentation", 2
+FORMAT, VERSION = "kmexp-segmentation", 3
 
 
 @dataclass(frozen=True)
@@ -33,12 +35,22 @@ class Segmentation:
     days: int | None = None  # that its data covered
     only: tuple[Filter, ...] = ()
     without: tuple[Filter, ...] = ()
+    # Version 3 has these for a plain table that was read by kinds. `columns` are then the encodings' coordinates.
+    encodings: tuple[Encoding, ...] = ()
+    kinds: tuple[tuple[str, Kind], ...] = ()  # the user's changes
 
     def place(self, values: Floats) -> Floats:
         """Rows in original units, as points among the centres."""
-        points = self.scaling.apply(values.copy())
+        points = (
+            to_scaled(values, self.encodings, self.scaling) if self.encodings else self.scaling.apply(values.copy())
+        )
         points *= self.weights
         return points
+
+    def original_centres(self) -> Floats:
+        """A date is in days, and each value of a flag or a category is its share of the segment."""
+        scaled = np.array(self.centres) / self.weights
+        return to_original(scaled, self.encodings, self.scaling) if self.encodings else self.scaling.invert(scaled)
 
     def renamed(self, names: list[str]) -> "Segmentation":
         names = [checked_name(name) for name in names]
@@ -89,4 +101,16 @@ def _fault_of(model: Segmentation) -> str | None:
         return "a unit or radius is not positive"
     if not 0 <= (model.months or 0) <= MOST_MONTHS or (model.days or 0) < 0:
         return "its period is not valid"
-    return None
+    return None if not model.encodings or _encodings_fit(model) else "its encodings do not fit its columns"
+
+
+def _encodings_fit(model: Segmentation) -> bool:
+    return (
+        model.features == "columns"
+        and len(by_coordinate(model.encodings)) == len(model.columns)
+        and all(
+            one.kind in ((Kind.FLAG, Kind.CATEGORY) if one.levels else (Kind.MEASURE, Kind.DATE))
+            and (one.log_unit is None or 0 < one.log_unit < 1e100)
+            for one in model.encodings
+        )
+    )

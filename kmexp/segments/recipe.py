@@ -9,11 +9,16 @@ import numpy as np
 
 from kmexp.base.errors import InputError, check_choice
 from kmexp.datasets.catalogue import Dataset
-from kmexp.datasets.features import FeatureTable, build_features
+from kmexp.datasets.features import FeatureTable, build_features, check_buildable
+from kmexp.datasets.kinds import Kind
 from kmexp.datasets.scaling import SCALINGS, Floats, Scaling, Theta
 from kmexp.datasets.scope import EVERYTHING, Scope
+from kmexp.datasets.table_columns import column_names
 from kmexp.methods.algorithms import ALGORITHMS
 from kmexp.methods.estimator import Request
+from kmexp.segments.defining import defining_columns, feature_table, read_with_choices
+from kmexp.segments.encoding import Encoding, by_coordinate, fit_encoding, to_scaled
+from kmexp.segments.gaps import fill_gaps
 
 RESTARTS = 10  # for the algorithms that depend on their start
 MOST_SEGMENTS, MOST_SUGGESTED = 100, 50
@@ -29,10 +34,15 @@ class Recipe:
     theta: Theta = "item-mean"
     seed: int = 0
     scope: Scope = EVERYTHING
+    kinds: tuple[tuple[str, str], ...] = ()  # a plain table's columns whose kind the user has changed
 
     def __post_init__(self) -> None:
         check_choice("algorithm", self.algorithm, ALGORITHMS)
         check_choice("scaling", self.scaling, SCALINGS)
+        if self.kinds and self.features != "columns":
+            raise InputError("Only the columns of a plain table have kinds to change.", about="kinds")
+        for _, kind in self.kinds:
+            check_choice("kind", kind, [one.value for one in Kind])
         for column, weight in self.weights:
             if not (math.isfinite(weight) and 0 <= weight <= 1e6):
                 raise InputError(f"The weight of {column!r} must be a number from 0 to a million, not {weight}.")
@@ -53,9 +63,13 @@ class Prepared:
     points: Floats
     scope: Scope = EVERYTHING
     days: int | None = None  # that the data covers
+    encodings: tuple[Encoding, ...] = ()
+    kinds: tuple[tuple[str, Kind], ...] = ()
 
 
 def prepare(dataset: Dataset, recipe: Recipe) -> Prepared:
+    if recipe.features == "columns":
+        return _prepare_table(dataset, recipe)
     build = partial(build_features, dataset, recipe.features, identified=True, scope=recipe.scope)
     table, chosen = build(columns=recipe.columns), dict(recipe.weights)
     if not recipe.scope.days:  # a part of the period may lack an item that the whole has
@@ -72,3 +86,24 @@ def prepare(dataset: Dataset, recipe: Recipe) -> Prepared:
     points *= np.array(weights)
     covered = recipe.scope.covered(dataset)
     return Prepared(table, scaling, weights, points, recipe.scope, covered.days if covered else None)
+
+
+def _prepare_table(dataset: Dataset, recipe: Recipe) -> Prepared:
+    check_buildable(dataset, recipe.features)
+    chosen = dict(recipe.weights)
+    for column in chosen:
+        check_choice("column", column, column_names(dataset.about))
+    asked = [column for column in (*recipe.columns, *chosen) if chosen.get(column, 1)]
+    read = read_with_choices(dataset, dict(recipe.kinds), asked, recipe.scope)
+    name = "none" if recipe.scaling == "default" and dataset.about.is_generated else recipe.scaling
+    fitted = [fit_encoding(column, name) for column in defining_columns(read, dataset.about, recipe.columns, chosen)]
+    encodings = tuple(encoding for encoding, _, _ in fitted)
+    centres = [centre for encoding, centre, _ in fitted for _ in encoding.coordinates]
+    units = [unit for encoding, _, unit in fitted for _ in encoding.coordinates]
+    scaling, table = Scaling(False, None, centres, units), feature_table(dataset, read, encodings, recipe.scope)
+    weights = [chosen.get(encoding.column, 1.0) for encoding in by_coordinate(encodings)]
+    points = to_scaled(table.values, encodings, scaling)
+    points *= weights
+    fill_gaps(points)
+    kinds = tuple((column, Kind(kind)) for column, kind in recipe.kinds)
+    return Prepared(table, scaling, weights, points, recipe.scope, encodings=encodings, kinds=kinds)

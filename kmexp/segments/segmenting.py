@@ -15,6 +15,7 @@ from kmexp.datasets.feature_sets import FEATURE_SETS
 from kmexp.datasets.features import FeatureTable, rows_until_distinct
 from kmexp.datasets.scaling import Floats
 from kmexp.datasets.scope import Scope
+from kmexp.segments.gaps import nearest_despite_gaps
 from kmexp.segments.model import Segmentation
 from kmexp.segments.recipe import MOST_SEGMENTS, Prepared, Recipe
 
@@ -65,7 +66,7 @@ def fit_segments(prepared: Prepared, recipe: Recipe, k: int) -> Segmented:
 def refit_with(segmented: Segmented, algorithm: str) -> Segmented:
     """Another algorithm on the very same points."""
     model = segmented.model
-    prepared = Prepared(segmented.table, model.scaling, model.weights, segmented.points)
+    prepared = Prepared(segmented.table, model.scaling, model.weights, segmented.points, encodings=model.encodings)
     return fit_segments(prepared, Recipe(model.features, algorithm), len(model.centres))
 
 
@@ -94,6 +95,8 @@ def from_centres(prepared: Prepared, centres: Floats, algorithm: str, converged:
         days=prepared.days,
         only=scope.only,
         without=scope.without,
+        encodings=prepared.encodings,
+        kinds=prepared.kinds,
     )
     notes = [] if converged else ["The fit hit the iteration limit and did not converge."]
     return assign(model, table, prepared.points, notes, scope)
@@ -102,5 +105,9 @@ def from_centres(prepared: Prepared, centres: Floats, algorithm: str, converged:
 def assign(model: Segmentation, table: FeatureTable, points: Floats, notes: list[str], scope: Scope) -> Segmented:
     centres = np.array(model.centres, float)
     labels = nearest_centres(Rows(points), centres)
-    scores = np.sqrt(distances_to_own_centre(points, centres, labels)) / np.array(model.outlier_radii)[labels]
+    squared = distances_to_own_centre(points, centres, labels)
+    if model.encodings:  # what was filled in has no say, so a row's segment does not depend on the other rows
+        rows = np.flatnonzero(np.isnan(table.values).any(axis=1))
+        labels[rows], squared[rows] = nearest_despite_gaps(model.place(table.values[rows]), centres)
+    scores = np.sqrt(squared) / np.array(model.outlier_radii)[labels]
     return Segmented(model, table, points, labels, scores, [*table.notes, *notes], scope)

@@ -1,9 +1,14 @@
 """The tables that are exported: rows, centres, and what was done with each column."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
-from kmexp.base.frames import unclashed, with_leading_columns
+from kmexp.base.frames import with_leading_columns
+from kmexp.datasets.kinds import Kind
+from kmexp.segments.columns import exported_names
+from kmexp.segments.defining import filled_gaps
 from kmexp.segments.profiles import Profiles, profiles_table
 from kmexp.segments.segmenting import Segmented
 
@@ -14,8 +19,9 @@ def _identity(segmented: Segmented) -> dict[str, object]:
 
 def centres_table(segmented: Segmented) -> pd.DataFrame:
     model = segmented.model
-    centres = model.scaling.invert(np.array(model.centres) / model.weights)
-    return with_leading_columns(_identity(segmented), centres, model.columns)
+    dates = {one.column for one in model.encodings if one.kind is Kind.DATE}
+    names = [f"days since {name}" if name in dates else name for name in model.columns]
+    return with_leading_columns(_identity(segmented), model.original_centres(), names)
 
 
 def rows_table(segmented: Segmented, rows: np.typing.NDArray[np.int64] | None = None) -> pd.DataFrame:
@@ -28,10 +34,32 @@ def rows_table(segmented: Segmented, rows: np.typing.NDArray[np.int64] | None = 
         "segment_name": pd.array(segmented.model.names, dtype="str").take(segmented.labels[chosen]),
         "outlier_score": segmented.outlier_scores[chosen],
     }
-    (key,) = unclashed([table.id_name], marks)
+    names = exported_names(segmented)
     ids = (table.ids if rows is None else table.ids.take(rows)).to_pandas()
-    result = with_leading_columns({key: ids} | marks, table.values[chosen].astype(float, copy=False), table.columns)
-    return result[[key, *result.columns[len(marks) + 1 :], *marks]]
+    if not table.file_columns:
+        values = pd.DataFrame(table.values[chosen].astype(float, copy=False), columns=names[1:])
+        return pd.concat([ids.rename(names[0]), values, pd.DataFrame(marks)], axis=1)
+    cells = [ids, *(_plain(column.cells.iloc[chosen]) for column in table.file_columns)][-len(names) :]
+    return pd.DataFrame(dict(zip(names, cells, strict=True)) | marks, copy=False)
+
+
+def _plain(cells: "pd.Series[Any]") -> "pd.Series[Any]":
+    """Categories as the text or the numbers that they are."""
+    if isinstance(cells.dtype, pd.CategoricalDtype):
+        cells = pd.Series(cells.cat.categories.array.take(cells.cat.codes.to_numpy(), allow_fill=True))
+    return cells.reset_index(drop=True)
+
+
+def kinds_table(segmented: Segmented) -> pd.DataFrame:
+    """What was done with each column of a plain table. It has no rows for other segments."""
+    encodings = {one.column: one for one in segmented.model.encodings}
+    rows = []
+    for column in segmented.table.file_columns:
+        encoding = encodings.get(column.name)
+        use = "defines" if encoding else "unused" if column.kind in (Kind.ID, Kind.CONSTANT) else "describes"
+        tamed = bool(encoding and encoding.log_unit)
+        rows.append((column.name, column.kind.value, use, filled_gaps(column, encoding), tamed))
+    return pd.DataFrame(rows, columns=["column", "kind", "use", "gaps_filled", "tail_tamed"])
 
 
 def export_tables(segmented: Segmented, profiles: Profiles) -> dict[str, pd.DataFrame]:

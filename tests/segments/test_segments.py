@@ -107,7 +107,7 @@ def test_a_damaged_or_newer_file_is_refused(shop):
         {"weights": [1, None, 1]},
         {"names": ["a"]},
         {"features": "x"},
-        {"version": 3},
+        {"version": 4},
         {"scaling": 3},
     ]
     for content in [b"\x80\x04pickle", b"[]", *(json.dumps(good | change).encode() for change in changes)]:
@@ -144,8 +144,7 @@ def test_a_plain_table_keeps_its_id_its_text_and_its_rows():
     table.loc[:9, "Income"] += 50
     import_text(table.assign(Score=[1.5, 2.5] + [None] * 38).to_csv(index=False), "plain")
     found = segment_in_python("plain", k=2)
-    assert (list(found.rows)[:3], len(found.rows)) == (["CustomerID", "Income", "segment"], 40)
-    assert found.notes == ["Left out for being too often empty: Score."]
+    assert (list(found.rows)[:5], len(found.rows)) == (["CustomerID", "Plan", "Income", "Score", "segment"], 40)
     assert found.profiles["commonest Plan"].tolist() == ["pro (100%)", "basic (100%)"]
     assert len(segment_in_python("plain", k=2, only={"plan": "Basic"}).rows) == 30
 

@@ -1,11 +1,17 @@
 """Dates as people write them. The order of day and month is decided from every value of the column."""
 
+import re
+from collections.abc import Sequence
+
 import duckdb
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from kmexp.base import sql
 from kmexp.base.errors import InputError
 from kmexp.base.messages import Option
 from kmexp.datasets.importing.columns import Conversion, matches, narrow_digits, replaced, says_missing
+from kmexp.datasets.importing.evidence import Column
 from kmexp.datasets.importing.options import NeedsChoice
 
 DAY_FIRST, MONTH_FIRST, YEAR_FIRST = "%d/%m/%Y", "%m/%d/%Y", "%y/%m/%d"
@@ -34,7 +40,27 @@ _CLOCK = (
 )
 _ISO = r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d)?)?"
 _WEEKDAY = r"(?i)^(mon|tue|wed|thu|fri|sat|sun)[a-z]*[.,]* +"
+_SUMS_TO_DATE = {"amount", "sales", "total", "quantity", "price", "paid"}  # as in "Spend to date"
 _MONTH = r"(?i)(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?"
+
+
+def looks_like_dates(header: str, sample: Sequence[str]) -> bool:
+    """A number can be a date only as year, month and day, or under a header that says so."""
+    column = Column(header, sample)
+    if not column.values:
+        return False
+    compact = all(re.fullmatch(r"(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d|\d{4}-[01]\d", value) for value in column.values)
+    is_named = "date" in column.ideas and not column.ideas & _SUMS_TO_DATE
+    return column.date_share > 0.8 or compact or is_named
+
+
+def read_dates(name: str, texts: pa.Array, chosen: str | None) -> pa.ChunkedArray:
+    """Null where a text is no date."""
+    with sql.connect() as connection:
+        connection.register("body", pa.table({"cell": pc.unique(texts)}))
+        convert_dates(connection, "cell", name, chosen)
+        dates = connection.sql("FROM dates").to_arrow_table()
+    return dates["moment"].take(pc.index_in(texts, dates["text"].cast(texts.type)))
 
 
 def convert_dates(connection: sql.Connection, cell: str, name: str, chosen: str | None) -> tuple[Conversion, str]:

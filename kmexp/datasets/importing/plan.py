@@ -13,7 +13,7 @@ from kmexp.datasets.importing.options import ImportOptions, NeedsChoice
 from kmexp.datasets.importing.roles import Chooser
 from kmexp.datasets.importing.sources.cells import NO_ROWS
 from kmexp.datasets.importing.staging import Staged
-from kmexp.datasets.importing.vocabulary import NUMBER_ROLES
+from kmexp.datasets.importing.vocabulary import NUMBER_ROLES, names_an_id
 
 _ENOUGH_ROWS = 8  # to take it for more than chance that no customer comes twice
 
@@ -115,7 +115,7 @@ def _layout(chooser: Chooser, options: ImportOptions) -> str:
         return "transactions"
     measurements = any(column.number_share > 0.8 and "id" not in column.ideas for column in chooser.free)
     subject = roles.get("customer") or roles.get("item")
-    one_row_each = subject is not None and not subject.repeats and len(subject.values) >= _ENOUGH_ROWS
+    one_row_each = subject is not None and _has_one_row_each(subject)
     sells_items = {"date", "customer", "item"} <= roles.keys()
     if one_row_each and measurements and not sells_items:
         return "table"
@@ -123,10 +123,16 @@ def _layout(chooser: Chooser, options: ImportOptions) -> str:
     return "transactions" if roles.keys() & {"date", "item"} or comes_back or len(chooser.free) < 2 else "table"
 
 
+def _has_one_row_each(column: Column) -> bool:
+    return not column.repeats and len(column.values) >= _ENOUGH_ROWS
+
+
 def _sales_question(chooser: Chooser, staged: Staged) -> NeedsChoice | None:
     """Dates beside ids that repeat are sales, even under headers that we cannot read."""
     date, part = chooser.roles.get("date"), staged.parts[0]
     if date is None or "customer" in chooser.roles or not (part.header or part.types):
+        return None
+    if any(names_an_id(column.name) and _has_one_row_each(column) for column in chooser.free):
         return None
     unread = [column for column in chooser.free if not column.ideas]
     repeating = [one for one in unread if one.repeats and one.distinct > len(one.values) / 20 and not one.has_fractions]

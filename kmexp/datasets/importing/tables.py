@@ -23,7 +23,7 @@ def write_table(connection: sql.Connection, plan: Plan, options: ImportOptions) 
     ids = [column.name for column in surveys if names_an_id(column.name)]
     if numeric and _counts_rows(connection, plan, numeric[0].cell):
         ids.insert(0, numeric[0].name)
-    if all(column.name in ids for column in numeric):
+    if all(column.name in ids for column in numeric) and not _has_categories(plan):
         raise _no_numbers(plan)
     numeric = [column for column in numeric if column.name not in ids or _is_small(connection, column.cell)]
     names = [column.name for column in numeric]
@@ -57,6 +57,8 @@ def write_table(connection: sql.Connection, plan: Plan, options: ImportOptions) 
         id_columns=[name for name in names if name in ids],
         kept_columns=kept,
         key_column=key,
+        columns=plan.columns,
+        date_format=options.date_format or "",
         formats=formats,
         notes=notes,
         has_truth="label" in roles,
@@ -65,6 +67,15 @@ def write_table(connection: sql.Connection, plan: Plan, options: ImportOptions) 
 
 def _is_numeric(plan: Plan, column: numbers.Survey) -> bool:
     return bool(column.typed) if plan.is_declared_table else column.readable_share >= _NUMERIC_SHARE
+
+
+def _has_categories(plan: Plan) -> bool:
+    """Several columns of repeated values under a header. Fewer are more likely a file that was split wrongly."""
+    columns = [plan.sample[name] for name in plan.roleless_columns]
+    return (
+        bool(plan.header or plan.staged.parts[0].types)
+        and sum(1 < one.distinct <= len(one.values) / 2 for one in columns) >= 2
+    )
 
 
 def _no_numbers(plan: Plan) -> InputError:
@@ -92,5 +103,5 @@ def _is_unique(connection: sql.Connection, value: str) -> bool:
 
 def _is_small(connection: sql.Connection, cell: str) -> bool:
     """Whether an id column could be a feature if the user insists: plain whole numbers that a double holds."""
-    plain = f"regexp_full_match({cell}, '[0-9]{{1,15}}([.]0)?')"
+    plain = f"regexp_full_match({cell}, '(0|[1-9][0-9]{{0,14}})([.]0)?')"
     return bool(sql.one_row(connection, f"SELECT bool_and({plain}) FROM body")[0])

@@ -32,6 +32,7 @@ def _tokens(text: str) -> list[str]:
 _WORDS = tomllib.loads(files(__package__).joinpath("words.toml").read_text(encoding="utf-8"))
 _IDEAS = {"".join(_tokens(word)): idea for idea, words in _WORDS["ideas"].items() for word in words.split()}
 _CELLS = {kind: {"".join(_tokens(word)) for word in words.split()} for kind, words in _WORDS["cells"].items()}
+_HEADERS = {kind: {"".join(_tokens(word)) for word in words.split()} for kind, words in _WORDS["headers"].items()}
 _PATTERNS = {
     role: [(frozenset(ideas.split()), score) for ideas, score in patterns.items() if ideas != "also"]
     for role, patterns in _WORDS["roles"].items()
@@ -110,6 +111,14 @@ def names_an_id(header: str) -> bool:
         return True
     ends_in_id = any(_IDEAS.get("".join(words[-count:])) == "id" for count in (1, 2)) and words[-1] != "n"
     return ends_in_id or ("id" in said.ideas and len(said.ideas) > 1 and not said.unknown)
+
+
+def header_says(header: str, kind: str, *, at_end: bool = False) -> bool:
+    """Whether a header has one of a kind of words, or its plural."""
+    words = [word for word in _tokens(re.sub(r"\(.*?\)", " ", header)) if not word.isdigit()]
+    if at_end:  # where a plural, such as "stores", is a count
+        return any("".join(words[-count:]) in _HEADERS[kind] for count in (1, 2, 4))
+    return any({word, word.removesuffix("s")} & _HEADERS[kind] for word in words)
 
 
 def cell_says(text: str, kind: str) -> bool:

@@ -1,0 +1,134 @@
+"""Which columns of a plain table define the segments, and the feature table that they make."""
+
+from collections.abc import Collection, Mapping, Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from kmexp.base.errors import InputError, check_choice
+from kmexp.base.frames import unclashed
+from kmexp.base.messages import counted
+from kmexp.datasets import limits
+from kmexp.datasets.catalogue import About, Dataset
+from kmexp.datasets.features import FeatureTable
+from kmexp.datasets.kinds import Kind
+from kmexp.datasets.scope import Scope
+from kmexp.datasets.table_columns import Table, TableColumn, column_kinds, column_names, read_table
+from kmexp.segments.encoding import MOST_LEVELS, Encoding
+
+_MOSTLY_EMPTY = 0.5
+_NEARLY_CONSTANT = 0.9  # the share of the rows with one value, at which a measure acts as a rare flag
+_UNUSED = (Kind.ID, Kind.CONSTANT)
+
+
+def read_with_choices(dataset: Dataset, kinds: Mapping[str, str], asked: Collection[str], scope: Scope) -> Table:
+    """Numbers that the user asks for by name are a measure, even where they look like an id or never vary."""
+    for name in (*kinds, *asked):
+        check_choice("column", name, column_names(dataset.about))
+    chosen = {name: Kind(kind) for name, kind in kinds.items()}
+    for name in asked:
+        if name not in chosen and name in dataset.about.numeric_columns and column_kinds(dataset)[name] in _UNUSED:
+            chosen[name] = Kind.MEASURE
+    return read_table(dataset, chosen, scope)
+
+
+def defining_columns(
+    table: Table, about: About, named: Sequence[str] = (), weights: Mapping[str, float] | None = None
+) -> list[TableColumn]:
+    """The named columns, or else the usual ones, together with those that have a weight above 0."""
+    weights, by_name = weights or {}, {column.name: column for column in table.columns}
+    offered = [column for column in table.columns if weights.get(column.name, 1)]
+    added = [name for name, weight in weights.items() if weight]
+    if named:
+        chosen = [by_name[name] for name in dict.fromkeys([*named, *added]) if weights.get(name, 1)]
+    else:
+        wanted = {*added, *(column.name for column in _usual(offered, about, bool(added)))}
+        chosen = [column for column in offered if column.name in wanted]
+    for column in chosen:
+        if column.kind in _UNUSED or not column.cells.count():
+            what = {Kind.ID: "an id", Kind.CONSTANT: "a constant"}.get(column.kind, "empty")
+            raise InputError(f"{column.name!r} is {what}, so it cannot define segments. Leave it out.")
+    if not chosen and len(offered) < len(table.columns):
+        raise InputError("Every column has been left out. Give at least one a weight above 0.")
+    if not chosen:
+        raise InputError("No column can define segments: each is an id, a constant or the label. Change one's kind.")
+    return chosen
+
+
+def _usual(columns: list[TableColumn], about: About, has_others: bool) -> list[TableColumn]:
+    """Measures and dates. Only where there is nothing else do flags and categories stand in."""
+    usable = [one for one in columns if one.kind not in _UNUSED and one.name != about.roles.get("label")]
+    usable = [one for one in usable if one.cells.count()]
+    measures = [one for one in usable if one.is_quantity and not _weakness(one)]
+    if measures or has_others:
+        return measures
+    return [one for one in usable if not _weakness(one)] or usable
+
+
+def _weakness(column: TableColumn) -> str:
+    """Why a column does not define segments unless it is asked for."""
+    if column.kind is not Kind.FLAG and column.gaps > _MOSTLY_EMPTY * len(column.cells):
+        return "mostly empty"
+    if not column.is_quantity:
+        shares = column.cells.value_counts(normalize=True)
+        return "spread over too many values" if shares.head(MOST_LEVELS).sum() < 0.5 else ""
+    filled = column.cells.dropna()
+    middle = filled.quantile(0.5, interpolation="nearest")
+    return "nearly always the same" if (filled == middle).mean() >= _NEARLY_CONSTANT else ""
+
+
+def feature_table(dataset: Dataset, table: Table, encodings: Sequence[Encoding], scope: Scope) -> FeatureTable:
+    by_name = {column.name: column for column in table.columns}
+    if scope.as_of and not any(column.kind is Kind.DATE for column in table.columns):
+        raise InputError(f"A last day needs a date column, and {dataset.name!r} has none.", about="as_of")
+    names = unclashed([name for encoding in encodings for name in encoding.coordinates], ())
+    if len(table.ids) * len(names) > limits.FEATURE_CELLS:
+        raise InputError(
+            f"The table would have {len(table.ids):,} rows of {len(names):,} columns, above the limit of "
+            f"{limits.FEATURE_CELLS:,} values. Choose fewer columns."
+        )
+    values, start = np.empty((len(table.ids), len(names)), order="F"), 0
+    for encoding in encodings:
+        end = start + len(encoding.coordinates)
+        values[:, start:end], start = encoding.values_of(by_name[encoding.column]), end
+    return FeatureTable(
+        "columns",
+        names,
+        values,
+        _notes(table.columns, encodings),
+        default_scaling="standard",
+        basis="",
+        counts_baskets=False,
+        titles=names,
+        id_name=dataset.about.key_column or "id",
+        texts={
+            one.name: pa.chunked_array([pa.array(one.cells.astype("str"))])
+            for one in table.columns
+            if one.kind in (Kind.FLAG, Kind.CATEGORY)
+        },
+        ids=table.ids,
+        file_columns=table.columns,
+    )
+
+
+def filled_gaps(column: TableColumn, encoding: Encoding | None) -> int:
+    return column.gaps if encoding and len(encoding.levels) != 1 else 0
+
+
+def _notes(columns: list[TableColumn], encodings: Sequence[Encoding]) -> list[str]:
+    encoded = {encoding.column: encoding for encoding in encodings}
+    notes, gaps = [], []
+    for column in columns:
+        if count := filled_gaps(column, encoded.get(column.name)):
+            gaps.append(f"{count:,} in {column.name}")
+        if column.doubt:
+            notes.append(f"{column.name} is not read as dates. {column.doubt} You can do so when you import the file.")
+        elif column.name in encoded and column.last_day:
+            late = int((column.numbers() < 0).sum())
+            after = f" It is negative in {counted(late, 'row')}." if late else ""
+            notes.append(f"{column.name} counts as the number of days before {column.last_day}.{after}")
+        elif column.name not in encoded and column.is_quantity and (weakness := _weakness(column)):
+            notes.append(f"{column.name} is {weakness}, so it only describes the segments.")
+    if gaps:
+        notes.append(f"Gaps: {', '.join(gaps)}. Those rows are placed by their other values, and keep their gaps.")
+    return notes
