@@ -22,7 +22,7 @@ from kmexp.workflows.segment_result import SegmentResult
 Filters = Mapping[str, object] | Sequence[str] | None  # column → value or values, or as the command takes them
 
 _USUAL = SegmentRequest()
-_EXPORTED = {kind: output for output in ("out", "report", "segmentation") for kind in OUTPUTS[output].kinds}
+_EXPORTED = {kind: output for output in ("out", "report", "rules", "segmentation") for kind in OUTPUTS[output].kinds}
 
 
 class Segments:
@@ -44,6 +44,10 @@ class Segments:
         return self._result.movement().table(self._result.names)
 
     @cached_property
+    def rules(self) -> pd.DataFrame:
+        return self._result.rules().table(self._result.names)
+
+    @cached_property
     def recommendations(self) -> pd.DataFrame:
         """Each customer's top items not yet bought, by the ranking that tested best."""
         return self._result.recommender().table()
@@ -52,7 +56,7 @@ class Segments:
         return Segments(self._result.renamed(names))
 
     def export(self, path: str | os.PathLike[str]) -> None:
-        """The rows as a table, the report as .html, or the segmentation as .json."""
+        """The rows as a table, the report as .html, the rules as .sql, or the segmentation as .json."""
         kind = kind_of(Path(path), list(_EXPORTED))
         write_atomically(Path(path), self._result.file(_EXPORTED[kind], kind))
 

@@ -1,5 +1,6 @@
 """`kmexp segment`."""
 
+from collections.abc import Collection
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -47,6 +48,9 @@ _USUAL = SegmentRequest()
 @click.option("--centres", type=FILE, help="Write the centres to this file.")
 @click.option("--recommendations", type=FILE, help="Write each customer's top items not yet bought to this file.")
 @click.option("--movement", type=FILE, help="Write who went where since the period before to this file.")
+@click.option(
+    "--rules", type=FILE, metavar="FILE.sql", help="Write a query that rebuilds the segments from thresholds."
+)
 @click.option("--report", type=FILE, metavar="FILE.html", help="Write one offline page for a manager.")
 def segment(dataset_name: str, save: str | None, replace: bool, recommendations: Path | None, **options: Any) -> None:
     """Put customers or baskets into segments, and describe them."""
@@ -65,7 +69,7 @@ def segment(dataset_name: str, save: str | None, replace: bool, recommendations:
     result = segmenting.segment(dataset, request)
     recommender = result.recommender() if recommendations else None
     files = {path: result.file(name, kinds[name]) for name, path in paths.items()}
-    _describe(result, with_movement="movement" in paths)
+    _describe(result, paths)
     model = result.segmented.model
     del result  # frees the feature table, since recommendations need as much memory again
     if recommendations and recommender:
@@ -93,7 +97,7 @@ def _request(options: dict[str, Any]) -> SegmentRequest:
     return SegmentRequest(**options | parsed)
 
 
-def _describe(result: "SegmentResult", with_movement: bool) -> None:
+def _describe(result: "SegmentResult", outputs: Collection[str]) -> None:
     segmented, described = result.segmented, result.profiles()
     if scope := segmented.scope.in_words(result.dataset):
         click.echo(f"{scope[0].upper()}{scope[1:]}.\n")
@@ -105,7 +109,11 @@ def _describe(result: "SegmentResult", with_movement: bool) -> None:
     click.echo(f"Typical values are {described.statistic}s. Outliers: {segmented.outliers.sum():,}.")
     for note in segmented.notes:
         click.echo(note)
-    if with_movement:
+    if "rules" in outputs:
+        click.echo(f"\n{result.rules().summary}")
+        for name, rule in zip(result.names, result.rules().in_words, strict=True):
+            click.echo(f"{name}: {rule}")
+    if "movement" in outputs:
         click.echo(f"{result.movement().in_words()}\n{result.movement().definitions()}")
 
 

@@ -1,14 +1,11 @@
 """The Segments page's forms: find segments, or apply saved ones."""
 
-from contextlib import suppress
 from itertools import count
 from pathlib import PurePath
-from typing import Any
 from urllib.parse import parse_qs, urlencode
 
 import streamlit as st
 
-from kmexp.base.errors import InputError
 from kmexp.datasets import library, scope
 from kmexp.datasets.catalogue import Dataset
 from kmexp.datasets.scaling import SCALINGS
@@ -16,17 +13,16 @@ from kmexp.experiments.design.ranges import check_separators
 from kmexp.methods.algorithms import ALGORITHMS
 from kmexp.segments import saved
 from kmexp.segments.model import from_json
-from kmexp.segments.recipe import MOST_SEGMENTS, MOST_SUGGESTED
-from kmexp.ui import frame, pickers, segment_work, state, widgets
-from kmexp.ui.segment_work import WEIGHT, Work
-from kmexp.ui.text import literal
+from kmexp.segments.recipe import MOST_SEGMENTS
+from kmexp.ui import frame, pickers, segment_names, segment_work, state, widgets
+from kmexp.ui.field_errors import FieldErrors
+from kmexp.ui.segment_fields import Form, pick_columns, whole_number
+from kmexp.ui.segment_work import USUAL, WEIGHT, Work
 
-NAME = "name "
 _FIND, _APPLY = "Find segments", "Apply a saved segmentation"
-_MOST_WEIGHT_BOXES = 15
 _MOST_FILTER_COLUMNS, _MOST_FILTER_VALUES = 12, 300
-
-Form = dict[str, Any]  # what was chosen, with None or nothing for a default
+_LABELS = {"k": "Segments (k)", "max_k": "Largest k to try"}
+_APPLYING = "applied "  # before the names of the Apply tab's filters, which are not the Find tab's
 
 
 def current_work() -> Work | None:
@@ -36,34 +32,20 @@ def current_work() -> Work | None:
             st.rerun()
         return segment_work.of_fit(state.get("experiment"), state.get("fit"))
     label, tab = widgets.open_tab("form", [_FIND, _APPLY])
-    with tab, frame.showing_errors():
-        form, pressed = _find_form() if label == _FIND else _apply_form()
+    errors = FieldErrors()
+    errors.labels |= _LABELS
+    with tab, errors.catching():
+        form, pressed = _find_form(errors) if label == _FIND else _apply_form(errors)
         sent = urlencode({name: value for name, value in form.items() if value not in (None, "", [])}, doseq=True)
-        if pressed:
-            _send(sent)
-        elif state.has("made") and sent != state.get("made"):
+        if pressed and not errors.messages:
+            segment_names.switch_to(sent)
+        elif state.has("made") and (errors.messages or sent != state.get("made")):
             st.info("The settings above have been changed. The segments below are from before that.")
-    if not state.has("made"):
-        return None
-    state.show_in_address()  # before the wait, so that a reload during it loses nothing
-    return segment_work.of_form(state.get("made"))
-
-
-def _send(sent: str) -> None:
-    """Typed names stay if the new segments are much the same as the old."""
-    named, typed = state.get("named", state.get("made")), [name for name in state.names() if name.startswith(NAME)]
-    state.update({"made": sent, "named": named if typed else None, "segment": None, "customer": None})
-    if not typed:
-        return
-    try:
-        found = segment_work.of_form(sent).result.segmented
-    except InputError:
-        return  # the names wait for a form that works
-    state.update({"named": None})
-    with suppress(InputError):
-        if found.is_like(segment_work.of_form(named).result.segmented):
-            return
-    state.update(dict.fromkeys(typed))
+    if state.has("made"):
+        state.show_in_address()  # before the wait, so that a reload during it loses nothing
+        with errors.catching():
+            return segment_work.of_form(state.get("made"))
+    return None
 
 
 def follow_saved(name: str) -> None:
@@ -75,9 +57,13 @@ def follow_saved(name: str) -> None:
 
 
 def _pick_dataset() -> tuple[Dataset, Form]:
-    resets = ["features", "columns", "as_of", "months", "only", "without", *_weighted()]
+    resets = ["features", "columns", "as_of", "months", *_filter_names(), *_filter_names(_APPLYING), *_weighted()]
     dataset = pickers.opened(pickers.pick_dataset_name(resets=resets))
     return dataset, {"dataset": library.id_of(dataset.name)}
+
+
+def _filter_names(prefix: str = "") -> list[str]:
+    return [prefix + "only", prefix + "without"]
 
 
 def _weighted() -> list[str]:
@@ -92,55 +78,55 @@ def _pick_last_day(dataset: Dataset) -> Form:
     return {"as_of": widgets.text("As of", "as_of", placeholder=str(whole.last), help=hint, width=115).strip()}
 
 
-def _find_form() -> tuple[Form, bool]:
-    with st.container(horizontal=True, vertical_alignment="bottom"):
+def _find_form(errors: FieldErrors) -> tuple[Form, bool]:
+    row = st.container(horizontal=True, vertical_alignment="bottom")
+    errors.leave_room("dataset", "features", "months", "as_of", "k")
+    with row:
         dataset, form = _pick_dataset()
         form["features"] = pickers.pick_features(dataset, "rfm", resets=["columns", *_weighted()], width=135)
         if scope.whole_period(dataset.about):
-            form["months"] = widgets.number(
-                "Months", "months", None, placeholder="All", width=85, min_value=1, max_value=scope.MOST_MONTHS
-            )
+            form["months"] = whole_number("Months", "months", 1, scope.MOST_MONTHS, errors, placeholder="All", width=85)
         form |= _pick_last_day(dataset)
-        form["k"] = widgets.number(
-            "Segments (k)", "k", None, placeholder="Suggest", width=110, min_value=1, max_value=MOST_SEGMENTS
-        )
+        form["k"] = whole_number(_LABELS["k"], "k", 1, MOST_SEGMENTS, errors, placeholder="Suggest", width=110)
         pressed = st.button(_FIND, type="primary", icon=":material/play_arrow:")
-    with st.expander("Filters, columns and method"):
-        form |= _pick_filters(dataset)
-        form["columns"] = pickers.pick_table_columns(dataset)
-        form |= _pick_weights(pickers.shape_of(dataset, form["features"], form["columns"])[1])
-        with st.container(horizontal=True):
-            form |= _pick_method(form["features"])
+    with errors.folded("Filters, columns and method", "more"):
+        form |= _pick_filters(dataset, errors)
+        form |= pick_columns(dataset, form["features"], errors)
+        form |= _pick_method(form["features"], errors)
     return form, pressed
 
 
-def _pick_method(features: str) -> Form:
-    widgets.choice(
-        "Algorithm", "algorithm", list(ALGORITHMS), segment_work.USUAL.algorithm, help=pickers.ALGORITHMS_HELP
-    )
-    widgets.choice("Scaling", "scaling", list(SCALINGS), "default", help=frame.explained(SCALINGS))
-    widgets.number("Largest k to try", "max_k", MOST_SUGGESTED, min_value=2, max_value=MOST_SEGMENTS)
-    names = ["algorithm", "scaling", "max_k"]
-    if features == "pool":
-        hint = "What fills unrated entries: item-mean, global-mean or a number."
-        check_separators("theta", widgets.text("θ (for the pool)", "theta", "item-mean", help=hint), whole=False)
-        names.append("theta")
-    return {name: state.get(name) for name in names}
+def _pick_method(features: str, errors: FieldErrors) -> Form:
+    row = st.container(horizontal=True)
+    errors.leave_room("algorithm", "scaling", "max_k", "theta")
+    with row:
+        widgets.choice("Algorithm", "algorithm", list(ALGORITHMS), USUAL.algorithm, help=pickers.ALGORITHMS_HELP)
+        widgets.choice("Scaling", "scaling", list(SCALINGS), USUAL.scaling, help=frame.explained(SCALINGS))
+        form: Form = {name: state.get(name) for name in ("algorithm", "scaling")}
+        form["max_k"] = whole_number(_LABELS["max_k"], "max_k", 2, MOST_SEGMENTS, errors, placeholder=str(USUAL.max_k))
+        if features == "pool":
+            hint = "What fills unrated entries: item-mean, global-mean or a number."
+            typed = widgets.text("θ (for the pool)", "theta", str(USUAL.theta), help=hint)
+            with errors.catching():
+                check_separators("theta", typed, whole=False)
+            form["theta"] = state.get("theta")
+    return form
 
 
-def _pick_filters(dataset: Dataset) -> Form:
+def _pick_filters(dataset: Dataset, errors: FieldErrors, prefix: str = "") -> Form:
     offered, form = _filters_on_offer(dataset.id, dataset), {}
     with st.container(horizontal=True):
         for name, hint in (("only", "Everything"), ("without", "Nothing")):
             form[name] = widgets.choices(
                 name.capitalize(),
-                name,
+                prefix + name,
                 offered,
                 [],
                 placeholder=hint,
                 accept_new_options=True,
                 help="Pick a value, or type COLUMN=VALUE.",
             )
+    errors.leave_room("only", "without")
     return form
 
 
@@ -157,19 +143,11 @@ def _filters_on_offer(dataset_id: str, _dataset: Dataset) -> list[str]:
     return [f"{name}={value}" for name in sorted(values, key=lambda name: len(values[name])) for value in values[name]]
 
 
-def _pick_weights(columns: list[str]) -> Form:
-    st.caption("A weight multiplies a column after scaling. 0 leaves the column out.")
-    if len(columns) > _MOST_WEIGHT_BOXES:
-        columns = widgets.choices("Columns to weigh or leave out", "weighted", columns, [])
-    box = {"min_value": 0.0, "max_value": 1000.0, "step": 0.5, "format": "%g", "width": 160}
-    with st.container(horizontal=True):
-        weights = {name: widgets.number(literal(name), WEIGHT + name, 1.0, float, **box) for name in columns}
-    return {WEIGHT + name: weight for name, weight in weights.items() if weight != 1}
-
-
-def _apply_form() -> tuple[Form, bool]:
+def _apply_form(errors: FieldErrors) -> tuple[Form, bool]:
     row = st.container(horizontal=True, vertical_alignment="bottom")
-    with st.expander("Other filters, or a segmentation from a file"):
+    saved_filters = st.container(horizontal=True)
+    errors.leave_room("dataset", "as_of", "drop_filters")
+    with errors.folded("Other filters, or a segmentation from a file", "more"):
         filters = st.container()
         with frame.showing_errors():
             _take_upload()
@@ -183,10 +161,29 @@ def _apply_form() -> tuple[Form, bool]:
             follow_saved(name)
             state.update({"saved": None})
             st.rerun()
+    with saved_filters:
+        form["drop_filters"] = _pick_filters_to_drop(name) if name else []
     with filters:
-        form |= _pick_filters(dataset)
+        form |= _pick_filters(dataset, errors, _APPLYING)
         st.caption("The saved filters hold, except on a column that is filtered here.")
     return form | {"saved": name, "digest": name and segment_work.digest_of(name)}, pressed
+
+
+def _pick_filters_to_drop(name: str) -> list[str]:
+    model = saved.load(name)
+    columns = list(dict.fromkeys(column for column, _ in (*model.only, *model.without)))
+    if not columns:
+        return []
+
+    def in_words(column: str) -> str:
+        only, without = (tuple(one for one in given if one[0] == column) for given in (model.only, model.without))
+        return scope.Scope(only=only, without=without).filters_in_words()
+
+    hint = "Remove one to apply the segmentation without it."
+    kept = widgets.choices(
+        "Saved filters", f"filters of {name}", columns, columns, format_func=in_words, placeholder="None", help=hint
+    )
+    return [column for column in columns if column not in kept]
 
 
 def _take_upload() -> None:

@@ -18,7 +18,8 @@ from kmexp.segments.segmenting import refit_with
 from kmexp.segments.tables import worst_outliers
 from kmexp.ui import downloads, frame, widgets
 from kmexp.ui.clicks import once
-from kmexp.ui.segment_form import NAME, follow_saved
+from kmexp.ui.segment_form import follow_saved
+from kmexp.ui.segment_names import NAME
 from kmexp.ui.segment_work import Work
 from kmexp.ui.text import literal
 from kmexp.workflows.segment_request import OUTPUTS
@@ -39,12 +40,12 @@ def _once(work: Work, name: str, compute: Callable[[], T]) -> T:
 def show(work: Work) -> None:
     described = _once(work, "profiles", work.result.profiles)
     top = st.container(horizontal=True, vertical_alignment="bottom")
-    st.markdown(literal(work.origin))
-    if work.result.advice:
-        (st.success if work.result.advice.clear else st.info)(literal(work.result.advice.reason))
+    st.caption(literal(work.origin))
     names, is_named = _name_cards(work, described), False
     with frame.showing_errors():
         work, is_named = replace(work, result=work.result.renamed(names)), True
+    if work.result.advice:
+        st.caption(literal(work.result.advice.reason))
     with top:
         frame.heading(
             f"{counted(len(names), 'segment')} of {counted(int(described.sizes.sum()), work.result.segmented.row)}"
@@ -53,9 +54,10 @@ def show(work: Work) -> None:
         downloads.offer(_files(work), "segments", disabled=not is_named)
     if not is_named:
         return
-    views = {"Profiles": _profiles, "Map": _map, "Choosing k": _choosing, "Outliers": _outliers, "Overlap": _overlap}
+    views = {"Profiles": _profiles, "Rules": _rules}
     if work.result.segmented.row == "customer":
-        views = {"Profiles": _profiles, "Movement": _movement, **views}
+        views["Movement"] = _movement
+    views |= {"Map": _map, "Choosing k": _choosing, "Outliers": _outliers, "Overlap": _overlap}
     if work.result.can_recommend:
         views["Recommendations"] = _recommendations
     frame.tabbed(views, work)
@@ -71,7 +73,7 @@ def _name_cards(work: Work, described: profiles.Profiles) -> list[str]:
         with name:
             look = {"label_visibility": "collapsed", "icon": ":material/edit:"}
             names.append(widgets.text(f"Name of segment {index + 1}", f"{NAME}{index + 1}", proposed, **look))
-        text.markdown(f':color[●]{{foreground="{cluster_colour(index)}"}} **{index + 1}** · {literal(sentence)}')
+        text.markdown(f"{_mark(index)} {literal(sentence)}")
     return names
 
 
@@ -100,6 +102,20 @@ def _profiles(work: Work) -> None:
     )
 
 
+def _rules(work: Work) -> None:
+    rules = _once(work, "rules", work.result.rules)
+    st.markdown(literal(rules.summary))
+    for index, (name, rule) in enumerate(zip(work.result.names, rules.in_words, strict=True)):
+        left, right = st.columns([1, 2])
+        left.markdown(f"{_mark(index)} {literal(name)}")
+        right.markdown(literal(rule))
+    frame.notes(["To rebuild the segments in a CRM or a warehouse, download the rules as SQL."])
+
+
+def _mark(index: int) -> str:
+    return f':color[●]{{foreground="{cluster_colour(index)}"}} **{index + 1}** ·'
+
+
 def _map(work: Work) -> None:
     left, right = st.columns([3, 2])
     with left:
@@ -113,7 +129,9 @@ def _map(work: Work) -> None:
 
 def _choosing(work: Work) -> None:
     seed = work.result.recipe.seed if work.result.recipe else 0
-    advice = work.result.advice or _once(work, "advice", lambda: advise(work.result.segmented.points, seed, work.most))
+    advice = work.result.advice or _once(
+        work, "advice", lambda: advise(work.result.segmented.points, seed, work.request.max_k)
+    )
     if not work.result.advice:
         st.markdown(literal(advice.reason))
     frame.chart(figures.advice_chart(advice), "advice")

@@ -31,7 +31,7 @@ class Work:
     result: "SegmentResult"  # with the names that were proposed or saved
     origin: str
     title: str  # for its files
-    most: int = USUAL.max_k
+    request: SegmentRequest = USUAL
 
 
 _recent: OrderedDict[tuple[str, ...], Work] = OrderedDict()
@@ -123,4 +123,4 @@ def _work(dataset: Dataset, request: SegmentRequest) -> Work:
         f"θ = {request.theta}" if request.theta != USUAL.theta else "",
         f"k up to {request.max_k}" if request.max_k != USUAL.max_k else "",
     ]
-    return Work(result, " · ".join(filter(None, parts)), dataset.name, request.max_k)
+    return Work(result, " · ".join(filter(None, parts)), dataset.name, request)

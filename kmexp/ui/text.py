@@ -13,6 +13,11 @@ def literal(text: str) -> str:
     return " ".join(map(_word, text.split()))
 
 
+def spoken(text: str) -> str:
+    """For a hidden label. Screen readers get it with its backslashes, so Markdown's signs are left out instead."""
+    return " ".join(re.sub(r"[^\w%+'-]|_", " ", text).split())
+
+
 def for_page(message: Message | str) -> str:
     """A setting goes by its label on the form, which also shows the options."""
     return literal(message if isinstance(message, str) else message.worded(label_of))

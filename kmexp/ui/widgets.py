@@ -17,21 +17,6 @@ def text(label: str, name: str, default: str = "", **more: Any) -> str:
     return value
 
 
-def number(label: str, name: str, default: float | None, kind: type = int, **more: Any) -> Any:
-    """With no default, it can be left empty. A value in the address that the box would not take counts as none."""
-    try:
-        value = kind(state.get(name))
-    except ValueError:
-        value = default
-    if value is not None and not more.get("min_value", -1e15) <= value <= more.get("max_value", 1e15):
-        value = default
-    key = state.key_for(name, value, lambda typed: {name: None if typed in (default, None) else str(typed)})
-    if default is None:
-        st.session_state.setdefault(key, value)  # given as the value, it could not be cleared
-    st.number_input(label, value=None if default is None else value, key=key, **more)
-    return value
-
-
 def slider(label: str, name: str, options: Sequence[T], default: T, **more: Any) -> T:
     value = chosen(name, options, default)
     key = state.key_for(name, value, lambda option: {name: None if option == default else str(option)})

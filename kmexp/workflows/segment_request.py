@@ -27,6 +27,7 @@ OUTPUTS = {
     "profiles": Output("Profiles"),
     "centres": Output("Centres"),
     "movement": Output("Movement"),
+    "rules": Output("Rules as SQL", ("sql",)),
     "segmentation": Output("Segmentation file", ("json",)),
 }
 

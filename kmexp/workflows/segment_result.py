@@ -13,6 +13,7 @@ from kmexp.segments.choosing import Advice
 from kmexp.segments.movement import Movement, movement
 from kmexp.segments.profiles import Profiles, profile, profiles_table
 from kmexp.segments.recipe import Recipe
+from kmexp.segments.rules import Rules, find_rules
 from kmexp.segments.segmenting import Segmented
 from kmexp.segments.tables import centres_table, export_tables
 from kmexp.workflows.segment_request import OUTPUTS
@@ -50,6 +51,9 @@ class SegmentResult:
     def movement(self) -> Movement:
         return self.once("movement", lambda: movement(self.dataset, self.segmented))
 
+    def rules(self) -> Rules:
+        return self.once("rules", lambda: find_rules(self.segmented))
+
     def recommender(self) -> "Recommender":
         """It holds on to the labels alone, so that the feature table can be freed before it runs."""
         from kmexp.segments.recommending import Recommender
@@ -77,7 +81,11 @@ class SegmentResult:
 
     def file(self, output: str, kind: str) -> bytes:
         segmented = self.segmented
-        texts = {"report": self._report, "segmentation": segmented.model.to_json}
+        texts: dict[str, Callable[[], str]] = {
+            "report": self._report,
+            "rules": lambda: self.rules().sql(self.names),
+            "segmentation": segmented.model.to_json,
+        }
         tables: dict[str, Callable[[], dict[str, pd.DataFrame]]] = {
             "out": lambda: export_tables(segmented, self.profiles()),
             "profiles": lambda: {"profiles": profiles_table(segmented, self.profiles())},

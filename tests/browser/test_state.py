@@ -92,7 +92,7 @@ def test_every_address_shows_the_same_in_a_new_browser_after_a_restart(page, bro
     experiment, shown = run("x", "--k", "2,3"), {}
     page.goto("/Segments?dataset=shop")
     page.get_by_text("Filters, columns and method").click()
-    type_in(page, "monetary", "2", "spinbutton")
+    type_in(page, "Weight of monetary", "2")
     press(page, "Find segments")
     type_in(page, "Name of segment 2", "Mine")
     page.get_by_role("tab", name="Outliers").click()

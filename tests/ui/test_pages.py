@@ -99,7 +99,7 @@ def test_small_and_sparse_datasets_show_on_every_page(content):
 @pytest.mark.slow
 def test_every_view_of_segments_opens(shop, form):
     made = urlencode({"dataset": shop.id} | form)
-    for view in ("Profiles", "Movement", "Map", "Choosing k", "Outliers", "Overlap", "Recommendations"):
+    for view in ("Profiles", "Rules", "Movement", "Map", "Choosing k", "Outliers", "Overlap", "Recommendations"):
         app = opened("Segments", made=made, view=view)
         assert (list(app.error), "segment" in app.subheader[0].value) == ([], True)
 

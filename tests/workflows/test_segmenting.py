@@ -61,3 +61,11 @@ def test_a_last_day_far_past_the_data_is_refused(shop, features):
 
 def test_a_last_day_just_past_the_data_is_taken(shop):
     assert api.segment("shop", k=3, as_of="2025-01-15").rows["recency"].min() >= 15
+
+
+def test_python_and_the_command_write_the_same_rules(shop, kmexp, tmp_path):
+    output = kmexp("segment", "--dataset", "shop", "--k", 3, "--rules", tmp_path / "command.sql")[1]
+    segments = api.segment("shop", k=3)
+    segments.export(tmp_path / "python.sql")
+    assert (tmp_path / "python.sql").read_text() == (tmp_path / "command.sql").read_text()
+    assert all(rule in output for rule in segments.rules["rule"])

@@ -1,0 +1,70 @@
+"""The Segments page's forms, without a browser."""
+
+import pytest
+
+import kmexp as api
+from tests.helpers import by_label, checked, import_text, opened, shop_csv
+
+APPLY = "Apply a saved segmentation"
+
+
+def type_in(app, label, text):
+    return checked(by_label(app.text_input, label).set_value(text).run())
+
+
+def press(app, label):
+    return checked(by_label(app.button, label).click().run())
+
+
+def find(app, k):
+    return press(type_in(app, "Segments (k)", k), "Find segments")
+
+
+def first_name(app):
+    return by_label(app.text_input, "Name of segment 1").value
+
+
+def test_each_k_keeps_the_names_that_were_typed_for_it(shop):
+    app = type_in(find(opened("Segments", dataset="shop"), "3"), "Name of segment 1", "Mine")
+    assert first_name(find(app, "2")) != "Mine"
+    type_in(app, "Name of segment 1", "Half")
+    assert first_name(find(app, "3")) == "Mine"
+    assert first_name(find(app, "2")) == "Half"
+
+
+@pytest.mark.parametrize(
+    ("label", "typed"),
+    [("Segments (k)", "3, 4"), ("Months", "1y"), ("Largest k to try", "1"), ("Weight of monetary", "1,5")],
+)
+def test_a_bad_number_is_quoted_with_its_field_and_finds_nothing(shop, label, typed):
+    app = press(type_in(opened("Segments", dataset="shop"), label, typed), "Find segments")
+    message = app.error[0].value.replace("\\", "")
+    assert message.startswith(f"{label}: ")
+    assert f"“{typed}”" in message
+    assert not app.subheader
+
+
+def test_apply_takes_neither_the_filter_nor_the_names_of_the_find_tab(shop):
+    saved = api.segment("shop", k=3)
+    saved.save("all")
+    made = f"dataset={shop.id}&features=rfm&k=3"
+    address = {"dataset": "shop", "form": APPLY, "saved": "all", "made": made, "only": "category=g0", "name 1": "Mine"}
+    app = press(opened("Segments", **address), "Apply")
+    assert first_name(app) == saved.names[0]
+    assert not any("g0" in caption.value for caption in app.caption)
+    assert "Recommendations" not in [tab.label for tab in app.tabs]
+
+
+def test_a_saved_filter_on_an_absent_column_can_be_removed(shop):
+    import_text(shop_csv().replace(",item,", ",StockCode,"), "coded")
+    api.segment("coded", k=2, without={"StockCode": "i1"}).save("coded")
+    app = press(opened("Segments", dataset="shop", form=APPLY, saved="coded"), "Apply")
+    assert "no such column" in app.error[0].value
+    checked(by_label(app.multiselect, "Saved filters").set_value([]).run())
+    assert press(app, "Apply").subheader[0].value.startswith("2 segments")
+
+
+def test_weight_boxes_are_spoken_without_backslashes():
+    import_text("unit_price,Income (k$)\n" + "\n".join(f"{n * 1.5},{n * n / 7}" for n in range(30)), "table")
+    app = opened("Segments", dataset="table", weighted="Income (k$)")
+    assert "Weight of Income k" in [box.label for box in app.text_input]
