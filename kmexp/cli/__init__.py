@@ -37,11 +37,12 @@ _MODULES = (
 )
 def app(port: int | None, scheduler: str | None, algorithms: tuple[str, ...], scores: tuple[str, ...]) -> None:
     """Start the dashboard, on this machine only."""
+    from kmexp.experiments.design.entrants import loaded
     from kmexp.experiments.design.spec import parse_spec
     from kmexp.methods import loading
 
-    spec = parse_spec({"algorithms": algorithms or "standard", "scores": scores}, may_import=True)
-    loading.offer(spec.algorithms, spec.scores)
+    spec = parse_spec({"scores": scores}, may_import=True)
+    loading.offer(list(loaded(algorithms, may_import=True)), spec.scores)
     os.environ["KMEXP_SCHEDULER"] = scheduler or ""
     # By name, since the two shells share nothing else, and no other command should wait for Streamlit to load.
     importlib.import_module("kmexp.ui.server").serve(port)

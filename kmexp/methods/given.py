@@ -19,6 +19,7 @@ import numpy as np
 from kmexp.methods import declared, loading
 
 K, SEED, START = "k", "seed", "start"
+SUPPLIED_IN_WORDS = {K: "k", SEED: "the repeat's seed", START: "the starting centres"}
 LARGEST_ARRAY = 10_000  # values; a larger one is known by its hash, since each fit has a record
 _HASH_DIGITS = 16
 

@@ -12,7 +12,18 @@ from kmexp.methods import declared, loading
 from kmexp.methods.algorithms import INIT
 from kmexp.methods.declared import NESTING, REQUIRED
 from kmexp.methods.estimator import Algorithm, Floats, Request
-from kmexp.methods.given import SEED, START, Given, K, described, described_parameters, digest, full_name
+from kmexp.methods.given import (
+    SEED,
+    START,
+    SUPPLIED_IN_WORDS,
+    Given,
+    K,
+    described,
+    described_parameters,
+    digest,
+    full_name,
+    in_words,
+)
 from kmexp.methods.parameters import Anything, Parameter, Value
 from kmexp.methods.supply import NAMES_OF_K, Supply, paths_of_k, supply_for, supply_in_format_2
 
@@ -60,7 +71,7 @@ class _Maker:
 
 def outside_algorithm(name: str, source: object, swept: list[str], in_format_2: bool = False) -> Algorithm:
     """`source` is a class or an instance, and `swept` names those of its parameters that the spec sets."""
-    _check_clusterer(name, source)
+    check_clusterer(name, source)
     supply = (supply_in_format_2 if in_format_2 else supply_for)(source, swept)
     _check_parameters(name, source, supply, swept)
     parameters = {path: _parameter(name, source, path) for path in swept}
@@ -86,10 +97,18 @@ def is_of_format_2(environment: Mapping[str, str]) -> bool:
     return not any(what.startswith(_SET_UP) for what in environment)
 
 
-def settable(source: object) -> dict[str, Any]:
-    """By path, the parameters that a spec can give plain values, each with what it has otherwise."""
-    values = declared.all_values(source)
-    return {path: value for path, value in values.items() if path != "steps" and not declared.is_estimator(value)}
+def settable(source: object) -> dict[str, str]:
+    """By path, the parameters that a spec can give plain values, each with what it gets otherwise, in words."""
+    supply = supply_for(source, ())
+    described_values = described_parameters(source)
+    words = {
+        path: in_words(described_values[path]) if path in described_values else "needs a value"
+        for path, value in declared.all_values(source).items()
+        if not declared.is_estimator(value) and not (path == "steps" and declared.is_pipeline(source))
+    }
+    supplied = dict.fromkeys(supply.k, K) | dict.fromkeys(supply.seed, SEED)
+    supplied |= {"init": START} if supply.takes_start else {}
+    return words | {path: SUPPLIED_IN_WORDS[what] for path, what in supplied.items()}
 
 
 def _parameter(name: str, source: object, path: str) -> Parameter:
@@ -131,7 +150,7 @@ def _set_up_in_format_2(name: str, maker: _Maker) -> dict[str, str]:
     return {f"parameters of {name}": ", ".join(plain)}
 
 
-def _check_clusterer(name: str, source: object) -> None:
+def check_clusterer(name: str, source: object) -> None:
     """Only a fit shows whether a class sets `labels_`, but scikit-learn's own clusterers all have `fit_predict`."""
     last = declared.last_step(source)
     if not loading.can_fit(last):

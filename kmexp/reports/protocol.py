@@ -13,7 +13,7 @@ from kmexp.experiments.design.grid import Source
 from kmexp.experiments.design.outliers import OUTLIER_KINDS
 from kmexp.experiments.storage.records import Experiment
 from kmexp.experiments.storage.samples import scalings_of
-from kmexp.methods.given import SEED, START, Given, K, in_words
+from kmexp.methods.given import SUPPLIED_IN_WORDS, Given, in_words
 from kmexp.methods.loading import class_name
 from kmexp.methods.scores import SILHOUETTE_SAMPLE
 
@@ -22,7 +22,6 @@ _ORDERS = {
     "shuffle": "all on nested slices of one random order of the rows",
     "time": "all on nested slices of the rows, oldest first",
 }
-_SUPPLIED = {K: "k", SEED: "the repeat's seed", START: "the starting centres"}
 
 
 def protocol(experiment: Experiment, evidence: Evidence) -> str:
@@ -101,7 +100,7 @@ def _estimator(name: str, records: Sequence[Given]) -> str:
     """Each parameter with every value that it had."""
     values: dict[str, dict[str, None]] = {}
     for given in records:
-        words = {path: _SUPPLIED[what] for path, what in given.supplied.items()}
+        words = {path: SUPPLIED_IN_WORDS[what] for path, what in given.supplied.items()}
         words |= {path: in_words(given.parameters[path]) for path in given.chosen}
         for path, value in words.items():
             values.setdefault(path, {})[value] = None

@@ -17,7 +17,18 @@ from kmexp.ui.fields import field, number_box, spec_from_form
 
 _NUMBER_WIDTH = 100
 _LISTS = ("algorithms", "sizes", "columns")
-_NOT_ON_THE_FORM = ("tol", "max_iter", "baseline", "scaling", "outliers", "outlier_kind", "order", "theta")
+_NOT_ON_THE_FORM = (
+    "tol",
+    "max_iter",
+    "baseline",
+    "scaling",
+    "outliers",
+    "outlier_kind",
+    "order",
+    "theta",
+    "widths",
+    "scores",
+)
 
 
 def _is_comparison(experiment: Experiment) -> bool:

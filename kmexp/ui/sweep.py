@@ -22,6 +22,7 @@ from kmexp.methods.parameters import Choice
 from kmexp.ui import downloads, frame, pickers, progress, state, widgets
 from kmexp.ui.field_errors import FieldErrors
 from kmexp.ui.fields import as_typed, field, spec_from_form
+from kmexp.ui.outside_fields import outside_fields
 from kmexp.ui.text import label_of, literal
 
 _STOPPING = ("tol", "max_iter")
@@ -34,10 +35,12 @@ def state_of(spec: Spec) -> dict[str, str | list[str]]:
         dataset = library.open_dataset(name)
         if features != AUTO:
             check_buildable(dataset, features)
-    offered = {reference: name for name, reference in loading.offered().items()}
+    offered = {reference: name for name, reference in [*loading.offered().items(), *loading.offered_scores().items()]}
     values: dict[str, str | list[str]] = {}
     for name, value in unusual_settings(spec).items():
-        if name == "columns" or (name in known and isinstance(known[name].kind, Choice) and known[name].many):
+        if name in ("columns", "scores") or (
+            name in known and isinstance(known[name].kind, Choice) and known[name].many
+        ):
             values[name] = [offered.get(one, one) for one in value]
         else:
             values[name] = (
@@ -76,7 +79,7 @@ def form(errors: FieldErrors) -> dict[str, Any]:
     with data:
         st.markdown("**Data**")
         given |= _pick_data(errors)
-        for name in ("scaling", "sizes", "order", *(["theta"] if "pool" in given["features"] else [])):
+        for name in ("scaling", "sizes", "widths", "order", *(["theta"] if "pool" in given["features"] else [])):
             row(name)
     with algorithms:
         st.markdown("**Algorithms**")
@@ -85,15 +88,16 @@ def form(errors: FieldErrors) -> dict[str, Any]:
         for name in parameters_of(ALGORITHMS[one] for one in given["algorithms"] if one in ALGORITHMS):
             if name not in _STOPPING:
                 row(name)
-        for name in state.names():  # the parameters of an outside algorithm, which only a spec can bring
-            if "." in name and name.partition(".")[0] in given["algorithms"]:
-                given[name] = widgets.text(literal(name), name)
-                errors.leave_room(name)
     with stress:
         st.markdown("**Stopping, outliers and repeats**")
         for names in (_STOPPING, ["outliers"], ["outlier_kind"], ["repeats", "seed"], ["name"]):
             row(*names)
-    return given
+        if loading.offered_scores() or state.get_all("scores"):
+            hint = "The scores that were named when the dashboard started."
+            offered = list(loading.offered_scores())
+            given["scores"] = widgets.choices(known["scores"].label, "scores", offered, [], help=hint)
+            errors.leave_room("scores")
+    return given | outside_fields(given["algorithms"], errors)
 
 
 def start_row(given: dict[str, Any], errors: FieldErrors) -> None:

@@ -9,7 +9,7 @@ from kmexp.methods import loading
 from kmexp.methods.algorithms import ALGORITHMS
 from kmexp.methods.declared import class_of
 from kmexp.methods.estimator import Algorithm
-from kmexp.methods.outside import outside_algorithm, settable
+from kmexp.methods.outside import check_clusterer, outside_algorithm
 
 
 def names_of(references: Sequence[str]) -> list[str]:
@@ -49,13 +49,14 @@ def entrants(
     return references, definitions
 
 
-def offered_parameters(given: object) -> dict[str, dict[str, object]]:
-    """For each outside algorithm, what `settable` gives. Only what the process was started with is loaded."""
-    references = [str(entry) for entry in _entries(given)]
-    for reference in references:
-        _check_allowed(reference, may_import=False)
-    named = zip(names_of(references), references, strict=True)
-    return {name: settable(loading.load_estimator(one)) for name, one in named if one not in ALGORITHMS}
+def loaded(given: object, may_import: bool) -> dict[str, object]:
+    """By reference, the outside estimators that are named. Their parameters can still be set after this."""
+    estimators = {}
+    for reference in (str(entry) for entry in _entries(given) if entry not in ALGORITHMS):
+        _check_allowed(reference, may_import)
+        estimators[reference] = loading.load_estimator(reference)
+        check_clusterer(loading.class_name(reference), estimators[reference])
+    return estimators
 
 
 def _entries(given: object) -> list[object]:
