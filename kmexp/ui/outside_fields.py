@@ -12,7 +12,7 @@ from kmexp.ui import state, widgets
 from kmexp.ui.field_errors import FieldErrors
 from kmexp.ui.text import literal
 
-_FIELDS_PER_ROW = 4
+_FIELDS_PER_ROW = 3
 
 
 def outside_fields(algorithms: list[str], errors: FieldErrors) -> dict[str, str]:
@@ -40,9 +40,14 @@ def _fields(algorithm: str, placeholders: dict[str, str], errors: FieldErrors) -
         names = {path: f"{algorithm}.{path}" for path in paths[first : first + _FIELDS_PER_ROW]}
         for (path, name), column in zip(names.items(), st.columns(_FIELDS_PER_ROW), strict=False):
             with column:
-                given[name] = widgets.text(literal(path), name, placeholder=placeholders[path])
+                given[name] = widgets.text(literal(path), name, placeholder=_as_typed(placeholders[path]))
         errors.leave_room(*names.values())
     for name, typed in given.items():
         with errors.catching():
             check_separators(name, typed, whole=False)
     return {name: typed for name, typed in given.items() if typed.strip()}
+
+
+def _as_typed(value: str) -> str:
+    """Words are typed without quotes."""
+    return value.strip("'")

@@ -24,6 +24,8 @@ def for_page(message: Message | str) -> str:
 
 
 def label_of(name: str) -> str:
+    if "." in name:  # a parameter of an outside algorithm
+        return name
     known = fields()
     return known[name].label if name in known else name.replace("_", " ").capitalize()
 
