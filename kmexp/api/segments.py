@@ -14,7 +14,7 @@ from kmexp.datasets import library
 from kmexp.datasets.scope import Filter, parse_day, parse_filters
 from kmexp.segments import saved
 from kmexp.segments.profiles import profiles_table
-from kmexp.segments.tables import rows_table
+from kmexp.segments.tables import kinds_table, rows_table
 from kmexp.workflows import segmenting
 from kmexp.workflows.segment_request import OUTPUTS, SegmentRequest
 from kmexp.workflows.segment_result import SegmentResult
@@ -42,6 +42,11 @@ class Segments:
     @cached_property
     def movement(self) -> pd.DataFrame:
         return self._result.movement().table(self._result.names)
+
+    @cached_property
+    def columns(self) -> pd.DataFrame:
+        """Each column of a plain table, with its kind and whether it defines or describes the segments."""
+        return kinds_table(self._result.segmented)
 
     @cached_property
     def rules(self) -> pd.DataFrame:
@@ -80,6 +85,7 @@ def segment(
     algorithm: str = _USUAL.algorithm,
     columns: Sequence[str] = (),
     weights: Mapping[str, float] | None = None,
+    kinds: Mapping[str, str] | None = None,
     scaling: str = _USUAL.scaling,
     theta: str | float = _USUAL.theta,
     seed: int = _USUAL.seed,
@@ -95,6 +101,7 @@ def segment(
         algorithm=algorithm,
         columns=tuple(columns),
         weights=tuple((weights or {}).items()),
+        kinds=tuple((kinds or {}).items()),
         scaling=scaling,
         theta=theta,
         seed=seed,

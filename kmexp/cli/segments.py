@@ -10,6 +10,7 @@ from kmexp.base.errors import InputError
 from kmexp.base.paths import check_distinct, kind_of
 from kmexp.cli.output import FILE, echo_table, write_file
 from kmexp.datasets import library
+from kmexp.datasets.kinds import Kind
 from kmexp.datasets.scope import parse_day, parse_filters
 from kmexp.methods.algorithms import ALGORITHMS
 from kmexp.reports.files import TABLE_KINDS, table_bytes
@@ -34,7 +35,20 @@ _USUAL = SegmentRequest()
 @click.option("--without", multiple=True, metavar="COLUMN=VALUE", help="Leave out such lines. Can be repeated.")
 @click.option("--algorithm", type=click.Choice(list(ALGORITHMS)), default=_USUAL.algorithm, show_default=True)
 @click.option("--column", "columns", multiple=True, help="Use only this column. Can be repeated.")
-@click.option("--weight", "weights", multiple=True, metavar="COLUMN=W", help="0 leaves a column out. Can be repeated.")
+@click.option(
+    "--weight",
+    "weights",
+    multiple=True,
+    metavar="COLUMN=W",
+    help="0 leaves a column out, and 1 brings in a flag or a category. Can be repeated.",
+)
+@click.option(
+    "--kind",
+    "kinds",
+    multiple=True,
+    metavar="COLUMN=KIND",
+    help=f"Read a table's column as: {', '.join(Kind)}. Can be repeated.",
+)
 @click.option("--scaling", default=_USUAL.scaling, help="none, standard, robust, log or log-standard.")
 @click.option("--theta", default=_USUAL.theta, help="What fills the pool: item-mean, global-mean or a number.")
 @click.option("--seed", type=click.IntRange(0), default=_USUAL.seed)
@@ -87,7 +101,10 @@ def _request(options: dict[str, Any]) -> SegmentRequest:
         )
     except ValueError as error:
         raise InputError("Write --weight as COLUMN=NUMBER, such as monetary=2, once for each column.") from error
+    if not all("=" in given for given in options["kinds"]):
+        raise InputError("Write it as COLUMN=KIND, such as Region=category, once for each column.", about="kinds")
     parsed = {
+        "kinds": tuple(tuple(given.rsplit("=", 1)) for given in options["kinds"]),
         "weights": weights,
         "as_of": parse_day(options["as_of"]),
         "only": parse_filters(options["only"], "only"),
@@ -106,6 +123,8 @@ def _describe(result: "SegmentResult", outputs: Collection[str]) -> None:
     click.echo()
     if result.advice:
         click.echo(result.advice.reason)
+    for line in result.columns_in_words():
+        click.echo(line)
     click.echo(f"Typical values are {described.statistic}s. Outliers: {segmented.outliers.sum():,}.")
     for note in segmented.notes:
         click.echo(note)

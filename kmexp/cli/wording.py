@@ -6,7 +6,7 @@ from kmexp.base.messages import Message, Option
 
 
 def flag(name: str) -> str:
-    return {"columns": "--column", "scores": "--score"}.get(name, f"--{name.replace('_', '-')}")
+    return {"columns": "--column", "kinds": "--kind", "scores": "--score"}.get(name, f"--{name.replace('_', '-')}")
 
 
 def worded(message: Message) -> str:

@@ -7,9 +7,11 @@ import streamlit as st
 
 from kmexp.base.errors import InputError
 from kmexp.datasets.catalogue import Dataset
-from kmexp.ui import pickers, widgets
+from kmexp.datasets.kinds import Kind
+from kmexp.datasets.table_columns import column_kinds
+from kmexp.ui import pickers, state, widgets
 from kmexp.ui.field_errors import FieldErrors
-from kmexp.ui.segment_work import WEIGHT
+from kmexp.ui.segment_work import KIND, WEIGHT
 from kmexp.ui.text import spoken
 
 Form = dict[str, Any]  # what was chosen, with None or nothing for a default
@@ -29,7 +31,45 @@ def whole_number(label: str, name: str, least: int, most: int, errors: FieldErro
     return None
 
 
+def column_choices() -> list[str]:
+    """The names in the page's state that hold for one dataset's columns."""
+    return ["columns", "also", "weighted", *(name for name in state.names() if name.startswith((WEIGHT, KIND)))]
+
+
 def pick_columns(dataset: Dataset, features: str, errors: FieldErrors) -> Form:
+    return _pick_table_columns(dataset, errors) if features == "columns" else _pick_weights(dataset, features, errors)
+
+
+def _pick_table_columns(dataset: Dataset, errors: FieldErrors) -> Form:
+    """A table can have dozens of columns, so only those that are picked get boxes."""
+    judged = column_kinds(dataset)
+
+    def pick(label: str, name: str, options: list[str], placeholder: str) -> list[str]:
+        def with_kind(column: str) -> str:
+            return f"{column} ({judged.get(column, 'not in this table')})"
+
+        return widgets.choices(label, name, options, [], format_func=with_kind, placeholder=placeholder)
+
+    labels = [column for column, kind in judged.items() if kind in (Kind.FLAG, Kind.CATEGORY)]
+    with st.container(horizontal=True):
+        form: Form = {"columns": pick("Columns that define the segments", "columns", list(judged), "The usual ones")}
+        added = pick("Flags and categories to add", "also", labels, "None")
+        changed = pick("Change the kind or weight of", "weighted", list(judged), "None")
+    form |= {WEIGHT + column: "1" for column in added}
+    for column in (column for column in changed if column in judged):
+        row = st.container(horizontal=True, vertical_alignment="center")
+        errors.leave_room(WEIGHT + column)
+        with row:
+            st.text(column, width=_BOX_WIDTH)
+            look: dict[str, Any] = {"label_visibility": "collapsed", "width": _BOX_WIDTH}
+            kind = widgets.choice(spoken(f"Kind of {column}"), KIND + column, list(Kind), judged[column], **look)
+            form[KIND + column] = None if kind == judged[column] else kind.value
+            weight = _weight(column, errors, placeholder="Weight; 0 leaves it out", width=200)
+        form[WEIGHT + column] = weight or form.get(WEIGHT + column)
+    return form
+
+
+def _pick_weights(dataset: Dataset, features: str, errors: FieldErrors) -> Form:
     form: Form = {"columns": pickers.pick_table_columns(dataset)}
     columns = pickers.shape_of(dataset, features, form["columns"])[1]
     st.caption("A weight multiplies a column after scaling. 0 leaves the column out.")

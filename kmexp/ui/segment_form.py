@@ -16,8 +16,8 @@ from kmexp.segments.model import from_json
 from kmexp.segments.recipe import MOST_SEGMENTS
 from kmexp.ui import frame, pickers, segment_names, segment_work, state, widgets
 from kmexp.ui.field_errors import FieldErrors
-from kmexp.ui.segment_fields import Form, pick_columns, whole_number
-from kmexp.ui.segment_work import USUAL, WEIGHT, Work
+from kmexp.ui.segment_fields import Form, column_choices, pick_columns, whole_number
+from kmexp.ui.segment_work import USUAL, Work
 
 _FIND, _APPLY = "Find segments", "Apply a saved segmentation"
 _MOST_FILTER_COLUMNS, _MOST_FILTER_VALUES = 12, 300
@@ -57,17 +57,13 @@ def follow_saved(name: str) -> None:
 
 
 def _pick_dataset() -> tuple[Dataset, Form]:
-    resets = ["features", "columns", "as_of", "months", *_filter_names(), *_filter_names(_APPLYING), *_weighted()]
+    resets = ["features", "as_of", "months", *_filter_names(), *_filter_names(_APPLYING), *column_choices()]
     dataset = pickers.opened(pickers.pick_dataset_name(resets=resets))
     return dataset, {"dataset": library.id_of(dataset.name)}
 
 
 def _filter_names(prefix: str = "") -> list[str]:
     return [prefix + "only", prefix + "without"]
-
-
-def _weighted() -> list[str]:
-    return [name for name in state.names() if name.startswith(WEIGHT) or name == "weighted"]
 
 
 def _pick_last_day(dataset: Dataset) -> Form:
@@ -83,7 +79,7 @@ def _find_form(errors: FieldErrors) -> tuple[Form, bool]:
     errors.leave_room("dataset", "features", "months", "as_of", "k")
     with row:
         dataset, form = _pick_dataset()
-        form["features"] = pickers.pick_features(dataset, "rfm", resets=["columns", *_weighted()], width=135)
+        form["features"] = pickers.pick_features(dataset, "rfm", resets=column_choices(), width=135)
         if scope.whole_period(dataset.about):
             form["months"] = whole_number("Months", "months", 1, scope.MOST_MONTHS, errors, placeholder="All", width=85)
         form |= _pick_last_day(dataset)

@@ -15,7 +15,7 @@ from kmexp.segments import profiles, recommending, saved
 from kmexp.segments.choosing import advise
 from kmexp.segments.rankers import RANKERS
 from kmexp.segments.segmenting import refit_with
-from kmexp.segments.tables import worst_outliers
+from kmexp.segments.tables import kinds_table, worst_outliers
 from kmexp.ui import downloads, frame, widgets
 from kmexp.ui.clicks import once
 from kmexp.ui.segment_form import follow_saved
@@ -25,6 +25,7 @@ from kmexp.ui.text import literal
 from kmexp.workflows.segment_request import OUTPUTS
 
 T = TypeVar("T")
+_MOST_UNSCROLLED = 40  # rows of a table
 _PERCENT = st.column_config.NumberColumn(format="percent")
 _PRECISE = st.column_config.NumberColumn(format="%.3f")
 
@@ -44,8 +45,7 @@ def show(work: Work) -> None:
     names, is_named = _name_cards(work, described), False
     with frame.showing_errors():
         work, is_named = replace(work, result=work.result.renamed(names)), True
-    if work.result.advice:
-        st.caption(literal(work.result.advice.reason))
+    frame.notes([*work.result.columns_in_words()[:1], *([work.result.advice.reason] if work.result.advice else [])])
     with top:
         frame.heading(
             f"{counted(len(names), 'segment')} of {counted(int(described.sizes.sum()), work.result.segmented.row)}"
@@ -55,6 +55,8 @@ def show(work: Work) -> None:
     if not is_named:
         return
     views = {"Profiles": _profiles, "Rules": _rules}
+    if work.result.segmented.table.file_columns:
+        views["Columns"] = _columns
     if work.result.segmented.row == "customer":
         views["Movement"] = _movement
     views |= {"Map": _map, "Choosing k": _choosing, "Outliers": _outliers, "Overlap": _overlap}
@@ -110,6 +112,12 @@ def _rules(work: Work) -> None:
         left.markdown(f"{_mark(index)} {literal(name)}")
         right.markdown(literal(rule))
     frame.notes(["To rebuild the segments in a CRM or a warehouse, download the rules as SQL."])
+
+
+def _columns(work: Work) -> None:
+    table = kinds_table(work.result.segmented).rename(columns=lambda header: header.replace("_", " "))
+    st.dataframe(table, hide_index=True, height="content" if len(table) <= _MOST_UNSCROLLED else "auto")
+    frame.notes(["Segments are found on the columns that define them. Change that under Filters, columns and method."])
 
 
 def _mark(index: int) -> str:

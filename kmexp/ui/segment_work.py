@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from kmexp.workflows.segment_result import SegmentResult
 
 USUAL = SegmentRequest()
-WEIGHT = "weight of "
+WEIGHT, KIND = "weight of ", "kind of "
 _KEPT = 4
 
 
@@ -101,6 +101,7 @@ def _request(form: dict[str, str], lists: dict[str, list[str]]) -> SegmentReques
         algorithm=form.get("algorithm", USUAL.algorithm),
         columns=tuple(lists.get("columns", [])),
         weights=tuple((name.removeprefix(WEIGHT), float(one)) for name, one in form.items() if name.startswith(WEIGHT)),
+        kinds=tuple((name.removeprefix(KIND), one) for name, one in form.items() if name.startswith(KIND)),
         scaling=form.get("scaling", USUAL.scaling),
         theta=form.get("theta", USUAL.theta),
         apply=form.get("saved"),
@@ -119,6 +120,7 @@ def _work(dataset: Dataset, request: SegmentRequest) -> Work:
         result.segmented.scope.in_words(dataset),
         f"columns {', '.join(request.columns)}" if request.columns else "",
         *(f"{name} × {weight:g}" if weight else f"without {name}" for name, weight in request.weights),
+        *(f"{name} as {kind}" for name, kind in request.kinds),
         f"scaling {request.scaling}" if request.scaling != USUAL.scaling else "",
         f"θ = {request.theta}" if request.theta != USUAL.theta else "",
         f"k up to {request.max_k}" if request.max_k != USUAL.max_k else "",

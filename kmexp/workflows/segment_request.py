@@ -44,6 +44,7 @@ class SegmentRequest:
     algorithm: str = Recipe.algorithm
     columns: tuple[str, ...] = ()
     weights: tuple[tuple[str, float], ...] = ()
+    kinds: tuple[tuple[str, str], ...] = ()
     scaling: str = Recipe.scaling
     theta: str | float = Recipe.theta
     seed: int = Recipe.seed
@@ -72,6 +73,7 @@ class SegmentRequest:
             algorithm=self.algorithm,
             columns=self.columns,
             weights=self.weights,
+            kinds=self.kinds,
             scaling=self.scaling,
             theta=parse_theta(self.theta),
             seed=self.seed,

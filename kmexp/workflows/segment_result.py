@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import pandas as pd
 
 from kmexp.base.errors import InputError
+from kmexp.base.messages import joined
 from kmexp.datasets.catalogue import Dataset
 from kmexp.reports.files import table_bytes
 from kmexp.segments.choosing import Advice
@@ -15,13 +16,15 @@ from kmexp.segments.profiles import Profiles, profile, profiles_table
 from kmexp.segments.recipe import Recipe
 from kmexp.segments.rules import Rules, find_rules
 from kmexp.segments.segmenting import Segmented
-from kmexp.segments.tables import centres_table, export_tables
+from kmexp.segments.tables import centres_table, export_tables, kinds_table
 from kmexp.workflows.segment_request import OUTPUTS
 
 if TYPE_CHECKING:
     from kmexp.segments.recommending import Recommender
 
 T = TypeVar("T")
+_USES = {"defines": "The segments are defined by", "describes": "They are described by", "unused": "Not used:"}
+_MOST_LISTED = 12  # columns of one kind
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,15 @@ class SegmentResult:
 
     def profiles(self) -> Profiles:
         return self.once("profiles", lambda: profile(self.segmented))
+
+    def columns_in_words(self) -> list[str]:
+        """A line for each use of a plain table's columns, beginning with those that define the segments."""
+        table, lines = kinds_table(self.segmented), []
+        for use, opening in _USES.items():
+            by_kind = table[table["use"] == use].groupby("kind", sort=False)["column"]
+            if groups := [_of_one_kind(str(kind), list(names)) for kind, names in by_kind]:
+                lines.append(f"{opening} {'; '.join(groups)}.")
+        return lines
 
     def movement(self) -> Movement:
         return self.once("movement", lambda: movement(self.dataset, self.segmented))
@@ -98,3 +110,11 @@ class SegmentResult:
         from kmexp.reports.segment_report import segment_report  # Plotly is slow to load
 
         return segment_report(self.dataset, self.segmented, self.advice)
+
+
+def _of_one_kind(kind: str, names: list[str]) -> str:
+    if len(names) == 1:
+        return f"the {kind} {names[0]}"
+    if len(names) > _MOST_LISTED:
+        names = [*names[: _MOST_LISTED - 1], f"{len(names) - _MOST_LISTED + 1:,} more"]
+    return f"the {'categories' if kind == 'category' else kind + 's'} {joined(names)}"

@@ -68,3 +68,12 @@ def test_weight_boxes_are_spoken_without_backslashes():
     import_text("unit_price,Income (k$)\n" + "\n".join(f"{n * 1.5},{n * n / 7}" for n in range(30)), "table")
     app = opened("Segments", dataset="table", weighted="Income (k$)")
     assert "Weight of Income k" in [box.label for box in app.text_input]
+
+
+def test_a_flag_can_be_added_and_a_kind_changed():
+    rows = (f"{n * n % 97 / 3},{n % 7},{'yes' if n % 3 else 'no'}" for n in range(120))
+    import_text("\n".join(["income,children,married", *rows]), "members")
+    app = opened("Segments", dataset="members", also="married", weighted="children")
+    checked(by_label(app.selectbox, "Kind of children").select("category").run())
+    captions = " ".join(caption.value for caption in find(app, "2").caption).replace("\\", "")
+    assert "defined by the measure income; the flag married." in captions

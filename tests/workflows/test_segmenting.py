@@ -69,3 +69,21 @@ def test_python_and_the_command_write_the_same_rules(shop, kmexp, tmp_path):
     segments.export(tmp_path / "python.sql")
     assert (tmp_path / "python.sql").read_text() == (tmp_path / "command.sql").read_text()
     assert all(rule in output for rule in segments.rules["rule"])
+
+
+@pytest.fixture
+def members():
+    rows = (f"m{n},{n * n % 97 / 3},{n % 7},{'yes' if n % 3 else 'no'}" for n in range(120))
+    import_text("\n".join(["member_id,spend,children,member", *rows]), "members")
+
+
+def test_the_command_says_what_it_did_with_each_column(members, kmexp):
+    output = kmexp("segment", "--dataset", "members", "--k", 2, "--kind", "children=category", "--weight", "member=1")[
+        1
+    ]
+    assert "defined by the measure spend; the flag member.\nThey are described by the category children." in output
+
+
+def test_a_kind_can_be_changed_in_python(members):
+    columns = api.segment("members", k=2, kinds={"children": "id"}).columns.set_index("column")
+    assert columns.loc["children", "use"] == "unused"
