@@ -8,7 +8,9 @@ import streamlit as st
 
 from kmexp.datasets import library, scope
 from kmexp.datasets.catalogue import Dataset
+from kmexp.datasets.kinds import Kind
 from kmexp.datasets.scaling import SCALINGS
+from kmexp.datasets.table_columns import column_kinds
 from kmexp.experiments.design.ranges import check_separators
 from kmexp.methods.algorithms import ALGORITHMS
 from kmexp.segments import saved
@@ -68,10 +70,13 @@ def _filter_names(prefix: str = "") -> list[str]:
 
 def _pick_last_day(dataset: Dataset) -> Form:
     whole = scope.whole_period(dataset.about)
-    if whole is None:
+    if whole:
+        usual, hint = str(whole.last), f"The period's last day, as year-month-day. The dataset runs from {whole}."
+    elif Kind.DATE in column_kinds(dataset).values():
+        usual, hint = "Latest", "A date counts as the number of days before this one. Write it as year-month-day."
+    else:
         return {}
-    hint = f"The period's last day, as year-month-day. The dataset runs from {whole}."
-    return {"as_of": widgets.text("As of", "as_of", placeholder=str(whole.last), help=hint, width=115).strip()}
+    return {"as_of": widgets.text("As of", "as_of", placeholder=usual, help=hint, width=115).strip()}
 
 
 def _find_form(errors: FieldErrors) -> tuple[Form, bool]:

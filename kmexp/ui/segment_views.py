@@ -41,11 +41,13 @@ def _once(work: Work, name: str, compute: Callable[[], T]) -> T:
 def show(work: Work) -> None:
     described = _once(work, "profiles", work.result.profiles)
     top = st.container(horizontal=True, vertical_alignment="bottom")
-    st.caption(literal(work.origin))
     names, is_named = _name_cards(work, described), False
     with frame.showing_errors():
         work, is_named = replace(work, result=work.result.renamed(names)), True
-    frame.notes([*work.result.columns_in_words()[:1], *([work.result.advice.reason] if work.result.advice else [])])
+    how_found = [work.origin, *work.result.columns_in_words()[:1]]
+    if work.result.advice:
+        how_found.append(work.result.advice.reason)
+    st.caption("  \n".join(map(literal, how_found)))
     with top:
         frame.heading(
             f"{counted(len(names), 'segment')} of {counted(int(described.sizes.sum()), work.result.segmented.row)}"
