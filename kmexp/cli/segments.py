@@ -103,7 +103,7 @@ def _request(options: dict[str, Any]) -> SegmentRequest:
         raise InputError("Write --weight as COLUMN=NUMBER, such as monetary=2, once for each column.") from error
     if not all("=" in given for given in options["kinds"]):
         raise InputError("Write it as COLUMN=KIND, such as Region=category, once for each column.", about="kinds")
-    parsed = {
+    parsed: dict[str, Any] = {
         "kinds": tuple(tuple(given.rsplit("=", 1)) for given in options["kinds"]),
         "weights": weights,
         "as_of": parse_day(options["as_of"]),

@@ -227,7 +227,7 @@ def _recommendations(work: Work) -> None:
 
 
 def _files(work: Work) -> dict[str, downloads.File]:
-    files = {}
+    files: dict[str, downloads.File] = {}
     for name in work.result.outputs:
         output, make = OUTPUTS[name], partial(work.result.file, name)
         if len(output.kinds) > 1:
