@@ -68,7 +68,7 @@ def _module(place: str) -> ModuleType:
 def load_function(reference: str) -> Callable[..., object]:
     place, _, name = reference.rpartition(":")
     try:
-        found = getattr(_module(place), name, None)
+        found = reduce(lambda owner, part: getattr(owner, part, None), name.split("."), cast("object", _module(place)))
     except InputError as error:
         raise InputError(error.message.text, about="scores") from error
     if not callable(found):
