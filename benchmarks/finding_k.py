@@ -5,22 +5,60 @@ from collections.abc import Callable
 
 import numpy as np
 
-from benchmarks.hard_sets import HARD_SETS, Generator, separated
+from benchmarks.hard_sets import HARD_SETS, Generator, Set, separated
 from benchmarks.tables import print_table
 from kmexp.clustering.compiling import Floats
 from kmexp.datasets.scaling import fit_scaling
 from kmexp.segments.choosing import advise
 
+
+def with_a_flag(rng: Generator) -> Set:
+    rows, true = separated(rng, int(rng.integers(4, 11)), most=8)
+    return np.column_stack([rows, rng.random(len(rows)) < rng.uniform(0.2, 0.5)]), true
+
+
+def own_items(rng: Generator) -> Set:
+    """Each group buys its own three items, and hardly ever the others."""
+    true = 0.05 + 8 * np.eye(rng.integers(3, 13)).repeat(3, axis=1)
+    return rng.poisson(true.repeat(200, axis=0)).astype(float), true
+
+
+def _beside(steps: Callable[[Generator, int], Floats]) -> Callable[[Generator, tuple[int, int]], Floats]:
+    """One hump, beside columns that have steps."""
+    return lambda rng, shape: np.column_stack([steps(rng, shape[0]), rng.normal(size=(shape[0], shape[1] - 1))])
+
+
+def _spend_or_none(rng: Generator, count: int) -> Floats:
+    return np.log1p(rng.lognormal(5, 0.6, count) * (rng.random(count) < rng.uniform(0.3, 0.9)))
+
+
+def _visits_and_spend(rng: Generator, count: int) -> Floats:
+    visits = 1 + (rng.random(count) < rng.uniform(0.02, 0.4))
+    return np.log(np.column_stack([visits, visits * rng.lognormal(3, rng.uniform(0.05, 0.5), count)]))
+
+
+def _months_times_fee(rng: Generator, count: int) -> Floats:
+    months, fee = rng.integers(1, 61, count), rng.choice([10, 25, 60], count)
+    return np.column_stack([months, fee, months * fee]).astype(float)
+
+
 CLUSTERED = {
     "3 to 12 clusters": separated,
     "3 to 40 clusters": lambda rng: separated(rng, most=40),
     **{name: draw for name, draw in HARD_SETS.items() if name not in ("far clumps of errors", "a sentinel of 9999")},
+    "clusters and a flag": with_a_flag,
+    "groups with their own items": own_items,
 }
 UNCLUSTERED: dict[str, Callable[[Generator, tuple[int, int]], Floats]] = {
     "uniform": lambda rng, shape: rng.random(shape),
     "Gaussian": lambda rng, shape: rng.normal(size=shape),
     "log-normal": lambda rng, shape: rng.lognormal(size=shape),
     "counts": lambda rng, shape: rng.poisson(3, shape).astype(float),
+    "a flag": _beside(lambda rng, count: 1.0 * (rng.random(count) < rng.uniform(0.03, 0.5))),
+    "a count of 0, 1 or 2": _beside(lambda rng, count: rng.binomial(2, 0.3, count).astype(float)),
+    "a pile of zeros": _beside(_spend_or_none),
+    "one visit or two": _beside(_visits_and_spend),
+    "months × fee": _beside(_months_times_fee),
 }
 
 

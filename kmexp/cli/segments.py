@@ -12,9 +12,9 @@ from kmexp.cli.output import FILE, echo_table, write_file
 from kmexp.datasets import library
 from kmexp.datasets.kinds import Kind
 from kmexp.datasets.scope import parse_day, parse_filters
-from kmexp.methods.algorithms import ALGORITHMS
 from kmexp.reports.files import TABLE_KINDS, table_bytes
 from kmexp.segments import saved
+from kmexp.segments.recipe import SEGMENT_ALGORITHMS
 from kmexp.workflows.segment_request import OUTPUTS, SegmentRequest
 
 if TYPE_CHECKING:
@@ -33,7 +33,7 @@ _USUAL = SegmentRequest()
 @click.option("--months", type=int, help="The period's length. Default: from the dataset's first day.")
 @click.option("--only", multiple=True, metavar="COLUMN=VALUE", help="Keep only such lines. Can be repeated.")
 @click.option("--without", multiple=True, metavar="COLUMN=VALUE", help="Leave out such lines. Can be repeated.")
-@click.option("--algorithm", type=click.Choice(list(ALGORITHMS)), default=_USUAL.algorithm, show_default=True)
+@click.option("--algorithm", type=click.Choice(list(SEGMENT_ALGORITHMS)), default=_USUAL.algorithm, show_default=True)
 @click.option("--column", "columns", multiple=True, help="Use only this column. Can be repeated.")
 @click.option(
     "--weight",

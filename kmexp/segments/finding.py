@@ -24,6 +24,6 @@ def find_segments(dataset: Dataset, recipe: Recipe, k: int | None, most: int = M
     if k is None:
         advice = advise(prepared.points, recipe.seed, most)
         k = advice.k
-    segmented = with_proposed_names(fit_segments(prepared, recipe, k))
+    segmented = with_proposed_names(fit_segments(prepared, recipe, k, advice.start if advice else None))
     segmented.notes.extend(recipe.scope.gaps(dataset))
     return Found(segmented, advice)

@@ -14,7 +14,7 @@ from kmexp.datasets.kinds import Kind
 from kmexp.datasets.scaling import SCALINGS, Floats, Scaling, Theta
 from kmexp.datasets.scope import EVERYTHING, Scope
 from kmexp.datasets.table_columns import column_names
-from kmexp.methods.algorithms import ALGORITHMS
+from kmexp.methods.algorithms import ALGORITHMS, summaries
 from kmexp.methods.estimator import Request
 from kmexp.segments.defining import defining_columns, feature_table, read_with_choices
 from kmexp.segments.encoding import Encoding, by_coordinate, fit_encoding, to_scaled
@@ -22,12 +22,13 @@ from kmexp.segments.gaps import fill_gaps
 
 RESTARTS = 10  # for the algorithms that depend on their start
 MOST_SEGMENTS, MOST_SUGGESTED = 100, 50
+SEGMENT_ALGORITHMS = {"auto": "robust for clear clusters, and standard for slices of a continuum", **summaries()}
 
 
 @dataclass(frozen=True)
 class Recipe:
     features: str
-    algorithm: str = "robust"
+    algorithm: str = "auto"
     columns: tuple[str, ...] = ()  # none means the feature set's own
     weights: tuple[tuple[str, float], ...] = ()  # 1 where not given; 0 leaves a column out
     scaling: str = "default"
@@ -37,7 +38,7 @@ class Recipe:
     kinds: tuple[tuple[str, str], ...] = ()  # a plain table's columns whose kind the user has changed
 
     def __post_init__(self) -> None:
-        check_choice("algorithm", self.algorithm, ALGORITHMS)
+        check_choice("algorithm", self.algorithm, SEGMENT_ALGORITHMS)
         check_choice("scaling", self.scaling, SCALINGS)
         if self.kinds and self.features != "columns":
             raise InputError("Only the columns of a plain table have kinds to change.", about="kinds")

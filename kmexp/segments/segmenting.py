@@ -15,9 +15,11 @@ from kmexp.datasets.feature_sets import FEATURE_SETS
 from kmexp.datasets.features import FeatureTable, rows_until_distinct
 from kmexp.datasets.scaling import Floats
 from kmexp.datasets.scope import Scope
+from kmexp.segments.choosing import start_for
 from kmexp.segments.gaps import nearest_despite_gaps
 from kmexp.segments.model import Segmentation
 from kmexp.segments.recipe import MOST_SEGMENTS, Prepared, Recipe
+from kmexp.segments.sample_fits import Start
 
 
 @dataclass(frozen=True)
@@ -54,13 +56,18 @@ class Segmented:
         return self.outlier_scores > 1
 
 
-def fit_segments(prepared: Prepared, recipe: Recipe, k: int) -> Segmented:
+def fit_segments(prepared: Prepared, recipe: Recipe, k: int, judged: Start | None = None) -> Segmented:
+    """`judged` is the fit on a sample for which k was suggested."""
     if not 1 <= k <= MOST_SEGMENTS:
         raise InputError(f"k must be from 1 to the limit of {MOST_SEGMENTS} segments, not {k}.")
     rows_until_distinct(prepared.points, k)
-    fitted = recipe.cluster(prepared.points, k)
+    if recipe.algorithm == "auto":
+        start = judged or start_for(prepared.points, k, recipe.seed)
+        fitted, algorithm = start.carry_on(prepared.points), str(start.algorithm)
+    else:
+        fitted, algorithm = recipe.cluster(prepared.points, k), recipe.algorithm
     centres = _in_order(prepared, np.array(fitted.cluster_centers_, order="C"))
-    return from_centres(prepared, centres, recipe.algorithm, getattr(fitted, "converged_", True))
+    return from_centres(prepared, centres, algorithm, getattr(fitted, "converged_", True))
 
 
 def refit_with(segmented: Segmented, algorithm: str) -> Segmented:

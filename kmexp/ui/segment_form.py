@@ -12,10 +12,9 @@ from kmexp.datasets.kinds import Kind
 from kmexp.datasets.scaling import SCALINGS
 from kmexp.datasets.table_columns import column_kinds
 from kmexp.experiments.design.ranges import check_separators
-from kmexp.methods.algorithms import ALGORITHMS
 from kmexp.segments import saved
 from kmexp.segments.model import from_json
-from kmexp.segments.recipe import MOST_SEGMENTS
+from kmexp.segments.recipe import MOST_SEGMENTS, SEGMENT_ALGORITHMS
 from kmexp.ui import frame, pickers, segment_names, segment_work, state, widgets
 from kmexp.ui.field_errors import FieldErrors
 from kmexp.ui.segment_fields import Form, column_choices, pick_columns, whole_number
@@ -101,7 +100,8 @@ def _pick_method(features: str, errors: FieldErrors) -> Form:
     row = st.container(horizontal=True)
     errors.leave_room("algorithm", "scaling", "max_k", "theta")
     with row:
-        widgets.choice("Algorithm", "algorithm", list(ALGORITHMS), USUAL.algorithm, help=pickers.ALGORITHMS_HELP)
+        explained = frame.explained(SEGMENT_ALGORITHMS)
+        widgets.choice("Algorithm", "algorithm", list(SEGMENT_ALGORITHMS), USUAL.algorithm, help=explained)
         widgets.choice("Scaling", "scaling", list(SCALINGS), USUAL.scaling, help=frame.explained(SCALINGS))
         form: Form = {name: state.get(name) for name in ("algorithm", "scaling")}
         form["max_k"] = whole_number(_LABELS["max_k"], "max_k", 2, MOST_SEGMENTS, errors, placeholder=str(USUAL.max_k))

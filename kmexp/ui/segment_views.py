@@ -142,12 +142,11 @@ def _choosing(work: Work) -> None:
     advice = work.result.advice or _once(
         work, "advice", lambda: advise(work.result.segmented.points, seed, work.request.max_k)
     )
-    if not work.result.advice:
-        st.markdown(literal(advice.reason))
+    st.markdown(literal(advice.explanation if work.result.advice else f"{advice.reason} {advice.explanation}"))
     frame.chart(figures.advice_chart(advice), "advice")
     method = (
-        f"Measured with robust on {advice.rows:,} rows. The elbow leaves out the farthest 5%, and the silhouette the "
-        "outliers. Stability is the agreement with fits on random 70% subsets. The dashed line is the suggestion."
+        f"Measured with {advice.start.algorithm} on {advice.rows:,} rows. The elbow leaves out the farthest 5%. "
+        "Stability is the agreement with fits on random 70% subsets. The dashed line is the suggestion."
     )
     frame.notes([method])
 

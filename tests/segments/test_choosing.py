@@ -5,7 +5,17 @@ import pytest
 from benchmarks.finding_k import CLUSTERED, UNCLUSTERED, suggested
 from benchmarks.recovery import labelled_cases
 from kmexp.datasets.generated import Blobs
-from kmexp.segments.choosing import advise
+from kmexp.datasets.scaling import fit_scaling
+from kmexp.segments.choosing import advise, start_for
+
+
+def scaled(rows):
+    return fit_scaling(rows, "standard").apply(rows.copy())
+
+
+def continuum(count=1500):
+    rng = np.random.default_rng(0)
+    return scaled(rng.normal(size=(count, 3)) * 0.6 + rng.gamma(4, size=(count, 1)))
 
 
 @pytest.mark.parametrize("k", [2, 7, 23])
@@ -13,8 +23,11 @@ def test_the_true_k_is_suggested(k):
     assert suggested(Blobs(k, 3, 100 * k, 8).draw(np.random.default_rng(k))[0]) == k
 
 
-@pytest.mark.parametrize("kind", ["a group of 1 to 3%", "25% noise", "sizes from 60 to 3,000"])
-def test_neither_noise_nor_a_small_group_misleads(kind):
+@pytest.mark.parametrize(
+    "kind",
+    ["a group of 1 to 3%", "25% noise", "sizes from 60 to 3,000", "clusters and a flag", "groups with their own items"],
+)
+def test_noise_small_groups_and_steps_do_not_hide_the_true_k(kind):
     rows, true = CLUSTERED[kind](np.random.default_rng(1))
     assert suggested(rows) == len(true)
 
@@ -22,9 +35,53 @@ def test_neither_noise_nor_a_small_group_misleads(kind):
 @pytest.mark.parametrize("kind", UNCLUSTERED)
 @pytest.mark.parametrize("width", [1, 2, 8])
 def test_data_with_no_clusters_is_called_so(kind, width):
-    advice = advise(UNCLUSTERED[kind](np.random.default_rng(0), (800, width)), most=14)
+    advice = advise(scaled(UNCLUSTERED[kind](np.random.default_rng(0), (800, width))), most=14)
     assert not advice.clear
     assert "no clear clusters" in advice.reason
+
+
+def test_a_continuum_gets_a_few_slices_of_useful_sizes():
+    points = continuum()
+    advice = advise(points, most=12)
+    shares = np.bincount(advice.start.carry_on(points).labels_) / len(points)
+    assert 3 <= advice.k <= 8
+    assert shares.min() > 0.04
+    assert shares.max() < 0.6
+
+
+def test_a_few_rows_fewer_do_not_change_k():
+    assert len({advise(continuum()[dropped:], most=10).k for dropped in (0, 10, 20, 30)}) == 1
+
+
+def test_the_largest_k_to_try_bounds_the_slices():
+    assert advise(continuum(), most=2).k == 2
+
+
+def test_a_given_k_is_sliced_by_standard_and_clustered_by_robust():
+    assert start_for(continuum(), 4, 0).algorithm == "standard"
+    assert start_for(Blobs(4, 3, 800, 8).draw(np.random.default_rng(0))[0], 4, 0).algorithm == "robust"
+
+
+def test_wild_rows_get_no_slice_of_their_own():
+    points = np.vstack([continuum(), [[300, 0, 0], [0, -500, 0]]])
+    assert np.bincount(start_for(points, 4, 0).carry_on(points).labels_).min() > 60
+
+
+def test_giving_the_suggested_k_gives_the_suggested_segments():
+    points = continuum(7000)
+    advice = advise(points, most=6)
+    assert np.array_equal(start_for(points, advice.k, 0).centres, advice.start.centres)
+
+
+def test_the_fit_on_all_rows_keeps_the_centres_that_were_judged():
+    points = continuum(20_000)
+    start = start_for(points, 4, 0)
+    assert np.abs(start.carry_on(points).cluster_centers_ - start.centres).max() < 0.25
+
+
+def test_rare_rows_that_the_sample_misses_still_allow_their_k():
+    points = np.vstack([np.zeros((200_000, 2)), [[1, 0], [0, 1]]])
+    assert len(set(start_for(points, 3, 0).carry_on(points).labels_)) == 3
 
 
 @pytest.mark.slow
