@@ -45,7 +45,7 @@ def kind_of_numbers(header: str, numbers: Floats) -> Kind:
         return Kind.MEASURE
     if _counts_rows(filled):
         return Kind.ID
-    if _names_a_measure(header):
+    if _names_a_measure(header, filled):
         return Kind.MEASURE
     if _is_key(filled, distinct):
         return Kind.ID
@@ -99,10 +99,17 @@ def _digits(distinct: Floats) -> int:
     return most if fewest == most and distinct[0] > 0 else 0
 
 
-def _names_a_measure(header: str) -> bool:
+def _names_a_measure(header: str, filled: Floats) -> bool:
     if re.match(r"(?i:n|no|nr|nb|num|number|#)(?:[\W_]+\w|[A-Z][a-z])", header):  # "No. of orders" is no order's number
         return not meaning(header).ideas <= {"id", "customer"} or bool(meaning(header).unknown)
-    return header_says(header, "measure") and not _names_a_code(header)
+    # "Sales region" and "visits by mobile" name both, so their values decide.
+    return header_says(header, "measure") and (not _names_a_code(header) or _tails_off(filled))
+
+
+def _tails_off(filled: Floats) -> bool:
+    """As counts do, whose highest values are all rare."""
+    counts = np.unique(filled, return_counts=True)[1]
+    return bool(filled.min() <= 1 and 4 * counts[-2:].max() < counts.max())
 
 
 def _names_a_code(header: str) -> bool:

@@ -1,13 +1,13 @@
 """Taming a measure, so that neither its long tail nor a wild value decides the segments."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from kmexp.datasets.scaling import Floats, signed_log
 
 _BODY = np.linspace(0.025, 0.975, 96)  # the quantiles that show a column's shape
 _SKEWED = 0.75
 _VOID = 0.3  # the share of the upper half's range that lies empty before a group of its own
-_FENCE = 3.0  # times the range of the middle 80%, beyond that range
 FAR = 4.0  # standard deviations
 
 
@@ -30,9 +30,18 @@ def _skew(numbers: Floats) -> float:
 
 def core_of(numbers: Floats) -> Floats:
     """Without the wild values, which would swell the standard deviation and so flatten the column."""
-    low, high = np.quantile(numbers, [0.1, 0.9], method="nearest")
-    reach = _FENCE * (high - low)
-    return numbers[(numbers >= low - reach) & (numbers <= high + reach)] if reach else numbers
+    # A placeholder such as 9999 counts once, however many rows have it. Many different values far out are more likely
+    # small groups than errors, unless they are absurdly far.
+    is_stray = _is_beyond(numbers, np.unique(numbers), share=0.02, ranges=3)
+    is_absurd = _is_beyond(numbers, numbers, share=0.1, ranges=100)
+    return numbers[~(is_stray | is_absurd)]
+
+
+def _is_beyond(numbers: Floats, reference: Floats, share: float, ranges: float) -> NDArray[np.bool_]:
+    """Whether each lies so many ranges outside the range that the reference has without `share` at either end."""
+    low, high = np.quantile(reference, share, method="higher"), np.quantile(reference, 1 - share, method="lower")
+    reach = ranges * (high - low) if high > low else np.inf
+    return (numbers < low - reach) | (numbers > high + reach)
 
 
 def drawn_in(scaled: Floats) -> Floats:

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+import numpy as np
+
 from kmexp.base import sql
 from kmexp.base.errors import InputError
 from kmexp.base.messages import Message, Option
@@ -13,9 +15,12 @@ from kmexp.datasets.importing.options import ImportOptions, NeedsChoice
 from kmexp.datasets.importing.roles import Chooser
 from kmexp.datasets.importing.sources.cells import NO_ROWS
 from kmexp.datasets.importing.staging import Staged
-from kmexp.datasets.importing.vocabulary import NUMBER_ROLES, names_an_id
+from kmexp.datasets.importing.vocabulary import NUMBER_ROLES, names_an_id, score
+from kmexp.datasets.kinds import Kind, kind_of_numbers
 
 _ENOUGH_ROWS = 8  # to take it for more than chance that no customer comes twice
+_UNIQUE_SHARE = 0.98  # a list of customers may have a few twice
+_SALE_DATE = 8  # the score of headers such as "date" and "order date", but not "created"
 
 
 @dataclass(frozen=True)
@@ -76,7 +81,8 @@ def make_plan(connection: sql.Connection, staged: Staged, options: ImportOptions
     chooser = Chooser(list(sample.values()), given)
     if staged.is_declared and _wants_table(options):
         return Plan(staged, raw, "table", _declared_roles(chooser, given, staged), sample)
-    layout = options.layout or ("table" if staged.labels else _layout(chooser, options))
+    is_table = bool(staged.labels) or (_wants_table(options) and _has_one_row_each(connection, raw, chooser))
+    layout = options.layout or ("table" if is_table else _layout(chooser, options))
     if layout == "transactions":
         if given.get("label"):
             raise InputError("Only a plain table has true labels.", Option("layout", "table"), about="label")
@@ -84,7 +90,7 @@ def make_plan(connection: sql.Connection, staged: Staged, options: ImportOptions
     else:
         kept = {"customer": chooser.roles.get("customer"), "label": chooser.label()}
         roles = {role: column for role, column in kept.items() if column}
-        question = None if options.layout or options.roles or staged.labels else _sales_question(chooser, staged)
+        question = None if options.layout or options.roles or is_table else _sales_question(chooser, staged)
     return Plan(staged, raw, layout, {role: column.name for role, column in roles.items()}, sample, question)
 
 
@@ -103,7 +109,7 @@ def _declared_roles(chooser: Chooser, given: Mapping[str, Column | None], staged
 
 
 def _layout(chooser: Chooser, options: ImportOptions) -> str:
-    """Sales have baskets, or dates, or customers who come back. One row for each customer is a table."""
+    """Sales have baskets, or dates, or customers who come back."""
     roles = chooser.roles
     if options.roles.get("label"):
         return "table"
@@ -113,26 +119,49 @@ def _layout(chooser: Chooser, options: ImportOptions) -> str:
         return "table"
     if "basket" in roles:
         return "transactions"
-    measurements = any(column.number_share > 0.8 and "id" not in column.ideas for column in chooser.free)
-    subject = roles.get("customer") or roles.get("item")
-    one_row_each = subject is not None and _has_one_row_each(subject)
-    sells_items = {"date", "customer", "item"} <= roles.keys()
-    if one_row_each and measurements and not sells_items:
+    if _lists_items(chooser):
         return "table"
     comes_back = "customer" in roles and roles["customer"].repeats and roles.keys() & {"amount", "price", "quantity"}
     return "transactions" if roles.keys() & {"date", "item"} or comes_back or len(chooser.free) < 2 else "table"
 
 
-def _has_one_row_each(column: Column) -> bool:
-    return not column.repeats and len(column.values) >= _ENOUGH_ROWS
+def _has_one_row_each(connection: sql.Connection, raw: Raw, chooser: Chooser) -> bool:
+    """Whether each customer has one row, whatever dates and amounts stand beside it."""
+    roles = chooser.roles
+    if "basket" in roles or {"date", "customer", "item"} <= roles.keys():
+        return False
+    is_sale_date = "date" in roles and score(roles["date"].name, "date") >= _SALE_DATE
+    if "customer" in roles:
+        keys = [roles["customer"]]
+    else:  # beside a sale's date or an item, an id numbers the sales
+        keys = [] if is_sale_date or "item" in roles else [one for one in chooser.free if _is_key(one)]
+    least = 1 if is_sale_date else _UNIQUE_SHARE
+    for key in keys:
+        if len(key.values) >= _ENOUGH_ROWS and key.distinct >= least * len(key.values):
+            cell = f"c{raw.columns.index(key.name)}"  # a sample of a large file misses most of those who come back
+            return bool(
+                sql.one_row(connection, f"SELECT count(DISTINCT {cell}) >= {least} * count({cell}) FROM raw")[0]
+            )
+    return False
+
+
+def _is_key(column: Column) -> bool:
+    numbers = np.array(column.present_numbers)
+    is_counter = column.number_share == 1 and kind_of_numbers(column.name, numbers) is Kind.ID
+    return is_counter or names_an_id(column.name)
+
+
+def _lists_items(chooser: Chooser) -> bool:
+    item = chooser.roles.get("item")
+    if item is None or "customer" in chooser.roles or item.repeats or len(item.values) < _ENOUGH_ROWS:
+        return False
+    return any(column.number_share > 0.8 and "id" not in column.ideas for column in chooser.free)
 
 
 def _sales_question(chooser: Chooser, staged: Staged) -> NeedsChoice | None:
     """Dates beside ids that repeat are sales, even under headers that we cannot read."""
     date, part = chooser.roles.get("date"), staged.parts[0]
     if date is None or "customer" in chooser.roles or not (part.header or part.types):
-        return None
-    if any(names_an_id(column.name) and _has_one_row_each(column) for column in chooser.free):
         return None
     unread = [column for column in chooser.free if not column.ideas]
     repeating = [one for one in unread if one.repeats and one.distinct > len(one.values) / 20 and not one.has_fractions]

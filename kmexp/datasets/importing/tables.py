@@ -46,7 +46,7 @@ def write_table(connection: sql.Connection, plan: Plan, options: ImportOptions) 
         conversions["label"] = convert_id(connection, plan, roles["label"], notes)
     if "label" in roles:
         values |= {"label": "label", "truth": "-1::BIGINT"}  # until the classes are numbered
-    if plan.is_declared_table:  # a row of nothing but gaps keeps its place, where it would pass for a note
+    if plan.is_declared_table or not numeric:  # a row with no number keeps its place, where it would pass for a note
         conversions["place"] = Conversion("line", "line", "line", None)
     write_lines(connection, plan, source, conversions, values, kept)
     return About(
