@@ -104,7 +104,7 @@ def test_every_view_of_segments_opens(shop, form):
         assert (list(app.error), "segment" in app.subheader[0].value) == ([], True)
 
 
-@pytest.mark.parametrize("made", ["dataset=supermarket", "dataset=supermarket&features=rfm&k=x", "dataset=x"])
+@pytest.mark.parametrize("made", ["dataset=supermarket&months=x", "dataset=supermarket&features=rfm&k=x", "dataset=x"])
 @pytest.mark.slow
 def test_a_damaged_link_gets_a_message(made):
     assert len(opened("Segments", made=made).error) == 1
