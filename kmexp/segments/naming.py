@@ -1,101 +1,94 @@
-"""A name for each segment, proposed from its profile."""
+"""A name for each segment, made of claims that are true of its rows and tell it from the others."""
 
-import re
-from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import combinations
 
 import numpy as np
 
-from kmexp.datasets.feature_sets import FEATURE_SETS
-from kmexp.datasets.scaling import Floats
-from kmexp.segments.profiles import NOTABLE, Profiles, profile
 from kmexp.segments.segmenting import Segmented
+from kmexp.segments.wording.claims import Claim, Judged, Slot, judge
+from kmexp.segments.wording.evidence import Evidence, gather
+from kmexp.segments.wording.measures import RANGE_WEIGHT
 
-_STRONG = 0.5  # standard deviations from the overall value
-_RECENT_DAYS = 14  # nobody who came within them has lapsed, however often the others come
-_LONGEST_TITLE = 30
-_RANKS = {2: ("lower {}", "higher {}"), 3: ("lowest {}", "middling {}", "highest {}")}
-_RECENCY_RANKS = {2: ("more recent", "less recent"), 3: ("most recent", "less recent", "least recent")}
+LONGEST = 40  # characters
+_WORDS_TRIED, _RANGES_TRIED = 12, 3  # of a segment's strongest claims
+_WORTH = (1, 0.6, 0.3)  # of the first, second and third claim of a name
+_CLAIM_COST = 0.13  # so that a weak claim is added only if it tells the segment from another
+_CONFUSION_COST = 0.5  # of a name that would do for another segment too
+
+
+@dataclass(frozen=True)
+class Name:
+    text: str
+    claims: tuple[Claim, ...] = ()
+    merit: float = 0
 
 
 def with_proposed_names(segmented: Segmented) -> Segmented:
-    described, table = profile(segmented), segmented.table
-    titles = [_short(title) for title in table.titles]
-    if len(described.sizes) == 1:
-        return segmented.renamed([f"All {segmented.row}s"])
-    names = []
-    for contrasts, typical in zip(described.contrasts, described.typical, strict=True):
-        if table.name in ("rfm", "customer"):
-            contrast, values = (dict(zip(table.columns, row, strict=True)) for row in (contrasts, typical))
-            names.append(_customers(contrast, values, segmented.model.days or 0))
-        elif FEATURE_SETS[table.name].open_columns:
-            names.append(_shoppers(titles, contrasts, typical, described.overall, segmented.row))
-        else:
-            traits = [f"{'high' if contrasts[i] > 0 else 'low'} {titles[i]}" for i in _notable(np.abs(contrasts))]
-            names.append(" and ".join(traits) or "typical")
-    return segmented.renamed([name[0].upper() + name[1:] for name in _distinct(names, described, titles)])
+    evidence = gather(segmented)
+    names = propose(evidence, judge(evidence.claims, evidence.groups), segmented.row)
+    return segmented.renamed([name.text for name in names])
 
 
-def _customers(contrast: dict[str, float], typical: dict[str, float], days: int) -> str:
-    if typical.get("frequency") == 0 or typical.get("monetary", 1) < 0:
-        return "returns only"
-    habit, spend = _habit(contrast, typical, days), contrast.get("monetary", 0)
-    if contrast.get("return share", 0) > 2 * _STRONG:
-        kind = "returners"
-    elif contrast.get("discount share", 0) > 2 * _STRONG:
-        kind = "bargain hunters"
-    elif spend > _STRONG:
-        kind = "big spenders"
-    elif typical.get("frequency") == 1:
-        kind = "one-timers"
-    else:
-        kind = "small spenders" if spend < -_STRONG else "customers" if habit else "average customers"
-    return f"{habit} {kind}".strip()
+def propose(evidence: Evidence, judged: Judged, row: str) -> list[Name]:
+    """A name that fits two segments goes to the one that it fits best."""
+    k = evidence.groups.k
+    if k == 1:
+        return [Name(f"All {row}s")]
+    offers = [(name, segment) for segment in range(k) for name in _candidates(evidence, judged, segment)]
+    names: dict[int, Name] = {}
+    taken: set[str] = set()
+    for name, segment in sorted(offers, key=lambda offer: -offer[0].merit):
+        if segment not in names and name.text.casefold() not in taken:
+            names[segment] = name
+            taken.add(name.text.casefold())
+    nameless = [segment for segment in range(k) if segment not in names]
+    for segment in nameless:
+        names[segment] = Name(f"Other {row}s" if len(nameless) == 1 else f"Segment {segment + 1}")
+    return [names[segment] for segment in range(k)]
 
 
-def _habit(contrast: dict[str, float], typical: dict[str, float], days: int) -> str:
-    """Against the other customers, and against the period too: where most have left, the rest are not loyal by that."""
-    away, recency = typical.get("recency", 0), contrast.get("recency", 0)
-    if away >= _RECENT_DAYS and (recency > _STRONG or away > days / 2):
-        return "lapsed"
-    if away >= _RECENT_DAYS and (recency > NOTABLE or away > days / 3):
-        return "fading"
-    if contrast.get("tenure", 0) < -_STRONG and typical["tenure"] < days / 3:
-        return "new"
-    if contrast.get("frequency", 0) > _STRONG and typical["frequency"] >= 3:
-        return "loyal"
-    return "recent" if recency < -NOTABLE else ""
+def _candidates(evidence: Evidence, judged: Judged, segment: int) -> Iterator[Name]:
+    usable = [i for i in judged.telling(segment) if judged.true[i, segment] and len(judged.claims[i].words) <= LONGEST]
+    words = [i for i in usable if judged.claims[i].weight > RANGE_WEIGHT][:_WORDS_TRIED]
+    ranges = [i for i in usable if judged.claims[i].weight <= RANGE_WEIGHT][:_RANGES_TRIED]
+    for size in range(1, len(_WORTH) + 1):
+        for chosen in combinations(words + ranges, size):
+            claims = tuple(judged.claims[i] for i in sorted(chosen))
+            if _go_together(claims) and len(text := _phrase(claims, evidence)) <= LONGEST:
+                yield Name(text[0].upper() + text[1:], claims, _merit(judged, list(chosen), segment))
 
 
-def _shoppers(titles: list[str], contrasts: Floats, typical: Floats, overall: Floats, row: str) -> str:
-    # A rare item can stand out from its own spread and still amount to nothing.
-    matters = typical - overall >= np.abs(typical - overall).max() / 4
-    kind, size = " and ".join(titles[i] for i in _notable(contrasts * matters)), typical.sum() / (overall.sum() or 1)
-    if row == "customer":
-        return f"{kind or ('light' if size < 0.75 else 'heavy' if size > 1.33 else 'all-round')} buyers"
-    return f"{kind or ('small' if size < 0.75 else 'large' if size > 1.33 else 'mixed')} baskets"
+def _go_together(claims: tuple[Claim, ...]) -> bool:
+    columns = [column for claim in claims for column in claim.columns]
+    slots = [claim.slot for claim in claims]
+    stands_alone = Slot.WHOLE in slots or any(len(claim.columns) > 1 for claim in claims) and slots.count(Slot.TRAIT) > 1
+    return (
+        len(set(columns)) == len(columns)
+        and len({claim.words for claim in claims}) == len(claims)
+        and slots.count(Slot.NOUN) <= 1
+        and slots.count(Slot.TRAIT) <= 2
+        and not (stands_alone and len(claims) > 1)
+    )
 
 
-def _notable(contrasts: Floats) -> list[int]:
-    """The two largest, in the order of the columns."""
-    return sorted(int(i) for i in np.argsort(-contrasts, kind="stable")[:2] if contrasts[i] >= NOTABLE)
+def _merit(judged: Judged, chosen: list[int], segment: int) -> float:
+    worth = sum(weight * judged.strengths[i, segment] - _CLAIM_COST for weight, i in zip(_WORTH, chosen, strict=False))
+    fits = judged.shares[chosen].min(axis=0)
+    confusion = np.delete(fits, segment).max() / fits[segment]
+    # A range is cut to fit its segment, so it would always win on that alone.
+    figures = sum(judged.claims[i].weight <= RANGE_WEIGHT for i in chosen)
+    return float(worth - _CONFUSION_COST * (min(confusion, 1.2) ** 2 + 0.8 * figures))
 
 
-def _short(title: str) -> str:
-    """Without its unit, and without commas, which part names in a list."""
-    title = " ".join(re.sub(r"\(.*?\)|[,\x00-\x1f]", " ", title).split()) or "value"
-    title = title.capitalize() if title.isupper() and len(title) > 3 else title
-    return title if len(title) <= _LONGEST_TITLE else title[: _LONGEST_TITLE - 1] + "…"
-
-
-def _distinct(names: list[str], described: Profiles, titles: list[str]) -> list[str]:
-    """Namesakes are ranked by the column in which they differ most. If they are many, they are numbered."""
-    told = list(names)
-    for name, count in Counter(name.casefold() for name in names).items():
-        alike = [index for index, other in enumerate(names) if other.casefold() == name]
-        column = int(np.ptp(described.contrasts[alike], axis=0).argmax())
-        ranks = (_RECENCY_RANKS if titles[column] == "recency" else _RANKS).get(count)
-        quantity = "spend" if titles[column] == "monetary" else titles[column]
-        for rank, index in enumerate(sorted(alike, key=lambda index: described.contrasts[index, column])):
-            if count > 1:
-                told[index] += f" ({ranks[rank].format(quantity)})" if ranks else f" {index + 1}"
-    return told
+def _phrase(claims: tuple[Claim, ...], evidence: Evidence) -> str:
+    adjectives, nouns, traits, lacks, whole = ([claim.words for claim in claims if claim.slot is slot] for slot in Slot)
+    if whole:
+        return whole[0]
+    if not nouns and evidence.noun and (adjectives or evidence.held):
+        nouns = [evidence.noun]
+    head = " ".join([*adjectives, *nouns]) if nouns else " and ".join(adjectives)
+    parts = [head, evidence.link if head and traits else "", " and ".join(traits)]
+    parts += ["without", " or ".join(lacks)] if lacks else []
+    return " ".join(filter(None, parts))

@@ -1,0 +1,109 @@
+"""Every claim that the columns of a segmentation allow, tested on its rows."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import pandas as pd
+
+from kmexp.datasets.feature_sets import FEATURE_SETS
+from kmexp.datasets.kinds import Kind
+from kmexp.segments.columns import Column, columns_of
+from kmexp.segments.segmenting import Segmented
+from kmexp.segments.wording import scales
+from kmexp.segments.wording.categories import Tally, category_claims, tally
+from kmexp.segments.wording.claims import NEARLY_ALL, Claim, Groups, Slot
+from kmexp.segments.wording.headers import Label, header_labels, item_labels
+from kmexp.segments.wording.items import Holdings, holdings, item_claims
+from kmexp.segments.wording.measures import Measure, Spread, measure_claims
+from kmexp.segments.wording.scales import Level, Scale, Word
+
+
+@dataclass
+class Evidence:
+    groups: Groups
+    noun: str = ""  # for the rows in a name, where they are known to be customers or baskets
+    link: str = "with"  # between that noun and a trait
+    claims: list[Claim] = field(default_factory=list)
+    measures: list[Measure] = field(default_factory=list)
+    tallies: list[Tally] = field(default_factory=list)
+    held: Holdings | None = None
+
+    def add_measure(self, column: Column, label: Label, scale: Scale | None = None) -> None:
+        spread = Spread(column.values.to_numpy(float, na_value=np.nan), self.groups)
+        lowest, highest = spread.whole[[0, -1]] if len(spread.whole) else (0, 0)
+        scale = scale or scales.scale_of_header(label, lowest, highest)
+        self.measures.append(Measure(column, label, scale, spread.medians, spread.median))
+        self.claims += measure_claims(self.measures[-1], spread, self.groups)
+
+    def add_category(self, column: Column, label: Label) -> None:
+        if tallied := tally(column, label, self.groups):
+            self.tallies.append(tallied)
+            self.claims += category_claims(tallied, self.groups)
+
+
+def gather(segmented: Segmented) -> Evidence:
+    groups, columns = Groups(segmented.labels, len(segmented.model.centres)), columns_of(segmented)
+    feature_set = FEATURE_SETS[segmented.model.features]
+    if feature_set.open_columns:
+        return _of_items(segmented, columns, groups)
+    evidence = Evidence(groups, "" if feature_set.needs_table else f"{segmented.row}s")
+    for column, label in zip(columns, header_labels([column.title for column in columns]), strict=True):
+        if column.kind in (Kind.FLAG, Kind.CATEGORY):
+            evidence.add_category(column, label)
+        elif column.kind is Kind.DATE:
+            evidence.add_measure(column, label, scales.scale_of_date(label))
+        elif feature_set.needs_table:
+            evidence.add_measure(column, label)
+        else:
+            evidence.add_measure(column, label, scales.scale_of_sales(column.name, not segmented.scope.has_length))
+    return evidence
+
+
+def _of_items(segmented: Segmented, columns: list[Column], groups: Groups) -> Evidence:
+    table, of_baskets = segmented.table, segmented.row == "basket"
+    counted, _, item = table.basis.partition(" per ")
+    rated = counted == "rating"
+    labels = item_labels([column.title for column in columns], [column.name for column in columns], item)
+    held = holdings(columns, labels, groups)
+    evidence = Evidence(groups, "baskets" if of_baskets else "raters" if rated else "buyers", held=held)
+    evidence.link = "with" if of_baskets else "of"
+    evidence.claims += item_claims(held)
+
+    # Where most rows have an item, what matters is how much of it.
+    much = ("highly rated {}", "poorly rated {}") if rated else ("much {}", "little {}")
+    amounts = Scale((Word(much[0], Level.HIGH, weight=0.9), Word(much[1], Level.LOW, weight=0.6)))
+    for column, label, counts in zip(columns, labels, held.counts, strict=True):
+        if counts.sum() > len(groups.labels) / 2:
+            values = column.values.where(column.values > 0) if rated else column.values
+            evidence.add_measure(replace(column, values=values), label, amounts)
+
+    top = f"top {'categories' if item == 'category' else 'items'}"
+    variety = Column(f"\0{top}", top, Kind.MEASURE, pd.Series(held.variety), defines=True)
+    evidence.add_measure(variety, Label(top, top), _variety_scale(of_baskets))
+    if table.sales is not None:
+        spend = Column("\0spend", "spend", Kind.MEASURE, pd.Series(table.sales), defines=True)
+        evidence.add_measure(spend, Label("spend", "spend"), _size_scale(of_baskets))
+    return evidence
+
+
+def _variety_scale(of_baskets: bool) -> Scale:
+    few, many = ("few {}", "many {}") if of_baskets else ("few different {}", "many different {}")
+    return Scale(
+        (
+            Word("{}", Level.ANY, Slot.LACK, least=0, most=0, need=NEARLY_ALL, said="none of the {}"),
+            Word(few, Level.LOW, weight=0.5),
+            Word(many, Level.HIGH, weight=0.5),
+        )
+    )
+
+
+def _size_scale(of_baskets: bool) -> Scale:
+    small, large = ("small", "large") if of_baskets else ("light", "heavy")
+    return Scale(
+        (
+            Word(small, Level.LOW, Slot.ADJECTIVE, said="low spend"),
+            Word(large, Level.HIGH, Slot.ADJECTIVE, said="high spend"),
+            Word(f"very {small}", Level.VERY_LOW, Slot.ADJECTIVE, 0.6, said="very low spend"),
+            Word(f"very {large}", Level.VERY_HIGH, Slot.ADJECTIVE, 0.7, said="very high spend"),
+        )
+    )

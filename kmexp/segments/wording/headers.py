@@ -1,0 +1,97 @@
+"""Headers as plain words, in full for sentences and short for names."""
+
+import re
+import tomllib
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from importlib.resources import files
+
+WORDS = tomllib.loads(files(__package__).joinpath("headers.toml").read_text("utf-8"))
+LONGEST_LABEL = 28  # leaves room in a name for "very high" or "buyers of"
+LONGEST_WORD = 35  # leaves room for "high"
+
+_UNIT = re.compile(r"[(\[（](.*?)[)\]）]")
+_JOINT = re.compile(r"_|(?<=[^\W\d])\.(?=\w)|(?<=[a-z]{2})(?=[A-Z\d])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+
+
+@dataclass(frozen=True)
+class Label:
+    full: str
+    short: str
+    unit: str = ""
+    counts: bool = False  # the header says that it is a number of things
+
+    @property
+    def words(self) -> list[str]:
+        return self.full.casefold().split()
+
+
+def one_line(text: str) -> str:
+    """Without commas too, since they part the names in a list."""
+    return " ".join(re.sub(r"[,\x00-\x1f]", " ", text).split())
+
+
+def header_labels(headers: Sequence[str]) -> list[Label]:
+    """Headers that would read alike keep their own spelling."""
+    labels = [_plain(header) for header in headers]
+    uses = Counter(label.full.casefold() for label in labels)
+    labels = [
+        label if uses[label.full.casefold()] == 1 else Label(one_line(header), "")
+        for label, header in zip(labels, headers, strict=True)
+    ]
+    return _with_short_forms(labels, [f"field {place + 1}" for place in range(len(labels))])
+
+
+def item_labels(titles: Sequence[str], codes: Sequence[str], noun: str) -> list[Label]:
+    """A bare code gets its noun, so that item 23 is not read as a count."""
+    texts = [one_line(title) for title in titles]
+    texts = [text.lower() if text.isupper() and not re.fullmatch(r"\S*\d\S*|.{,3}", text) else text for text in texts]
+    texts = [text if re.search(r"[^\W\d]", text) and not re.fullmatch(r"\d\S*", text) else f"{noun} {text}" for text in texts]
+    return _with_short_forms([Label(text, "") for text in texts], [f"{noun} {one_line(code)}" for code in codes])
+
+
+def _plain(header: str) -> Label:
+    unit = _UNIT.search(header)
+    words = one_line(_JOINT.sub(" ", _UNIT.sub(" ", header))).strip("?:").split() or [one_line(header) or "value"]
+    is_shouted = header.isupper() and len(header) > 4
+    words = [word.lower() if is_shouted or (word.istitle() and len(word) > 1) else word for word in words]
+    words = [WORDS["abbreviations"].get(word.lower(), word) for word in words]
+    words, counts = _without_counter(words)
+    if words[0] in ("amount", "date") and len(words) > 1 and words[1] not in (*WORDS["fillers"], "spent"):
+        words = [*words[1:], words[0]]
+    return Label(" ".join(words), "", one_line(unit[1]) if unit else "", counts)
+
+
+def _without_counter(words: list[str]) -> tuple[list[str], bool]:
+    if len(words) > 2 and words[0] in (*WORDS["counters"], "no") and words[1] == "of":
+        return words[2:], True
+    if len(words) > 1 and words[0] in WORDS["counters"] and words[1].isalpha():
+        return words[1:], True
+    if len(words) > 1 and words[-1] in ("count", "cnt") and f"{words[-2]}s" in WORDS["counted"]:
+        return [*words[:-2], f"{words[-2]}s"], True
+    return words, False
+
+
+def _with_short_forms(labels: list[Label], stand_ins: list[str]) -> list[Label]:
+    """A short form must point at one column. Where none does, its stand-in is used."""
+    uses = Counter(word for label in labels for word in set(label.words))
+    shorts = [_shortened(label.full, uses) for label in labels]
+    taken = Counter(short.casefold() for short in shorts)
+    return [
+        replace(label, short=short if taken[short.casefold()] == 1 and 0 < len(short) <= LONGEST_WORD else stand_in)
+        for label, short, stand_in in zip(labels, shorts, stand_ins, strict=True)
+    ]
+
+
+def _shortened(text: str, uses: Counter[str]) -> str:
+    """Whole words go: first fillers, then those that most other headers have too, and the later before the earlier."""
+
+    def dispensable(place: int) -> tuple[bool, int, int]:
+        word = words[place].casefold()
+        return word in WORDS["fillers"], uses[word], place
+
+    words = text.split()
+    while len(" ".join(words)) > LONGEST_LABEL and len(words) > 1:
+        del words[max(range(len(words)), key=dispensable)]
+    return " ".join(words)

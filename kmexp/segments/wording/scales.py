@@ -1,0 +1,179 @@
+"""The words for each sort of measure, and what each word asks of a row."""
+
+import math
+from dataclasses import dataclass, replace
+from enum import Enum, auto
+
+from kmexp.segments.wording.claims import MOST, NEARLY_ALL, Slot
+from kmexp.segments.wording.headers import WORDS, Label
+
+LATELY, LAPSED_AFTER, NEW_FOR = 30, 60, 90  # days
+LEAST_DAYS, LEAST_YEARS = 14, 2  # a smaller difference does not matter
+
+
+class Level(Enum):
+    """Where a row lies among all rows."""
+
+    VERY_LOW = auto()  # in the bottom fifth
+    LOW = auto()  # below the median
+    MIDDLE = auto()  # in the middle three fifths
+    HIGH = auto()
+    VERY_HIGH = auto()
+    ANY = auto()
+
+
+@dataclass(frozen=True)
+class Word:
+    """Most of a segment's rows must be at the level, and a share `need` of them from `least` to `most`."""
+
+    text: str  # {} stands for the column
+    level: Level
+    slot: Slot = Slot.TRAIT
+    weight: float = 1
+    least: float = -math.inf
+    most: float = math.inf
+    need: float = MOST
+    said: str = ""  # in a sentence, where that differs
+
+
+@dataclass(frozen=True)
+class Scale:
+    words: tuple[Word, ...]
+    subject: str = ""  # in place of the header
+    unit: str = ""
+    least_difference: float | None = None  # in the column's units, where a ratio would mean nothing
+    style: str = "number"  # or year, or percent
+
+
+def _graded(low: str, high: str, middle: str = "medium {}") -> tuple[Word, ...]:
+    return (
+        Word(low, Level.LOW),
+        Word(high, Level.HIGH),
+        Word(f"very {low}", Level.VERY_LOW, weight=0.6),
+        Word(f"very {high}", Level.VERY_HIGH, weight=0.7),
+        Word(middle, Level.MIDDLE, weight=0.7),
+    )
+
+
+def _called(text: str, level: Level, said: str, slot: Slot = Slot.ADJECTIVE, **test: float) -> Word:
+    return Word(text, level, slot, said=said, **test)
+
+
+def _absolute(text: str, level: Level, said: str, slot: Slot = Slot.ADJECTIVE, weight: float = 1.25, **test: float) -> Word:
+    return Word(text, level, slot, weight, need=NEARLY_ALL, said=said, **test)
+
+
+_NONE = Word("no {}", Level.LOW, weight=1.05, least=0, most=0, need=NEARLY_ALL)
+AMOUNT = Scale((*_graded("low {}", "high {}"), _NONE))
+COUNT = Scale((*_graded("few {}", "many {}", "average {}"), _NONE))
+LENGTH = Scale(_graded("short {}", "long {}"))
+AGE = Scale(
+    (
+        _called("younger", Level.LOW, "younger"),
+        _called("older", Level.HIGH, "older"),
+        Word("medium {}", Level.MIDDLE, weight=0.6),
+    ),
+    unit="{} {value}",
+)
+BIRTH_YEAR = Scale(
+    (_called("older", Level.LOW, "older"), _called("younger", Level.HIGH, "younger")),
+    unit="born {value}",
+    least_difference=LEAST_YEARS,
+    style="year",
+)
+YEAR = Scale((Word("earlier {}", Level.LOW), Word("later {}", Level.HIGH)), least_difference=1, style="year")
+# A date is a number of days before the last day.
+BIRTH_DATE = Scale(AGE.words[:2], unit="born {value}", least_difference=LEAST_YEARS * 365)
+DATE = Scale(
+    (
+        Word("recent {}", Level.LOW, most=NEW_FOR),
+        Word("later {}", Level.LOW, weight=0.8),
+        Word("{} long ago", Level.HIGH, least=NEW_FOR),
+        Word("earlier {}", Level.HIGH, weight=0.8),
+    ),
+    least_difference=LEAST_DAYS,
+)
+RECENCY = Scale(
+    (
+        _called("recent", Level.LOW, "seen lately", most=NEW_FOR),
+        _called("very recent", Level.VERY_LOW, "seen lately", most=LATELY, weight=0.6),
+        _called("more recent", Level.LOW, "seen more lately", weight=0.7),
+        _called("less recent", Level.HIGH, "not seen lately", least=LATELY, weight=0.9),
+        _absolute("lapsed", Level.HIGH, "not seen lately", least=LAPSED_AFTER),
+        _absolute("long-lapsed", Level.VERY_HIGH, "not seen lately", least=3 * LAPSED_AFTER, weight=0.7),
+    ),
+    subject="days away",
+    unit="{value} days ago",
+    least_difference=LEAST_DAYS,
+)
+SPEND = Scale(
+    (
+        _called("small spenders", Level.LOW, "low spend", Slot.NOUN, weight=1.1),
+        _called("big spenders", Level.HIGH, "high spend", Slot.NOUN, weight=1.2),
+        _called("top spenders", Level.VERY_HIGH, "very high spend", Slot.NOUN, weight=0.8),
+        _called("tiny spenders", Level.VERY_LOW, "very low spend", Slot.NOUN, weight=0.6),
+        _called("mid spenders", Level.MIDDLE, "medium spend", Slot.NOUN, weight=0.8),
+    ),
+    subject="spend",
+)
+_VISITS = Scale(
+    (
+        _absolute("returns only", Level.ANY, "returns only", Slot.WHOLE, weight=10, most=0),
+        _absolute("one-time", Level.ANY, "one visit", least=1, most=1),
+        _called("occasional", Level.LOW, "few visits", weight=0.8),
+        _called("repeat", Level.HIGH, "more visits", least=2, weight=0.8),
+        _called("frequent", Level.HIGH, "many visits", least=4),
+    ),
+    subject="visits",
+)
+_NEW = _absolute("new", Level.LOW, "first seen lately", most=NEW_FOR)
+_TENURE = Scale(
+    (
+        Word("a later first visit", Level.LOW, weight=0.6, said="first seen later"),
+        Word("an early first visit", Level.HIGH, weight=0.6, said="first seen early"),
+    ),
+    subject="tenure",
+    unit="{value} days ago",
+    least_difference=LEAST_DAYS,
+)
+_SHARE = Scale(AMOUNT.words, least_difference=0.03, style="percent")
+_OF_SALES = {
+    "recency": RECENCY,
+    "frequency": _VISITS,
+    "monetary": SPEND,
+    "tenure": _TENURE,
+    "average basket": Scale(_graded("small baskets", "large baskets", "medium baskets"), unit="{value} a visit"),
+    "discount share": replace(_SHARE, subject="discounts"),
+    "return share": replace(_SHARE, subject="returns"),
+    "spend": AMOUNT,
+    "time of day": Scale((Word("an earlier hour", Level.LOW), Word("a later hour", Level.HIGH)), "hour", "", 1),
+}
+
+
+def scale_of_sales(column: str, from_the_start: bool) -> Scale:
+    """Somebody first seen late in a period may have bought before it, so only all of the data shows who is new."""
+    if column == "tenure" and from_the_start:
+        return replace(_TENURE, words=(*_TENURE.words, _NEW))
+    return _OF_SALES.get(column, COUNT if column.split()[-1] in WORDS["counted"] else AMOUNT)
+
+
+def scale_of_date(label: Label) -> Scale:
+    return BIRTH_DATE if set(label.words) & set(WORDS["births"]) else DATE
+
+
+def scale_of_header(label: Label, lowest: float, highest: float) -> Scale:
+    """The values must bear the header out: a recency of 1 to 5 is a score, and not days."""
+    words, text = label.words, label.full.casefold()
+    if lowest >= 1850 and highest <= 2100 and set(words) & {"year", *WORDS["births"]}:
+        return BIRTH_YEAR if set(words) & set(WORDS["births"]) else YEAR
+    if text in ("recency", "recency days") and highest > LAPSED_AFTER:
+        return RECENCY
+    if text in ("age", "customer age", "age years"):
+        return AGE
+    if text in WORDS["spend"]:
+        return SPEND
+    if set(words) & set(WORDS["lasting"]) and (words[0] in WORDS["lasting"] or words[-1] in WORDS["lasting"]):
+        return LENGTH
+    if words[:2] == ["days", "since"]:
+        return replace(COUNT, words=COUNT.words[:-1], least_difference=LEAST_DAYS)
+    return COUNT if label.counts or words[-1] in WORDS["counted"] else AMOUNT
