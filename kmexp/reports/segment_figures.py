@@ -16,16 +16,18 @@ from kmexp.reports.style import (
     centre_markers,
     cluster_colour,
     finish,
+    on_lines,
     plain,
     translucent,
 )
 from kmexp.segments.choosing import Advice
 from kmexp.segments.movement import ABSENT, LAPSED, NEW, Movement
-from kmexp.segments.profiles import Profiles, short_number
+from kmexp.segments.profiles import Trait
 from kmexp.segments.segmenting import Segmented
 
-MOST_COLUMNS = 14
+MOST_COLUMNS = 12
 MAP_ROWS = 3000
+_LONGEST_TITLE = 70
 
 
 def _labelled_axis(labels: Sequence[str], **more: object) -> dict[str, object]:
@@ -62,29 +64,34 @@ def advice_chart(advice: Advice) -> go.Figure:
     return finish(figure, 300, showlegend=False)
 
 
-def profile_heat_map(segmented: Segmented, profiles: Profiles) -> go.Figure:
-    """The columns that set the segments apart most, in their own order."""
-    shown = np.sort(np.argsort(-np.abs(profiles.contrasts).max(axis=0), kind="stable")[:MOST_COLUMNS])
-    typical = np.vstack([profiles.typical, profiles.overall])[:, shown]
+def most_telling(traits: Sequence[Trait]) -> list[Trait]:
+    """Those that differ most, in their own order. What defined the segments comes before what only describes them."""
+    by_merit = sorted(range(len(traits)), key=lambda i: (not traits[i].defines, -np.abs(traits[i].contrasts).max()))
+    return [traits[i] for i in sorted(by_merit[:MOST_COLUMNS])]
+
+
+def profile_heat_map(segmented: Segmented, traits: Sequence[Trait]) -> go.Figure:
+    shown = most_telling(traits)
     heat = go.Heatmap(
-        z=np.vstack([profiles.contrasts[:, shown], np.zeros(len(shown))]),
-        text=[list(map(short_number, row)) for row in typical],
+        z=np.array([[*trait.contrasts, 0] for trait in shown]).T,
+        text=np.array([trait.texts for trait in shown]).T,
         texttemplate="%{text}",
         textfont_color="#111",
-        hovertemplate="%{text}<br>%{z:+.2f} standard deviations from typical<extra></extra>",
+        hoverinfo="skip",
         colorscale=["#4393c3", NEUTRAL, "#e0784f"],
-        zmin=-2,
-        zmax=2,
+        zmin=-1,
+        zmax=1,
         xgap=2,
         ygap=2,
-        colorbar={"tickvals": [-2, 0, 2], "ticktext": ["low", "typical", "high"], "thickness": 12},
+        colorbar={"tickvals": [-1, 0, 1], "ticktext": ["low", "typical", "high"], "thickness": 12},
     )
     names = [*segmented.model.names, f"All {segmented.row}s"]
+    titles = [on_lines(trait.title[:_LONGEST_TITLE], max(14, 90 // len(shown))) for trait in shown]
     axes = {
-        "xaxis": _labelled_axis([segmented.table.titles[i] for i in shown], side="top"),
+        "xaxis": _labelled_axis(titles, side="top", tickfont_size=11) | {"ticktext": titles},
         "yaxis": _labelled_axis(names, autorange="reversed"),
     }
-    return finish(go.Figure(heat), 70 + 40 * len(names) + 70 * (len(shown) > 6), **axes)
+    return finish(go.Figure(heat), 70 + 40 * len(names) + 50 * (len(shown) > 6), **axes)
 
 
 def segment_map(segmented: Segmented) -> go.Figure:

@@ -2,38 +2,51 @@
 
 from html import escape
 
+import numpy as np
 import pandas as pd
 
 from kmexp.base.errors import InputError
-from kmexp.base.messages import counted
+from kmexp.base.messages import counted, joined
 from kmexp.datasets.catalogue import Dataset
+from kmexp.datasets.feature_sets import FEATURE_SETS
 from kmexp.reports import html
-from kmexp.reports.segment_figures import movement_chart, profile_heat_map
+from kmexp.reports.segment_figures import MOST_COLUMNS, movement_chart, profile_heat_map
 from kmexp.reports.style import cluster_colour
 from kmexp.segments.choosing import Advice
+from kmexp.segments.columns import columns_of
 from kmexp.segments.movement import movement
 from kmexp.segments.profiles import Profiles, profile
+from kmexp.segments.rules import find_rules
 from kmexp.segments.segmenting import Segmented
+from kmexp.segments.wording.claims import percent
+
+_MOST_LISTED = 25  # columns
 
 
 def segment_report(dataset: Dataset, segmented: Segmented, advice: Advice | None) -> str:
-    described, scope = profile(segmented), segmented.scope
-    period = scope.period(dataset)
-    size = f"{counted(len(segmented.labels), segmented.row)} in {counted(len(described.sizes), 'segment')}"
+    described = profile(segmented)
     parts = [
-        html.tag("p", f"{size}. Period: {period or 'all of the data'}. Filters: {scope.filters_in_words() or 'none'}."),
-        html.tag("h2", "The segments"),
+        html.tag("p", _opening(dataset, segmented)),
         _cards(segmented, described),
-        html.tag("h2", "Shares" if described.sales_shares is None else "Shares of sales"),
-        html.table(_shares(segmented, described)),
-        html.tag("h2", "What sets them apart"),
-        html.chart(profile_heat_map(segmented, described)),
-        html.note(f"Numbers are {described.statistic}s. Colour shows how far a segment lies from the bottom row."),
-        *(_movement(dataset, segmented) if segmented.row == "customer" else ()),
-        html.tag("h2", "Definitions"),
-        *(html.tag("p", text) for text in (*segmented.notes, _method(segmented), *([advice.reason] if advice else []))),
+        html.note(f"A figure in brackets is the segment's {described.statistic}, against that of all {segmented.row}s.")
+        if not FEATURE_SETS[segmented.model.features].open_columns
+        else html.note(f"A percentage is the share of the segment's {segmented.row}s, against that of all of them."),
+        *_sales(segmented, described),
+        *_traits(segmented, described),
+        *_rules(segmented),
+        *_movement(dataset, segmented),
+        html.tag("h2", "How the segments were found"),
+        html.tag("p", _columns(segmented)),
+        html.tag("p", " ".join([_method(segmented), *([advice.reason] if advice else [])])),
+        html.note(*segmented.notes),
     ]
     return html.page(f"Segments of {dataset.name}", parts)
+
+
+def _opening(dataset: Dataset, segmented: Segmented) -> str:
+    rows, segments = counted(len(segmented.labels), segmented.row), counted(len(segmented.model.names), "segment")
+    period, filters = segmented.scope.period(dataset), segmented.scope.filters_in_words()
+    return f"{rows} in {segments}{f', from {period}' if period else ''}.{filters and f' Filters: {filters}.'}"
 
 
 def _cards(segmented: Segmented, described: Profiles) -> str:
@@ -44,19 +57,48 @@ def _cards(segmented: Segmented, described: Profiles) -> str:
     return f'<div class="grid">{"".join(cards)}</div>'
 
 
-def _shares(segmented: Segmented, described: Profiles) -> pd.DataFrame:
-    columns: dict[str, object] = {
+def _sales(segmented: Segmented, described: Profiles) -> list[str]:
+    if described.sales_shares is None or segmented.table.sales is None:
+        return []
+    columns = {
         "Segment": segmented.model.names,
         f"{segmented.row.capitalize()}s": described.sizes,
         f"Share of {segmented.row}s": [f"{share:.1%}" for share in described.sizes / described.sizes.sum()],
+        "Net sales": [f"{sales:,.0f}" for sales in described.sales_shares * segmented.table.sales.sum()],
+        "Share of sales": [f"{share:.1%}" for share in described.sales_shares],
     }
-    if described.sales_shares is not None and segmented.table.sales is not None:
-        columns["Net sales"] = [f"{sales:,.0f}" for sales in described.sales_shares * segmented.table.sales.sum()]
-        columns["Share of sales"] = [f"{share:.1%}" for share in described.sales_shares]
-    return pd.DataFrame(columns | {f"Commonest {name}": values for name, values in described.commonest.items()})
+    return [html.tag("h2", "Shares of sales"), html.table(pd.DataFrame(columns))]
+
+
+def _traits(segmented: Segmented, described: Profiles) -> list[str]:
+    parts = []
+    for is_share, heading, numbers in (
+        (False, "What sets them apart", f"Numbers are {described.statistic}s."),
+        (True, "Who is in them", "Numbers are shares of each segment, for values that are unusually common in one."),
+    ):
+        if traits := [trait for trait in described.traits if trait.is_share == is_share]:
+            cut = f"These are the {MOST_COLUMNS} that differ most." if len(traits) > MOST_COLUMNS else ""
+            note = html.note(numbers, "Colour shows how far a segment lies from the bottom row.", cut)
+            parts += [html.tag("h2", heading), html.chart(profile_heat_map(segmented, traits)), note]
+    return parts
+
+
+def _rules(segmented: Segmented) -> list[str]:
+    if len(segmented.model.names) == 1:
+        return []
+    rules = find_rules(segmented)
+    items = (
+        f"<li><b>{escape(name)}</b>: {escape(rule)}."
+        + ("" if np.isnan(found) else f' <span class="note">Finds {percent(found)} of the segment.</span>')
+        + "</li>"
+        for name, rule, found in zip(segmented.model.names, rules.in_words, rules.found, strict=True)
+    )
+    return [html.tag("h2", "Rules to rebuild them"), html.tag("p", rules.summary), f"<ol>{''.join(items)}</ol>"]
 
 
 def _movement(dataset: Dataset, segmented: Segmented) -> list[str]:
+    if segmented.row != "customer" or not segmented.scope.has_length:
+        return []
     heading, names = html.tag("h2", "Movement"), segmented.model.names
     try:
         moved = movement(dataset, segmented)
@@ -66,12 +108,24 @@ def _movement(dataset: Dataset, segmented: Segmented) -> list[str]:
     return [heading, html.tag("p", moved.in_words()), chart, grid, html.note(moved.definitions())]
 
 
+def _columns(segmented: Segmented) -> str:
+    columns = columns_of(segmented)
+    defining, others = ([column.title for column in columns if column.defines == side] for side in (True, False))
+    return f"The segments are defined by {_listed(defining)}." + (
+        f" They are described, and not defined, by {_listed(others)}." if others else ""
+    )
+
+
+def _listed(titles: list[str]) -> str:
+    return joined(titles if len(titles) <= _MOST_LISTED else [*titles[:10], f"{len(titles) - 10:,} more"])
+
+
 def _method(segmented: Segmented) -> str:
-    model = segmented.model
+    model, outliers = segmented.model, int(segmented.outliers.sum())
     weights = zip(model.columns, model.weights, strict=True)
     weighted = ", ".join(f"{name} × {weight:g}" for name, weight in weights if weight != 1)
     return (
-        f"Each {segmented.row} belongs to the segment whose centre is nearest, by k-means ({model.algorithm}) on the "
-        f"feature set {model.features}{weighted and ' with '}{weighted}. "
-        f"Far from their centre, and so marked as outliers: {segmented.outliers.sum():,}."
+        f"Each {segmented.row} belongs to the segment whose centre is nearest, by k-means ({model.algorithm})"
+        f"{weighted and ' with the weights '}{weighted}."
+        + (f" Far from their centre, and so marked as outliers: {outliers:,}." if outliers else "")
     )

@@ -1,8 +1,7 @@
 """Segments as an analyst reads them: in original units, as tables and sentences."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,120 +9,116 @@ from sklearn.metrics import adjusted_rand_score
 
 from kmexp.base.frames import with_leading_columns
 from kmexp.base.messages import counted
-from kmexp.clustering.splitting import members_of
-from kmexp.datasets.feature_sets import FEATURE_SETS
-from kmexp.datasets.scaling import Floats, signed_log
+from kmexp.datasets.scaling import Floats
 from kmexp.methods.clusterings import Clustering, Outcome, Slice
+from kmexp.segments.columns import Column
+from kmexp.segments.naming import propose
 from kmexp.segments.segmenting import Segmented
+from kmexp.segments.wording.categories import Tally
+from kmexp.segments.wording.claims import Claim, Counts, Groups, Judged, judge, percent
+from kmexp.segments.wording.evidence import Evidence, gather
+from kmexp.segments.wording.headers import Label
+from kmexp.segments.wording.measures import Measure, short_number
+from kmexp.segments.wording.sentences import traits_in_words
 
-NOTABLE = 0.3  # standard deviations from the overall value
-MOST_TEXT_VALUES = 200  # a column with more holds names or remarks
-LEANING = 0.15  # by which a value's share in a segment passes its share overall
+
+@dataclass(frozen=True)
+class Trait:
+    """A measure, an item or one value of a category, across the segments."""
+
+    title: str
+    texts: list[str]  # for each segment, and then for all rows
+    contrasts: Floats  # for each segment, from −1 (below all other rows) to 1 (above them all)
+    defines: bool
+    is_share: bool = False
 
 
 @dataclass(frozen=True)
 class Profiles:
     statistic: str  # how a typical value is taken
-    sizes: np.typing.NDArray[np.int64]
+    sizes: Counts
     sales_shares: Floats | None
-    outliers: np.typing.NDArray[np.int64]
-    typical: Floats  # segment × column
-    overall: Floats
-    contrasts: Floats  # segment × column: standard deviations from the overall value
+    outliers: Counts
+    typical: pd.DataFrame  # segment × measure, date or item
+    traits: list[Trait]
     sentences: list[str]
-    commonest: dict[str, list[str]]  # for each text column: each segment's commonest value, with its share
+    commonest: dict[str, list[str]]  # for each flag and category: each segment's commonest value, with its share
 
 
 def profile(segmented: Segmented) -> Profiles:
-    table, labels, k = segmented.table, segmented.labels, len(segmented.model.centres)
-    # Most baskets hold nothing from most categories, so there every median would be 0.
-    statistic = "mean" if FEATURE_SETS[table.name].open_columns else "median"
-    middle = getattr(np, statistic)
-    members, sizes = members_of(labels, k), np.bincount(labels, minlength=k)
-    typical, contrasts = np.full((k, len(table.columns)), np.nan), np.zeros((k, len(table.columns)))
-    overall = np.empty(len(table.columns))
-    compress: Callable[[Any], Any] = signed_log if segmented.model.scaling.log else np.positive
-    for position, stored in enumerate(table.values.T):
-        column = stored.astype(float)
-        filled = ~np.isnan(column)
-        typical[:, position] = [
-            middle(column[rows][filled[rows]]) if filled[rows].any() else np.nan for rows in members
-        ]
-        column = column[filled] if filled.any() else np.zeros(1)
-        overall[position] = middle(column)
-        if np.ptp(column):
-            apart = compress(typical[:, position]) - compress(overall[position])
-            contrasts[:, position] = np.nan_to_num(apart) / compress(column).std()
-    total = 0 if table.sales is None else table.sales.sum()
-    shares = np.bincount(labels, table.sales, k) / total if total else None
-    commonest, leanings = _text_columns(segmented)
+    evidence, sales = gather(segmented), segmented.table.sales
+    groups, judged = evidence.groups, judge(evidence.claims, evidence.groups)
+    shares = np.bincount(groups.labels, sales, groups.k) / sales.sum() if sales is not None and sales.sum() else None
     sentences = [
-        f"{counted(sizes[i], segmented.row)} ({_percent(sizes[i] / len(labels))})"
-        + ("" if shares is None else f" with {_percent(shares[i])} of sales")
-        + (f": {_traits(table.titles, contrasts[i], typical[i], overall, table.name)}" if sizes[i] else "")
-        + f"{leanings[i]}."
-        for i in range(k)
+        f"{counted(size, segmented.row)} ({percent(size / len(groups.labels))})"
+        + ("" if shares is None else f" with {percent(shares[i])} of sales")
+        + (traits_in_words(evidence, judged, name.claims, i) if size and groups.k > 1 else ".")
+        for i, (size, name) in enumerate(zip(groups.sizes, propose(evidence, judged, segmented.row), strict=True))
     ]
-    outliers = np.bincount(labels[segmented.outliers], minlength=k)
-    return Profiles(statistic, sizes, shares, outliers, typical, overall, contrasts, sentences, commonest)
+    if held := evidence.held:  # most baskets hold nothing from most categories, so every median would be 0
+        means = {column.name: _means(column, groups) for column in held.columns}
+        statistic, typical = "mean", {name: values[:-1] for name, values in means.items()}
+        traits = list(map(_item_trait, held.columns, held.labels, means.values()))
+    else:
+        statistic, typical = "median", {_heading(measure.column): measure.typical for measure in evidence.measures}
+        traits = [*map(_measure_trait, evidence.measures), *_category_traits(evidence, judged)]
+    commonest = {tally.column.name: _commonest(tally, groups) for tally in evidence.tallies}
+    outliers = groups.count(segmented.outliers)
+    return Profiles(statistic, groups.sizes, shares, outliers, pd.DataFrame(typical), traits, sentences, commonest)
 
 
-def _text_columns(segmented: Segmented) -> tuple[dict[str, list[str]], list[str]]:
-    """Each segment's commonest values, and the end of its sentence, which names those that are unusually common."""
-    k = len(segmented.model.centres)
-    commonest, leanings = {}, [""] * k
-    for name, column in segmented.table.texts.items():
-        codes, values = pd.factorize(column.to_pandas().fillna("(empty)"), sort=True)
-        if not 1 < len(values) <= min(MOST_TEXT_VALUES, len(codes) / 2):
-            continue
-        counts = np.bincount(segmented.labels * len(values) + codes, minlength=k * len(values)).reshape(k, -1)
-        shares, overall = counts / counts.sum(axis=1, keepdims=True).clip(1), counts.sum(axis=0) / len(codes)
-        tops = list(enumerate(shares.argmax(axis=1)))
-        commonest[name] = [f"{values[top]} ({shares[i, top]:.0%})" if counts[i].any() else "" for i, top in tops]
-        for i, top in tops:
-            if shares[i, top] > max(0.5, overall[top] + LEANING):
-                leanings[i] += f"; {name} is {values[top]} for {shares[i, top]:.0%}"
-    return commonest, leanings
+def _means(column: Column, groups: Groups) -> Floats:
+    """For each segment, and then for all rows."""
+    sums = np.bincount(groups.labels, column.values.to_numpy(), groups.k)
+    return np.append(np.where(groups.sizes, sums / groups.sizes.clip(1), np.nan), sums.sum() / len(groups.labels))
 
 
-def _traits(columns: list[str], contrasts: Floats, typical: Floats, overall: Floats, features: str) -> str:
-    traits: list[str] = []
-    for i in np.argsort(-np.abs(contrasts), kind="stable")[:3]:
-        if abs(contrasts[i]) >= NOTABLE:
-            if features in ("rfm", "customer") and columns[i] == "recency":  # "low recency" reads as its opposite
-                trait, unit = "not seen lately" if contrasts[i] > 0 else "seen lately", " days"
-            else:
-                trait, unit = f"{'high' if contrasts[i] > 0 else 'low'} {columns[i]}", ""
-            reference = short_number(overall[i]) + ("" if traits else " overall")
-            traits.append(f"{trait} ({short_number(typical[i])}{unit} against {reference})")
-    return " and ".join(filter(None, [", ".join(traits[:-1]), *traits[-1:]])) or "close to typical in every column"
+def _heading(column: Column) -> str:
+    return f"days since {column.name}" if column.last_day else column.name
 
 
-def _percent(share: float) -> str:
-    return "under 1%" if -0.005 <= share < 0.01 and share else f"{share:.0%}"
+def _item_trait(column: Column, label: Label, means: Floats) -> Trait:
+    apart = np.nan_to_num(means[:-1] - means[-1]) / (float(column.values.to_numpy().std()) or 1)
+    return Trait(label.full, list(map(short_number, means)), (apart / 2).clip(-1, 1), defines=True)
 
 
-def short_number(value: float) -> str:
-    if np.isnan(value):
-        return ""
-    if abs(value) >= 100:
-        return f"{value:,.0f}"
-    return f"{value:.3g}" if abs(value) >= 1 else f"{value:.2g}"
+def _measure_trait(measure: Measure) -> Trait:
+    title = measure.subject + (f" ({measure.label.unit})" if measure.label.unit else "")
+    texts = [measure.shown(value) for value in (*measure.typical, measure.overall)]
+    later_is_higher = -1 if measure.column.last_day else 1
+    return Trait(title, texts, later_is_higher * measure.ranks, measure.column.defines)
 
 
-def _identity(segmented: Segmented) -> dict[str, object]:
-    return {"segment": np.arange(len(segmented.model.names)) + 1, "segment_name": segmented.model.names}
+def _category_traits(evidence: Evidence, judged: Judged) -> Iterator[Trait]:
+    """The values that are unusually common in some segment."""
+    groups = evidence.groups
+    telling = [claim for claim, strengths in zip(judged.claims, judged.strengths, strict=True) if strengths.any()]
+    for tally in evidence.tallies:
+        for value in tally.values_behind(telling):
+            counts = tally.counts[value]
+            shares, overall = groups.shares(counts), counts.sum() / len(groups.labels)
+            texts = [percent(share) for share in (*shares, overall)]
+            contrasts = np.where(groups.sizes, 2 * (shares - overall), 0).clip(-1, 1)
+            yield Trait(tally.title(value), texts, contrasts, tally.column.defines, is_share=True)
+
+
+def _commonest(tally: Tally, groups: Groups) -> list[str]:
+    return [
+        f"{tally.values[counts.argmax()]} ({counts.max() / size:.0%})" if size else ""
+        for counts, size in zip(tally.counts.T, groups.sizes, strict=True)
+    ]
 
 
 def profiles_table(segmented: Segmented, profiles: Profiles) -> pd.DataFrame:
-    leading = _identity(segmented) | {"size": profiles.sizes, "share": profiles.sizes / profiles.sizes.sum()}
+    names = segmented.model.names
+    leading: dict[str, object] = {"segment": np.arange(len(names)) + 1, "segment_name": names}
+    leading |= {"size": profiles.sizes, "share": profiles.sizes / profiles.sizes.sum()}
     if profiles.sales_shares is not None:
         leading["share_of_sales"] = profiles.sales_shares
     leading |= {"outliers": profiles.outliers, "description": profiles.sentences}
     leading |= {f"commonest {name}": values for name, values in profiles.commonest.items()}
-    return with_leading_columns(
-        leading, profiles.typical, [f"{profiles.statistic} {name}" for name in segmented.table.columns]
-    )
+    headers = [f"{profiles.statistic} {name}" for name in profiles.typical]
+    return with_leading_columns(leading, profiles.typical.to_numpy(float), headers)
 
 
 def silhouettes(segmented: Segmented) -> pd.DataFrame | None:

@@ -32,6 +32,12 @@ class Tally:
             return ""
         return next((answer for answer in ("yes", "no") if text in WORDS[answer]), "")
 
+    def values_behind(self, claims: list[Claim]) -> list[int]:
+        """The values that these claims quote. Of two, one says it all."""
+        own = [claim.counts for claim in claims if self.column.name in claim.columns]
+        values = {self.quoted(i) for i, counts in enumerate(self.counts) if any((counts == one).all() for one in own)}
+        return sorted(values)[: 1 if np.count_nonzero(self.counts.any(axis=1)) == 2 else None]
+
     def quoted(self, value: int) -> int:
         """Of yes and no, people quote the share of yes."""
         answers = [self.answer(other) for other in range(len(self.values) - 1)]

@@ -32,7 +32,7 @@ class Evidence:
         spread = Spread(column.values.to_numpy(float, na_value=np.nan), self.groups)
         lowest, highest = spread.whole[[0, -1]] if len(spread.whole) else (0, 0)
         scale = scale or scales.scale_of_header(label, lowest, highest)
-        self.measures.append(Measure(column, label, scale, spread.medians, spread.median))
+        self.measures.append(Measure(column, label, scale, spread.medians, spread.median, spread.ranks()))
         self.claims += measure_claims(self.measures[-1], spread, self.groups)
 
     def add_category(self, column: Column, label: Label) -> None:
@@ -55,7 +55,7 @@ def gather(segmented: Segmented) -> Evidence:
         elif feature_set.needs_table:
             evidence.add_measure(column, label)
         else:
-            evidence.add_measure(column, label, scales.scale_of_sales(column.name, not segmented.scope.has_length))
+            evidence.add_measure(column, label, scales.scale_of_sales(column.title, not segmented.scope.has_length))
     return evidence
 
 

@@ -50,6 +50,14 @@ class Spread:
     def medians(self) -> Floats:
         return np.array([self._median(part) for part in self.parts])
 
+    def ranks(self) -> Floats:
+        ranks = np.zeros(len(self.parts))
+        for segment, part in enumerate(self.parts):
+            if len(even := part[:: 1 + len(part) // 1000]):
+                places = self.whole.searchsorted(even) + self.whole.searchsorted(even, "right")
+                ranks[segment] = places.mean() / len(self.whole) - 1
+        return ranks
+
     def count(self, least: float, most: float) -> Counts:
         return np.array([part.searchsorted(most, "right") - part.searchsorted(least) for part in self.parts]).clip(0)
 
@@ -77,6 +85,7 @@ class Measure:
     scale: Scale
     typical: Floats
     overall: float
+    ranks: Floats  # the mean place of a segment's rows among all rows, from −1 to 1
 
     def shown(self, value: float) -> str:
         if np.isnan(value):
