@@ -16,6 +16,7 @@ _WORDS_TRIED, _RANGES_TRIED = 12, 3  # of a segment's strongest claims
 _WORTH = (1, 0.6, 0.3)  # of the first, second and third claim of a name
 _CLAIM_COST = 0.13  # so that a weak claim is added only if it tells the segment from another
 _CONFUSION_COST = 0.5  # of a name that would do for another segment too
+_RANGE_COST = 2  # so that figures appear only where words have run out
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,9 @@ def _candidates(evidence: Evidence, judged: Judged, segment: int) -> Iterator[Na
 def _go_together(claims: tuple[Claim, ...]) -> bool:
     columns = [column for claim in claims for column in claim.columns]
     slots = [claim.slot for claim in claims]
-    stands_alone = Slot.WHOLE in slots or any(len(claim.columns) > 1 for claim in claims) and slots.count(Slot.TRAIT) > 1
+    stands_alone = Slot.WHOLE in slots or (
+        any(len(claim.columns) > 1 for claim in claims) and slots.count(Slot.TRAIT) > 1
+    )
     return (
         len(set(columns)) == len(columns)
         and len({claim.words for claim in claims}) == len(claims)
@@ -77,9 +80,8 @@ def _merit(judged: Judged, chosen: list[int], segment: int) -> float:
     worth = sum(weight * judged.strengths[i, segment] - _CLAIM_COST for weight, i in zip(_WORTH, chosen, strict=False))
     fits = judged.shares[chosen].min(axis=0)
     confusion = np.delete(fits, segment).max() / fits[segment]
-    # A range is cut to fit its segment, so it would always win on that alone.
-    figures = sum(judged.claims[i].weight <= RANGE_WEIGHT for i in chosen)
-    return float(worth - _CONFUSION_COST * (min(confusion, 1.2) ** 2 + 0.8 * figures))
+    ranges = sum(judged.claims[i].weight <= RANGE_WEIGHT for i in chosen)
+    return float(worth - _CONFUSION_COST * min(confusion, 1.2) ** 2 - _RANGE_COST * ranges)
 
 
 def _phrase(claims: tuple[Claim, ...], evidence: Evidence) -> str:

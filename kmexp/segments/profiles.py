@@ -1,6 +1,6 @@
 """Segments as an analyst reads them: in original units, as tables and sentences."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,7 +15,7 @@ from kmexp.segments.columns import Column
 from kmexp.segments.naming import propose
 from kmexp.segments.segmenting import Segmented
 from kmexp.segments.wording.categories import Tally
-from kmexp.segments.wording.claims import Claim, Counts, Groups, Judged, judge, percent
+from kmexp.segments.wording.claims import Counts, Groups, Judged, judge, percent
 from kmexp.segments.wording.evidence import Evidence, gather
 from kmexp.segments.wording.headers import Label
 from kmexp.segments.wording.measures import Measure, short_number

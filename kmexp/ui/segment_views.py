@@ -94,13 +94,14 @@ def _movement(work: Work) -> None:
 
 def _profiles(work: Work) -> None:
     described = work.result.profiles()
-    frame.chart(figures.profile_heat_map(work.result.segmented, described), "profiles")
-    cut = f" These are the {figures.MOST_COLUMNS} columns that differ most." * (
-        len(work.result.segmented.table.columns) > figures.MOST_COLUMNS
-    )
+    if not described.traits:
+        st.info("No column differs between these segments.")
+        return
+    frame.chart(figures.profile_heat_map(work.result.segmented, described.traits), "profiles")
+    cut = f" These are {figures.MOST_COLUMNS} that differ most." * (len(described.traits) > figures.MOST_COLUMNS)
     frame.notes(
         [
-            f"Numbers are {described.statistic}s in original units. "
+            f"Numbers are {described.statistic}s in original units, or shares of a segment. "
             f"Colour shows how far a segment lies from the bottom row.{cut}"
         ]
     )

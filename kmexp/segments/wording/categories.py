@@ -94,4 +94,5 @@ def _words(tallied: Tally, value: int) -> str:
 def _figures(tallied: Tally, value: int, sizes: Counts, segment: int) -> str:
     counts = tallied.counts[value]
     share, overall = percent(counts[segment] / sizes[segment]), percent(counts.sum() / sizes.sum())
-    return f"{tallied.title(value)} {share}, against {overall}"
+    title = tallied.title(value)
+    return f"{title}{' for' if title[-1].isdigit() else ''} {share}, against {overall}"

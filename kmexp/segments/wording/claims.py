@@ -72,6 +72,7 @@ class Claim:
     defines: bool
     weight: float = 1  # how much it tells a reader
     need: float = MOST
+    is_news: bool = True  # if not, as with "medium", a sentence gives it only to back a name
     allowed: Marks | bool = True  # the segments where the difference is large enough to matter
 
 

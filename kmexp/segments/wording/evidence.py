@@ -14,8 +14,9 @@ from kmexp.segments.wording.categories import Tally, category_claims, tally
 from kmexp.segments.wording.claims import NEARLY_ALL, Claim, Groups, Slot
 from kmexp.segments.wording.headers import Label, header_labels, item_labels
 from kmexp.segments.wording.items import Holdings, holdings, item_claims
-from kmexp.segments.wording.measures import Measure, Spread, measure_claims
+from kmexp.segments.wording.measures import Measure, measure_claims
 from kmexp.segments.wording.scales import Level, Scale, Word
+from kmexp.segments.wording.spreads import spread_of
 
 
 @dataclass
@@ -29,7 +30,7 @@ class Evidence:
     held: Holdings | None = None
 
     def add_measure(self, column: Column, label: Label, scale: Scale | None = None) -> None:
-        spread = Spread(column.values.to_numpy(float, na_value=np.nan), self.groups)
+        spread = spread_of(column.values.to_numpy(float, na_value=np.nan), self.groups)
         lowest, highest = spread.whole[[0, -1]] if len(spread.whole) else (0, 0)
         scale = scale or scales.scale_of_header(label, lowest, highest)
         self.measures.append(Measure(column, label, scale, spread.medians, spread.median, spread.ranks()))
@@ -50,8 +51,9 @@ def gather(segmented: Segmented) -> Evidence:
     for column, label in zip(columns, header_labels([column.title for column in columns]), strict=True):
         if column.kind in (Kind.FLAG, Kind.CATEGORY):
             evidence.add_category(column, label)
-        elif column.kind is Kind.DATE:
-            evidence.add_measure(column, label, scales.scale_of_date(label))
+        elif column.last_day:
+            behind = (max(other.last_day for other in columns if other.last_day) - column.last_day).days
+            evidence.add_measure(column, label, scales.scale_of_date(label, behind))
         elif feature_set.needs_table:
             evidence.add_measure(column, label)
         else:
@@ -81,8 +83,9 @@ def _of_items(segmented: Segmented, columns: list[Column], groups: Groups) -> Ev
     variety = Column(f"\0{top}", top, Kind.MEASURE, pd.Series(held.variety), defines=True)
     evidence.add_measure(variety, Label(top, top), _variety_scale(of_baskets))
     if table.sales is not None:
+        sizes = ("small", "large") if of_baskets else ("light", "heavy")
         spend = Column("\0spend", "spend", Kind.MEASURE, pd.Series(table.sales), defines=True)
-        evidence.add_measure(spend, Label("spend", "spend"), _size_scale(of_baskets))
+        evidence.add_measure(spend, Label("spend", "spend"), scales.size_scale(*sizes))
     return evidence
 
 
@@ -92,18 +95,6 @@ def _variety_scale(of_baskets: bool) -> Scale:
         (
             Word("{}", Level.ANY, Slot.LACK, least=0, most=0, need=NEARLY_ALL, said="none of the {}"),
             Word(few, Level.LOW, weight=0.5),
-            Word(many, Level.HIGH, weight=0.5),
-        )
-    )
-
-
-def _size_scale(of_baskets: bool) -> Scale:
-    small, large = ("small", "large") if of_baskets else ("light", "heavy")
-    return Scale(
-        (
-            Word(small, Level.LOW, Slot.ADJECTIVE, said="low spend"),
-            Word(large, Level.HIGH, Slot.ADJECTIVE, said="high spend"),
-            Word(f"very {small}", Level.VERY_LOW, Slot.ADJECTIVE, 0.6, said="very low spend"),
-            Word(f"very {large}", Level.VERY_HIGH, Slot.ADJECTIVE, 0.7, said="very high spend"),
+            Word(many, Level.HIGH, weight=0.5, least=scales.MANY),
         )
     )

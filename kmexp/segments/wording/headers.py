@@ -47,7 +47,9 @@ def item_labels(titles: Sequence[str], codes: Sequence[str], noun: str) -> list[
     """A bare code gets its noun, so that item 23 is not read as a count."""
     texts = [one_line(title) for title in titles]
     texts = [text.lower() if text.isupper() and not re.fullmatch(r"\S*\d\S*|.{,3}", text) else text for text in texts]
-    texts = [text if re.search(r"[^\W\d]", text) and not re.fullmatch(r"\d\S*", text) else f"{noun} {text}" for text in texts]
+    texts = [
+        text if re.search(r"[^\W\d]", text) and not re.fullmatch(r"\d\S*", text) else f"{noun} {text}" for text in texts
+    ]
     return _with_short_forms([Label(text, "") for text in texts], [f"{noun} {one_line(code)}" for code in codes])
 
 
@@ -60,6 +62,8 @@ def _plain(header: str) -> Label:
     words, counts = _without_counter(words)
     if words[0] in ("amount", "date") and len(words) > 1 and words[1] not in (*WORDS["fillers"], "spent"):
         words = [*words[1:], words[0]]
+    if len(words) > 2 and words[-1] == "date":
+        words.pop()
     return Label(" ".join(words), "", one_line(unit[1]) if unit else "", counts)
 
 

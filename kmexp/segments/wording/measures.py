@@ -2,20 +2,23 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 
 from kmexp.datasets.scaling import Floats
 from kmexp.segments.columns import Column
 from kmexp.segments.wording.claims import MOST, Claim, Counts, Groups, Marks, Slot, Topic, percent
-from kmexp.segments.wording.headers import Label
-from kmexp.segments.wording.scales import Level, Scale, Word
+from kmexp.segments.wording.headers import WORDS, Label
+from kmexp.segments.wording.scales import DAYS_AGO, Level, Scale, Word
+from kmexp.segments.wording.spreads import Spread
 
 LEAST_RATIO = 0.05  # of the overall median, by which a segment's must differ to matter
 RANGE_WEIGHT = 0.1  # figures are the last resort of a name
+MONEY_WEIGHT, COARSE_WEIGHT = 1.15, 0.6
+_SIDES = {Level.VERY_LOW: -1, Level.LOW: -1, Level.UPPER: 1, Level.HIGH: 1, Level.VERY_HIGH: 1}
 
 
 def short_number(value: float) -> str:
@@ -24,56 +27,6 @@ def short_number(value: float) -> str:
     if abs(value) >= 99.95:
         return f"{value:,.0f}"
     return f"{value:.3g}" if abs(value) >= 1 else f"{value:.2g}"
-
-
-class Spread:
-    """A column's known values, sorted within each segment. A row with a gap passes no test."""
-
-    def __init__(self, values: Floats, groups: Groups) -> None:
-        self.whole = self._sorted(values)
-        self.parts = [self._sorted(values[rows]) for rows in groups.members]
-
-    @staticmethod
-    def _sorted(values: Floats) -> Floats:
-        ordered = np.sort(values)
-        return ordered[: ordered.searchsorted(np.nan)]
-
-    @staticmethod
-    def _median(ordered: Floats) -> float:
-        return float(ordered[(len(ordered) - 1) // 2] + ordered[len(ordered) // 2]) / 2 if len(ordered) else math.nan
-
-    @cached_property
-    def median(self) -> float:
-        return self._median(self.whole)
-
-    @cached_property
-    def medians(self) -> Floats:
-        return np.array([self._median(part) for part in self.parts])
-
-    def ranks(self) -> Floats:
-        ranks = np.zeros(len(self.parts))
-        for segment, part in enumerate(self.parts):
-            if len(even := part[:: 1 + len(part) // 1000]):
-                places = self.whole.searchsorted(even) + self.whole.searchsorted(even, "right")
-                ranks[segment] = places.mean() / len(self.whole) - 1
-        return ranks
-
-    def count(self, least: float, most: float) -> Counts:
-        return np.array([part.searchsorted(most, "right") - part.searchsorted(least) for part in self.parts]).clip(0)
-
-    def bounds(self, level: Level) -> tuple[float, float]:
-        """Rows at the median are neither low nor high, unless no row is lower, or none higher."""
-        low, high = self.whole[len(self.whole) // 5], self.whole[-1 - len(self.whole) // 5]
-        below = max(np.nextafter(self.median, -math.inf), self.whole[0])
-        above = min(np.nextafter(self.median, math.inf), self.whole[-1])
-        return {
-            Level.VERY_LOW: (-math.inf, np.nextafter(low, -math.inf)),
-            Level.LOW: (-math.inf, below),
-            Level.MIDDLE: (max(low, np.nextafter(self.whole[0], math.inf)), high),
-            Level.HIGH: (above, math.inf),
-            Level.VERY_HIGH: (np.nextafter(high, math.inf), math.inf),
-            Level.ANY: (-math.inf, math.inf),
-        }[level]
 
 
 @dataclass(frozen=True)
@@ -86,6 +39,7 @@ class Measure:
     typical: Floats
     overall: float
     ranks: Floats  # the mean place of a segment's rows among all rows, from −1 to 1
+    versus: str = ""  # whose median `overall` is, if not that of all rows
 
     def shown(self, value: float) -> str:
         if np.isnan(value):
@@ -98,10 +52,10 @@ class Measure:
         return f"{value:.0f}" if self.scale.style == "year" else short_number(value)
 
     def figures(self, words: str, segment: int) -> str:
-        value, overall, subject = self.shown(self.typical[segment]), self.shown(self.overall), self.subject
-        own = (self.scale.unit or "{value}").format(subject, value=value).replace("1 days", "1 day", value == "1")
+        value, overall = self.shown(self.typical[segment]), self.shown(self.overall)
+        own = "1 day ago" if (value, self.scale.unit) == ("1", DAYS_AGO) else self.scale.unit.format(value)
         unit = f", in {self.label.unit}" if self.label.unit and not self.label.unit[0].isdigit() else ""
-        return words.format(subject) + f" ({own}{'' if value == overall else f' against {overall}'}{unit})"
+        return f"{words.format(self.subject)} ({own} against {overall}{self.versus}{unit})"
 
     @property
     def subject(self) -> str:
@@ -111,19 +65,38 @@ class Measure:
     def short_subject(self) -> str:
         return self.scale.subject or self.label.short
 
-    def differs(self) -> Marks:
-        least = self.scale.least_difference or LEAST_RATIO * abs(self.overall)
-        apart: Marks = np.abs(self.typical - self.overall) >= least
+    def leans(self, side: int, spread: Spread) -> Marks:
+        """The segments whose median lies to that side by enough to matter."""
+        least = self.scale.least_difference or max(LEAST_RATIO * abs(self.overall), spread.is_whole)
+        apart: Marks = side * (self.typical - self.overall) >= least
         return apart
 
 
 def measure_claims(measure: Measure, spread: Spread, groups: Groups) -> Iterator[Claim]:
     if not len(spread.whole) or spread.whole[0] == spread.whole[-1]:
         return
-    for word in measure.scale.words:
+    weight = MONEY_WEIGHT if set(measure.label.words) & set(WORDS["money"]) else 1
+    if spread.is_whole and spread.whole[-1] - spread.whole[0] <= 2:  # it splits rows cleanly, but says little
+        weight = COARSE_WEIGHT
+    words = [replace(word, weight=word.weight * weight) for word in measure.scale.words]
+    for word in words:
         yield _claim(word, measure, spread, groups)
+    yield from _of_the_majority(words, measure, spread, groups)
     if measure.column.defines and measure.column.last_day is None:
         yield from _ranges(measure, spread, groups)
+
+
+def _of_the_majority(words: list[Word], measure: Measure, spread: Spread, groups: Groups) -> Iterator[Claim]:
+    """A segment with most of the rows holds the median itself, so it is set against the other rows."""
+    largest = int(groups.sizes.argmax())
+    if not len(spread.whole) / 2 < len(spread.parts[largest]) < len(spread.whole):
+        return
+    others = spread.against_the_others(largest)
+    measure = replace(measure, overall=others.median, versus=" for the others")
+    for word in words:
+        if word.level in (Level.LOW, Level.HIGH):
+            claim = _claim(word, measure, others, groups)
+            yield replace(claim, allowed=claim.allowed & (np.arange(groups.k) == largest), need=0.8)
 
 
 def _claim(word: Word, measure: Measure, spread: Spread, groups: Groups) -> Claim:
@@ -134,12 +107,29 @@ def _claim(word: Word, measure: Measure, spread: Spread, groups: Groups) -> Clai
     if word.level is Level.MIDDLE:  # and not merely short of the extremes
         for side in (Level.LOW, Level.HIGH):
             allowed &= groups.shares(spread.count(*spread.bounds(side))) < 0.75
-    elif word.least != word.most and word.level is not Level.ANY:
-        # Where most rows have the lowest value, a segment that has little else is low with the same median.
-        allowed &= measure.differs() | (measure.overall in (least, most))
-    words, figures = word.text.format(measure.short_subject), partial(measure.figures, word.said or word.text)
-    columns, defines = frozenset([measure.column.name]), measure.column.defines
-    return Claim(words, word.slot, Topic.MEASURE, columns, counts, figures, defines, word.weight, allowed=allowed)
+    elif word.level in _SIDES and word.least != word.most:
+        allowed &= measure.leans(_SIDES[word.level], spread)
+
+    said = word.said or word.text
+    in_shares = partial(_in_shares, said.format(measure.subject), counts, groups)
+    return Claim(
+        word.text.format(measure.short_subject),
+        word.slot,
+        Topic.MEASURE,
+        frozenset([measure.column.name]),
+        counts,
+        in_shares if word.level is Level.ANY or word.least == word.most else partial(measure.figures, said),
+        measure.column.defines,
+        word.weight,
+        is_news=word.level is not Level.MIDDLE,
+        allowed=allowed,
+    )
+
+
+def _in_shares(words: str, counts: Counts, groups: Groups, segment: int) -> str:
+    """For a word with a fixed meaning, where a median would say nothing more."""
+    share, overall = counts[segment] / groups.sizes[segment], counts.sum() / len(groups.labels)
+    return f"{words} ({percent(share)} of them against {percent(overall)})"
 
 
 def _ranges(measure: Measure, spread: Spread, groups: Groups) -> Iterator[Claim]:
@@ -158,6 +148,7 @@ def _ranges(measure: Measure, spread: Spread, groups: Groups) -> Iterator[Claim]
             partial(measure.figures, "{}"),
             defines=True,
             weight=RANGE_WEIGHT,
+            is_news=False,
             allowed=np.arange(groups.k) == segment,
         )
 

@@ -8,6 +8,8 @@ from kmexp.segments.wording.claims import MOST, NEARLY_ALL, Slot
 from kmexp.segments.wording.headers import WORDS, Label
 
 LATELY, LAPSED_AFTER, NEW_FOR = 30, 60, 90  # days
+MANY = 3
+DAYS_AGO = "{} days ago"
 LEAST_DAYS, LEAST_YEARS = 14, 2  # a smaller difference does not matter
 
 
@@ -17,6 +19,7 @@ class Level(Enum):
     VERY_LOW = auto()  # in the bottom fifth
     LOW = auto()  # below the median
     MIDDLE = auto()  # in the middle three fifths
+    UPPER = auto()  # in the top three fifths
     HIGH = auto()
     VERY_HIGH = auto()
     ANY = auto()
@@ -40,7 +43,7 @@ class Word:
 class Scale:
     words: tuple[Word, ...]
     subject: str = ""  # in place of the header
-    unit: str = ""
+    unit: str = "{}"  # around a value
     least_difference: float | None = None  # in the column's units, where a ratio would mean nothing
     style: str = "number"  # or year, or percent
 
@@ -51,7 +54,7 @@ def _graded(low: str, high: str, middle: str = "medium {}") -> tuple[Word, ...]:
         Word(high, Level.HIGH),
         Word(f"very {low}", Level.VERY_LOW, weight=0.6),
         Word(f"very {high}", Level.VERY_HIGH, weight=0.7),
-        Word(middle, Level.MIDDLE, weight=0.7),
+        Word(middle, Level.MIDDLE, weight=0.55),
     )
 
 
@@ -59,51 +62,55 @@ def _called(text: str, level: Level, said: str, slot: Slot = Slot.ADJECTIVE, **t
     return Word(text, level, slot, said=said, **test)
 
 
-def _absolute(text: str, level: Level, said: str, slot: Slot = Slot.ADJECTIVE, weight: float = 1.25, **test: float) -> Word:
+def _absolute(
+    text: str, level: Level, said: str, slot: Slot = Slot.ADJECTIVE, weight: float = 1.25, **test: float
+) -> Word:
     return Word(text, level, slot, weight, need=NEARLY_ALL, said=said, **test)
 
 
 _NONE = Word("no {}", Level.LOW, weight=1.05, least=0, most=0, need=NEARLY_ALL)
 AMOUNT = Scale((*_graded("low {}", "high {}"), _NONE))
-COUNT = Scale((*_graded("few {}", "many {}", "average {}"), _NONE))
+COUNT = Scale(
+    (
+        _NONE,
+        Word("few {}", Level.LOW),
+        Word("very few {}", Level.VERY_LOW, weight=0.6),
+        Word("some {}", Level.MIDDLE, weight=0.55),
+        Word("more {}", Level.HIGH, weight=0.8),
+        Word("many {}", Level.HIGH, least=MANY),
+        Word("very many {}", Level.VERY_HIGH, weight=0.6, least=2 * MANY),
+    )
+)
 LENGTH = Scale(_graded("short {}", "long {}"))
 AGE = Scale(
     (
         _called("younger", Level.LOW, "younger"),
         _called("older", Level.HIGH, "older"),
-        Word("medium {}", Level.MIDDLE, weight=0.6),
+        Word("medium {}", Level.MIDDLE, weight=0.4, said="neither young nor old"),
     ),
-    unit="{} {value}",
+    unit="age {}",
 )
 BIRTH_YEAR = Scale(
     (_called("older", Level.LOW, "older"), _called("younger", Level.HIGH, "younger")),
-    unit="born {value}",
+    unit="born {}",
     least_difference=LEAST_YEARS,
     style="year",
 )
 YEAR = Scale((Word("earlier {}", Level.LOW), Word("later {}", Level.HIGH)), least_difference=1, style="year")
 # A date is a number of days before the last day.
-BIRTH_DATE = Scale(AGE.words[:2], unit="born {value}", least_difference=LEAST_YEARS * 365)
-DATE = Scale(
-    (
-        Word("recent {}", Level.LOW, most=NEW_FOR),
-        Word("later {}", Level.LOW, weight=0.8),
-        Word("{} long ago", Level.HIGH, least=NEW_FOR),
-        Word("earlier {}", Level.HIGH, weight=0.8),
-    ),
-    least_difference=LEAST_DAYS,
-)
+BIRTH_DATE = Scale(AGE.words[:2], unit="born {}", least_difference=LEAST_YEARS * 365)
 RECENCY = Scale(
     (
         _called("recent", Level.LOW, "seen lately", most=NEW_FOR),
         _called("very recent", Level.VERY_LOW, "seen lately", most=LATELY, weight=0.6),
         _called("more recent", Level.LOW, "seen more lately", weight=0.7),
-        _called("less recent", Level.HIGH, "not seen lately", least=LATELY, weight=0.9),
-        _absolute("lapsed", Level.HIGH, "not seen lately", least=LAPSED_AFTER),
+        _called("active", Level.ANY, f"seen within {NEW_FOR} days", most=NEW_FOR, weight=0.6),
+        _called("less recent", Level.UPPER, "not seen lately", least=LATELY, weight=0.9),
+        _absolute("lapsed", Level.UPPER, "not seen lately", least=LAPSED_AFTER),
         _absolute("long-lapsed", Level.VERY_HIGH, "not seen lately", least=3 * LAPSED_AFTER, weight=0.7),
     ),
     subject="days away",
-    unit="{value} days ago",
+    unit=DAYS_AGO,
     least_difference=LEAST_DAYS,
 )
 SPEND = Scale(
@@ -118,10 +125,10 @@ SPEND = Scale(
 )
 _VISITS = Scale(
     (
-        _absolute("returns only", Level.ANY, "returns only", Slot.WHOLE, weight=10, most=0),
+        _absolute("returns only", Level.ANY, "no visit", Slot.WHOLE, weight=10, most=0),
         _absolute("one-time", Level.ANY, "one visit", least=1, most=1),
         _called("occasional", Level.LOW, "few visits", weight=0.8),
-        _called("repeat", Level.HIGH, "more visits", least=2, weight=0.8),
+        _called("repeat", Level.UPPER, "more visits", least=2, weight=0.8),
         _called("frequent", Level.HIGH, "many visits", least=4),
     ),
     subject="visits",
@@ -133,20 +140,36 @@ _TENURE = Scale(
         Word("an early first visit", Level.HIGH, weight=0.6, said="first seen early"),
     ),
     subject="tenure",
-    unit="{value} days ago",
+    unit=DAYS_AGO,
     least_difference=LEAST_DAYS,
 )
 _SHARE = Scale(AMOUNT.words, least_difference=0.03, style="percent")
+
+
+def size_scale(small: str, large: str) -> Scale:
+    return Scale(
+        (
+            _called(small, Level.LOW, "low spend", weight=1.1),
+            _called(large, Level.HIGH, "high spend", weight=1.1),
+            _called("medium", Level.MIDDLE, "medium spend", weight=0.55),
+            _called(f"very {small}", Level.VERY_LOW, "very low spend", weight=0.6),
+            _called(f"very {large}", Level.VERY_HIGH, "very high spend", weight=0.8),
+        )
+    )
+
+
 _OF_SALES = {
     "recency": RECENCY,
     "frequency": _VISITS,
     "monetary": SPEND,
     "tenure": _TENURE,
-    "average basket": Scale(_graded("small baskets", "large baskets", "medium baskets"), unit="{value} a visit"),
+    "average basket": Scale(_graded("small baskets", "large baskets", "medium baskets"), unit="{} a visit"),
     "discount share": replace(_SHARE, subject="discounts"),
     "return share": replace(_SHARE, subject="returns"),
-    "spend": AMOUNT,
-    "time of day": Scale((Word("an earlier hour", Level.LOW), Word("a later hour", Level.HIGH)), "hour", "", 1),
+    "spend": size_scale("small", "large"),
+    "time of day": Scale(
+        (Word("an earlier hour", Level.LOW), Word("a later hour", Level.HIGH)), "hour", least_difference=1
+    ),
 }
 
 
@@ -157,8 +180,17 @@ def scale_of_sales(column: str, from_the_start: bool) -> Scale:
     return _OF_SALES.get(column, COUNT if column.split()[-1] in WORDS["counted"] else AMOUNT)
 
 
-def scale_of_date(label: Label) -> Scale:
-    return BIRTH_DATE if set(label.words) & set(WORDS["births"]) else DATE
+def scale_of_date(label: Label, behind: int) -> Scale:
+    """The column's last day is `behind` days before the last day of the whole table."""
+    if set(label.words) & set(WORDS["births"]):
+        return BIRTH_DATE
+    words = (
+        Word("recent {}", Level.LOW, most=NEW_FOR - behind),
+        Word("later {}", Level.LOW, weight=0.8),
+        Word("{} long ago", Level.HIGH, least=NEW_FOR - behind),
+        Word("earlier {}", Level.HIGH, weight=0.8),
+    )
+    return Scale(words, least_difference=LEAST_DAYS)
 
 
 def scale_of_header(label: Label, lowest: float, highest: float) -> Scale:
@@ -172,8 +204,8 @@ def scale_of_header(label: Label, lowest: float, highest: float) -> Scale:
         return AGE
     if text in WORDS["spend"]:
         return SPEND
-    if set(words) & set(WORDS["lasting"]) and (words[0] in WORDS["lasting"] or words[-1] in WORDS["lasting"]):
+    if words[0] in WORDS["lasting"] or words[-1] in WORDS["lasting"]:
         return LENGTH
     if words[:2] == ["days", "since"]:
-        return replace(COUNT, words=COUNT.words[:-1], least_difference=LEAST_DAYS)
+        return replace(COUNT, words=COUNT.words[1:], least_difference=LEAST_DAYS)
     return COUNT if label.counts or words[-1] in WORDS["counted"] else AMOUNT
