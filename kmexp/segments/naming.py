@@ -57,31 +57,39 @@ def _candidates(evidence: Evidence, judged: Judged, segment: int) -> Iterator[Na
     for size in range(1, len(_WORTH) + 1):
         for chosen in combinations(words + ranges, size):
             claims = tuple(judged.claims[i] for i in sorted(chosen))
-            if _go_together(claims) and len(text := _phrase(claims, evidence)) <= LONGEST:
-                yield Name(text[0].upper() + text[1:], claims, _merit(judged, list(chosen), segment))
+            if _go_together(claims) and len(text := _capitalised(_phrase(claims, evidence))) <= LONGEST:
+                yield Name(text, claims, _merit(judged, list(chosen), segment) - _clumsiness(claims))
 
 
 def _go_together(claims: tuple[Claim, ...]) -> bool:
     columns = [column for claim in claims for column in claim.columns]
     slots = [claim.slot for claim in claims]
-    stands_alone = Slot.WHOLE in slots or (
-        any(len(claim.columns) > 1 for claim in claims) and slots.count(Slot.TRAIT) > 1
-    )
+    mixes_and_with_or = len(columns) > len(claims) and slots.count(Slot.TRAIT) > 1
     return (
         len(set(columns)) == len(columns)
         and len({claim.words for claim in claims}) == len(claims)
         and slots.count(Slot.NOUN) <= 1
-        and slots.count(Slot.TRAIT) <= 2
-        and not (stands_alone and len(claims) > 1)
+        and (Slot.WHOLE not in slots or len(claims) == 1)
+        and not mixes_and_with_or
     )
 
 
 def _merit(judged: Judged, chosen: list[int], segment: int) -> float:
-    worth = sum(weight * judged.strengths[i, segment] - _CLAIM_COST for weight, i in zip(_WORTH, chosen, strict=False))
+    worth = sum(weight * judged.strengths[i, segment] for weight, i in zip(_WORTH, chosen, strict=False))
     fits = judged.shares[chosen].min(axis=0)
     confusion = np.delete(fits, segment).max() / fits[segment]
-    ranges = sum(judged.claims[i].weight <= RANGE_WEIGHT for i in chosen)
-    return float(worth - _CONFUSION_COST * min(confusion, 1.2) ** 2 - _RANGE_COST * ranges)
+    return float(worth - _CONFUSION_COST * min(confusion, 1.2) ** 2)
+
+
+def _clumsiness(claims: tuple[Claim, ...]) -> float:
+    ranges = sum(claim.weight <= RANGE_WEIGHT for claim in claims)
+    describing = sum(not claim.defines for claim in claims)
+    is_list = sum(claim.slot is Slot.TRAIT for claim in claims) > 2
+    return _CLAIM_COST * (len(claims) + 2 * describing + 2 * is_list) + _RANGE_COST * ranges
+
+
+def _capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]
 
 
 def _phrase(claims: tuple[Claim, ...], evidence: Evidence) -> str:

@@ -45,7 +45,7 @@ def test_profiles_are_in_original_units_and_numbered_by_sales(shop):
     assert groups["monetary"].mean().is_monotonic_decreasing
     np.testing.assert_allclose(described.typical, groups[["recency", "frequency", "monetary"]].median())
     np.testing.assert_allclose(described.sales_shares, groups["monetary"].sum() / rows["monetary"].sum())
-    assert "high frequency (14 against 5" in described.sentences[0]
+    assert "many visits (14 against 5" in described.sentences[0]
     for other in (segment(shop, seed=5), segment(shop, algorithm="standard")):
         assert (other.labels == segmented.labels).mean() > 0.95
 
@@ -131,11 +131,11 @@ def test_a_fit_from_results_opens_as_the_same_clustering(shop, kmexp):
 def test_names_are_distinct_and_use_descriptions():
     lines = pd.read_csv(io.StringIO(shop_csv()))
     import_text(lines.assign(description="The " + lines["item"]).to_csv(index=False), "described")
-    assert segment_in_python("described", k=3).names[::2] == ["Loyal big spenders", "Lapsed small spenders"]
+    assert segment_in_python("described", k=3).names[::2] == ["Recent frequent big spenders", "Lapsed small spenders"]
     assert len(set(segment_in_python("described", "customer", 30).names)) == 30
     pool = segment_in_python("described", "pool", 3, theta=0)
-    assert pool.names[0].startswith("The i")
-    assert "high The i" in pool.profiles["description"][0]
+    assert "The i" in pool.names[0]
+    assert "They buy The i" in pool.profiles["description"][0]
 
 
 def test_a_plain_table_keeps_its_id_its_text_and_its_rows():

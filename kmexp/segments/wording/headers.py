@@ -8,8 +8,7 @@ from dataclasses import dataclass, replace
 from importlib.resources import files
 
 WORDS = tomllib.loads(files(__package__).joinpath("headers.toml").read_text("utf-8"))
-LONGEST_LABEL = 28  # leaves room in a name for "very high" or "buyers of"
-LONGEST_WORD = 35  # leaves room for "high"
+LONGEST_LABEL = 30  # leaves room in a name for "very high" or "buyers of"
 
 _UNIT = re.compile(r"[(\[（](.*?)[)\]）]")
 _JOINT = re.compile(r"_|(?<=[^\W\d])\.(?=\w)|(?<=[a-z]{2})(?=[A-Z\d])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
@@ -44,13 +43,16 @@ def header_labels(headers: Sequence[str]) -> list[Label]:
 
 
 def item_labels(titles: Sequence[str], codes: Sequence[str], noun: str) -> list[Label]:
+    labels = [Label(_item(one_line(title), noun), "") for title in titles]
+    return _with_short_forms(labels, [f"{noun} {one_line(code)}" for code in codes])
+
+
+def _item(title: str, noun: str) -> str:
     """A bare code gets its noun, so that item 23 is not read as a count."""
-    texts = [one_line(title) for title in titles]
-    texts = [text.lower() if text.isupper() and not re.fullmatch(r"\S*\d\S*|.{,3}", text) else text for text in texts]
-    texts = [
-        text if re.search(r"[^\W\d]", text) and not re.fullmatch(r"\d\S*", text) else f"{noun} {text}" for text in texts
-    ]
-    return _with_short_forms([Label(text, "") for text in texts], [f"{noun} {one_line(code)}" for code in codes])
+    if not re.search(r"[^\W\d]", title) or re.fullmatch(r"\d\S*", title):
+        return f"{noun} {title}"
+    is_code = re.fullmatch(r"\S*\d\S*|.{,3}", title)
+    return title.lower() if title.isupper() and not is_code else title
 
 
 def _plain(header: str) -> Label:
@@ -83,7 +85,7 @@ def _with_short_forms(labels: list[Label], stand_ins: list[str]) -> list[Label]:
     shorts = [_shortened(label.full, uses) for label in labels]
     taken = Counter(short.casefold() for short in shorts)
     return [
-        replace(label, short=short if taken[short.casefold()] == 1 and 0 < len(short) <= LONGEST_WORD else stand_in)
+        replace(label, short=short if taken[short.casefold()] == 1 and 0 < len(short) <= LONGEST_LABEL else stand_in)
         for label, short, stand_in in zip(labels, shorts, stand_ins, strict=True)
     ]
 
@@ -91,9 +93,9 @@ def _with_short_forms(labels: list[Label], stand_ins: list[str]) -> list[Label]:
 def _shortened(text: str, uses: Counter[str]) -> str:
     """Whole words go: first fillers, then those that most other headers have too, and the later before the earlier."""
 
-    def dispensable(place: int) -> tuple[bool, int, int]:
+    def dispensable(place: int) -> tuple[bool, bool, int, int]:
         word = words[place].casefold()
-        return word in WORDS["fillers"], uses[word], place
+        return word not in WORDS["negations"], word in WORDS["fillers"], uses[word], place
 
     words = text.split()
     while len(" ".join(words)) > LONGEST_LABEL and len(words) > 1:

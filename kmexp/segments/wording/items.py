@@ -52,7 +52,7 @@ def item_claims(held: Holdings) -> Iterator[Claim]:
             defines=True,
         )
         yield claim(slot=Slot.TRAIT, counts=held.counts[item], weight=1.2)
-        yield claim(slot=Slot.LACK, counts=held.groups.sizes - held.counts[item], weight=0.5, need=NEARLY_ALL)
+        yield claim(slot=Slot.LACK, counts=held.groups.sizes - held.counts[item], weight=0.2, need=NEARLY_ALL)
     yield from _pairs(held)
 
 

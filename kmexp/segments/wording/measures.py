@@ -51,6 +51,13 @@ class Measure:
             return percent(value)
         return f"{value:.0f}" if self.scale.style == "year" else short_number(value)
 
+    def span(self, least: float, most: float) -> str:
+        if last_day := self.column.last_day:
+            ends = [f"{last_day - timedelta(days):%b %Y}" for days in (most, least)]
+        else:
+            ends = [f"{end * 100:.10g}%" if self.scale.style == "percent" else f"{end:.10g}" for end in (least, most)]
+        return " to ".join(dict.fromkeys(ends))
+
     def figures(self, words: str, segment: int) -> str:
         value, overall = self.shown(self.typical[segment]), self.shown(self.overall)
         own = "1 day ago" if (value, self.scale.unit) == ("1", DAYS_AGO) else self.scale.unit.format(value)
@@ -82,7 +89,7 @@ def measure_claims(measure: Measure, spread: Spread, groups: Groups) -> Iterator
     for word in words:
         yield _claim(word, measure, spread, groups)
     yield from _of_the_majority(words, measure, spread, groups)
-    if measure.column.defines and measure.column.last_day is None:
+    if measure.column.defines:
         yield from _ranges(measure, spread, groups)
 
 
@@ -96,7 +103,7 @@ def _of_the_majority(words: list[Word], measure: Measure, spread: Spread, groups
     for word in words:
         if word.level in (Level.LOW, Level.HIGH):
             claim = _claim(word, measure, others, groups)
-            yield replace(claim, allowed=claim.allowed & (np.arange(groups.k) == largest), need=0.8)
+            yield replace(claim, allowed=claim.allowed & (np.arange(groups.k) == largest))
 
 
 def _claim(word: Word, measure: Measure, spread: Spread, groups: Groups) -> Claim:
@@ -138,9 +145,8 @@ def _ranges(measure: Measure, spread: Spread, groups: Groups) -> Iterator[Claim]
         if not len(part):
             continue
         least, most = _rounded_outwards(float(part[len(part) // 10]), float(part[-1 - len(part) // 10]))
-        ends = [f"{end * 100:.10g}%" if measure.scale.style == "percent" else f"{end:.10g}" for end in (least, most)]
         yield Claim(
-            f"{measure.short_subject} {' to '.join(dict.fromkeys(ends))}",
+            f"{measure.short_subject} {measure.span(least, most)}",
             Slot.TRAIT,
             Topic.MEASURE,
             frozenset([measure.column.name]),

@@ -208,4 +208,5 @@ def scale_of_header(label: Label, lowest: float, highest: float) -> Scale:
         return LENGTH
     if words[:2] == ["days", "since"]:
         return replace(COUNT, words=COUNT.words[1:], least_difference=LEAST_DAYS)
-    return COUNT if label.counts or words[-1] in WORDS["counted"] else AMOUNT
+    ends_in_things = words[-1] in WORDS["counted"] and not set(words) & {*WORDS["money"], "per", "of"}
+    return COUNT if label.counts or ends_in_things else AMOUNT

@@ -1,0 +1,170 @@
+"""Names are read back as a user would read them, and checked against the exported rows with pandas."""
+
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import kmexp as api
+from kmexp.segments.wording.headers import header_labels
+from tests.helpers import import_text
+from tests.segments.customer_tables import customer_table
+
+LAST_DAY = pd.Timestamp("2025-06-30")
+SALES_WORDS = {  # the share of rows, and what they must have
+    "lapsed": (0.95, lambda rows: rows.recency >= 60),
+    "one-time": (0.95, lambda rows: rows.frequency == 1),
+    "returns only": (0.95, lambda rows: rows.frequency == 0),
+    "new": (0.95, lambda rows: rows.tenure <= 90),
+    "(?<!less )recent": (0.5, lambda rows: rows.recency < rows.recency.median()),
+    "active": (0.5, lambda rows: rows.recency <= 90),
+    "repeat": (0.5, lambda rows: rows.frequency > 1),
+    "frequent": (0.5, lambda rows: rows.frequency > rows.frequency.median()),
+    "occasional": (0.5, lambda rows: rows.frequency <= rows.frequency.median()),
+    "(big|top) spenders": (0.5, lambda rows: rows.monetary > rows.monetary.median()),
+    "(small|tiny) spenders": (0.5, lambda rows: rows.monetary < rows.monetary.median()),
+}
+
+
+def segments_of(frame, features=None, k=2, **options):
+    import_text(frame.to_csv(index=False), "data")
+    return api.segment("data", features, k, algorithm="standard", **options)
+
+
+def assert_readable(names):
+    assert len({name.casefold() for name in names}) == len(names)
+    assert [name for name in names if len(name) > 40 or re.search(r"[,…]|^Segment \d", name)] == []
+
+
+def false_claims(found, tests):
+    rows, tested, false = found.rows, 0, []
+    for number, name in enumerate(found.names, start=1):
+        for words, (share, test) in tests.items():
+            if re.search(rf"\b{words}\b", name.lower()):
+                tested += 1
+                passes = test(rows).fillna(False).astype(bool).groupby(rows.segment == number).mean()
+                if passes[True] < share or passes[True] <= passes[False]:
+                    false.append((name, words))
+    assert tested >= len(found.names) / 2
+    return false
+
+
+def sales(seed, repeat_visits):
+    rng = np.random.default_rng(seed)
+    customer = np.repeat(np.arange(300), 1 + rng.poisson(repeat_visits * rng.exponential(size=300)))
+    days = rng.uniform(0, 500, 300)[customer] * rng.random(len(customer)) ** 0.3
+    total = np.exp(rng.normal(3, 1, 300))[customer] * rng.choice([1, -1], len(customer), p=[0.96, 0.04])
+    dates = LAST_DAY - pd.to_timedelta(days.round(), unit="D")
+    return pd.DataFrame({"order_id": range(len(days)), "customer_id": customer, "date": dates, "total": total.round(2)})
+
+
+def two_groups(header, low, high, rows=(60, 60), spread=0.02):
+    rng = np.random.default_rng(0)
+    return pd.DataFrame({header: (np.repeat([high, low], rows) * rng.normal(1, spread, sum(rows))).round(2)})
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_names_of_mixed_tables_are_true(seed):
+    table = customer_table(100 + seed, rows=400, groups=1 + seed % 3)
+    found, tests = segments_of(table.frame, k=3 + seed % 6), {}
+    for column in (name for name, kind in table.kinds.items() if kind == "measure"):
+        up, down = (rf"({side}) {column.replace('_', ' ')}" for side in ("high|many|more", "low|few"))
+        words = {"age": ("older", "younger"), "year_of_birth": ("younger", "older")}
+        words["total_spend"] = "(big|top) spenders", "(small|tiny) spenders"
+        if not ({"age", "year_of_birth"} <= set(table.kinds) and column in ("age", "year_of_birth")):
+            up, down = words.get(column, (up, down))
+        tests[up] = 0.5, lambda rows, column=column: rows[column] > rows[column].median()
+        tests[down] = 0.5, lambda rows, column=column: rows[column] < rows[column].median()
+    assert_readable(found.names)
+    assert false_claims(found, tests) == []
+
+
+@pytest.mark.parametrize(("features", "repeat_visits", "k"), [("rfm", 0, 2), ("rfm", 0.1, 5), ("customer", 4, 8)])
+def test_names_of_customers_are_true(features, repeat_visits, k):
+    found = segments_of(sales(k, repeat_visits), features, k)
+    assert_readable(found.names)
+    assert false_claims(found, SALES_WORDS) == []
+
+
+def test_nobody_is_new_within_a_period():
+    names = segments_of(sales(0, 3), "customer", 8, months=6).names
+    assert [name for name in names if re.search(r"\bnew\b", name.lower())] == []
+
+
+def test_a_few_days_are_no_absence():
+    lines = sales(0, 0).assign(date=lambda t: LAST_DAY - pd.to_timedelta(t.customer_id % 12, unit="D"))
+    assert not segments_of(lines, "rfm", 4).profiles["description"].str.contains("lately").any()
+
+
+@pytest.mark.parametrize(
+    ("header", "plain"),
+    [
+        ("MonthlyCharges", "monthly charges"),
+        ("total_value", "total value"),
+        ("MntWines", "spend on wines"),
+        ("NumWebPurchases", "web purchases"),
+        ("Annual Income (k$)", "annual income"),
+        ("AVG_TXN_AMT", "average transaction amount"),
+        ("order_count", "orders"),
+        ("NPS", "NPS"),
+        ("年收入", "年收入"),
+        ("How likely are you to not renew the contract next year?", "likely not renew contract"),
+    ],
+)
+def test_headers_become_plain_words(header, plain):
+    assert header_labels([header])[0].short == plain
+
+
+def test_long_headers_keep_what_tells_them_apart():
+    question = "Overall satisfaction rating given in the yearly survey for "
+    one, other = header_labels([question + "delivery", question + "price"])
+    assert one.short.endswith("delivery")
+    assert other.short.endswith("price")
+
+
+@pytest.mark.parametrize("header", ["Kundenzufriedenheitsbefragungsgesamtergebnis", "a, {b} <i>", "(k$)", "ß" * 34])
+def test_any_header_gives_names_that_fit(header):
+    assert_readable(segments_of(two_groups(header, 10, 50, spread=0.2), k=5).names)
+
+
+def test_a_later_year_of_birth_is_younger():
+    found = segments_of(two_groups("Year_Birth", 1950, 1990, spread=0.001).round())
+    assert found.rows.groupby("segment_name")["Year_Birth"].mean().idxmax() == "Younger"
+
+
+def test_a_segment_with_most_rows_is_set_against_the_others():
+    assert segments_of(two_groups("income", 20, 90, rows=(20, 180))).names[1] == "Low income"
+
+
+def test_a_difference_too_small_to_matter_is_given_in_figures():
+    names = segments_of(two_groups("fee", 59, 60, spread=0.001)).names
+    assert all(re.fullmatch(r"Fee [\d.]+ to [\d.]+", name) for name in names)
+
+
+def test_a_category_is_described_by_what_is_unusual():
+    contract = ["Month-to-month"] * 85 + ["Yearly"] * 15 + ["Month-to-month"] * 25 + ["Yearly"] * 75
+    found = segments_of(two_groups("fee", 20, 90, rows=(100, 100)).assign(Contract=contract))
+    assert "Contract: Month-to-month 85%, against 55%." in found.profiles["description"][0]
+
+
+def test_chance_in_a_small_segment_is_not_described():
+    rng = np.random.default_rng(0)
+    flags = {f"noise{n}": rng.choice(["yes", "no"], 108) for n in range(20)}
+    found = segments_of(two_groups("fee", 20, 90, rows=(8, 100)).assign(**flags))
+    assert "noise" not in " ".join([*found.names, *found.profiles["description"]]).lower()
+
+
+def test_a_basket_segment_says_what_it_holds():
+    lines = pd.DataFrame({"orderID": range(60), "productID": [23] * 20 + [38] * 40, "amount": 5})
+    found = segments_of(lines, "basket-mix")
+    described = dict(zip(found.names, found.profiles["description"], strict=True))
+    assert described["Baskets with item 23"].endswith("of sales. They hold item 23 (100% against 33%).")
+
+
+def test_the_report_of_a_plain_table_has_rules_and_columns_and_no_periods(tmp_path):
+    segments_of(two_groups("fee<b>", 20, 90).assign(plan=["a", "b"] * 60)).export(tmp_path / "report.html")
+    text = re.sub(r"<script.*?</script>", "", (tmp_path / "report.html").read_text("utf-8"), flags=re.DOTALL)
+    assert "The rules give the same segment" in text
+    assert "defined by fee&lt;b&gt;." in text
+    assert re.findall("period|filter|movement", text.lower()) == []
