@@ -64,10 +64,10 @@ def advice_chart(advice: Advice) -> go.Figure:
     return finish(figure, 300, showlegend=False)
 
 
-def most_telling(traits: Sequence[Trait]) -> list[Trait]:
+def most_telling(traits: Sequence[Trait], most: int = MOST_COLUMNS) -> list[Trait]:
     """Those that differ most, in their own order. What defined the segments comes before what only describes them."""
     by_merit = sorted(range(len(traits)), key=lambda i: (not traits[i].defines, -np.abs(traits[i].contrasts).max()))
-    return [traits[i] for i in sorted(by_merit[:MOST_COLUMNS])]
+    return [traits[i] for i in sorted(by_merit[:most])]
 
 
 def profile_heat_map(segmented: Segmented, traits: Sequence[Trait]) -> go.Figure:
@@ -86,7 +86,7 @@ def profile_heat_map(segmented: Segmented, traits: Sequence[Trait]) -> go.Figure
         colorbar={"tickvals": [-1, 0, 1], "ticktext": ["low", "typical", "high"], "thickness": 12},
     )
     names = [*segmented.model.names, f"All {segmented.row}s"]
-    titles = [on_lines(trait.title[:_LONGEST_TITLE], max(14, 90 // len(shown))) for trait in shown]
+    titles = [on_lines(trait.title[:_LONGEST_TITLE], max(10, 90 // len(shown))) for trait in shown]
     axes = {
         "xaxis": _labelled_axis(titles, side="top", tickfont_size=11) | {"ticktext": titles},
         "yaxis": _labelled_axis(names, autorange="reversed"),

@@ -8,9 +8,8 @@ import pandas as pd
 from kmexp.base.errors import InputError
 from kmexp.base.messages import counted, joined
 from kmexp.datasets.catalogue import Dataset
-from kmexp.datasets.feature_sets import FEATURE_SETS
 from kmexp.reports import html
-from kmexp.reports.segment_figures import MOST_COLUMNS, movement_chart, profile_heat_map
+from kmexp.reports.segment_figures import MOST_COLUMNS, most_telling, movement_chart, profile_heat_map
 from kmexp.reports.style import cluster_colour
 from kmexp.segments.choosing import Advice
 from kmexp.segments.columns import columns_of
@@ -20,7 +19,7 @@ from kmexp.segments.rules import find_rules
 from kmexp.segments.segmenting import Segmented
 from kmexp.segments.wording.claims import percent
 
-_MOST_LISTED = 25  # columns
+_MOST_LISTED = 25  # columns, or values of categories
 
 
 def segment_report(dataset: Dataset, segmented: Segmented, advice: Advice | None) -> str:
@@ -28,11 +27,10 @@ def segment_report(dataset: Dataset, segmented: Segmented, advice: Advice | None
     parts = [
         html.tag("p", _opening(dataset, segmented)),
         _cards(segmented, described),
-        html.note(f"A figure in brackets is the segment's {described.statistic}, against that of all {segmented.row}s.")
-        if not FEATURE_SETS[segmented.model.features].open_columns
-        else html.note(f"A percentage is the share of the segment's {segmented.row}s, against that of all of them."),
+        html.note(_key_to_figures(segmented)),
         *_sales(segmented, described),
-        *_traits(segmented, described),
+        *_measures(segmented, described),
+        *_categories(segmented, described),
         *_rules(segmented),
         *_movement(dataset, segmented),
         html.tag("h2", "How the segments were found"),
@@ -70,17 +68,27 @@ def _sales(segmented: Segmented, described: Profiles) -> list[str]:
     return [html.tag("h2", "Shares of sales"), html.table(pd.DataFrame(columns))]
 
 
-def _traits(segmented: Segmented, described: Profiles) -> list[str]:
-    parts = []
-    for is_share, heading, numbers in (
-        (False, "What sets them apart", f"Numbers are {described.statistic}s."),
-        (True, "Who is in them", "Numbers are shares of each segment, for values that are unusually common in one."),
-    ):
-        if traits := [trait for trait in described.traits if trait.is_share == is_share]:
-            cut = f"These are the {MOST_COLUMNS} that differ most." if len(traits) > MOST_COLUMNS else ""
-            note = html.note(numbers, "Colour shows how far a segment lies from the bottom row.", cut)
-            parts += [html.tag("h2", heading), html.chart(profile_heat_map(segmented, traits)), note]
-    return parts
+def _measures(segmented: Segmented, described: Profiles) -> list[str]:
+    if not (traits := [trait for trait in described.traits if not trait.is_share]):
+        return []
+    cut = f"These are the {MOST_COLUMNS} columns that differ most." if len(traits) > MOST_COLUMNS else ""
+    note = html.note(
+        f"Numbers are {described.statistic}s. Colour shows how far a segment lies from the bottom row.", cut
+    )
+    return [html.tag("h2", "What sets them apart"), html.chart(profile_heat_map(segmented, traits)), note]
+
+
+def _categories(segmented: Segmented, described: Profiles) -> list[str]:
+    if not (traits := most_telling([trait for trait in described.traits if trait.is_share], _MOST_LISTED)):
+        return []
+    headers = ["", *segmented.model.names, f"All {segmented.row}s"]
+    rows = pd.DataFrame([[trait.title, *trait.texts] for trait in traits], columns=headers)
+    note = html.note("Numbers are shares of each segment, for the values in which a segment is most unusual.")
+    return [html.tag("h2", "Who is in them"), html.table(rows), note]
+
+
+def _key_to_figures(segmented: Segmented) -> str:
+    return f"Figures are the segment's, against those of all {segmented.row}s. Those of measures are medians."
 
 
 def _rules(segmented: Segmented) -> list[str]:

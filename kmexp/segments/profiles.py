@@ -90,12 +90,15 @@ def _measure_trait(measure: Measure) -> Trait:
 
 
 def _category_traits(evidence: Evidence, judged: Judged) -> Iterator[Trait]:
-    """The values that are unusually common in some segment."""
-    groups = evidence.groups
+    """The values that are unusually common in some segment, less those that only repeat another's figures."""
+    groups, seen = evidence.groups, set()
     telling = [claim for claim, strengths in zip(judged.claims, judged.strengths, strict=True) if strengths.any()]
     for tally in evidence.tallies:
         for value in tally.values_behind(telling):
             counts = tally.counts[value]
+            if counts.tobytes() in seen:
+                continue
+            seen.add(counts.tobytes())
             shares, overall = groups.shares(counts), counts.sum() / len(groups.labels)
             texts = [percent(share) for share in (*shares, overall)]
             contrasts = np.where(groups.sizes, 2 * (shares - overall), 0).clip(-1, 1)

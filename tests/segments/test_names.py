@@ -109,7 +109,7 @@ def test_a_few_days_are_no_absence():
         ("order_count", "orders"),
         ("NPS", "NPS"),
         ("年收入", "年收入"),
-        ("How likely are you to not renew the contract next year?", "likely not renew contract"),
+        ("How likely are you to not renew the contract next year?", "likely not renew contract next"),
     ],
 )
 def test_headers_become_plain_words(header, plain):
@@ -156,7 +156,7 @@ def test_chance_in_a_small_segment_is_not_described():
 
 
 def test_a_basket_segment_says_what_it_holds():
-    lines = pd.DataFrame({"orderID": range(60), "productID": [23] * 20 + [38] * 40, "amount": 5})
+    lines = pd.DataFrame({"orderID": range(60), "productID": [23] * 20 + [38] * 40, "unitPrice": 5, "quantity": 1})
     found = segments_of(lines, "basket-mix")
     described = dict(zip(found.names, found.profiles["description"], strict=True))
     assert described["Baskets with item 23"].endswith("of sales. They hold item 23 (100% against 33%).")

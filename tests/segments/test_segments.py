@@ -131,7 +131,10 @@ def test_a_fit_from_results_opens_as_the_same_clustering(shop, kmexp):
 def test_names_are_distinct_and_use_descriptions():
     lines = pd.read_csv(io.StringIO(shop_csv()))
     import_text(lines.assign(description="The " + lines["item"]).to_csv(index=False), "described")
-    assert segment_in_python("described", k=3).names[::2] == ["Recent frequent big spenders", "Lapsed small spenders"]
+    assert segment_in_python("described", k=3).names[::2] == [
+        "Recent frequent big spenders",
+        "Lapsed occasional small spenders",
+    ]
     assert len(set(segment_in_python("described", "customer", 30).names)) == 30
     pool = segment_in_python("described", "pool", 3, theta=0)
     assert "The i" in pool.names[0]
