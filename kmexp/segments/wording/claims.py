@@ -58,7 +58,8 @@ class Groups:
         return np.bincount(self.labels[passing], minlength=self.k)
 
     def shares(self, counts: Counts) -> Floats:
-        return counts / self.sizes.clip(1)
+        shares: Floats = counts / self.sizes.clip(1)
+        return shares
 
 
 @dataclass(frozen=True, eq=False)

@@ -76,7 +76,7 @@ def _of_items(segmented: Segmented, columns: list[Column], groups: Groups) -> Ev
     amounts = Scale((Word(much[0], Level.HIGH, weight=0.9), Word(much[1], Level.LOW, weight=0.6)))
     for column, label, counts in zip(columns, labels, held.counts, strict=True):
         if counts.sum() > len(groups.labels) / 2:
-            values = column.values.where(column.values > 0) if rated else column.values
+            values = column.values.where(column.values > 0)
             evidence.add_measure(replace(column, values=values), label, amounts)
 
     top = f"top {'categories' if item == 'category' else 'items'}"
