@@ -132,7 +132,7 @@ def test_from_a_period_to_named_segments_movement_and_the_report(page, shop, tmp
     type_in(page, "Segments (k)", "2")
     press(page, "Find segments")
     expect(page.get_by_text("1 July 2024 to 31 December 2024 (6 months); without category = g0")).to_be_visible()
-    expect(page.get_by_role("textbox", name="Name of segment 1")).to_have_value("Recent frequent big spenders")
+    expect(page.get_by_role("textbox", name="Name of segment 1")).to_have_value("Frequent big spenders")
     type_in(page, "Name of segment 1", "Regulars")
     page.get_by_role("tab", name="Movement").click()
     expect(page.locator(".sankey .node-label", has_text="Regulars")).to_have_count(2)
