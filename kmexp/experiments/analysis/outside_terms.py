@@ -23,6 +23,8 @@ def records_of(fits: pd.DataFrame) -> Records:
 
 def unlike_terms(fits: pd.DataFrame) -> list[str]:
     records = records_of(fits)
+    if not records:
+        return []
     return [
         *_without_k(fits, records),
         *_fixed_seeds(records),
