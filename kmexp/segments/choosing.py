@@ -10,7 +10,7 @@ from kmexp.clustering.compiling import Floats
 from kmexp.segments.clear_clusters import ALWAYS_TRIED, DOMINANT, Trial, clear_k, search
 from kmexp.segments.recipe import MOST_SUGGESTED
 from kmexp.segments.sample_fits import Sample, SampleFit, Start
-from kmexp.segments.slicing import WORTH, best_slices, slices
+from kmexp.segments.slicing import FEWEST_SLICES, MOST_SLICES, WORTH, best_slices, slices
 
 
 @dataclass(frozen=True)
@@ -64,8 +64,9 @@ def _why_clear(fit: SampleFit, most: int) -> tuple[str, str]:
 
 def _why_unclear(k: int, most: int) -> tuple[str, str]:
     explanation = (
-        f"Up to k = {most}, segments run into each other with no gap between them. This is usual for customers, and "
-        f"any k that you can act on is a fair choice. Beyond the suggested k = {k}, a further segment removes less "
-        f"than {WORTH:.0%} of the scatter, or makes the sizes too uneven."
+        f"Up to k = {most}, segments run into each other, or are parted only by the step between two values, such as "
+        "one visit and two. This is usual for customers, and any k that you can act on is a fair choice. "
+        f"From {FEWEST_SLICES} to {MOST_SLICES} segments are weighed: each further one must remove {WORTH:.0%} of the "
+        f"scatter, and tiny or dominant ones count against it. That gives k = {k}."
     )
     return f"The data has no clear clusters, so k = {k} is a practical choice.", explanation

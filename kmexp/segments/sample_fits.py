@@ -16,6 +16,7 @@ from kmexp.segments.steps import unstepped
 SAMPLE_ROWS, SAMPLE_VALUES, ROWS_PER_CLUSTER = 6000, 600_000, 100
 RESAMPLES, RESAMPLED_SHARE = 3, 0.7
 RESTARTS, RESAMPLE_RESTARTS = 20, 5
+MOST_ITERATIONS = 2000  # the borders between slices of many rows creep for hundreds of cheap iterations
 
 Method = Literal["robust", "standard"]
 
@@ -103,7 +104,7 @@ class Start:
         """Converge on all rows with the same loss, as robust does after its own search."""
         k = len(self.centres)
         model = KMeans(k, self.centres) if self.beta is None else ExpKMeans(k, self.centres, beta=self.beta)
-        model.fit_centres(points)
+        model.set_params(max_iter=MOST_ITERATIONS).fit_centres(points)
         return model
 
 

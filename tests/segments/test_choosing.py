@@ -7,6 +7,9 @@ from benchmarks.recovery import labelled_cases
 from kmexp.datasets.generated import Blobs
 from kmexp.datasets.scaling import fit_scaling
 from kmexp.segments.choosing import advise, start_for
+from kmexp.segments.finding import find_segments
+from kmexp.segments.recipe import Recipe
+from tests.helpers import import_text
 
 
 def scaled(rows):
@@ -82,6 +85,12 @@ def test_the_fit_on_all_rows_keeps_the_centres_that_were_judged():
 def test_rare_rows_that_the_sample_misses_still_allow_their_k():
     points = np.vstack([np.zeros((200_000, 2)), [[1, 0], [0, 1]]])
     assert len(set(start_for(points, 3, 0).carry_on(points).labels_)) == 3
+
+
+@pytest.mark.parametrize(("given", "used"), [("auto", "standard"), ("robust", "robust"), ("trimmed", "trimmed")])
+def test_a_segmentation_records_the_algorithm_that_was_used(given, used):
+    dataset = import_text(pd.DataFrame(continuum(300), columns=list("abc")).to_csv(index=False), "slices")
+    assert find_segments(dataset, Recipe("columns", given), None, most=5).segmented.model.algorithm == used
 
 
 @pytest.mark.slow
