@@ -69,7 +69,7 @@ def _avoids_repeats(filled: Floats, distinct: Floats) -> bool:
     steps = np.diff(distinct)
     neighbours = np.count_nonzero(steps == _common_step(distinct))  # a repeat is half as likely as a neighbour
     repeats = len(filled) - len(distinct)
-    return bool(neighbours == len(steps) and not repeats) or neighbours / 2 >= _UNLIKELY_REPEATS * (repeats + 1)
+    return bool((neighbours == len(steps) and not repeats) or neighbours / 2 >= _UNLIKELY_REPEATS * (repeats + 1))
 
 
 def _thins_out(distinct: Floats) -> bool:

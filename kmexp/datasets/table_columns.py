@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from datetime import date
+from datetime import date, timedelta
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from kmexp.base.errors import InputError
-from kmexp.datasets import catalogue
+from kmexp.datasets import catalogue, limits
 from kmexp.datasets.catalogue import About, Dataset
 from kmexp.datasets.importing.columns import MISSING_WORDS
 from kmexp.datasets.importing.dates import looks_like_dates, read_dates
@@ -23,6 +23,10 @@ from kmexp.datasets.scaling import Floats
 from kmexp.datasets.scope import EVERYTHING, Scope, filter_columns
 
 _READABLE = 0.9  # of the filled cells, for text to be taken as dates or numbers
+_KEY = "nullif(id, 'line ' || line) AS key"  # the importer makes up an id for a row that has none
+_SAMPLE = 1000
+_PLACEHOLDERS = 2
+_FEW_NUMBERS = 12  # beside words, so few may well be codes
 _EXACT = 2**53  # whole numbers that a double holds
 
 
@@ -44,10 +48,10 @@ class TableColumn:
 
     def numbers(self) -> Floats:
         """Of a measure, or of a date as days before `last_day`."""
+        cells = self.cells
         if self.kind is Kind.DATE:
-            days = (pd.Timestamp(self.last_day or date.min) - self.cells.dt.normalize()).dt.days
-            return days.to_numpy(float, na_value=np.nan)
-        return self.cells.to_numpy(float, na_value=np.nan)
+            cells = (pd.Timestamp(self.last_day or date.min) - cells.dt.normalize()).dt.days
+        return cells.to_numpy(float, na_value=np.nan)
 
 
 @dataclass(frozen=True)
@@ -74,10 +78,11 @@ def column_names(about: About) -> list[str]:
 
 def read_table(dataset: Dataset, kinds: Mapping[str, Kind], scope: Scope = EVERYTHING) -> Table:
     """Columns that are not in `kinds` are judged. That is done on all rows, so a filter changes no column's kind."""
-    about, stored = dataset.about, filter_columns(dataset.about)
+    about = dataset.about
+    stored = {name: "key" if one == "id" else one for name, one in filter_columns(about).items()}
     with scope.connect(dataset) as connection:
         in_scope = connection.sql("SELECT line FROM lines").fetchnumpy()["line"]
-        selected = ", ".join(dict.fromkeys(["line", "id", *stored.values()]))
+        selected = ", ".join(["line", "id", *(_KEY if one == "key" else one for one in stored.values())])
         lines = connection.sql(f"SELECT {selected} FROM data.main.lines").to_arrow_table()
     order = np.argsort(lines["line"].to_numpy(), kind="stable")
     kept = np.isin(lines["line"].to_numpy()[order], in_scope)
@@ -97,7 +102,7 @@ def read_table(dataset: Dataset, kinds: Mapping[str, Kind], scope: Scope = EVERY
 
 def _judge(name: str, cells: "pd.Series[Any]", about: About) -> TableColumn:
     doubt = ""
-    if looks_like_dates(name, _as_text(cells.dropna().head(1000)).tolist()) and cells.nunique() > 2:
+    if looks_like_dates(name, _as_text(cells.dropna().head(_SAMPLE)).tolist()) and cells.nunique() > 2:
         try:
             if (dates := _dates(name, cells, about)) is not None:
                 return TableColumn(name, Kind.DATE, dates)
@@ -107,6 +112,8 @@ def _judge(name: str, cells: "pd.Series[Any]", about: About) -> TableColumn:
         kind = Kind.ID
     elif cells.dtype == float:
         kind = kind_of_numbers(name, cells.to_numpy())
+    elif name != about.roles.get("label") and _is_measure_with_words(name, cells):
+        kind = Kind.MEASURE
     else:
         kind = kind_of_text(cells.nunique(), cells.count(), len(cells))
     return replace(_read_as(name, cells, kind, about), doubt=doubt)
@@ -117,9 +124,7 @@ def _read_as(name: str, cells: "pd.Series[Any]", kind: Kind, about: About) -> Ta
     if kind is Kind.DATE:
         read = _dates(name, cells, about)
     elif kind is Kind.MEASURE and cells.dtype != float:
-        read = _if_readable(
-            pd.to_numeric(cells, errors="coerce").astype(float).replace([np.inf, -np.inf], np.nan), cells
-        )
+        read = _numbers(cells)
     if read is None:
         examples = ", ".join(map(repr, _as_text(cells.dropna().drop_duplicates().head(3))))
         raise InputError(f"{name!r} cannot be a {kind}, since it holds values such as {examples}.", about="kinds")
@@ -132,10 +137,27 @@ def _dates(name: str, cells: "pd.Series[Any]", about: About) -> "pd.Series[Any] 
     return _if_readable(read_dates(name, pa.array(texts), about.date_format or None).to_pandas(), texts)
 
 
+def _numbers(texts: "pd.Series[Any]") -> "pd.Series[Any] | None":
+    numbers = pd.to_numeric(texts, errors="coerce").astype(float)
+    return _if_readable(numbers.where(numbers.abs() < limits.LARGEST_NUMBER), texts)
+
+
 def _if_readable(read: "pd.Series[Any]", texts: "pd.Series[Any]") -> "pd.Series[Any] | None":
+    """A word or two that stand in for a value, such as "never" or "unknown", are gaps."""
     unread = texts[read.isna()].dropna()
-    failures = len(unread) - unread.str.lower().isin(MISSING_WORDS).sum()
-    return read if read.count() >= _READABLE * (read.count() + failures) else None
+    unread = unread[~unread.str.lower().isin(MISSING_WORDS)]
+    if read.count() and unread.nunique() <= _PLACEHOLDERS and not unread.str.contains(r"\d").any():
+        return read
+    return read if read.count() >= _READABLE * (read.count() + len(unread)) else None
+
+
+def _is_measure_with_words(name: str, texts: "pd.Series[Any]") -> bool:
+    """The importer keeps a column as text if many of its cells hold a placeholder."""
+    some = _numbers(texts.dropna().head(_SAMPLE))
+    if some is None or some.count() == len(some) or some.nunique() <= _FEW_NUMBERS:
+        return False
+    numbers = _numbers(texts)
+    return numbers is not None and kind_of_numbers(name, numbers.to_numpy()) is Kind.MEASURE
 
 
 def _as_text(cells: "pd.Series[Any]") -> "pd.Series[Any]":
@@ -157,6 +179,6 @@ def _last_day(dates: "pd.Series[Any]") -> date | None:
     """A placeholder far in the future, such as the last day of 2099, is passed over."""
     if not dates.count():
         return None
-    early, late = dates.quantile(0.05), dates.quantile(0.95)
-    last: pd.Timestamp = dates[dates - late <= max(late - early, pd.Timedelta(days=366))].max()
-    return last.date()
+    days = dates.dropna().to_numpy().astype("datetime64[D]").astype(np.int64)
+    early, late = np.quantile(days, [0.05, 0.95], method="lower")
+    return date(1970, 1, 1) + timedelta(int(days[days - late <= max(late - early, 366)].max()))

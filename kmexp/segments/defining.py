@@ -3,7 +3,6 @@
 from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
-import pyarrow as pa
 
 from kmexp.base.errors import InputError, check_choice
 from kmexp.base.frames import unclashed
@@ -101,11 +100,7 @@ def feature_table(dataset: Dataset, table: Table, encodings: Sequence[Encoding],
         counts_baskets=False,
         titles=names,
         id_name=dataset.about.key_column or "id",
-        texts={
-            one.name: pa.chunked_array([pa.array(one.cells.astype("str"))])
-            for one in table.columns
-            if one.kind in (Kind.FLAG, Kind.CATEGORY)
-        },
+        texts={},
         ids=table.ids,
         file_columns=table.columns,
     )

@@ -62,6 +62,8 @@ def test_dates_are_told_from_what_resembles_them():
         "signup_date": (45_000 + 3 * np.arange(40), "date"),
         "spend_to_date": (rng.integers(21_000, 60_000, 40), "measure"),
         "days_since_date": (rng.integers(0, 300, 40), "measure"),
+        "last_seen": (days.dt.strftime("%Y-%m-%d").mask(days.index % 3 == 0, "never"), "date"),
+        "income": (["unknown" if n % 3 else n * n for n in range(40)], "measure"),
         "version": (rng.choice(["1.2.3", "1.2.4", "2.0.1"], 40), "category"),
         "remark": ([f"Called about order {n}" for n in range(40)], "id"),
     }
@@ -76,6 +78,7 @@ def test_dates_are_told_from_what_resembles_them():
         ("customer_id,date,amount", 2, "transactions"),
         ("email,created_at,total_spent", 1, "table"),
         ("sno,Dt_Customer,amount", 1, "table"),
+        ("name,Dt_Customer,amount", 1, "table"),
         ("id,order_date,amount", 1, "transactions"),
     ],
 )

@@ -51,7 +51,7 @@ def looks_like_dates(header: str, sample: Sequence[str]) -> bool:
         return False
     compact = all(re.fullmatch(r"(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d|\d{4}-[01]\d", value) for value in column.values)
     is_named = "date" in column.ideas and not column.ideas & _SUMS_TO_DATE
-    return column.date_share > 0.8 or compact or is_named
+    return column.date_share > 0.25 or compact or is_named
 
 
 def read_dates(name: str, texts: pa.Array, chosen: str | None) -> pa.ChunkedArray:

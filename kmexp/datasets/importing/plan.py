@@ -119,7 +119,7 @@ def _layout(chooser: Chooser, options: ImportOptions) -> str:
         return "table"
     if "basket" in roles:
         return "transactions"
-    if _lists_items(chooser):
+    if _lists_things(chooser):
         return "table"
     comes_back = "customer" in roles and roles["customer"].repeats and roles.keys() & {"amount", "price", "quantity"}
     return "transactions" if roles.keys() & {"date", "item"} or comes_back or len(chooser.free) < 2 else "table"
@@ -148,14 +148,21 @@ def _has_one_row_each(connection: sql.Connection, raw: Raw, chooser: Chooser) ->
 def _is_key(column: Column) -> bool:
     numbers = np.array(column.present_numbers)
     is_counter = column.number_share == 1 and kind_of_numbers(column.name, numbers) is Kind.ID
-    return is_counter or names_an_id(column.name)
+    return is_counter or names_an_id(column.name) or score(column.name, "customer") > 0
 
 
-def _lists_items(chooser: Chooser) -> bool:
-    item = chooser.roles.get("item")
-    if item is None or "customer" in chooser.roles or item.repeats or len(item.values) < _ENOUGH_ROWS:
-        return False
-    return any(column.number_share > 0.8 and "id" not in column.ideas for column in chooser.free)
+def _lists_things(chooser: Chooser) -> bool:
+    """Measurements with no customer: beside items that come once each, or beside dates that nothing calls a sale's."""
+    item, date = chooser.roles.get("item"), chooser.roles.get("date")
+    if item:
+        is_list = not item.repeats and len(item.values) >= _ENOUGH_ROWS
+    else:
+        is_list = date is not None and not score(date.name, "date")
+    return (
+        is_list
+        and "customer" not in chooser.roles
+        and any(column.number_share > 0.8 and "id" not in column.ideas for column in chooser.free)
+    )
 
 
 def _sales_question(chooser: Chooser, staged: Staged) -> NeedsChoice | None:

@@ -1,5 +1,7 @@
 """A plain table: its columns of numbers, with an id for each row, its text, and perhaps true labels."""
 
+import re
+
 from kmexp.base import sql
 from kmexp.base.errors import InputError
 from kmexp.base.messages import Message, Option
@@ -10,7 +12,7 @@ from kmexp.datasets.importing.ids import convert_id
 from kmexp.datasets.importing.options import ImportOptions
 from kmexp.datasets.importing.plan import Plan
 from kmexp.datasets.importing.sources.header import column_names
-from kmexp.datasets.importing.vocabulary import names_an_id
+from kmexp.datasets.importing.vocabulary import header_says, names_an_id
 from kmexp.datasets.importing.writing import write_lines
 
 _NUMERIC_SHARE = 0.8  # a column with fewer readable numbers than this is text
@@ -19,11 +21,11 @@ _NUMERIC_SHARE = 0.8  # a column with fewer readable numbers than this is text
 def write_table(connection: sql.Connection, plan: Plan, options: ImportOptions) -> About:
     rejecting.screen_rows(connection, plan)
     surveys = numbers.survey(connection, plan, plan.roleless_columns)
-    numeric = [column for column in surveys if _is_numeric(plan, column)]
+    numeric = [column for column in surveys if _is_numeric(plan, column) and not _is_padded_code(plan, column.name)]
     ids = [column.name for column in surveys if names_an_id(column.name)]
     if numeric and _counts_rows(connection, plan, numeric[0].cell):
         ids.insert(0, numeric[0].name)
-    if all(column.name in ids for column in numeric) and not _has_categories(plan):
+    if all(column.name in ids for column in numeric) and not _has_dates_or_categories(plan):
         raise _no_numbers(plan)
     numeric = [column for column in numeric if column.name not in ids or _is_small(connection, column.cell)]
     names = [column.name for column in numeric]
@@ -69,13 +71,17 @@ def _is_numeric(plan: Plan, column: numbers.Survey) -> bool:
     return bool(column.typed) if plan.is_declared_table else column.readable_share >= _NUMERIC_SHARE
 
 
-def _has_categories(plan: Plan) -> bool:
-    """Several columns of repeated values under a header. Fewer are more likely a file that was split wrongly."""
+def _is_padded_code(plan: Plan, name: str) -> bool:
+    """A postcode or a phone number, which as a number would lose its leading zero."""
+    return not header_says(name, "measure") and any(re.fullmatch(r"0\d{4,}", cell) for cell in plan.sample[name].values)
+
+
+def _has_dates_or_categories(plan: Plan) -> bool:
+    """Under a header. A single column of repeated values is more likely a file that was split wrongly."""
     columns = [plan.sample[name] for name in plan.roleless_columns]
-    return (
-        bool(plan.header or plan.staged.parts[0].types)
-        and sum(1 < one.distinct <= len(one.values) / 2 for one in columns) >= 2
-    )
+    categories = sum(1 < column.distinct <= len(column.values) / 2 for column in columns)
+    has_dates = "customer" in plan.roles and any(column.date_share > 0.9 for column in columns)
+    return bool(plan.header or plan.staged.parts[0].types) and (categories >= 2 or has_dates)
 
 
 def _no_numbers(plan: Plan) -> InputError:
