@@ -19,7 +19,7 @@ def with_a_flag(rng: Generator) -> Set:
 
 def own_items(rng: Generator) -> Set:
     """Each group buys its own three items, and hardly ever the others."""
-    true = 0.05 + 8 * np.eye(rng.integers(3, 13)).repeat(3, axis=1)
+    true = 0.05 + 8 * np.eye(int(rng.integers(3, 13))).repeat(3, axis=1)
     return rng.poisson(true.repeat(200, axis=0)).astype(float), true
 
 
@@ -34,7 +34,8 @@ def _spend_or_none(rng: Generator, count: int) -> Floats:
 
 def _visits_and_spend(rng: Generator, count: int) -> Floats:
     visits = 1 + (rng.random(count) < rng.uniform(0.02, 0.4))
-    return np.log(np.column_stack([visits, visits * rng.lognormal(3, rng.uniform(0.05, 0.5), count)]))
+    spend = visits * rng.lognormal(3, rng.uniform(0.05, 0.5), count)
+    return np.column_stack([np.log(visits), np.log(spend)])
 
 
 def _months_times_fee(rng: Generator, count: int) -> Floats:
@@ -54,7 +55,7 @@ UNCLUSTERED: dict[str, Callable[[Generator, tuple[int, int]], Floats]] = {
     "Gaussian": lambda rng, shape: rng.normal(size=shape),
     "log-normal": lambda rng, shape: rng.lognormal(size=shape),
     "counts": lambda rng, shape: rng.poisson(3, shape).astype(float),
-    "a flag": _beside(lambda rng, count: 1.0 * (rng.random(count) < rng.uniform(0.03, 0.5))),
+    "a flag": _beside(lambda rng, count: (rng.random(count) < rng.uniform(0.03, 0.5)).astype(float)),
     "a count of 0, 1 or 2": _beside(lambda rng, count: rng.binomial(2, 0.3, count).astype(float)),
     "a pile of zeros": _beside(_spend_or_none),
     "one visit or two": _beside(_visits_and_spend),

@@ -42,7 +42,7 @@ def rests_on_a_step(points: Floats, spread: Floats, centres: Floats, labels: Lab
                 return True
             pair = np.concatenate([ours, members[other]])
             sides = (labels[pair] == other).astype(np.int32)
-            if not valleys_between(spread[pair][:, kept], centres[[one, int(other)]][:, kept], sides).apart[0]:
+            if not valleys_between(spread[pair][:, kept], centres[np.array([one, other])][:, kept], sides).apart[0]:
                 return True
     return False
 

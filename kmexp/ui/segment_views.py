@@ -73,7 +73,7 @@ def _name_cards(work: Work, described: profiles.Profiles) -> list[str]:
     for index, (sentence, proposed) in enumerate(
         zip(described.sentences, work.result.segmented.model.names, strict=True)
     ):
-        name, text = st.columns([1, 2], vertical_alignment="center")
+        name, text = st.columns([2, 3], vertical_alignment="center")
         with name:
             look = {"label_visibility": "collapsed", "icon": ":material/edit:"}
             names.append(widgets.text(f"Name of segment {index + 1}", f"{NAME}{index + 1}", proposed, **look))

@@ -114,9 +114,11 @@ def _work(dataset: Dataset, request: SegmentRequest) -> Work:
 
     result = segment(dataset, request)
     model = result.segmented.model
-    source = f"The saved segmentation “{request.apply}”, applied to" if request.apply else ""
+    source = f"Found by {model.algorithm} k-means, on the feature set {model.features} of"
+    if request.apply:
+        source = f"The saved segmentation “{request.apply}”, applied to"
     parts = [
-        f"{source or f'{model.algorithm} on {model.features} of'} “{dataset.name}”",
+        f"{source} “{dataset.name}”",
         result.segmented.scope.in_words(dataset),
         f"columns {', '.join(request.columns)}" if request.columns else "",
         *(f"{name} × {weight:g}" if weight else f"without {name}" for name, weight in request.weights),

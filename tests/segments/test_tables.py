@@ -101,7 +101,9 @@ def test_only_a_long_tail_gets_a_logarithm(case):
 
 def test_small_far_groups_stay_apart():
     group = np.repeat(np.arange(4), [1400, 40, 40, 40])
-    rows = np.array([[0, 0], [40, 30], [60, 50], [30, 60]])[group] + np.random.default_rng(0).normal(size=(len(group), 2))
+    rows = np.array([[0, 0], [40, 30], [60, 50], [30, 60]])[group] + np.random.default_rng(0).normal(
+        size=(len(group), 2)
+    )
     assert adjusted_rand_score(segment(pd.DataFrame(rows, columns=["a", "b"]), 4).labels, group) == 1
 
 

@@ -30,8 +30,8 @@ class Variable:
     def numbers(self, rows: NDArray[np.int64] | slice) -> Floats:
         values = self.column.values.iloc[rows]
         if self.value is not None:
-            return (values == self.value).to_numpy(float)
-        return np.nan_to_num(values.to_numpy(float), nan=self.fill or 0)
+            return np.asarray(values == self.value, float)
+        return np.asarray(values.fillna(self.fill or 0), float)
 
 
 @dataclass(frozen=True)

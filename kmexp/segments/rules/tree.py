@@ -92,5 +92,5 @@ def _round_cut(values: Floats, below: int, is_whole: bool) -> float:
         for step in (10.0**power, 10.0**power / 2)[: 1 if is_whole and power <= 0 else 2]:
             nearest = (round(rounding(middle / step) * step, 1 - power) for rounding in (round, math.ceil, math.floor))
             if (cut := next((cut for cut in nearest if low < cut <= high), None)) is not None:
-                return cut + 0.0
+                return float(cut + 0.0)
     return float(high)
