@@ -1,7 +1,7 @@
 """The view `raw`: the staged cells, with the columns of any look-up tables beside them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import zip_longest
 
 from kmexp.base import sql
 from kmexp.base.errors import InputError
@@ -25,7 +25,8 @@ class Raw:
 def define_raw(connection: sql.Connection, staged: Staged, options: ImportOptions) -> Raw:
     connection.execute("SET TimeZone = 'UTC'")
     query, columns, numbers, notes = staged.query(), list(staged.parts[0].columns), staged.numbers, []
-    for number, (lookup, on) in enumerate(zip_longest(staged.lookups, options.on)):
+    keys = keys_of([lookup.name for lookup in staged.lookups], options.on)
+    for number, (lookup, on) in enumerate(zip(staged.lookups, keys, strict=True)):
         ours, theirs = _key_columns(columns, lookup, on)
         others = [position for position in range(len(lookup.columns)) if position != theirs]
         _load(connection, f"lookup{number}", lookup, theirs, others)
@@ -51,6 +52,21 @@ def define_raw(connection: sql.Connection, staged: Staged, options: ImportOption
     return Raw(columns, numbers, notes)
 
 
+def keys_of(lookups: Sequence[str], on: Sequence[str]) -> list[str]:
+    """Each look-up's key, or "" for none. A key written LOOK-UP:KEY goes to that one, and the others go in order."""
+    named = {name: key for key in on for name in lookups if key.startswith(f"{name}:")}
+    in_order = (key for key in on if key not in named.values())
+    return [named[name].removeprefix(f"{name}:") if name in named else next(in_order, "") for name in lookups]
+
+
+def sides_of(key: str, columns: Sequence[str]) -> tuple[str, str]:
+    """A key is a column of both tables, or OURS=THEIRS."""
+    if key in columns or "=" not in key:
+        return key, key
+    ours, _, theirs = key.partition("=")
+    return ours, theirs
+
+
 def _key(cell: str) -> str:
     return rf"regexp_replace({cell}, '^(\d+)\.0$', '\1')"  # as a data frame writes whole numbers with gaps
 
@@ -71,20 +87,26 @@ def _load(connection: sql.Connection, table: str, lookup: Part, key: int, others
         )
 
 
-def _key_columns(columns: list[str], lookup: Part, on: str | None) -> tuple[int, int]:
-    """`on` is a column of both, or OURS=THEIRS."""
+def _position(columns: list[str], name: str, table: str) -> int:
+    try:
+        return columns.index(find_column(columns, name, "on"))
+    except InputError as error:
+        text = f"{name!r} is not a column of {table}. The columns are: {', '.join(columns[:50])}."
+        raise InputError(text, about="on") from error
+
+
+def _key_columns(columns: list[str], lookup: Part, on: str) -> tuple[int, int]:
     if on:
-        ours, _, theirs = (on, "", on) if on in columns or "=" not in on else on.partition("=")
-        return columns.index(find_column(columns, ours, "on")), lookup.columns.index(
-            find_column(lookup.columns, theirs, "on")
-        )
+        ours, theirs = sides_of(on, columns)
+        return _position(columns, ours or theirs, "the lines"), _position(lookup.columns, theirs or ours, lookup.name)
     theirs_by_name = {column.casefold(): position for position, column in enumerate(lookup.columns)}
     shared = [column for column in columns if column.casefold() in theirs_by_name]
     keys = [column for column in shared if meaning(column).ideas & {"id", "sku"}] or shared
     if not keys:
-        raise InputError(f"{lookup.name} shares no column with the lines. Name the keys.", Option("on", "OURS=THEIRS"))
+        raise InputError(f"{lookup.name} shares no column with the lines. Name the key in each.", Option("on"))
     if len(keys) > 1:
         raise NeedsChoice(
-            f"{lookup.name} could be joined on {' or '.join(keys)}.", *(Option("on", key) for key in keys)
+            f"{lookup.name} could be joined on {' or '.join(keys)}.",
+            *(Option("on", f"{lookup.name}:{key}") for key in keys),
         )
     return columns.index(keys[0]), theirs_by_name[keys[0].casefold()]

@@ -11,7 +11,7 @@ from kmexp.base.errors import InputError, writing_to
 from kmexp.base.home import clear_old_scratch, scratch_path
 from kmexp.base.messages import Message, Option
 from kmexp.datasets import limits
-from kmexp.datasets.importing.options import ALL_SHEETS, ImportOptions
+from kmexp.datasets.importing.options import ALL_SHEETS, ImportOptions, NeedsChoice
 from kmexp.datasets.importing.sources import arrays, typed, weka
 from kmexp.datasets.importing.sources.cells import NO_ROWS, stage_text
 from kmexp.datasets.importing.sources.delimited import DelimitedText, too_large
@@ -117,16 +117,34 @@ def stage(
                     f"{file.name}: {error.message.text}", *error.message.options, about=error.message.about
                 ) from error
         _check_alike(staged.parts)
-        for number, lookup in enumerate(options.join):
-            in_database = lookups is None and not Path(lookup).exists() and kinds[0] in ("duckdb", "sqlite")
-            file = File(files[0].path, lookup) if in_database else File(Path(lookup), Path(lookup).name)
-            file = file if lookups is None else lookups[number]
-            own = ImportOptions(layout="table", table=lookup if in_database else None)
-            staged.lookups.extend(_parts(file, own, paths, []))
+        for name in options.join:
+            staged.lookups.extend(_lookup_parts(name, files[0], lookups, paths))
     except BaseException:
         staged.discard()
         raise
     return staged
+
+
+def _lookup_parts(name: str, lines: File, uploaded: Sequence[File] | None, paths: Iterator[Path]) -> list[Part]:
+    """A file, or else a table or sheet of the file that holds the lines."""
+    kind, options = kind_of(lines.path), ImportOptions(layout="table")
+    has_several = kind in ("duckdb", "sqlite", "workbook")
+    file = next((one for one in uploaded or () if one.name == name), None)
+    if uploaded is None and (Path(name).exists() or not has_several):
+        file = File(Path(name), Path(name).name)
+    if file is None and not has_several:
+        raise InputError(f"There is no look-up table called {name!r}.", about="join")
+    if file is None:
+        file = File(lines.path, name)
+        options = replace(options, sheet=name) if kind == "workbook" else replace(options, table=name)
+    # An error's options would be taken to be about the lines, so they are left out.
+    try:
+        return _parts(file, options, paths, [])
+    except NeedsChoice as error:
+        way_out = "Give a file of one table, or choose a table of the database that holds the lines."
+        raise InputError(f"{file.name} has several tables. {way_out}", about="join") from error
+    except InputError as error:
+        raise InputError(f"{file.name}: {error.message.text}", about="join") from error
 
 
 def _read_labels(file: File) -> LabelFile:
@@ -187,7 +205,8 @@ def _sheets(file: File, options: ImportOptions, paths: Iterator[Path], notes: li
     main = workbook.likeliest() if every or options.sheet is None else workbook.sheet(options.sheet)
     first = stage_text(main, file.name, options, next(paths))
     if not every:
-        if options.sheet is None and (others := [name for name in workbook.names if name != main.name]):
+        others = [name for name in workbook.names if name not in (main.name, *options.join)]
+        if options.sheet is None and others:
             text = f"Only the sheet {main.name} was read. The others are: {', '.join(others)}."
             notes.append(Message(text, (Option("sheet"), Option("sheet", ALL_SHEETS))))
         return [first]
@@ -202,7 +221,7 @@ def _sheets(file: File, options: ImportOptions, paths: Iterator[Path], notes: li
         if 2 * len(set(_keys(part)) & set(_keys(first))) > len(first.columns):
             parts.append(replace(part, name=f"{file.name}, sheet {name}"))
     read = [part.formats["sheet"] for part in parts]
-    if others := [name for name in workbook.names if name not in read]:
+    if others := [name for name in workbook.names if name not in (*read, *options.join)]:
         notes.append(
             Message(f"These sheets are hidden or hold something else, and were not read: {', '.join(others)}.")
         )
