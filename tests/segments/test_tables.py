@@ -42,7 +42,9 @@ def test_the_export_is_the_file_with_segments_added():
 
 
 def test_a_workbook_holds_dates_as_dates():
-    sheet = pd.read_excel(io.BytesIO(table_bytes({"segments": rows_table(segment(MEMBERS))}, "xlsx")))
+    sheet = pd.read_excel(
+        io.BytesIO(table_bytes({"segments": rows_table(segment(MEMBERS))}, "xlsx")), engine="calamine"
+    )
     assert sheet["last_order_date"][0] == pd.Timestamp("2024-03-01")
 
 
