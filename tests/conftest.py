@@ -1,8 +1,10 @@
+import os
 import shutil
 
 import pytest
 from hypothesis import HealthCheck, settings
 
+from benchmarks import postgres_server
 from kmexp.cli import main
 from kmexp.experiments.running.executors import run_here
 from tests.helpers import ROOT, SHARED, import_text, shop_csv
@@ -52,7 +54,7 @@ def released_format_2(home, tmp_path):
 
 def pytest_collection_modifyitems(items):
     for item in items:
-        if {"browser", "shared"} & set(item.fixturenames):
+        if {"browser", "postgres", "shared"} & set(item.fixturenames):
             item.add_marker(pytest.mark.slow)
 
 
@@ -61,6 +63,23 @@ def shared():
     if not SHARED.is_dir():
         pytest.skip("the shared data folder is not beside the checkout")
     return SHARED
+
+
+@pytest.fixture(scope="session")
+def postgres_running():
+    if postgres_server.initdb() is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("PostgreSQL is not installed")
+    with postgres_server.started() as server:
+        yield server
+
+
+@pytest.fixture
+def postgres(postgres_running, monkeypatch, tmp_path):
+    """A server of the tests' own, whose database is empty. Its password is in no variable or file."""
+    monkeypatch.delenv("PGPASSWORD", raising=False)
+    monkeypatch.setenv("PGPASSFILE", str(tmp_path / "pgpass"))
+    postgres_running.execute("DROP SCHEMA public CASCADE; CREATE SCHEMA public")
+    return postgres_running
 
 
 @pytest.fixture

@@ -16,6 +16,7 @@ from pandas.api.types import is_list_like
 from kmexp.base.errors import InputError, writing_to
 from kmexp.base.home import scratch_path
 from kmexp.datasets import library, overview
+from kmexp.datasets.importing.addresses import is_address
 from kmexp.datasets.importing.options import ImportOptions
 
 Location = str | os.PathLike[str]
@@ -39,8 +40,9 @@ def import_data(
     replace: bool = False,
     **options: Any,
 ) -> Imported:
-    """Import files, a data frame or an array. The options are the command's, such as `customer="Card No"`.
+    """Import files, a data frame, an array, or a table or query from a database server's address.
 
+    The options are the command's, such as `customer="Card No"` or `table="sales"`.
     `label` is a column's name, or the labels themselves in the order of the rows.
     """
     source = list(source) if isinstance(source, Iterator) else source
@@ -58,7 +60,10 @@ def import_data(
         if paths is None:
             save = _save_frame if isinstance(source, pd.DataFrame) else _save_array
             paths = [save(source, folder / "data")]
-        dataset = library.import_files(paths, name, chosen, replace=replace)
+        if isinstance(source, str) and is_address(source):
+            dataset = library.import_from_server(source, name, chosen, replace=replace)
+        else:
+            dataset = library.import_files(paths, name, chosen, replace=replace)
     about = dataset.about
     notes = list(map(str, about.notes))
     return Imported(dataset.name, about.layout, about.roles, about.totals, notes, overview.rejected_rows(dataset))

@@ -10,6 +10,7 @@ from typing import Any
 
 import duckdb
 
+from kmexp.base.cancelling import stopped_by
 from kmexp.base.errors import unwritable
 from kmexp.base.home import home
 
@@ -32,7 +33,7 @@ def connect(path: Path | None = None, *, write: bool = False, columns: int = 0) 
         "preserve_insertion_order": False,
     }
     try:
-        with interruptible(), duckdb.connect(config=config) as connection:
+        with interruptible(), duckdb.connect(config=config) as connection, stopped_by(connection.interrupt):
             connection.execute("SET enable_progress_bar = false")
             if path:
                 rows_per_group = 122_880 if columns < 100 else 16_384

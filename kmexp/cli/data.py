@@ -13,6 +13,7 @@ from kmexp.cli.output import FILE, echo_table, write_file
 from kmexp.cli.wording import worded
 from kmexp.datasets import library, overview
 from kmexp.datasets.feature_sets import usable_feature_sets
+from kmexp.datasets.importing.addresses import is_address
 from kmexp.datasets.importing.options import CHOICES, LAYOUTS, SEPARATORS, ImportOptions
 from kmexp.datasets.importing.rejecting import TooManyBadRows
 from kmexp.datasets.importing.vocabulary import ALL_ROLES
@@ -30,8 +31,10 @@ def _role_options(command: Callable[..., None]) -> Callable[..., None]:
 
 
 @click.command("import")
-@click.argument("files", metavar="FILE...", type=FILE, nargs=-1, required=True)
-@click.option("--name", help="The dataset's name. The first file's name unless given.")
+@click.argument(
+    "files", metavar="FILE...|ADDRESS", type=click.Path(dir_okay=False, readable=False), nargs=-1, required=True
+)
+@click.option("--name", help="The dataset's name. That of the first file, or of a server's table, unless given.")
 @_role_options
 @click.option("--label-file", type=FILE, help="True labels, one for each row: text, gzipped text or .npy.")
 @click.option(
@@ -44,8 +47,8 @@ def _role_options(command: Callable[..., None]) -> Callable[..., None]:
 @click.option("--decimal", metavar="point|comma", help="The decimal mark.")
 @click.option("--header-row", type=click.IntRange(0), metavar="LINE", help="The header's line number, or 0 for none.")
 @click.option("--sheet", help="The sheet of a workbook, or all.")
-@click.option("--table", help="The table of a DuckDB or SQLite file.")
-@click.option("--query", metavar="SQL", help="A SELECT on a DuckDB or SQLite file, in place of a table.")
+@click.option("--table", help="The table of a DuckDB or SQLite file, or of a server.")
+@click.option("--query", metavar="SQL", help="A SELECT on a database, in place of a table.")
 @click.option("--join", multiple=True, metavar="FILE", help="A look-up table, such as products. Can be repeated.")
 @click.option("--on", multiple=True, metavar="COLUMN", help="Its key, or OURS=THEIRS. The shared column unless given.")
 @click.option("--missing", multiple=True, metavar="TEXT", help="A mark for a missing value. Can be repeated.")
@@ -61,15 +64,22 @@ def _role_options(command: Callable[..., None]) -> Callable[..., None]:
 @click.option("--rejected", type=FILE, help="Write the rows that were left out to this file, even if all is refused.")
 @click.option("--json", "as_json", is_flag=True, help="Print the totals, the layout and the roles as JSON.")
 def import_(
-    files: tuple[Path, ...], name: str | None, replace: bool, rejected: Path | None, as_json: bool, **given: Any
+    files: tuple[str, ...], name: str | None, replace: bool, rejected: Path | None, as_json: bool, **given: Any
 ) -> None:
-    """Import text, workbooks, Parquet, .npy, .arff or a database's table. What is not given is worked out."""
+    """Import text, workbooks, Parquet, .npy, .arff or a database's table. What is not given is worked out.
+
+    A server's address is written like postgresql://USER@HOST/DATABASE.
+    """
     if rejected:
         kind_of(rejected, ("csv", "xlsx", "parquet"))
-        for file in (*files, *map(Path, given["join"]), *filter(None, [given["label_file"]])):
-            check_distinct(file, rejected)
+        for file in (*files, *given["join"], *filter(None, [given["label_file"]])):
+            check_distinct(Path(file), rejected)
+    options = ImportOptions.of(given)
     try:
-        dataset = library.import_files(files, name, ImportOptions.of(given), replace=replace)
+        if len(files) == 1 and is_address(files[0]):
+            dataset = library.import_from_server(files[0], name, options, replace=replace)
+        else:
+            dataset = library.import_files(list(map(Path, files)), name, options, replace=replace)
     except TooManyBadRows as error:
         _report_rejected(error.rejected, len(error.rejected), rejected)
         raise

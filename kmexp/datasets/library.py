@@ -8,6 +8,7 @@ from kmexp.base.home import app_root
 from kmexp.datasets import bundled, catalogue
 from kmexp.datasets.catalogue import Dataset
 from kmexp.datasets.generated import GENERATED, write_generated
+from kmexp.datasets.importing.addresses import check_not_address
 from kmexp.datasets.importing.draft import build_draft
 from kmexp.datasets.importing.options import ImportOptions
 
@@ -93,9 +94,22 @@ def _open_bundled(name: str) -> Dataset:
 def import_files(
     paths: Sequence[Path], name: str | None, options: ImportOptions | None = None, *, replace: bool = False
 ) -> Dataset:
+    for path in paths:
+        check_not_address(path)
     name = paths[0].name.split(".")[0] if name is None else name
     check_new_name(name, replace=replace)  # before the work, which can take minutes
     return save_draft(build_draft(paths, options or ImportOptions()), name, replace=replace)
+
+
+def import_from_server(address: str, name: str | None, options: ImportOptions, *, replace: bool = False) -> Dataset:
+    """For the command and for Python. The dashboard connects nowhere, so no page may call this."""
+    from kmexp.datasets.importing.sources.server import Server  # it needs an optional extra
+
+    server = Server.at(address)
+    name = (options.table or server.name) if name is None else name
+    if options.table or options.query:  # with neither, the answer is the list of tables
+        check_new_name(name, replace=replace)
+    return save_draft(build_draft(server, options), name, replace=replace)
 
 
 def save_draft(draft: Dataset, name: str, *, replace: bool = False) -> Dataset:

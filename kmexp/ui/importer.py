@@ -23,8 +23,8 @@ from kmexp.datasets.importing.options import (
 )
 from kmexp.datasets.importing.plan import Plan
 from kmexp.datasets.importing.rejecting import TooManyBadRows
+from kmexp.datasets.importing.sources.database_files import table_names
 from kmexp.datasets.importing.sources.encoding import ENCODINGS
-from kmexp.datasets.importing.sources.typed import table_names
 from kmexp.datasets.importing.sources.workbook import Workbook
 from kmexp.datasets.importing.staging import kind_of
 from kmexp.datasets.importing.vocabulary import ALL_ROLES, ROLES

@@ -13,6 +13,7 @@ from pathlib import Path
 import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
+from kmexp.base.cancelling import Cancellation
 from kmexp.base.errors import InputError, writing_to
 from kmexp.base.home import home, made_folder, write_atomically
 from kmexp.datasets.catalogue import Dataset
@@ -30,6 +31,7 @@ class Upload:
     def __init__(self, folder: Path) -> None:
         self.id, self._folder = folder.name.removeprefix("upload-"), folder
         self._lock = threading.RLock()  # two tabs may show one upload
+        self._cancellation = Cancellation()
         self._staged: dict[tuple[object, ...], Staged] = {}
         self._plans: dict[str, Plan] = {}
         self._drafts: dict[str, Dataset | InputError] = {}
@@ -55,13 +57,13 @@ class Upload:
             write_atomically(self._folder / f"{kind}-{number:04}.content", file.getvalue())
 
     def plan(self, options: ImportOptions) -> Plan:
-        with self._lock:
+        with self._lock, self._cancellation.watching():
             if repr(options) not in self._plans:
                 self._plans = {repr(options): plan_of(self._stage(options), options)}
             return self._plans[repr(options)]
 
     def draft(self, options: ImportOptions) -> Dataset | InputError:
-        with self._lock:
+        with self._lock, self._cancellation.watching():
             key = repr(options)
             if key not in self._drafts:
                 if len(self._drafts) == _DRAFTS_KEPT:
@@ -94,6 +96,7 @@ class Upload:
         self._plans = {}
 
     def discard(self) -> None:
+        self._cancellation.cancel()  # first, since a running import holds the lock
         with self._lock:
             self._forget()
             shutil.rmtree(self._folder, ignore_errors=True)

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 import kmexp
 from kmexp.datasets import library
+from kmexp.datasets.importing.sources.databases import quoted
 from kmexp.reports.files import table_bytes
 from kmexp.segments.finding import find_segments
 from kmexp.segments.recipe import Recipe
@@ -87,3 +88,21 @@ def test_the_smallest_cases_still_give_a_query(content, k, tmp_path):
 def test_among_few_rows_rounding_moves_none(values, data):
     below = data.draw(st.integers(1, len(values) - 1))
     assert (np.array(values) < _round_cut(np.array(values), below, is_whole=False)).sum() == below
+
+
+def test_postgresql_gives_the_same_segments_as_duckdb(postgres, tmp_path):
+    frame = customer_table(0).frame.rename(columns=lambda name: f'{name} "%')
+    segmented = segments_of(import_text(frame.to_csv(index=False)), 4).renamed(["it's", "a\\b", "5%", "*/ --"])
+    rules = find_rules(segmented)
+    expected = by_sql(segmented, rules, tmp_path / "rows.csv")
+    with duckdb.connect() as reader, postgres.connect() as connection:
+        rows = reader.sql(f"FROM '{tmp_path / 'rows.csv'}'")
+        kinds = [str(kind).replace("DOUBLE", "float8") for kind in rows.types]
+        columns = ", ".join(f"{quoted(name)} {kind}" for name, kind in zip(rows.columns, kinds, strict=True))
+        connection.execute(f"CREATE TABLE data ({columns})")
+        with connection.cursor().copy("COPY data FROM STDIN") as copy:
+            for row in rows.fetchall():
+                copy.write_row(row)
+        found = [row[-1] for row in connection.execute(rules.sql(segmented.model.names))]
+    assert len(set(found)) == 4
+    assert found == expected["rule_segment"].tolist()

@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import duckdb
 
@@ -17,8 +18,11 @@ from kmexp.datasets.importing.labels import number_classes
 from kmexp.datasets.importing.options import ImportOptions
 from kmexp.datasets.importing.plan import Plan, make_plan
 from kmexp.datasets.importing.sales.lines import write_baskets, write_transactions
-from kmexp.datasets.importing.staging import File, Staged, stage
+from kmexp.datasets.importing.staging import File, Staged, stage, stage_server
 from kmexp.datasets.importing.tables import write_table
+
+if TYPE_CHECKING:
+    from kmexp.datasets.importing.sources.server import Server
 
 _WRITERS = {"transactions": write_transactions, "table": write_table, "baskets": write_baskets}
 _FAULTS = (
@@ -30,9 +34,12 @@ _FAULTS = (
 )
 
 
-def build_draft(paths: Sequence[Path], options: ImportOptions) -> Dataset:
+def build_draft(source: "Sequence[Path] | Server", options: ImportOptions) -> Dataset:
     labels = File(Path(options.label_file), Path(options.label_file).name) if options.label_file else None
-    staged = stage([File(path, path.name) for path in paths], options, labels=labels)
+    if isinstance(source, Sequence):
+        staged = stage([File(path, path.name) for path in source], options, labels=labels)
+    else:
+        staged = stage_server(source, options, labels)
     try:
         return draft_of(staged, options)
     finally:

@@ -6,6 +6,7 @@ from typing import Any
 
 from kmexp.base.errors import InputError, check_choice
 from kmexp.base.messages import Option
+from kmexp.datasets.importing.addresses import check_not_address
 from kmexp.datasets.importing.vocabulary import ALL_ROLES
 
 LAYOUTS = {"transactions": "Transaction lines", "baskets": "One basket per line", "table": "Plain table of numbers"}
@@ -60,6 +61,8 @@ class ImportOptions:
             chosen[name] = tuple(map(str, chosen[name] if several else [chosen[name]]))
         if "label_file" in chosen:
             chosen["label_file"] = str(chosen["label_file"])
+        for file in (*chosen.get("join", ()), chosen.get("label_file")):
+            check_not_address(file)
         roles = {role: str(chosen.pop(role)) for role in ALL_ROLES if role in chosen}
         return ImportOptions(roles, **chosen)
 

@@ -1,23 +1,33 @@
-"""Files, sheets and tables as one table of text. Nothing is guessed here, so roles can change without reading again."""
+"""Files, sheets and tables as one table of cells.
+
+The encoding, separator, header, sheet and table are worked out here. What the columns mean is decided later, so roles
+can change without reading again.
+"""
 
 import filecmp
 import shutil
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from itertools import combinations, count
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from kmexp.base.errors import InputError, writing_to
 from kmexp.base.home import clear_old_scratch, scratch_path
 from kmexp.base.messages import Message, Option
 from kmexp.datasets import limits
 from kmexp.datasets.importing.options import ALL_SHEETS, ImportOptions, NeedsChoice
-from kmexp.datasets.importing.sources import arrays, typed, weka
+from kmexp.datasets.importing.sources import arrays, database_files, weka
 from kmexp.datasets.importing.sources.cells import NO_ROWS, stage_text
 from kmexp.datasets.importing.sources.delimited import DelimitedText, too_large
 from kmexp.datasets.importing.sources.label_file import LabelFile, npy_labels, text_labels
+from kmexp.datasets.importing.sources.parquet import parquet_part
 from kmexp.datasets.importing.sources.part import Part
 from kmexp.datasets.importing.sources.workbook import Workbook
+
+if TYPE_CHECKING:
+    from kmexp.datasets.importing.sources.server import Server
 
 _SIGNATURES = {
     (0, b"PK\x03\x04"): "workbook",
@@ -97,16 +107,10 @@ def stage(
     files: Sequence[File], options: ImportOptions, lookups: Sequence[File] | None = None, labels: File | None = None
 ) -> Staged:
     """`lookups` are the files that `options.join` names, where those names are not paths."""
-    clear_old_scratch()
     kinds = [kind_of(file.path) for file in files]
-    _check_files(files, kinds, options)
-    label_file = _read_labels(labels) if labels else None
-    folder = scratch_path()
-    with writing_to(folder):
-        folder.mkdir()
-    paths = (folder / f"{number}.parquet" for number in count())
-    staged = Staged(folder, [], labels=label_file)
-    try:
+    _check_files(files)
+    _check_options(kinds, options)
+    with _staging(labels) as (staged, paths):
         for file in files:
             try:
                 staged.parts.extend(_parts(file, options, paths, staged.notes))
@@ -119,10 +123,34 @@ def stage(
         _check_alike(staged.parts)
         for name in options.join:
             staged.lookups.extend(_lookup_parts(name, files[0], lookups, paths))
+    return staged
+
+
+def stage_server(server: "Server", options: ImportOptions, labels: File | None = None) -> Staged:
+    """A look-up is a file if there is one of that name, and otherwise a table on the server."""
+    _check_options(["server"], options)
+    with _staging(labels) as (staged, paths):
+        staged.parts.append(server.read_part(options, next(paths)))
+        for lookup in options.join:
+            if (path := Path(lookup)).is_file():
+                staged.lookups.extend(_parts(File(path, path.name), ImportOptions(layout="table"), paths, []))
+            else:
+                staged.lookups.append(server.read_part(ImportOptions(table=lookup), next(paths)))
+    return staged
+
+
+@contextmanager
+def _staging(labels: File | None) -> Iterator[tuple[Staged, Iterator[Path]]]:
+    """A folder to fill, and paths in it. Nothing is left of it after a failure."""
+    clear_old_scratch()
+    staged = Staged(scratch_path(), [], labels=_read_labels(labels) if labels else None)
+    with writing_to(staged.folder):
+        staged.folder.mkdir()
+    try:
+        yield staged, (staged.folder / f"{number}.parquet" for number in count())
     except BaseException:
         staged.discard()
         raise
-    return staged
 
 
 def _lookup_parts(name: str, lines: File, uploaded: Sequence[File] | None, paths: Iterator[Path]) -> list[Part]:
@@ -157,32 +185,35 @@ def _read_labels(file: File) -> LabelFile:
         raise InputError(f"{file.name}: {error.message.text}") from error
 
 
-def _check_files(files: Sequence[File], kinds: list[str], options: ImportOptions) -> None:
+def _check_files(files: Sequence[File]) -> None:
     if not files:
         raise InputError("Give at least one file.")
     for one, other in combinations(files, 2):
         if filecmp.cmp(one.path, other.path, shallow=False):
             raise InputError(f"{one.name} and {other.name} are the same file, and its sales would count twice.")
+
+
+def _check_options(kinds: list[str], options: ImportOptions) -> None:
     if options.sheet is not None and "workbook" not in kinds:
         raise InputError("Only a workbook has sheets, and this file is not one.", about="sheet")
-    if (options.table or options.query) and not {"duckdb", "sqlite"} & set(kinds):
-        raise InputError("This needs a DuckDB or SQLite file.", about="table" if options.table else "query")
+    if (options.table or options.query) and not {*database_files.KINDS, "server"} & set(kinds):
+        raise InputError(
+            "This needs a DuckDB or SQLite file, or a database server.", about="table" if options.table else "query"
+        )
     if options.layout == "baskets" and set(kinds) - {"text", "workbook"}:
         raise InputError("One basket per line needs a text or Excel file.", Option("layout", "transactions"))
 
 
 def _parts(file: File, options: ImportOptions, paths: Iterator[Path], notes: list[Message]) -> list[Part]:
     kind = kind_of(file.path)
-    if kind == "duckdb":
-        return [typed.duckdb_part(file.path, file.name, options, next(paths))]
-    if kind == "sqlite":
-        return [typed.sqlite_part(file.path, file.name, options, next(paths))]
+    if kind in database_files.KINDS:
+        return [database_files.database_part(file.path, kind, file.name, options, next(paths))]
     if kind == "workbook":
         return _sheets(file, options, paths, notes)
     if file.path.stat().st_size > limits.UNPACKED_BYTES:
         raise too_large()
     if kind == "parquet":
-        return [typed.parquet_part(file.path, file.name)]
+        return [parquet_part(file.path, file.name)]
     if kind == "npy":
         return [arrays.npy_part(file.path, file.name, next(paths))]
     return [_text_part(file, options, next(paths))]

@@ -16,8 +16,8 @@ from kmexp.base.errors import InputError, writing_to
 from kmexp.datasets.importing.sources.cells import NO_ROWS, check_width
 from kmexp.datasets.importing.sources.delimited import DelimitedText
 from kmexp.datasets.importing.sources.header import column_names
+from kmexp.datasets.importing.sources.parquet import parquet_part
 from kmexp.datasets.importing.sources.part import Part
-from kmexp.datasets.importing.sources.typed import parquet_part
 
 BATCH_CELLS = 1_000_000
 
