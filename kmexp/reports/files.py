@@ -15,6 +15,7 @@ from kmexp.base.errors import InputError, StorageError
 
 TABLE_KINDS = ("csv", "xlsx", "parquet")
 EXCEL_ROWS = 1_048_575
+_EXCEL_CHARACTERS, _CUT = 32_767, "… (too long for a cell; the CSV file has it whole)"
 
 # What a spreadsheet would run as a formula. A plain negative number is harmless, and ids can look like one.
 _FORMULA = re.compile(r"^(?!-\d+(?:\.\d+)?$)(?=\s*[=+\-@]|[\t\r])")
@@ -89,6 +90,8 @@ def _new_workbook(buffer: io.BytesIO) -> Iterator[Any]:
 
 
 def _write_text(sheet: Any, row: int, column: int, text: str, style: Any) -> None:
+    if len(text) > _EXCEL_CHARACTERS:  # XlsxWriter would cut it in silence
+        text = text[: _EXCEL_CHARACTERS - len(_CUT)] + _CUT
     if text.startswith("<r>") and text.endswith("</r>"):
         # XlsxWriter would take this for its own rich-text markup and write it unescaped.
         sheet.write_rich_string(row, column, text[0], text[1], text[2:], style)
