@@ -46,7 +46,7 @@ def started() -> Iterator[Postgres]:
     with tempfile.TemporaryDirectory() as folder:
 
         def run(program: str, *arguments: str) -> None:
-            command = [Path(str(initdb())).with_name(program), "-D", "data", *arguments]
+            command = [str(Path(str(initdb())).with_name(program)), "-D", "data", *arguments]
             subprocess.run(command, check=True, cwd=folder, user=user, stdout=subprocess.DEVNULL)
 
         (password_file := Path(folder, "password")).write_text(server.password)

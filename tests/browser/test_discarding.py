@@ -18,5 +18,5 @@ def test_discard_stops_an_endless_view(page, home, tmp_path, connect):
     page.locator("input[type=file]").set_input_files(tmp_path / "endless.db")
     expect(page.get_by_text("Reading every row")).to_be_visible()
     page.get_by_role("button", name="Discard").click()
-    expect(page.get_by_text("Add a file", exact=True)).to_be_visible()
+    expect(page.get_by_role("button", name="Discard")).to_have_count(0)
     assert not list((home / "scratch").iterdir())  # the import clears its folder only as it ends

@@ -14,7 +14,7 @@ PATIENCE = {"connect_timeout": "10", "keepalives_idle": "30", "keepalives_interv
 _BYTEA, _BIGINT, _SMALLINT, _INTEGER, _REAL, _DOUBLE, _MONEY, _TIMESTAMPTZ, _NUMERIC = (
     17, 20, 21, 23, 700, 701, 790, 1184, 1700,
 )  # fmt: skip
-_CONVERSIONS = {
+_CONVERSIONS: dict[object, str] = {
     **dict.fromkeys([_BYTEA, _BIGINT, _SMALLINT, _INTEGER, _REAL, _DOUBLE, _NUMERIC], "{}"),
     _MONEY: "{}::numeric",  # its text depends on the server's locale
     _TIMESTAMPTZ: "({} AT TIME ZONE 'UTC')::text",

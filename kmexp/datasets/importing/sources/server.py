@@ -14,12 +14,15 @@ from kmexp.datasets.importing.sources.header import column_names
 from kmexp.datasets.importing.sources.part import Part
 from kmexp.datasets.importing.sources.records import write_records
 
+_NO_EXTRA = "Reading from a database server needs an extra. In kmexp's folder, run: pip install '.[databases]'"
+_NO_DRIVER = (
+    "This kind of server needs the module {}. Install it, or name a driver that you have, as in mysql+pymysql://."
+)
+
 try:
     import sqlalchemy as sa
 except ImportError:
-    raise InputError(
-        "Reading from a database server needs an extra. In kmexp's folder, run: pip install '.[databases]'"
-    ) from None
+    raise InputError(_NO_EXTRA) from None
 
 _BATCH_CELLS = 200_000
 _READ_ONLY = {
@@ -61,10 +64,11 @@ class Server:
             problem = f"{self._url.drivername}:// is no kind of database that SQLAlchemy knows. Give a file's path"
             problem += ", or an address like postgresql://USER@HOST/DATABASE."
         except ImportError as error:
-            fix = "pip install '.[databases]'" if error.name == "psycopg" else "install it, or name another driver"
-            problem = f"This kind of server needs the Python module {error.name}: {fix}."
+            problem = _NO_EXTRA if error.name == "psycopg" else _NO_DRIVER.format(error.name)
         except sa.exc.SQLAlchemyError as error:
             problem = f"Nothing was imported from the server: {self._cause(error)}"
+            if options.query and "syntax" in problem:
+                problem += ". The query must be one SELECT statement."
         raise InputError(problem)  # out here, so that the driver's error, which knows the password, is not attached
 
     @contextmanager
