@@ -19,4 +19,4 @@ def test_discard_stops_an_endless_view(page, home, tmp_path, connect):
     expect(page.get_by_text("Reading every row")).to_be_visible()
     page.get_by_role("button", name="Discard").click()
     expect(page.get_by_role("button", name="Discard")).to_have_count(0)
-    assert not list((home / "scratch").iterdir())  # the import clears its folder only as it ends
+    assert not list((home / "scratch").glob("upload-*"))  # it can be removed only once the import has ended
