@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 from kmexp.base.errors import InputError
 from kmexp.datasets import catalogue, limits
 from kmexp.datasets.catalogue import About, Dataset
-from kmexp.datasets.importing.columns import MISSING_WORDS
+from kmexp.datasets.importing.cell_words import MISSING_WORDS
 from kmexp.datasets.importing.dates import looks_like_dates, read_dates
 from kmexp.datasets.importing.options import NeedsChoice
 from kmexp.datasets.kinds import Kind, kind_of_numbers, kind_of_text

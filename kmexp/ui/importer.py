@@ -24,7 +24,6 @@ from kmexp.datasets.importing.options import (
 from kmexp.datasets.importing.plan import Plan
 from kmexp.datasets.importing.rejecting import TooManyBadRows
 from kmexp.datasets.importing.sources.database_files import table_names
-from kmexp.datasets.importing.sources.encoding import ENCODINGS
 from kmexp.datasets.importing.sources.workbook import Workbook
 from kmexp.datasets.importing.staging import kind_of
 from kmexp.datasets.importing.vocabulary import ALL_ROLES, ROLES
@@ -32,6 +31,7 @@ from kmexp.ui import catalogue, downloads, frame, state, widgets
 from kmexp.ui.text import for_page, label_of, literal
 from kmexp.ui.upload import Upload, find_upload, new_upload
 
+_COMMON_ENCODINGS = ["utf-8", "utf-16", "cp1252", "cp1250", "cp1251", "mac_roman", "gb18030", "big5", "cp932", "cp949"]
 _UNUSED = "(none)"
 _DATE_FORMATS = {
     dates.DAY_FIRST: "Day first (31/12/2024)",
@@ -124,7 +124,7 @@ def _reading_options(upload: Upload) -> ImportOptions:
     elif kind in ("duckdb", "sqlite"):
         choice("table", _contents(upload.id, kind, path))
     elif kind == "text":
-        choice("encoding", ENCODINGS, free=True)
+        choice("encoding", _COMMON_ENCODINGS, free=True)
         choice("separator", list(SEPARATORS))
     choice("decimal", list(DECIMAL_MARKS))
     choice("date_format", list(_DATE_FORMATS), _DATE_FORMATS, free=True)

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from kmexp.base.errors import InputError
 from kmexp.base.messages import Option
 from kmexp.base.sql import literal
+from kmexp.datasets.importing.cell_words import MISSING_WORDS
 
-MISSING_WORDS = ("na", "n/a", "n.a.", "#n/a", "<na>", "nan", "nat", "null", "none", "\\n", "-", "--", "–", "—", "?")
 CURRENCY_CODES = (
     "USD|EUR|GBP|CNY|RMB|JPY|CHF|CAD|AUD|NZD|HKD|SGD|INR|BRL|MXN|ZAR|SEK|NOK|DKK|PLN|CZK|RUB|KRW|"
     "kr\\.?|zł|Kč|Rs\\.?|Rp|руб\\.?|元|円|원"
@@ -21,6 +21,7 @@ class Conversion:
     problem: str | None  # what is wrong with a filled cell that has no value; None if there is no such cell
     needed: str = "true"  # SQL for the rows in which that matters
     too_large: str = ""  # SQL for a row in which it makes another value pass the limit
+    causes: tuple[tuple[str, str], ...] = ()  # SQL tests of such a cell, each with a more exact problem
 
 
 def find_column(columns: list[str], name: str, option: str) -> str:
@@ -36,7 +37,11 @@ def find_column(columns: list[str], name: str, option: str) -> str:
 
 
 def says_missing(cell: str) -> str:
-    return f"lower({cell}) IN ({', '.join(map(literal, MISSING_WORDS))})"
+    return is_one_of(cell, MISSING_WORDS)
+
+
+def is_one_of(cell: str, words: tuple[str, ...]) -> str:
+    return f"lower({cell}) IN ({', '.join(map(literal, words))})"
 
 
 def matches(cell: str, pattern: str) -> str:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 import duckdb
 import pyarrow as pa
@@ -9,7 +10,7 @@ import pyarrow.compute as pc
 
 from kmexp.base import sql
 from kmexp.base.errors import InputError
-from kmexp.base.messages import Option
+from kmexp.base.messages import Message, Option
 from kmexp.datasets.importing.columns import Conversion, matches, narrow_digits, replaced, says_missing
 from kmexp.datasets.importing.evidence import Column
 from kmexp.datasets.importing.options import NeedsChoice
@@ -42,6 +43,13 @@ _ISO = r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d)?)?"
 _WEEKDAY = r"(?i)^(mon|tue|wed|thu|fri|sat|sun)[a-z]*[.,]* +"
 _SUMS_TO_DATE = {"amount", "sales", "total", "quantity", "price", "paid"}  # as in "Spend to date"
 _MONTH = r"(?i)(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?"
+# What programs write for "no date": days on which their calendars begin or end, and zeros.
+_EPOCHS = ("1900-01-01", "1901-01-01", "1904-01-01", "1969-12-31", "1970-01-01", "2099-12-31")
+_BEYOND_THE_CALENDAR = (
+    r"((0001|1753|1899|2999|9999)(\D\d\d?){2}|(\d\d?\D){2}(0001|1753|1899|2999|9999)|99991231|00010101"
+    r"|(1900\D0?1\D0?0|0?0\D0?1\D1900|0?1\D0?0\D1900)|0[-0/.:]*)([ T].*)?"
+)
+_LONELY_DAYS = 730  # with no other date this near, such a day is no real one
 
 
 def looks_like_dates(header: str, sample: Sequence[str]) -> bool:
@@ -97,6 +105,27 @@ def convert_dates(connection: sql.Connection, cell: str, name: str, chosen: str 
         raise InputError(f"{chosen!r} is not a format. Write it like {DAY_FIRST}.", about="date_format") from error
     problem = f"is not a date in the format {order}" if order else "is not a date in any known format"
     return Conversion(name, cell, "dates.moment", problem), order or "evident from the values"
+
+
+def without_placeholders(connection: sql.Connection, dates: Conversion, notes: list[Message]) -> Conversion:
+    """Empties the placeholders in `dates`, such as 1970-01-01 among recent days. Their rows are kept."""
+    epochs = ", ".join(f"DATE '{day}'" for day in _EPOCHS)
+    connection.execute(
+        f"""CREATE TEMP TABLE placeholders AS
+            WITH days AS (SELECT DISTINCT moment::DATE AS day FROM dates),
+                 others AS (FROM days WHERE day NOT IN ({epochs})),
+                 lonely AS (SELECT day FROM days WHERE day IN ({epochs})
+                            AND (SELECT min(abs(others.day - days.day)) FROM others) > {_LONELY_DAYS})
+            SELECT text FROM dates WHERE moment::DATE IN (FROM lonely)
+            UNION ALL SELECT text FROM dates WHERE moment ISNULL AND {matches("text", _BEYOND_THE_CALENDAR)}
+                                             AND EXISTS (FROM others)"""
+    )
+    (example,) = sql.one_row(connection, "SELECT min(text) FROM placeholders")
+    if example is None:
+        return dates
+    connection.execute("UPDATE dates SET moment = NULL WHERE text IN (FROM placeholders)")
+    notes.append(Message(f"{example!r} in {dates.name} is far from the other dates, so it is taken for no date."))
+    return replace(dates, needed=f"{dates.cell} NOT IN (FROM placeholders)")
 
 
 def _as_chosen(chosen: str) -> str:

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from kmexp.base import sql
-from kmexp.datasets.importing.columns import CURRENCY_CODES, MISSING_WORDS
+from kmexp.datasets.importing.cell_words import MISSING_WORDS
+from kmexp.datasets.importing.rough_numbers import rough_number, stray_marks
 from kmexp.datasets.importing.staging import Staged
 from kmexp.datasets.importing.vocabulary import meaning
 
@@ -18,8 +19,8 @@ _DAY = re.compile(
     rf"|({_MONTHS})[a-z.]* \d\d?\w*,? .*\d{{4}}",
     re.IGNORECASE,
 )
-_PLAIN_NUMBER = re.compile(r"-?\d+(\.\d+)?")
-_NUMBER = re.compile(r"['`]?([-+(−]?)\s*\D{0,4}?\s*([-(]?)([.,]?\d[\d.,'’\s]*(?:[eE][-+]?\d+)?)\D{0,5}")
+_MOST_DISTINCT = 200
+_OF_MONEY = {"amount", "total", "subtotal", "sales", "price", "unitprice", "gross", "net", "paid", "discount"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,8 +49,14 @@ class Column:
         return self.distinct < len(self.values)
 
     @cached_property
+    def stray_marks(self) -> str:
+        is_money = bool(self.ideas & _OF_MONEY) and "id" not in self.ideas
+        return stray_marks(self.values, is_money)
+
+    @cached_property
     def numbers(self) -> list[float | None]:
-        read = {cell: _rough_number(cell) for cell in set(self.values)}
+        blanks = dict.fromkeys(map(ord, self.stray_marks), " ")
+        read = {cell: rough_number(cell.translate(blanks)) for cell in set(self.values)}
         return [read.get(cell or "") for cell in self.cells]
 
     @cached_property
@@ -99,26 +106,12 @@ class Column:
         return firsts > 0 and not any(self.cells[row] is not None for members in basket.groups for row in members[1:])
 
 
-def _rough_number(cell: str) -> float | None:
-    if _PLAIN_NUMBER.fullmatch(cell):
-        return float(cell)
-    found = _NUMBER.fullmatch(cell)
-    if found is None or (
-        re.search(r"[^\W\d_]", cell) and not _has_currency(cell) and not re.search(r"\d[eE][-+]?\d", cell)
-    ):
-        return None
-    digits = re.sub(r"['’\s]", "", found[3])
-    mark = max(".,", key=digits.rfind)
-    grouped = digits.count(mark) > 1 or (mark == "," and re.fullmatch(r"[1-9]\d{0,2},\d{3}", digits))
-    digits = re.sub(r"[.,]", "", digits) if grouped else digits.replace(",.".replace(mark, ""), "").replace(",", ".")
-    try:
-        return -float(digits) if (found[1] + found[2]).strip("+") or cell.endswith("-") else float(digits)
-    except ValueError:
-        return None
-
-
-def _has_currency(cell: str) -> bool:
-    return bool(re.search(rf"(?i)\$|{CURRENCY_CODES}", cell))
+def distinct_values(connection: sql.Connection, name: str, cell: str, table: str) -> Column:
+    """A column's commonest values in the whole file, each once. The sample would miss the rare ones."""
+    query = (
+        f"SELECT {cell} FROM {table} WHERE {cell} NOTNULL GROUP BY 1 ORDER BY count(*) DESC, 1 LIMIT {_MOST_DISTINCT}"
+    )
+    return Column(name, [value for (value,) in connection.execute(query).fetchall()])
 
 
 def sample_columns(connection: sql.Connection, staged: Staged, names: list[str]) -> list[Column]:

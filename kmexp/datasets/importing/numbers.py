@@ -27,6 +27,7 @@ _SIGNS = {
     "RS.": "INR",
     "KR.": "KR",
 }
+_TOO_LARGE = "is too large: a number can have at most 18 digits before its decimal mark"
 _FEW_COLUMNS = 16
 _PLAIN = r"-?\d{1,17}([.,]\d+)?"
 _UNMISTAKABLE = r"-?(\d{1,17}(\.(\d\d?|\d{4,}))?|0\.\d+)"  # plain, and with no three decimals that could be thousands
@@ -54,6 +55,7 @@ class Survey:
 
     cell: str
     name: str
+    text: str  # SQL for the cell without its stray marks
     filled: int = 0
     point_only: int = 0
     comma_only: int = 0
@@ -74,15 +76,20 @@ class Survey:
 
 def survey(connection: sql.Connection, plan: Plan, names: Sequence[str]) -> list[Survey]:
     """One query for all the columns, however many. Plain numbers are told apart only by their form."""
-    surveys = {plan.cell_of(name): Survey(plan.cell_of(name), name, typed=plan.typed_number(name)) for name in names}
+    blank = (Survey(plan.cell_of(name), name, _text(plan, name), typed=plan.typed_number(name)) for name in names)
+    surveys = {one.cell: one for one in blank}
     if not (cells := [cell for cell, one in surveys.items() if not one.typed]):
         return list(surveys.values())
     if len(cells) <= _FEW_COLUMNS:  # column by column, DuckDB can count straight from the staged dictionaries
-        each = (f"SELECT '{cell}' AS cell, {cell} AS text, count(*) AS n FROM body GROUP BY {cell}" for cell in cells)
+        each = (
+            f"SELECT '{cell}' AS cell, {surveys[cell].text} AS text, count(*) AS n FROM body GROUP BY {cell}"
+            for cell in cells
+        )
         values = " UNION ALL ".join(each)
     else:
         listed = ", ".join(cells)
-        values = f"SELECT *, 1 AS n FROM (SELECT {listed} FROM body) UNPIVOT (text FOR cell IN ({listed}))"
+        texts = ", ".join(f"{surveys[cell].text} AS {cell}" for cell in cells)
+        values = f"SELECT *, 1 AS n FROM (SELECT {texts} FROM body) UNPIVOT (text FOR cell IN ({listed}))"
     found = connection.execute(
         f"""WITH counted AS (
                 SELECT cell, if({matches("text", _UNMISTAKABLE)}, if(contains(text, '.'), '0.5', '1'), text) AS text,
@@ -99,11 +106,16 @@ def survey(connection: sql.Connection, plan: Plan, names: Sequence[str]) -> list
             GROUP BY cell"""
     ).fetchall()
     for cell, filled, point, comma, either, doubtful, signs, is_plain in found:
-        name = surveys[cell].name
+        name, text = surveys[cell].name, surveys[cell].text
         surveys[cell] = Survey(
-            cell, name, filled, point or 0, comma or 0, either or 0, doubtful, tuple(signs or ()), is_plain
+            cell, name, text, filled, point or 0, comma or 0, either or 0, doubtful, tuple(signs or ()), is_plain
         )
     return list(surveys.values())
+
+
+def _text(plan: Plan, name: str) -> str:
+    cell, marks = plan.cell_of(name), plan.sample[name].stray_marks
+    return f"trim(translate({cell}, {sql.literal(marks)}, '{' ' * len(marks)}'))" if marks else cell
 
 
 def convert(
@@ -149,13 +161,13 @@ def _one_currency(signs: tuple[str, ...]) -> bool:
 def _convert(column: Survey, mark: str) -> Conversion:
     if not _one_currency(column.currencies):
         raise InputError(f"{column.name} mixes the currencies {' and '.join(column.currencies)}. Convert them to one.")
-    cell, problem = column.cell, f"is not a number below {limits.LARGEST_NUMBER:.0e} with {mark!r} as its decimal mark"
+    cell = column.text
     has_other_mark = column.comma_only if mark == "." else column.point_only
     if column.typed or (column.is_plain and not has_other_mark and (not column.doubtful or mark in column.doubtful)):
         digits = cell if mark == "." else f"replace({cell}, ',', '.')"
         number = column.typed or f"TRY_CAST({digits} AS DOUBLE)"
         value = f"if(abs({number}) < {limits.LARGEST_NUMBER}, {number}, NULL)"  # which also leaves out NaN
-        return Conversion(column.name, cell, value, problem if column.typed else None)
+        return Conversion(column.name, column.cell, value, _TOO_LARGE if column.typed else None)
     digits = replaced("bare", rf"^[-+(]|[-)%]$|[ '{',' if mark == '.' else '.'}]")
     signed = f"TRY_CAST(replace({digits}, ',', '.') AS DOUBLE) * if({matches('bare', '[-(].*|.*-')}, -1, 1)"
     spelled = f"CASE WHEN {_valid('bare', mark)} THEN {signed} / if(bare LIKE '%\\%' ESCAPE '\\', 100, 1) END"
@@ -165,4 +177,20 @@ def _convert(column: Survey, mark: str) -> Conversion:
         f"ELSE list_transform([{_bare(cell)}], lambda bare: {spelled})[1] END"
     )
     value = f"list_transform([{number}], lambda number: if(abs(number) < {limits.LARGEST_NUMBER}, number, NULL))[1]"
-    return Conversion(column.name, cell, value, problem)
+    return Conversion(column.name, column.cell, value, "is not a number", causes=_causes(cell, mark))
+
+
+def _causes(cell: str, mark: str) -> tuple[tuple[str, str], ...]:
+    """Why a cell that looks like a number has no value."""
+    own, other = ("point", "comma") if mark == "." else ("comma", "point")
+    return (
+        (_is_spelt_with(cell, mark), _TOO_LARGE),
+        (
+            _is_spelt_with(cell, DECIMAL_MARKS[other]),
+            f"has a decimal {other}, but the column is read with a decimal {own}",
+        ),
+    )
+
+
+def _is_spelt_with(cell: str, mark: str) -> str:
+    return f"list_transform([{_bare(cell)}], lambda bare: {_valid('bare', mark)})[1]"

@@ -8,7 +8,8 @@ from kmexp.base.errors import InputError
 from kmexp.base.messages import Option
 from kmexp.datasets import limits
 from kmexp.datasets.importing import totals_rows
-from kmexp.datasets.importing.columns import Conversion, count_filled, says_missing
+from kmexp.datasets.importing.cell_words import SPREADSHEET_ERRORS
+from kmexp.datasets.importing.columns import Conversion, count_filled, is_one_of, matches, says_missing
 from kmexp.datasets.importing.options import ImportOptions
 from kmexp.datasets.importing.plan import Plan
 from kmexp.datasets.importing.sources.cells import NO_ROWS
@@ -111,15 +112,27 @@ def unreadable_reason(conversions: Mapping[str, Conversion]) -> str:
     for value, one in conversions.items():
         quoted = f"{sql.literal(one.name + ' ')} || '\"' || {one.cell}[:60] || '\" '"
         if one.problem:
-            no_value = "is a formula with no stored value; open the workbook in a spreadsheet and save it"
-            problem = f"if({one.cell} = '{UNCALCULATED}', '{no_value}', {sql.literal(one.problem)})"
+            problem = _problem(one, one.problem)
             cases.append(
                 f"WHEN {value} ISNULL AND NOT {says_missing(one.cell)} AND {one.needed} THEN {quoted} || {problem}"
             )
         if one.too_large:
-            cases.append(f"WHEN {one.too_large} THEN {quoted} || 'gives an amount above {limits.LARGEST_NUMBER:.0e}'")
+            cases.append(f"WHEN {one.too_large} THEN {quoted} || 'gives an amount that is too large'")
     valueless = f"WHEN {' AND '.join(f'{value} ISNULL' for value in conversions)} THEN {sql.literal(NOTE)}"
     return f"CASE {' '.join(cases)} {valueless} END"
+
+
+def _problem(conversion: Conversion, otherwise: str) -> str:
+    cell = conversion.cell
+    no_value = "is a formula with no stored value; open the workbook in a spreadsheet and save it"
+    causes = [
+        (f"{cell} = '{UNCALCULATED}'", no_value),
+        (is_one_of(cell, SPREADSHEET_ERRORS), "is a spreadsheet's error; mend the formula that gives it"),
+        (matches(cell, "#{3,}"), "is what a spreadsheet shows in a column that is too narrow"),
+        *conversion.causes,
+    ]
+    cases = " ".join(f"WHEN {test} THEN {sql.literal(problem)}" for test, problem in causes)
+    return f"CASE {cases} ELSE {sql.literal(otherwise)} END"
 
 
 def row_text(plan: Plan) -> str:

@@ -31,7 +31,6 @@ def _tokens(text: str) -> list[str]:
 
 _WORDS = tomllib.loads(files(__package__).joinpath("words.toml").read_text(encoding="utf-8"))
 _IDEAS = {"".join(_tokens(word)): idea for idea, words in _WORDS["ideas"].items() for word in words.split()}
-_CELLS = {kind: {"".join(_tokens(word)) for word in words.split()} for kind, words in _WORDS["cells"].items()}
 _HEADERS = {kind: {"".join(_tokens(word)) for word in words.split()} for kind, words in _WORDS["headers"].items()}
 _PATTERNS = {
     role: [(frozenset(ideas.split()), score) for ideas, score in patterns.items() if ideas != "also"]
@@ -119,13 +118,3 @@ def header_says(header: str, kind: str, *, at_end: bool = False) -> bool:
     if at_end:  # where a plural, such as "stores", is a count
         return any("".join(words[-count:]) in _HEADERS[kind] for count in (1, 2, 4))
     return any({word, word.removesuffix("s")} & _HEADERS[kind] for word in words)
-
-
-def cell_says(text: str, kind: str) -> bool:
-    """Whether a cell is one of a kind of words, or ends in one."""
-    words = _tokens(text)
-    if kind in ("yes", "guest"):
-        return "".join(words) in _CELLS[kind]
-    endings = {"".join(words[start:]) for start in range(len(words))}
-    starts = {"".join(words[:1])} if kind == "void" else set()
-    return bool((endings | starts) & _CELLS[kind]) and not set(words) & _CELLS["partly"] and "部分" not in text

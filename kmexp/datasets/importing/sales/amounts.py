@@ -1,22 +1,73 @@
-"""Making amounts fit to be added up: once for each basket, net of discounts, and in one currency."""
+"""Making amounts fit to be added up: once for each basket, and net of discounts.
 
-from dataclasses import replace
+In each table, the first rule that fits decides. A verdict is a value of the option that overrules it, or ASK.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
 
 from kmexp.base import sql
-from kmexp.base.errors import InputError
 from kmexp.base.messages import Message, Option, counted
-from kmexp.datasets.importing import money, rejecting
 from kmexp.datasets.importing.evidence import Column
 from kmexp.datasets.importing.options import ImportOptions, NeedsChoice
 from kmexp.datasets.importing.plan import Plan
-from kmexp.datasets.importing.vocabulary import SURE, score
+from kmexp.datasets.importing.rules import Rule, first_verdict
 
+ASK = "ask"
 _ENOUGH_BASKETS = 5  # whose lines all show the same sum, for that not to be chance
+_ENOUGH_DISCOUNTS = 10  # that are all round, for that not to be chance
+_OF_A_LINE = {"line", "item"}
+
+
+@dataclass(frozen=True)
+class Amounts:
+    plan: Plan
+    column: Column
+
+    @cached_property
+    def baskets(self) -> list[list[float]]:
+        """The amounts of each basket of several items. Two lines of one item cost the same anyway."""
+        basket, item = map(self.plan.evidence, ("basket", "item"))
+        groups = basket.groups if basket else []
+        mixed = [rows for rows in groups if item is None or len({item.cells[row] for row in rows}) > 1]
+        amounts = [[number for row in rows if (number := self.column.numbers[row]) is not None] for rows in mixed]
+        return [own for own in amounts if len(own) > 1]
+
+    @cached_property
+    def repeated(self) -> list[float]:
+        """The amount of each basket that has the same one on every line."""
+        return [own[0] for own in self.baskets if len(set(own)) == 1]
+
+    @property
+    def are_flat(self) -> bool:
+        """As in a shop where everything has one of a few prices."""
+        are_few = 2 * len(set(self.repeated)) < min(len(self.repeated), _ENOUGH_BASKETS + 1)
+        return are_few or self.column.distinct == 1 < len(self.repeated)
+
+
+AMOUNT_PER: list[Rule[Amounts, str]] = [
+    Rule("the header says order", lambda one: "order" in one.column.ideas, "basket"),
+    Rule("the header says line or item", lambda one: one.column.ideas & _OF_A_LINE, "line"),
+    Rule("there is a quantity and a price", lambda one: {"quantity", "price"} <= one.plan.roles.keys(), "line"),
+    Rule("amounts differ within many baskets", lambda one: len(one.repeated) < 0.7 * len(one.baskets), "line"),
+    Rule("prices are flat", lambda one: one.are_flat, "line"),
+    Rule("many baskets repeat their amount", lambda one: len(one.repeated) >= _ENOUGH_BASKETS, "basket"),
+    Rule("a few baskets repeat their amount", lambda one: len(one.repeated) > 1, ASK),
+    Rule("one basket repeats its total", lambda one: one.repeated and "total" in one.column.ideas, ASK),
+]
 
 
 def count_basket_totals_once(connection: sql.Connection, plan: Plan, options: ImportOptions) -> list[Message]:
     """Basket by basket: one whose lines differ is added up as it stands."""
-    if options.amount_per == "line" or not (options.amount_per or _repeats_basket_totals(plan)):
+    name = plan.roles["amount"]
+    per = options.amount_per or first_verdict(AMOUNT_PER, Amounts(plan, plan.sample[name]), "line")
+    if per == ASK:
+        raise NeedsChoice(
+            f"{name} is the same on every line of a basket. Is it each line's amount, or the basket's total?",
+            Option("amount_per", "line"),
+            Option("amount_per", "basket"),
+        )
+    if per == "line":
         return []
     connection.execute(
         """CREATE TEMP TABLE repeated AS SELECT basket, count(amount) AS copies FROM lines WHERE basket NOTNULL
@@ -24,152 +75,100 @@ def count_basket_totals_once(connection: sql.Connection, plan: Plan, options: Im
            UPDATE lines SET amount = amount / copies FROM repeated WHERE lines.basket = repeated.basket"""
     )
     (count,) = sql.one_row(connection, "SELECT count(*) FROM repeated")
-    text = f"{plan.roles['amount']} repeats on every line of {counted(count, 'basket')}, where it counts once."
+    text = f"{name} repeats on every line of {counted(count, 'basket')}, where it counts once."
     return [Message(text, (Option("amount_per", "line"),))] if count else []
 
 
-def _repeats_basket_totals(plan: Plan) -> bool:
-    amount, basket, item = map(plan.evidence, ("amount", "basket", "item"))
-    assert amount
-    if "order" in amount.ideas:
-        return True
-    if basket is None or amount.ideas & {"line", "item"} or {"quantity", "price"} <= plan.roles.keys():
-        return False
-    # Two lines of one item cost the same anyway.
-    mixed = [rows for rows in basket.groups if item is None or len({item.cells[row] for row in rows}) > 1]
-    sums = [[amount.numbers[row] for row in rows if amount.numbers[row] is not None] for rows in mixed]
-    sums = [own for own in sums if len(own) > 1]
-    alike = [own[0] for own in sums if len(set(own)) == 1]
-    has_flat_prices = 2 * len(set(alike)) < min(len(alike), _ENOUGH_BASKETS + 1) or amount.distinct == 1 < len(alike)
-    if len(alike) < 0.7 * len(sums) or len(alike) < (1 if "total" in amount.ideas else 2) or has_flat_prices:
-        return False
-    if len(alike) < _ENOUGH_BASKETS:
-        raise NeedsChoice(
-            f"{amount.name} is the same on every line of a basket. Is it each line's amount, or the basket's total?",
-            Option("amount_per", "line"),
-            Option("amount_per", "basket"),
-        )
-    return True
+@dataclass(frozen=True)
+class Discounts:
+    plan: Plan
+    column: Column
+    lowest: float
+    highest: float
+    exceed_amounts: bool  # whether any is larger than its line's amount
+
+    @property
+    def must_come_off(self) -> bool:
+        """An amount that the file gives is already net of them."""
+        return "price" in self.plan.roles and "amount" not in self.plan.roles
+
+    @property
+    def are_round(self) -> bool:
+        given = [number for number in self.column.present_numbers if number]
+        return len(given) >= _ENOUGH_DISCOUNTS and all(number % 5 == 0 and 0 < number <= 100 for number in given)
+
+    @property
+    def are_too_large_for_money(self) -> bool:
+        return self.must_come_off and self.exceed_amounts and self.highest <= 100 and not self.are_of_orders
+
+    @property
+    def are_of_orders(self) -> bool:
+        return first_verdict(DISCOUNT_PER, self, "line") == "basket"
+
+    @property
+    def share_with_one_per_basket(self) -> float:
+        basket = self.plan.evidence("basket")
+        return basket.share_with_one(self.column.cells) if basket and basket.groups else 0.0
+
+    @property
+    def repeat_in_many_baskets(self) -> bool:
+        basket = self.plan.evidence("basket")
+        given = {self.column.numbers[rows[0]] for rows in (basket.groups if basket else [])} - {None, 0}
+        return len(given) >= _ENOUGH_BASKETS and self.share_with_one_per_basket == 1
+
+    def show(self, signs: str) -> bool:
+        return any(sign in value for value in self.column.values for sign in signs)
+
+
+DISCOUNT_AS: list[Rule[Discounts, str]] = [
+    Rule("the header says percent or rate", lambda one: one.column.ideas & {"percent", "rate"}, "percent"),
+    Rule("a value has a percent sign", lambda one: one.show("%"), "percent"),
+    Rule("the header says amount", lambda one: "amount" in one.column.ideas, "money"),
+    Rule("a value has a currency sign", lambda one: one.show("$€£¥" + one.column.stray_marks), "money"),
+    Rule("all are from 0 to 1", lambda one: one.lowest >= 0 and one.highest <= 1, "percent"),
+    Rule("as money, one would exceed its line", lambda one: one.are_too_large_for_money, "percent"),
+    Rule("all are multiples of five", lambda one: one.must_come_off and one.are_round, ASK),
+]
+DISCOUNT_PER: list[Rule[Discounts, str]] = [
+    Rule("the discount's header says line or item", lambda one: one.column.ideas & _OF_A_LINE, "line"),
+    Rule("discounts differ within many baskets", lambda one: one.share_with_one_per_basket < 0.8, "line"),
+    Rule("the discount's header says order", lambda one: "order" in one.column.ideas, "basket"),
+    Rule(
+        "only the price's header says line",
+        lambda one: "line" in one.plan.sample[one.plan.roles["price"]].ideas,
+        "basket",
+    ),
+    Rule("many baskets repeat their discount", lambda one: one.repeat_in_many_baskets, "basket"),
+]
 
 
 def apply_discounts(connection: sql.Connection, plan: Plan, options: ImportOptions, notes: list[Message]) -> bool:
     """Takes them off the amounts that we worked out. Returns whether they are rates."""
-    column = plan.evidence("discount")
-    assert column
-    lowest, highest, too_large = sql.one_row(
-        connection, "SELECT min(discount), max(abs(discount)), bool_or(abs(discount) > abs(amount) + 0.005) FROM lines"
-    )
-    if not highest:
+    column = plan.sample[plan.roles["discount"]]
+    facts = "SELECT min(discount), max(abs(discount)), bool_or(abs(discount) > abs(amount) + 0.005) FROM lines"
+    discounts = Discounts(plan, column, *sql.one_row(connection, facts))
+    if not discounts.highest:
         return False
-    worked_out = "price" in plan.roles and "amount" not in plan.roles
-    is_rate = _is_rate(plan, column, options, lowest >= 0 and highest <= 1, worked_out and too_large and highest <= 100)
-    if is_rate:
-        notes.append(Message("Discounts are taken as rates, not as money.", (Option("discount_as", "money"),)))
-        in_percent = highest > 1 or (options.discount_as == "percent" and not column.has_fractions)
-        connection.execute(f"UPDATE lines SET discount = abs(discount) / {100 if in_percent else 1}")
-    elif worked_out and _is_of_whole_orders(plan, column):
-        connection.execute(
-            """UPDATE lines SET discount = whole * amount / gross
-               FROM (SELECT basket, max(abs(discount)) AS whole, sum(amount) AS gross FROM lines GROUP BY basket) AS own
-               WHERE lines.basket = own.basket AND gross > 0 AND whole > 0"""
-        )
-    if worked_out:
-        net = "amount * (1 - discount)" if is_rate else "amount - sign(amount) * abs(discount)"
-        connection.execute(f"UPDATE lines SET amount = {net} WHERE discount <> 0")
-        notes.append(Message(f"The discount in {column.name} is taken off."))
-    return is_rate
-
-
-def _is_rate(plan: Plan, column: Column, options: ImportOptions, fractions: bool, exceeds_amounts: bool) -> bool:
-    if options.discount_as:
-        return options.discount_as == "percent"
-    if column.ideas & {"percent", "rate"} or any(value.endswith("%") for value in column.values):
-        return True
-    if "amount" in column.ideas or any(sign in "".join(column.values[:50]) for sign in "$€£¥"):
-        return False
-    if fractions or (exceeds_amounts and not _is_of_whole_orders(plan, column)):
-        return True
-    given = [number for number in column.present_numbers if number]
-    round_numbers = len(given) >= 10 and all(number % 5 == 0 and 0 < number <= 100 for number in given)
-    if round_numbers and "price" in plan.roles and "amount" not in plan.roles:
+    verdict = options.discount_as or first_verdict(DISCOUNT_AS, discounts, "money")
+    if verdict == ASK:
         raise NeedsChoice(
             f"{column.name} could be money or a percentage, which give different totals. Choose one.",
             Option("discount_as", "money"),
             Option("discount_as", "percent"),
         )
-    return False
-
-
-def _is_of_whole_orders(plan: Plan, discount: Column) -> bool:
-    basket, price = plan.evidence("basket"), plan.evidence("price")
-    if basket is None or discount.ideas & {"line", "item"}:
-        return False
-    named_so = "order" in discount.ideas or (price is not None and "line" in price.ideas)
-    given = [rows for rows in basket.groups if any(discount.numbers[row] for row in rows)]
-    repeated = (
-        len({discount.cells[rows[0]] for rows in given}) >= _ENOUGH_BASKETS
-        and basket.share_with_one(discount.cells) == 1
-    )
-    return (named_so and money.belongs_to_basket(discount, basket)) or repeated
-
-
-def _currency_column(plan: Plan) -> str | None:
-    """Of the amount: one that is converted goes with the converted currency, or with none."""
-    amount = plan.evidence("amount") or plan.evidence("price")
-    if amount is None or "money" in amount.ideas:
-        return None
-    wanted = {"currency"} | (amount.ideas & {"converted"})
-    named = (
-        name for name in plan.roleless_columns if plan.sample[name].ideas - {"id", "order", "transaction"} == wanted
-    )
-    return next(named, None)
-
-
-def in_one_currency(connection: sql.Connection, plan: Plan, options: ImportOptions, notes: list[Message]) -> Plan:
-    """If the amounts are in several currencies and a converted column exists, the plan with that as the amount."""
-    name = _currency_column(plan)
-    if name is None or options.only_currency or options.roles.get("amount"):
-        return plan
-    if sql.one_row(connection, f"SELECT count(DISTINCT upper({plan.cell_of(name)})) FROM body")[0] < 2:
-        return plan
-    converted = [
-        column
-        for column in map(plan.sample.__getitem__, plan.roleless_columns)
-        if column.ideas & {"converted", "money"} and score(column.name, "amount") >= SURE and column.number_share > 0.5
-    ]
-    if not converted:
-        return plan
-    best = max(converted, key=lambda column: score(column.name, "amount"))
-    notes.append(Message(f"{name} holds several currencies, so the amount is {best.name}."))
-    roles = {role: column for role, column in plan.roles.items() if role not in ("price", "discount")}
-    return replace(plan, roles=roles | {"amount": best.name})
-
-
-def keep_one_currency(connection: sql.Connection, plan: Plan, options: ImportOptions) -> list[Message]:
-    name = _currency_column(plan)
-    if name is None:
-        if options.only_currency:
-            raise InputError("The amounts have no column of currencies.", about="only_currency")
-        return []
-    cell = f"upper(k{plan.roleless_columns.index(name)})"
-    query = f"SELECT {cell} FROM lines WHERE {cell} NOTNULL GROUP BY 1 ORDER BY count(*) DESC, 1 LIMIT 12"
-    currencies = [code for (code,) in connection.execute(query).fetchall()]
-    if not options.only_currency:
-        # A column that the user chose, under a header that we do not know, is taken to be converted.
-        vouched_for = options.roles.get("amount") and score(plan.roles["amount"], "amount") < 6
-        if len(currencies) < 2 or vouched_for:
-            return []
-        raise NeedsChoice(
-            f"{name} holds {', '.join(currencies)}, and currencies are never added. "
-            "Keep one, or name a converted amount.",
-            *(Option("only_currency", code) for code in currencies[:4]),
-            Option("amount"),
+    is_rate = verdict == "percent"
+    if is_rate:
+        notes.append(Message("Discounts are taken as rates, not as money.", (Option("discount_as", "money"),)))
+        in_percent = discounts.highest > 1 or (options.discount_as == "percent" and not column.has_fractions)
+        connection.execute(f"UPDATE lines SET discount = abs(discount) / {100 if in_percent else 1}")
+    elif discounts.must_come_off and discounts.are_of_orders:
+        connection.execute(
+            """UPDATE lines SET discount = whole * amount / gross
+               FROM (SELECT basket, max(abs(discount)) AS whole, sum(amount) AS gross FROM lines GROUP BY basket) AS own
+               WHERE lines.basket = own.basket AND gross > 0 AND whole > 0"""
         )
-    reason = f"{sql.literal(f'{rejecting.NOT_A_SALE} in {options.only_currency.upper()}: {name} is ')} || {cell}"
-    (count,) = sql.one_row(
-        connection,
-        f"CREATE TEMP TABLE foreign_lines AS SELECT line, {reason} AS reason FROM lines WHERE {cell} <> upper(?)",
-        options.only_currency,
-    )
-    rejecting.reject(connection, plan, "foreign_lines")
-    return [Message(f"Set aside for being in another currency: {counted(count, 'line')}.")]
+    if discounts.must_come_off:
+        net = "amount * (1 - discount)" if is_rate else "amount - sign(amount) * abs(discount)"
+        connection.execute(f"UPDATE lines SET amount = {net} WHERE discount <> 0")
+        notes.append(Message(f"The discount in {column.name} is taken off."))
+    return is_rate

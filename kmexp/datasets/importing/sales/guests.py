@@ -2,10 +2,10 @@
 
 from kmexp.base import sql
 from kmexp.base.messages import Message, Option
+from kmexp.datasets.importing.cell_words import cell_is
 from kmexp.datasets.importing.columns import matches
 from kmexp.datasets.importing.options import ImportOptions, NeedsChoice
 from kmexp.datasets.importing.plan import Plan
-from kmexp.datasets.importing.vocabulary import cell_says
 
 _PLACEHOLDER = r"-?0+|-1|9{3,}"
 _FEWEST_BASKETS = 3
@@ -17,7 +17,7 @@ def without_guests(connection: sql.Connection, plan: Plan, options: ImportOption
     assert customer
     guests = [guest.strip() for guest in options.guest if guest]
     if not options.guest and customer.number_share < 1:
-        guests = sorted(value for value in set(customer.values) if cell_says(value, "guest"))
+        guests = sorted(value for value in set(customer.values) if cell_is(value, "guest"))
     if not guests:
         return "customer"
     text = f"Taken for guests, and so for no customer: {', '.join(map(repr, guests))}."

@@ -9,11 +9,11 @@ from kmexp.datasets import limits
 from kmexp.datasets.catalogue import About
 from kmexp.datasets.importing import numbers, rejecting
 from kmexp.datasets.importing.columns import Conversion, matches
-from kmexp.datasets.importing.dates import convert_dates
+from kmexp.datasets.importing.dates import convert_dates, without_placeholders
 from kmexp.datasets.importing.ids import convert_id
 from kmexp.datasets.importing.options import ImportOptions
 from kmexp.datasets.importing.plan import Plan
-from kmexp.datasets.importing.sales import amounts, filling, guests, statuses
+from kmexp.datasets.importing.sales import amounts, currencies, filling, guests, refunds, statuses
 from kmexp.datasets.importing.sources.delimited import BROKEN_QUOTES
 from kmexp.datasets.importing.vocabulary import ID_ROLES, NUMBER_ROLES, ROLES, meaning
 from kmexp.datasets.importing.writing import select, write_lines
@@ -32,9 +32,11 @@ def write_transactions(connection: sql.Connection, plan: Plan, options: ImportOp
         )
     rejecting.screen_rows(connection, plan)
     notes = filling.fill_blanks(connection, plan)
-    plan = amounts.in_one_currency(connection, plan, options, notes)
-    counted = [role for role in NUMBER_ROLES if role in plan.roles]
-    surveys = numbers.survey(connection, plan, [plan.roles[role] for role in counted])
+    plan = currencies.in_one_currency(connection, plan, options, notes)
+    refund = None if options.keep_cancelled else refunds.find(connection, plan)
+    counted = {role: plan.roles[role] for role in NUMBER_ROLES if role in plan.roles}
+    counted |= {"refund": refund} if refund else {}
+    surveys = numbers.survey(connection, plan, list(counted.values()))
     converted, formats = numbers.convert(surveys, options.decimal, plan.staged.parts[0].formats.get("separator"))
     conversions = dict(zip(counted, converted, strict=True))
     for role in (role for role in ID_ROLES if role in plan.roles):
@@ -43,21 +45,16 @@ def write_transactions(connection: sql.Connection, plan: Plan, options: ImportOp
     if "date" in plan.roles:
         moment, name = _date_with_time(plan), plan.roles["date"]
         conversions["date"], formats["date format"] = convert_dates(connection, moment, name, options.date_format)
+        conversions["date"] = without_placeholders(connection, conversions["date"], notes)
         source = f"body LEFT JOIN dates ON dates.text = {moment}"
-    values = _EMPTY | {role: role for role in conversions}
+    values = _EMPTY | {role: role for role in conversions if role in ROLES}
     if "price" in conversions:
         _add_amount_from_price(conversions, values, notes)
     if "customer" in conversions:
         values["customer"] = guests.without_guests(connection, plan, options, notes)
     values["basket"] = _basket(plan, values, notes)
     write_lines(connection, plan, source, conversions, values, plan.roleless_columns)
-
-    if "amount" in plan.roles:
-        rejecting.reject_summing_lines(connection, plan)
-        notes += amounts.count_basket_totals_once(connection, plan, options)
-    is_rate = "discount" in plan.roles and amounts.apply_discounts(connection, plan, options, notes)
-    notes += statuses.keep_only_sales(connection, plan, options)
-    notes += amounts.keep_one_currency(connection, plan, options)
+    is_rate = _keep_what_was_spent(connection, plan, options, conversions.get("refund"), notes)
     guests.ask_about_placeholders(connection, plan, options)
     return About(
         "transactions",
@@ -68,6 +65,23 @@ def write_transactions(connection: sql.Connection, plan: Plan, options: ImportOp
         notes=notes,
         discount_is_rate=is_rate,
     )
+
+
+def _keep_what_was_spent(
+    connection: sql.Connection, plan: Plan, options: ImportOptions, refund: Conversion | None, notes: list[Message]
+) -> bool:
+    """Returns whether the discounts are rates."""
+    if "amount" in plan.roles:
+        rejecting.reject_summing_lines(connection, plan)
+        notes += amounts.count_basket_totals_once(connection, plan, options)
+    is_rate = "discount" in plan.roles and amounts.apply_discounts(connection, plan, options, notes)
+    if refund:
+        refunds.record(connection, plan, refund.value)
+    notes += statuses.keep_only_sales(connection, plan, options)
+    notes += currencies.keep_one_currency(connection, plan, options)
+    if refund:
+        notes += refunds.take_off(connection, plan, refund.name)
+    return is_rate
 
 
 def _add_amount_from_price(conversions: dict[str, Conversion], values: dict[str, str], notes: list[Message]) -> None:

@@ -1,70 +1,160 @@
-"""Only sales count: what a row's status or type says about it."""
+"""Only sales count: what a row's status or type says about it. In each table, the first rule that fits decides."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import Enum, auto
 
 from kmexp.base import sql
 from kmexp.base.messages import Message, Option, counted
 from kmexp.datasets.importing import rejecting
+from kmexp.datasets.importing.cell_words import cell_is, cell_means, clauses
+from kmexp.datasets.importing.columns import says_missing
+from kmexp.datasets.importing.evidence import Column, distinct_values
 from kmexp.datasets.importing.options import ImportOptions
 from kmexp.datasets.importing.plan import Plan
-from kmexp.datasets.importing.vocabulary import cell_says
+from kmexp.datasets.importing.rules import Rule, first_verdict
+from kmexp.datasets.importing.sales.refunds import holds_refunds
 
-_OF_SOMETHING_ELSE = {"customer", "person", "account", "other", "category"}  # a customer's status, or a refund's
-_MOST_STATUSES = 200
+_OF_SOMETHING_ELSE = {"customer", "person", "account", "other", "category"}
+_OF_A_MARK = {"cancelled", "flag", "order", "date", "time", "transaction"}
+
+
+class Tells(Enum):
+    """What a column tells about its rows."""
+
+    NOTHING = auto()
+    STATUS = auto()  # what became of a sale
+    TYPE = auto()  # what the row is
+    MARK = auto()  # whether, or when, it was cancelled
+
+
+class Row(Enum):
+    SALE = auto()
+    VOID = auto()
+    RETURN = auto()
+    PAYOUT = auto()
+    PAYOUT_IF_NEGATIVE = auto()
+
+
+@dataclass(frozen=True)
+class Cell:
+    text: str
+    column: Column  # of its distinct values
+
+    def means(self, kind: str) -> bool:
+        return cell_means(self.text, kind)
+
+    def begins_with(self, kind: str) -> bool:
+        return cell_means(clauses(self.text)[0], kind)
+
+    def has_clause(self, kind: str) -> bool:
+        return any(cell_means(clause, kind) for clause in clauses(self.text))
+
+    def stands_among(self, kind: str) -> bool:
+        return any(cell_means(value, kind) for value in self.column.values)
+
+    @property
+    def is_transfer(self) -> bool:
+        """Among ways to pay, a transfer is one of them."""
+        return self.means("transfer") and "payment" not in self.column.ideas and not self.stands_among("way_to_pay")
+
+
+COLUMN_RULES: list[Rule[Column, Tells]] = [
+    Rule("it is about a customer or a refund", lambda column: column.ideas & _OF_SOMETHING_ELSE, Tells.NOTHING),
+    Rule("it holds refunded sums", holds_refunds, Tells.NOTHING),
+    Rule("its header says type", lambda column: "type" in column.ideas, Tells.TYPE),
+    Rule("its header says status", lambda column: "status" in column.ideas, Tells.STATUS),
+    Rule("its header says only cancelled", lambda column: {"cancelled"} <= column.ideas <= _OF_A_MARK, Tells.MARK),
+]
+_STATUS_RULES: list[Rule[Cell, Row]] = [
+    Rule("it is a refund", lambda cell: cell.means("refund"), Row.RETURN),
+    Rule("a clause takes it back", lambda cell: cell.has_clause("not_quite"), Row.SALE),
+    Rule("it tells what became of a refund", lambda cell: cell.begins_with("undoing"), Row.SALE),
+    Rule("a clause calls it void", lambda cell: cell.has_clause("void"), Row.VOID),
+]
+CELL_RULES: dict[Tells, list[Rule[Cell, Row]]] = {
+    Tells.NOTHING: [],
+    Tells.STATUS: _STATUS_RULES,
+    Tells.TYPE: [
+        Rule("it is a payout", lambda cell: cell.begins_with("payout"), Row.PAYOUT),
+        Rule("it is a transfer among sales", lambda cell: cell.is_transfer and cell.stands_among("sale"), Row.PAYOUT),
+        Rule("it is a transfer among other things", lambda cell: cell.is_transfer, Row.PAYOUT_IF_NEGATIVE),
+        Rule("it is money given back", lambda cell: cell.means("given_back"), Row.RETURN),
+        *_STATUS_RULES,
+    ],
+    Tells.MARK: [
+        Rule("it is the date of a cancellation", lambda cell: cell.column.date_share > 0.5, Row.VOID),
+        Rule("it says yes", lambda cell: cell_is(cell.text, "yes"), Row.VOID),
+    ],
+}
+
+
+@dataclass(frozen=True)
+class _Finding:
+    """The rows to which one column gives one verdict."""
+
+    name: str
+    verdict: Row
+    test: str  # SQL
+    reason: str  # SQL
 
 
 def keep_only_sales(connection: sql.Connection, plan: Plan, options: ImportOptions) -> list[Message]:
-    notes, voids = [], []
-    for name, cell, values in _status_columns(connection, plan):
-        column = plan.sample[name]
-        if "cancelled" in column.ideas and not column.ideas & {"status", "type"}:
-            void = values if column.date_share > 0.5 else [value for value in values if cell_says(value, "yes")]
-            test = f"{cell} NOTNULL" if column.date_share > 0.5 else _one_of(cell, void)
-        else:
-            void = [value for value in values if cell_says(value, "void")]
-            refunds = [value for value in values if cell_says(value, "refund") and value not in void]
-            if "payment" in column.ideas and "type" in column.ideas:  # where Credit is a way to pay
-                refunds = [value for value in refunds if "credit" not in value.lower()]
-            if "type" in column.ideas:  # there, Refunded is what the row is, and not what became of a sale
-                refunds += [value for value in void if value.lower() in ("refunded", "returned")]
-                void = [value for value in void if value not in refunds]
-            notes += _as_returns(connection, name, _one_of(cell, refunds))
-            test = _one_of(cell, void)
-        if test != "false":
-            voids.append((test, f"{sql.literal(f'{rejecting.NOT_A_SALE}: {name} is ')} || '\"' || {cell} || '\"'"))
-    return notes if options.keep_cancelled or not voids else notes + _set_aside(connection, plan, voids)
+    findings = [
+        finding
+        for place, name in enumerate(plan.roleless_columns)
+        if plan.sample[name].ideas & {"status", "type", "cancelled"}
+        for finding in _findings(distinct_values(connection, name, f"k{place}", "lines"), f"k{place}")
+    ]
+    payouts = [one for one in findings if one.verdict in (Row.PAYOUT, Row.PAYOUT_IF_NEGATIVE)]
+    voids = [one for one in findings if one.verdict is Row.VOID and not options.keep_cancelled]
+    notes = _set_aside_payouts(connection, plan, payouts) if payouts else []
+    for one in findings:
+        if one.verdict is Row.RETURN:
+            notes += _as_returns(connection, one)
+    return notes + (_set_aside_voids(connection, plan, voids) if voids else [])
 
 
-def _status_columns(connection: sql.Connection, plan: Plan) -> Iterator[tuple[str, str, list[str]]]:
-    for place, name in enumerate(plan.roleless_columns):
-        ideas = plan.sample[name].ideas
-        is_mark = "cancelled" in ideas and ideas <= {"cancelled", "flag", "order", "date", "time", "transaction"}
-        if (is_mark or ideas & {"status", "type"}) and not ideas & _OF_SOMETHING_ELSE:
-            query = f"SELECT DISTINCT k{place} FROM lines WHERE k{place} NOTNULL LIMIT {_MOST_STATUSES}"
-            yield name, f"k{place}", [value for (value,) in connection.execute(query).fetchall()]
+def _findings(column: Column, cell: str) -> Iterator[_Finding]:
+    tells = first_verdict(COLUMN_RULES, column, Tells.NOTHING)
+    verdicts = {text: first_verdict(CELL_RULES[tells], Cell(text, column), Row.SALE) for text in column.values}
+    reason = f"{sql.literal(f'{rejecting.NOT_A_SALE}: {column.name} is ')} || '\"' || {cell} || '\"'"
+    for verdict in dict.fromkeys(verdicts.values()):
+        test = f"{cell} IN ({', '.join(sql.literal(text) for text in verdicts if verdicts[text] is verdict)})"
+        if tells is Tells.MARK and column.date_share > 0.5:  # there can be more dates than were looked at
+            test = f"NOT {says_missing(cell)}"
+        if verdict is Row.PAYOUT_IF_NEGATIVE:
+            test += " AND amount < 0"
+        yield _Finding(column.name, verdict, test, reason)
 
 
-def _one_of(cell: str, values: list[str]) -> str:
-    return f"{cell} IN ({', '.join(map(sql.literal, values))})" if values else "false"
+def _reason(findings: list[_Finding]) -> str:
+    return f"CASE {' '.join(f'WHEN {one.test} THEN {one.reason}' for one in findings)} END"
 
 
-def _as_returns(connection: sql.Connection, name: str, test: str) -> list[Message]:
+def _as_returns(connection: sql.Connection, finding: _Finding) -> list[Message]:
     (count,) = sql.one_row(
         connection,
         f"""UPDATE lines SET amount = -abs(amount), quantity = -abs(quantity)
-            WHERE {test} AND coalesce(amount, quantity) > 0""",
+            WHERE {finding.test} AND coalesce(amount, quantity) > 0""",
     )
-    return (
-        [Message(f"Counted as returns, because {name} calls them refunds: {counted(count, 'line')}.")] if count else []
-    )
+    text = f"Counted as returns, because {finding.name} calls them refunds: {counted(count, 'line')}."
+    return [Message(text)] if count else []
 
 
-def _set_aside(connection: sql.Connection, plan: Plan, voids: list[tuple[str, str]]) -> list[Message]:
+def _set_aside_payouts(connection: sql.Connection, plan: Plan, payouts: list[_Finding]) -> list[Message]:
+    connection.execute(
+        f"""CREATE TEMP TABLE payouts AS
+            SELECT line, amount, {_reason(payouts)} AS reason FROM lines WHERE reason NOTNULL"""
+    )
+    return _set_aside(connection, plan, "payouts", "payouts or transfers")
+
+
+def _set_aside_voids(connection: sql.Connection, plan: Plan, voids: list[_Finding]) -> list[Message]:
     """A negative line stays, since it undoes a sale that stays. It goes only with all the sales of its basket."""
-    reason = f"CASE {' '.join(f'WHEN {test} THEN {text}' for test, text in voids)} END"
     connection.execute(
         f"""CREATE TEMP TABLE voided AS
-            WITH marked AS (SELECT line, basket, amount, {reason} AS reason,
+            WITH marked AS (SELECT line, basket, amount, {_reason(voids)} AS reason,
                                    coalesce(amount, quantity, 0) < 0 AS negative FROM lines),
                  whole AS (SELECT basket, min(reason) AS reason FROM marked WHERE NOT negative AND basket NOTNULL
                            GROUP BY basket HAVING bool_and(reason NOTNULL))
@@ -72,10 +162,13 @@ def _set_aside(connection: sql.Connection, plan: Plan, voids: list[tuple[str, st
             FROM marked LEFT JOIN whole USING (basket)
             WHERE if(negative, whole.reason, marked.reason) NOTNULL"""
     )
-    count, total = sql.one_row(connection, f"SELECT count(*), {sql.exact_sum('amount')} FROM voided")
+    return _set_aside(connection, plan, "voided", "cancelled, failed or refunded", Option("keep_cancelled"))
+
+
+def _set_aside(connection: sql.Connection, plan: Plan, table: str, what: str, *options: Option) -> list[Message]:
+    count, total = sql.one_row(connection, f"SELECT count(*), {sql.exact_sum('amount')} FROM {table}")
     if not count:
         return []
-    rejecting.reject(connection, plan, "voided")
+    rejecting.reject(connection, plan, table)
     worth = "" if total is None else f", with a sum of {total:,.2f}"
-    text = f"Set aside as cancelled, failed or refunded: {counted(count, 'line')}{worth}."
-    return [Message(text, (Option("keep_cancelled"),))]
+    return [Message(f"Set aside as {what}: {counted(count, 'line')}{worth}.", options)]

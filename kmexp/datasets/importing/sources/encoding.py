@@ -9,9 +9,7 @@ import chardet
 
 from kmexp.base.errors import InputError
 
-ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "cp1252", "cp1251", "gb18030", "big5", "cp932", "cp949"]
 _ENOUGH_BLOCKS, _ENOUGH_VALUES = 2, 2000
-_PLAIN_WORDS = b"customer date item amount"  # with no letters near it, a lone £ or € passes for Cyrillic
 
 
 def telling_values(blocks: Iterable[bytes]) -> list[bytes]:
@@ -22,13 +20,12 @@ def telling_values(blocks: Iterable[bytes]) -> list[bytes]:
 
 
 def detected(values: list[bytes]) -> str | None:
-    text = b"\n".join([*values, _PLAIN_WORDS]) if values else b""
-    return chardet.detect(text, include_encodings=ENCODINGS, max_bytes=10**6)["encoding"]
+    return chardet.detect(b"\n".join(values), prefer_superset=True)["encoding"]
 
 
 def checked(name: str) -> str:
     try:
         "".encode(name)
     except LookupError as error:
-        raise InputError(f"Unknown encoding {name!r}. Common ones are: {', '.join(ENCODINGS)}.") from error
+        raise InputError(f"Unknown encoding {name!r}. Give a name such as utf-8, cp1252 or gb18030.") from error
     return codecs.lookup(name).name.removesuffix("-sig")

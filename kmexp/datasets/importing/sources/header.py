@@ -5,17 +5,18 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
+from kmexp.datasets.importing.rough_numbers import rough_number
 from kmexp.datasets.importing.vocabulary import roles_named
 
 Row = tuple[int, list[str]]  # a line number and its cells
 HEAD_ROWS = 200
 
-_VALUE = re.compile(r"[-+($€£¥\s]*\d[\d.,:/'T\s-]*([eE][-+]?\d+)?[)%$€£¥\s]*")
+_DATE_OR_TIME = re.compile(r"\s*\d[\d.,:/T\s-]*")
 
 
 def looks_like_value(cell: str) -> bool:
     """Whether a cell is a number or a date, roughly."""
-    return bool(_VALUE.fullmatch(cell))
+    return rough_number(cell) is not None or bool(_DATE_OR_TIME.fullmatch(cell))
 
 
 def extent(cells: Sequence[str]) -> int:

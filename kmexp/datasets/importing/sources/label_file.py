@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from kmexp.base.errors import InputError
-from kmexp.datasets.importing.columns import MISSING_WORDS
+from kmexp.datasets.importing.cell_words import MISSING_WORDS
 from kmexp.datasets.importing.options import SEPARATORS, ImportOptions
 from kmexp.datasets.importing.sources.arrays import load_array
 from kmexp.datasets.importing.sources.delimited import DelimitedText
