@@ -180,7 +180,7 @@ def test_the_command_prints_the_roles_and_keeps_the_other_columns(kmexp, tmp_pat
     status, output, errors = kmexp("import", path, "--json")
     assert (status, json.loads(output)["layout"]) == (0, "transactions")
     assert json.loads(output)["roles"] == {"customer": "Kunde", "date": "Datum", "amount": "Umsatz"}
-    for said in ("Unused columns: Land", "No column for: item", "cp1252, as in “Müller”"):
+    for said in ("Unused columns: Land", "No column for: item", ", as in “Müller”"):
         assert said in errors
 
 

@@ -85,7 +85,7 @@ class Spread:
 
 
 ARE_OF_LINES: list[Rule[Spread, bool]] = [
-    Rule("the header says line or item", lambda one: one.column.ideas & {"line", "item"}, True),
+    Rule("the refund's header says line or item", lambda one: one.column.ideas & {"line", "item"}, True),
     Rule("they differ within most orders", lambda one: one.varying > one.repeating, True),
     Rule("each is its line's whole amount", lambda one: 0 < one.repeating == one.whole_lines, True),
 ]
