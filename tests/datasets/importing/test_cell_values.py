@@ -62,6 +62,7 @@ NAMES = {
     "Czech": ("cp1250", ["Jiří Dvořák", "Tomáš Černý", "Věra Růžičková"]),
     "Turkish": ("cp1254", ["Işıl Şahin", "Çağrı Öztürk", "İbrahim Doğan"]),
     "Greek": ("cp1253", ["Γιώργος Παπαδόπουλος", "Ελένη Νικολάου"]),
+    "Western": ("cp1252", ["Café Noir", "Müller GmbH"]),
     "Mac Roman": ("mac_roman", ["René Lefèvre", "Jürgen Müller", "François Côté", "José Muñoz"]),
 }
 

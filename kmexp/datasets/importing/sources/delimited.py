@@ -40,9 +40,11 @@ class DelimitedText:
         with path.open("rb") as file:
             self._gzipped = file.read(2) == b"\x1f\x8b"
         with self._open() as file:
+            first_line = file.readline(_FIRST_BLOCK)
+            file.seek(0)
             blocks = iter(lambda: file.read(_BLOCK) + file.readline(_BLOCK), b"")
             telling = encoding.telling_values(islice(blocks, 1 + limits.UNPACKED_BYTES // _BLOCK))
-        name = options.encoding or encoding.detected(telling)
+        name = options.encoding or encoding.detected(first_line, telling)
         if name is None:
             raise InputError(
                 "This is not a text file, workbook or database. If it is text, name its encoding.", Option("encoding")

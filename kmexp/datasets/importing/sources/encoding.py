@@ -19,8 +19,10 @@ def telling_values(blocks: Iterable[bytes]) -> list[bytes]:
     return list({cell.translate(None, b"0123456789"): cell for cell in cells}.values())[:_ENOUGH_VALUES]
 
 
-def detected(values: list[bytes]) -> str | None:
-    return chardet.detect(b"\n".join(values), prefer_superset=True)["encoding"]
+def detected(first_line: bytes, values: list[bytes]) -> str | None:
+    """The header shows the language. Under MS-DOS's code pages, the hard spaces of Windows would pass for á."""
+    text = b"\n".join([first_line, *values]) if values else b""
+    return chardet.detect(text, encoding_era=~chardet.EncodingEra.DOS, prefer_superset=True)["encoding"]
 
 
 def checked(name: str) -> str:
