@@ -23,10 +23,11 @@ def home(tmp_path, monkeypatch):
     return tmp_path / "home"
 
 
-@pytest.fixture
-def in_process(monkeypatch):
+@pytest.fixture(autouse=True)
+def in_process(request, monkeypatch):
     """Outside code runs in the test's own process, where it can be watched, and where a run starts seconds sooner."""
-    monkeypatch.setattr("kmexp.experiments.running.run.run_isolated", run_here)
+    if not request.node.get_closest_marker("isolated"):
+        monkeypatch.setattr("kmexp.experiments.running.run.run_isolated", run_here)
 
 
 @pytest.fixture

@@ -63,7 +63,7 @@ def mine(tmp_path):
 @pytest.mark.parametrize(
     "estimator", [cluster.AgglomerativeClustering(3), cluster.BisectingKMeans(3), cluster.DBSCAN(eps=0.7)], ids=str
 )
-def test_scikit_learns_clusterers_run_unchanged_and_get_its_own_scores(estimator, monkeypatch, in_process):
+def test_scikit_learns_clusterers_run_unchanged_and_get_its_own_scores(estimator, monkeypatch):
     seen, fit = [], type(estimator).fit
 
     def spy(self, X, **more):

@@ -34,6 +34,8 @@ def score_file(tmp_path):
     return tmp_path / "scores.py"
 
 
+@pytest.mark.slow
+@pytest.mark.isolated
 def test_a_score_gets_a_column_and_a_place_in_the_verdict():
     result = api.run(scores=[agreement], **IRIS)
     labels = result.labels(0)

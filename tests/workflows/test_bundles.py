@@ -91,7 +91,7 @@ def elsewhere(monkeypatch, tmp_path, home):
 
 
 @pytest.fixture
-def paper(kmexp, tmp_path, in_process):
+def paper(kmexp, tmp_path):
     """Outside code with a package beside it, failed fits, added repeats, and data with ids and an unused column."""
     code = tmp_path / "author" / "mine.py"
     (code.parent / "helping").mkdir(parents=True)
@@ -168,6 +168,7 @@ def test_the_dashboard_shows_a_rerun_and_never_runs_its_code(kmexp, paper, elsew
 
 
 @pytest.mark.slow
+@pytest.mark.isolated
 def test_what_a_script_handed_over_travels_as_source(kmexp, tmp_path, elsewhere):
     (tmp_path / "author").mkdir()
     (tmp_path / "author" / "script.py").write_text(SCRIPT)

@@ -18,7 +18,7 @@ from kmexp.experiments.running.isolation import client
 from kmexp.experiments.storage import records
 from tests.helpers import CRASHER, ROOT, UNREPEATABLE, start, wait_until
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.isolated]
 
 IRIS = {"dataset": "iris", "k": 3, "sizes": "all", "repeats": 2}
 OPTIONS = [f"--{name}={value}" for name, value in IRIS.items()]

@@ -17,8 +17,6 @@ from kmexp.methods.algorithms import ALGORITHMS
 from kmexp.methods.estimator import Request
 from tests.helpers import UNREPEATABLE, import_text
 
-pytestmark = pytest.mark.usefixtures("in_process")
-
 
 class Renamed:
     """scikit-learn's default k-means, which takes no start."""
