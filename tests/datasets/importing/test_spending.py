@@ -71,6 +71,8 @@ CASES = {
     "its header says status": ("total,status|1,50,Paid|2,20,Void", 50),
     "its header says only cancelled": ("total,is cancelled|1,50,no|2,20,yes", 50),
     "it is a refund": ("total,type|1,50,Invoice|2,20,Credit note|3,4,Credit", 34),
+    "it is the word refund alone": ("total,status|1,50,Paid|2,20,Refund", 30),
+    "it says that the sale's refund is done": ("total,status|1,50,Paid|2,20,Refund issued", 50),
     "a clause takes it back": ("total,status|1,50,Refunded (partially)|2,20,Cancelled: no", 70),
     "it tells what became of a refund": ("total,status|1,50,Refund - denied", 50),
     "a clause calls it void": ("total,status|1,50,Paid|2,20,Shipped - Returned to Seller", 50),
@@ -154,6 +156,7 @@ def test_a_void_status_is_known_among_words_that_add_nothing():
         "订单已取消",
     ]
     texts += ["Bestellung storniert", "Commande annulée", "Cancelled - refund pending", "İptal edildi", "Заказ отменён"]
+    texts += ["Cancelled (requested by customer)"]
     assert stored(with_statuses(texts), "k0") == ["Paid"]
 
 

@@ -54,6 +54,10 @@ class Cell:
         return any(cell_means(value, kind) for value in self.column.values)
 
     @property
+    def is_taken_back(self) -> bool:
+        return any(cell_is(clause, "not_quite") for clause in clauses(self.text))
+
+    @property
     def is_transfer(self) -> bool:
         """Among ways to pay, a transfer is one of them."""
         return self.means("transfer") and "payment" not in self.column.ideas and not self.stands_among("way_to_pay")
@@ -67,8 +71,9 @@ COLUMN_RULES: list[Rule[Column, Tells]] = [
     Rule("its header says only cancelled", lambda column: {"cancelled"} <= column.ideas <= _OF_A_MARK, Tells.MARK),
 ]
 _STATUS_RULES: list[Rule[Cell, Row]] = [
-    Rule("it is a refund", lambda cell: cell.means("refund"), Row.RETURN),
-    Rule("a clause takes it back", lambda cell: cell.has_clause("not_quite"), Row.SALE),
+    Rule("it is the word refund alone", lambda cell: cell_is(cell.text, "refund"), Row.RETURN),
+    Rule("it says that the sale's refund is done", lambda cell: cell.means("refund"), Row.VOID),
+    Rule("a clause takes it back", lambda cell: cell.is_taken_back, Row.SALE),
     Rule("it tells what became of a refund", lambda cell: cell.begins_with("undoing"), Row.SALE),
     Rule("a clause calls it void", lambda cell: cell.has_clause("void"), Row.VOID),
 ]
@@ -79,6 +84,7 @@ CELL_RULES: dict[Tells, list[Rule[Cell, Row]]] = {
         Rule("it is a payout", lambda cell: cell.begins_with("payout"), Row.PAYOUT),
         Rule("it is a transfer among sales", lambda cell: cell.is_transfer and cell.stands_among("sale"), Row.PAYOUT),
         Rule("it is a transfer among other things", lambda cell: cell.is_transfer, Row.PAYOUT_IF_NEGATIVE),
+        Rule("it is a refund", lambda cell: cell.means("refund"), Row.RETURN),
         Rule("it is money given back", lambda cell: cell.means("given_back"), Row.RETURN),
         *_STATUS_RULES,
     ],
