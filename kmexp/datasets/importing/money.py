@@ -1,150 +1,193 @@
-"""Which columns are the quantity, the price and the amount. Arithmetic often knows better than the headers."""
+"""Choosing the quantity, the price and the amount. A score is the header's, plus these rules' weights."""
 
-import statistics
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from itertools import permutations
+from dataclasses import dataclass
 
 from kmexp.base.messages import Option
+from kmexp.datasets.importing import arithmetic
+from kmexp.datasets.importing.arithmetic import Deduction, Pricing, Product, typical
+from kmexp.datasets.importing.assignment import RULED_OUT, Assignment, Candidate
 from kmexp.datasets.importing.evidence import Column
 from kmexp.datasets.importing.options import NeedsChoice
-from kmexp.datasets.importing.vocabulary import NUMBER_ROLES, SURE, score
+from kmexp.datasets.importing.rules import Rule, first_verdict, total_weight
+from kmexp.datasets.importing.vocabulary import SURE, header_says, score
 
-MOST_COLUMNS = 60  # in a wider file, only columns with known headers are tried
-_MOST_TRIED, _ROWS_TRIED = 14, 200
-_NOT_OF_THE_SALE = {"other", "cost", "shipping", "id", "discount", "rating", "date", "cancelled"}
-_CERTAIN = 8.0
-
-Scores = dict[str, dict[Column, float]]
-Given = Mapping[str, Column | None]
-
-
-def weigh(columns: Sequence[Column], roles: Mapping[str, Column], given: Given, itemised: bool) -> Scores:
-    scores: Scores = {role: {} for role in NUMBER_ROLES}
-    for role in NUMBER_ROLES:
-        for column in columns:
-            sureness = score(column.name, role)
-            certain = sureness >= _CERTAIN and role in ("quantity", "price", "amount")
-            if sureness and (column.number_share >= 0.5 or (certain and not any(scores[role].values()))):
-                scores[role][column] = sureness if column.number_share >= 0.5 else SURE
-    if any("currency" in column.ideas for column in columns):  # a converted amount is then the last resort
-        for column in scores["amount"]:
-            scores["amount"][column] -= 2 if column.ideas & {"converted", "money"} else 0
-    for role in NUMBER_ROLES:
-        if role in given:
-            scores[role] = {column: 10.0 for column in [given[role]] if column}
-    discount = max(scores["discount"], key=scores["discount"].__getitem__, default=None)
-    products = list(_products([*columns, *(roles[role] for role in NUMBER_ROLES if role in roles)], scores, discount))
-    if products:
-        _, quantity, price, _, _ = max(products, key=lambda found: found[0])
-        scores["quantity"][quantity] = scores["price"][price] = 20.0
-    proven: dict[Column, float] = {}
-    for _, one, other, amount, discounted in products:
-        if (one, other) == (quantity, price):
-            proven[amount] = max(scores["amount"].get(amount, 0.0), SURE) + (3.0 if discounted else 2.0)
-    if any(
-        "cost" in column.ideas and column in columns for column in proven
-    ):  # a cost is the sale's amount only where nothing else is
-        rivals = [one for role in ("amount", "price") for one, sure in scores[role].items() if sure >= SURE]
-        if any("cost" not in one.ideas for one in rivals):
-            return weigh([one for one in columns if "cost" not in one.ideas], roles, given, itemised)
-    can_multiply = all(any(sureness >= SURE for sureness in scores[role].values()) for role in ("quantity", "price"))
-    if can_multiply:  # which is a better guess at a line's amount than the order's total, or a vague header
-        basket = roles.get("basket")
-        scores["amount"] = {
-            column: sureness
-            for column, sureness in scores["amount"].items()
-            if sureness > 5
-            and not (itemised and "line" not in column.ideas)
-            and not (basket and belongs_to_basket(column, basket))
-        }
-    scores["amount"] |= proven
-    return scores
+_MOST_COLUMNS = 60  # in a wider file, only columns with known headers are tried in sums
+_MOST_TRIED = 14
+_FACTORS = ("quantity", "price", "amount")
+_NOT_OF_THE_SALE = {"other", "refund", "cost", "shipping", "id", "discount", "rating", "date", "cancelled"}
+_PROVEN = 20.0  # more than any header
+_ORDER_TOTAL = 5.0  # the score of headers such as "order total", up to which an amount may not be the line's
+_LARGEST_COUNT = 20  # that is typical of a column of quantities
 
 
-def belongs_to_basket(column: Column, basket: Column) -> bool:
-    return bool(basket.groups) and basket.share_with_one(column.cells) >= 0.8
+@dataclass(frozen=True)
+class NumberCandidate(Candidate):
+    products: list[Product]  # of the likeliest quantity and price
+    deductions: list[Deduction]  # of a fee
+
+    @property
+    def is_product(self) -> bool:
+        return any(product.amount is self.column for product in self.products)
 
 
-def _products(
-    columns: Sequence[Column], scores: Scores, discount: Column | None
-) -> Iterator[tuple[float, Column, Column, Column, bool]]:
-    """Each (support, quantity, price, amount, whether discounted) for which quantity × price gives the amount."""
+def _is_text(one: NumberCandidate) -> bool:
+    """Under a plain header with no rival, text is a fault to report, and no reason to leave the role empty."""
+    if not one.header_score or one.column.number_share >= 0.5:
+        return False
+    has_rival = any(column.number_share >= 0.5 for column in one.file.named(one.role))
+    return has_rival or not one.has_plain_header or one.role not in _FACTORS
 
-    def named(column: Column) -> float:
-        return max(scores[role].get(column, 0.0) for role in ("quantity", "price", "amount"))
 
-    usable = [one for one in columns if (named(one) or not one.ideas & _NOT_OF_THE_SALE) and one.number_share > 0.5]
-    tried = sorted(usable, key=named, reverse=True)[:_MOST_TRIED]
-    if not tried or not named(tried[0]):
+def _is_factor(one: NumberCandidate) -> bool:
+    return any(getattr(product, one.role) is one.column for product in one.products)
+
+
+def _is_discounted_product(one: NumberCandidate) -> bool:
+    return any(product.amount is one.column and product.is_discounted for product in one.products)
+
+
+def _is_converted(one: NumberCandidate) -> bool:
+    if one.is_product or not one.column.ideas & {"converted", "money"}:
+        return False
+    return any("currency" in column.ideas for column in one.file.columns)
+
+
+def _may_be_the_orders(one: NumberCandidate) -> bool:
+    """Then quantity × price is a better guess at the line's amount."""
+    if one.is_product or not one.header_score or not one.file.has("quantity", "price"):
+        return False
+    lacks_line = one.file.is_itemised and "line" not in one.column.ideas
+    return one.header_score <= _ORDER_TOTAL or lacks_line or one.follows("basket", share=0.8)
+
+
+def _is_after_a_fee(one: NumberCandidate) -> bool:
+    return not one.is_product and any(deduction.net is one.column for deduction in one.deductions)
+
+
+def _is_unnamed_gross(one: NumberCandidate) -> bool:
+    if one.header_score or one.file.has("quantity", "price"):
+        return False
+    return any(pair.gross is one.column and score(pair.net.name, "amount") for pair in one.deductions)
+
+
+_TEXT = Rule("text in place of numbers", _is_text, RULED_OUT)
+_FACTOR = Rule("a factor of quantity × price = amount", _is_factor, _PROVEN)
+
+# In the order of choosing, since a rule can look at the roles before its own.
+RULES: dict[str, list[Rule[NumberCandidate, float]]] = {
+    "quantity": [_TEXT, _FACTOR],
+    "price": [_TEXT, _FACTOR],
+    "amount": [
+        _TEXT,
+        Rule("quantity × price", lambda one: one.is_product, 2.0),
+        Rule("quantity × price under an unknown header", lambda one: one.is_product and not one.header_score, SURE),
+        Rule("quantity × price less the discount", _is_discounted_product, 1.0),
+        Rule("a converted amount beside a column of currencies", _is_converted, -2.0),
+        Rule("an order's total beside a quantity and a price", _may_be_the_orders, RULED_OUT),
+        Rule("what is left after a fee", _is_after_a_fee, RULED_OUT),
+        Rule("the sum before a fee, under an unknown header", _is_unnamed_gross, SURE),
+    ],
+    "discount": [_TEXT],
+    "rating": [_TEXT],
+}
+
+
+def _grows_with_quantity(seen: Pricing) -> bool:
+    says_unit = seen.price.ideas & {"unit", "unitprice"}
+    return seen.growing_items > 2 * seen.steady_items and (seen.growing_items > 2 or not says_unit)
+
+
+def _is_ambiguous_item_price(seen: Pricing) -> bool:
+    """Marketplaces call the total of a line its "item price", and others mean one unit by that."""
+    return seen.price.ideas == {"item", "price"} and not seen.steady_items and seen.divides_evenly
+
+
+# What a price is, where there is no amount to check it against. Otherwise it is that of one unit.
+PRICE_RULES: list[Rule[Pricing, str]] = [
+    Rule("a price that grows with the quantity", _grows_with_quantity, "total"),
+    Rule("an item price that divides by the quantity", _is_ambiguous_item_price, "unsure"),
+]
+
+
+def assign_roles(file: Assignment) -> None:
+    columns = _columns_for_sums(file)
+    products, deductions = _likeliest_products(file, columns), _fee_deductions(file, columns)
+    for role, rules in RULES.items():
+        candidates = [NumberCandidate(column, role, file, products, deductions) for column in file.free]
+        file.choose(role, {one.column: one.header_score + total_weight(rules, one) for one in candidates})
+    if _amount_is_a_count(file):
+        file.roles["quantity"] = file.roles.pop("amount")
+    _settle_price(file)
+
+
+def _header_score(file: Assignment, column: Column, role: str) -> float:
+    """The user's word outranks any header."""
+    if role in file.given:
+        return 10.0 if file.given[role] is column else 0.0
+    return score(column.name, role)
+
+
+def _columns_for_sums(file: Assignment) -> list[Column]:
+    """Columns of numbers, the best named first. Empty if no header names a quantity or money."""
+    given = [file.roles[role] for role in _FACTORS if role in file.roles]
+    free = [column for column in file.free if column.ideas or len(file.columns) <= _MOST_COLUMNS]
+    named = {column: max(_header_score(file, column, role) for role in _FACTORS) for column in free + given}
+    if not any(named.values()):
+        return []
+    of_the_sale = [column for column in named if named[column] or not column.ideas & _NOT_OF_THE_SALE]
+    numeric = [column for column in of_the_sale if column.number_share > 0.5]
+    return sorted(numeric, key=lambda column: -named[column])[:_MOST_TRIED]
+
+
+def _likeliest_products(file: Assignment, columns: list[Column]) -> list[Product]:
+    def headers(product: Product) -> float:
+        return sum(_header_score(file, getattr(product, role), role) for role in _FACTORS)
+
+    def support(product: Product) -> float:
+        is_whole = not product.quantity.has_fractions
+        is_smaller = typical(product.quantity) <= typical(product.price)
+        return headers(product) + is_whole + is_smaller
+
+    found = [product for product in arithmetic.products(columns, _discount(file)) if headers(product)]
+    if any("cost" not in column.ideas for column in file.named("amount") + file.named("price")):
+        # A cost is the sale's amount only where nothing else is.
+        found = [product for product in found if "cost" not in product.amount.ideas]
+    if not found:
+        return []
+    best = max(found, key=support)
+    return [product for product in found if (product.quantity, product.price) == (best.quantity, best.price)]
+
+
+def _discount(file: Assignment) -> Column | None:
+    if "discount" in file.given:
+        return file.given["discount"]
+    numeric = [column for column in file.named("discount") if column.number_share >= 0.5]
+    return max(numeric, key=lambda column: score(column.name, "discount"), default=None)
+
+
+def _fee_deductions(file: Assignment, columns: list[Column]) -> list[Deduction]:
+    fees = [column for column in file.free if header_says(column.name, "fee") and "shipping" not in column.ideas]
+    return list(arithmetic.deductions([column for column in columns if column not in fees], fees))
+
+
+def _amount_is_a_count(file: Assignment) -> bool:
+    """Some tills call the number of units the "amount"."""
+    if not file.has("price", "amount") or file.has("quantity") or file.given.keys() & {"amount", "quantity"}:
+        return False
+    amount, price = file.roles["amount"], file.roles["price"]
+    is_small = typical(amount) < min(_LARGEST_COUNT, typical(price))
+    return amount.ideas == {"amount"} and not amount.has_fractions and is_small
+
+
+def _settle_price(file: Assignment) -> None:
+    if not file.has("quantity", "price") or file.has("amount") or file.given.keys() & {"amount", "price"}:
         return
-    for quantity, price, amount in permutations(tried, 3):
-        if (discounted := _multiplies(quantity, price, amount, discount)) is not None:
-            support = (
-                scores["quantity"].get(quantity, 0) + scores["price"].get(price, 0) + scores["amount"].get(amount, 0)
-            )
-            counts = not quantity.has_fractions, _typical(quantity) <= _typical(price)
-            if support:
-                yield support + sum(counts), quantity, price, amount, discounted
-
-
-def _typical(column: Column) -> float:
-    return statistics.median(map(abs, column.present_numbers)) if column.present_numbers else 0.0
-
-
-def _multiplies(quantity: Column, price: Column, amount: Column, discount: Column | None) -> bool | None:
-    """Whether it takes the discount to make the product right. None if it is wrong, or right only for ones."""
-    right = wrong = telling = discounted = 0
-    for row in range(0, len(amount.cells), 1 + len(amount.cells) // _ROWS_TRIED):
-        count, each, total = quantity.numbers[row], price.numbers[row], amount.numbers[row]
-        if count is None or each is None or total is None or not (count and each):
-            continue
-        gross, off = abs(count * each), abs((discount and discount.numbers[row]) or 0)
-        nets = (gross, gross - off, gross * (1 - off), gross * (1 - off / 100))
-        fits = [abs(net - abs(total)) <= 0.011 + 0.005 * abs(count) + 0.001 * gross for net in nets]
-        right, wrong = right + any(fits), wrong + (not any(fits))
-        telling += any(fits) and abs(count) != 1 and abs(each) != 1
-        discounted += any(fits) and not fits[0]
-        if wrong > 3 + right / 9:
-            return None
-    return bool(discounted) if telling and wrong <= right / 9 else None
-
-
-def settle(roles: dict[str, Column], free: Sequence[Column], given: Given, ask: Callable[[NeedsChoice], None]) -> None:
-    """Put right what headers often get wrong, where no product has settled it."""
-    quantity, price, amount = (roles.get(role) for role in ("quantity", "price", "amount"))
-    if price and amount and not quantity and not given.keys() & {"amount", "quantity"} and _is_a_count(amount, price):
-        quantity, amount = roles.setdefault("quantity", roles.pop("amount")), None
-    if quantity and price and not amount and not given.keys() & {"amount", "price"}:
-        is_total = _price_is_total(quantity, price, roles.get("item"))
-        if is_total:
-            roles["amount"] = roles.pop("price")
-        elif is_total is None:
-            text = f"{price.name} could be the price of one unit or of the whole line, which give different totals."
-            ask(NeedsChoice(f"{text} Choose one.", Option("price", price.name), Option("amount", price.name)))
-    if not (price or amount) and "amount" not in given and "date" in roles:
-        sums = [column for column in free if not column.ideas and column.has_fractions]
-        if len(sums) == 1 and roles.keys() & {"basket", "customer"}:
-            text = f"No header names an amount, but {sums[0].name} could be one. Is it?"
-            ask(NeedsChoice(text, Option("amount", sums[0].name), Option("amount", "")))
-
-
-def _is_a_count(amount: Column, price: Column) -> bool:
-    return amount.ideas == {"amount"} and not amount.has_fractions and _typical(amount) < min(20, _typical(price))
-
-
-def _price_is_total(quantity: Column, price: Column, item: Column | None) -> bool | None:
-    """An item's unit price stays about the same however many are bought, and its line's total does not."""
-    pairs = list(zip(quantity.numbers, price.numbers, strict=True))
-    votes = {"unit": 0, "total": 0}
-    for members in item.groups if item else ():
-        seen = {abs(count): abs(money) for count, money in map(pairs.__getitem__, members) if count and money}
-        if len(seen) > 1:
-            few, many = min(seen), max(seen)
-            votes["unit"] += abs(seen[many] / seen[few] - 1) < 0.15
-            votes["total"] += many / few > 1.4 and abs(seen[many] / many / (seen[few] / few) - 1) < 0.15
-    if votes["total"] > 2 * votes["unit"] and (votes["total"] > 2 or not price.ideas & {"unit", "unitprice"}):
-        return True
-    several = [(count, money) for count, money in pairs if count and money and abs(count) > 1]
-    divisible = all(round(100 * money) % count == 0 for count, money in several)
-    # Marketplaces call the total of a line its "item price", and others mean one unit by that.
-    return None if price.ideas == {"item", "price"} and not votes["unit"] and several and divisible else False
+    price = file.roles["price"]
+    seen = arithmetic.pricing(file.roles["quantity"], price, file.roles.get("item"))
+    verdict = first_verdict(PRICE_RULES, seen, otherwise="unit")
+    if verdict == "total":
+        file.roles["amount"] = file.roles.pop("price")
+    elif verdict == "unsure":
+        text = f"{price.name} could be the price of one unit or of the whole line, which give different totals."
+        options = Option("price", price.name), Option("amount", price.name)
+        file.questions.append(NeedsChoice(f"{text} Choose one.", *options))

@@ -1,117 +1,140 @@
-"""Choosing each role's column, by weighing its header with its values. Where two are close, the user is asked."""
+"""Choosing the columns of dates, ids and names. A score is the header's, from words.toml, plus these rules' weights."""
 
 from collections.abc import Mapping, Sequence
 
-from kmexp.base.messages import Option
-from kmexp.datasets.importing import money
+from kmexp.datasets.importing import money, patterns
+from kmexp.datasets.importing.assignment import RULED_OUT, Assignment, Candidate
 from kmexp.datasets.importing.evidence import Column
-from kmexp.datasets.importing.options import NeedsChoice
-from kmexp.datasets.importing.vocabulary import SURE, meaning, score
+from kmexp.datasets.importing.rules import Rule, total_weight
+from kmexp.datasets.importing.vocabulary import SURE, meaning
 
-_EMPTINESS = 5.0  # what an empty column would lose against a full one
-_BORNE_OUT = 2.5  # what values that behave as the role's should add
-_CLOSE = 1.0
-_CERTAIN = 8.0  # a header so plain that values which do not fit are faults to report, and no reason to look elsewhere
+_BORNE_OUT = 2.5  # lifts a vague header, such as "name" or "id", to one that counts
+_LEAST_COUNTED_DATE = 20_000  # compact dates, serial days and Unix times are all large numbers
 
-Roles = dict[str, Column]
+Weights = list[Rule[Candidate, float]]
 
 
-class Chooser:
-    def __init__(self, columns: Sequence[Column], given: Mapping[str, Column | None]) -> None:
-        self._columns, self._given = columns, given
-        self.roles: Roles = {role: column for role, column in given.items() if column}
-        self.question: NeedsChoice | None = None  # the first, which matters only if these turn out to be sales
-        # A web shop that calls its items' columns "Lineitem …" keeps the plain names for the order.
-        self._itemised = sum("line" in column.ideas for column in columns) >= 2
-        for role in ("date", "customer", "basket", "item", "category", "description"):
-            self._choose(role, {column: self._weigh(role, column) for column in self.free})
-        numeric = [column for column in self.free if column.ideas or len(columns) <= money.MOST_COLUMNS]
-        for role, scores in money.weigh(numeric, self.roles, given, self._itemised).items():
-            self._choose(role, scores)
-        money.settle(self.roles, self.free, given, self._ask)
-
-    @property
-    def free(self) -> list[Column]:
-        taken = set(self.roles.values())
-        return [column for column in self._columns if column not in taken]
-
-    def label(self) -> Column | None:
-        """A class has few values. A column of measurements called target is not one."""
-        if "label" in self._given:
-            return self._given["label"]
-        named = [column for column in self._columns if score(column.name, "label") >= SURE]
-        return next((column for column in named if column.repeats and not column.has_fractions), None)
-
-    def _ask(self, question: NeedsChoice) -> None:
-        self.question = self.question or question
-
-    def _choose(self, role: str, scores: Mapping[Column, float]) -> None:
-        if role in self._given:
-            return
-        free = set(self.free)
-        weighed = {
-            column: sureness - _EMPTINESS * (1 - column.fullness)
-            for column, sureness in scores.items()
-            if sureness >= SURE and column in free and column.fullness
-        }
-        ranked = sorted(weighed, key=lambda column: -weighed[column])
-        if not ranked:
-            return
-        self.roles[role] = best = ranked[0]
-        for rival in ranked[1:]:
-            if weighed[best] - weighed[rival] < _CLOSE and (outcomes := _outcomes(role, best, rival)):
-                text = f"The {role} could be {best.name} or {rival.name}, which give different {outcomes}. Choose one."
-                self._ask(NeedsChoice(text, Option(role, best.name), Option(role, rival.name)))
-
-    def _weigh(self, role: str, column: Column) -> float:
-        sureness = score(column.name, role)
-        if role == "date":
-            return _as_date(column, sureness)
-        if (
-            not sureness
-            or (column.has_fractions and sureness < _CERTAIN)
-            or (column.date_share > 0.9 and sureness < _CERTAIN)
-        ):
-            return 0.0
-        date = self.roles.get("date")
-        if role == "customer" and sureness < SURE:  # a name is a customer's if it comes back on other days
-            returns = date is not None and column.share_with_one(date.days) < 0.5
-            return sureness + _BORNE_OUT if returns and not self._itemised else 0.0
-        if role == "basket":
-            return self._as_basket(column, sureness)
-        return sureness
-
-    def _as_basket(self, column: Column, sureness: float) -> float:
-        """A basket has one customer and one day. An id that never repeats may only number the lines."""
-        held = [
-            one.days if role == "date" else one.cells
-            for role, one in self.roles.items()
-            if role in ("date", "customer")
-        ]
-        if not column.groups:
-            return sureness + _BORNE_OUT if self._itemised and sureness < SURE else sureness
-        if any(column.share_with_one(cells) < 0.8 for cells in held):
-            return sureness - _BORNE_OUT - 1
-        return sureness + _BORNE_OUT if held else sureness
+def _dates_under_unknown_header(one: Candidate) -> bool:
+    if one.header_score or one.column.ideas & {"other", "cancelled", "shipping"}:
+        return False
+    is_compact = "id" not in one.column.ideas and patterns.holds_compact_dates(one.column)
+    return is_compact or one.column.date_share > 0.9
 
 
-def _as_date(column: Column, sureness: float) -> float:
-    said = meaning(column.name)
-    if not sureness:  # an unknown header over nothing but dates
-        unmarked = not said.ideas & {"other", "cancelled", "shipping"}
-        return SURE if unmarked and column.date_share > 0.9 else 0.0
-    if column.date_share > 0.5 or sureness >= _CERTAIN:
-        return sureness + (1 if column.date_share > 0.5 else 0)
-    # Compact dates, serial numbers and Unix times are all large numbers. Day 1, 2, 3 and the time of day are no dates.
-    numbers = column.present_numbers
-    return sureness if "date" in said.ideas or (numbers and min(numbers) > 20_000) else 0.0
+def _no_dates_under_loose_header(one: Candidate) -> bool:
+    """Day 1, 2, 3 and the time of day are no dates."""
+    if not one.header_score or one.has_plain_header or "date" in one.column.ideas:
+        return False
+    return one.column.date_share <= 0.5 and min(one.column.present_numbers, default=0) <= _LEAST_COUNTED_DATE
 
 
-def _outcomes(role: str, one: Column, other: Column) -> str:
-    """What differs between two readings, if anything that matters does."""
-    if role in ("amount", "price", "quantity"):
-        ours, theirs = sum(one.present_numbers), sum(other.present_numbers)
-        return "totals" if abs(ours - theirs) > 0.005 else ""
-    if role in ("customer", "basket"):
-        return f"numbers of {role}s" if one.distinct != other.distinct else ""
-    return "dates" if role == "date" and one.days != other.days else ""
+DATE_RULES: Weights = [
+    Rule("dates under an unknown header", _dates_under_unknown_header, SURE),
+    Rule("dates under a date's header", lambda one: one.header_score and one.column.date_share > 0.5, 1.0),
+    Rule("no dates under a loose header", _no_dates_under_loose_header, RULED_OUT),
+]
+
+
+def _fractions_or_dates(one: Candidate) -> bool:
+    if not one.header_score or one.has_plain_header:
+        return False
+    return one.column.has_fractions or one.column.date_share > 0.9
+
+
+_NO_ID = Rule("fractions or dates under a loose header", _fractions_or_dates, RULED_OUT)
+
+
+def _comes_back_on_other_days(one: Candidate) -> bool:
+    if not one.has_vague_header or one.file.is_itemised:
+        return False
+    if any(column.values for column in one.file.named("customer")):
+        return False
+    return patterns.often_repeats(one.column) and one.share_within("date") < 0.5
+
+
+def _stands_for_an_item(one: Candidate) -> bool:
+    items = [item for item in one.file.named("item") if item.distinct > 1] if one.has_vague_header else []
+    return any(one.column.share_with_one(item.cells) == 1 for item in items)
+
+
+def _is_half_a_name(one: Candidate) -> bool:
+    return "surname" in one.column.ideas and any("forename" in column.ideas for column in one.file.columns)
+
+
+CUSTOMER_RULES: Weights = [
+    _NO_ID,
+    Rule("a bare name or id that comes back on other days", _comes_back_on_other_days, _BORNE_OUT),
+    Rule("a bare name or id that always has the same item", _stands_for_an_item, RULED_OUT),
+    Rule("a surname beside a first name", _is_half_a_name, RULED_OUT),
+]
+
+
+def _spans_days_or_customers(one: Candidate) -> bool:
+    return bool(one.header_score) and min(one.share_within("date"), one.share_within("customer")) < 0.8
+
+
+def _keeps_to_one_day_and_customer(one: Candidate) -> bool:
+    """An id that never repeats may only number the lines."""
+    can_tell = one.header_score and one.column.groups and one.file.has_any("date", "customer")
+    return bool(can_tell) and not _spans_days_or_customers(one)
+
+
+def _names_web_shop_orders(one: Candidate) -> bool:
+    return one.has_vague_header and one.file.is_itemised and not one.column.groups
+
+
+BASKET_RULES: Weights = [
+    _NO_ID,
+    Rule("each value keeps to one day and customer", _keeps_to_one_day_and_customer, _BORNE_OUT),
+    Rule("a value spans days or customers", _spans_days_or_customers, -_BORNE_OUT - 1),
+    Rule("a bare name or id beside a web shop's line items", _names_web_shop_orders, _BORNE_OUT),
+]
+
+
+def _numbers_lines(one: Candidate) -> bool:
+    return bool(one.header_score) and patterns.numbers_lines(one.column, one.file.roles.get("basket"))
+
+
+def _is_what_customers_took(one: Candidate) -> bool:
+    """As in a list of customers and the offers that they took up."""
+    customer = one.file.roles.get("customer")
+    if customer is None or one.file.has_any("date", "basket") or one.file.named("item"):
+        return False
+    is_id_of_something = one.column.ideas == {"id"} and meaning(one.column.name).unknown
+    if not is_id_of_something or one.follows("customer"):
+        return False
+    return patterns.often_repeats(customer) and patterns.often_repeats(one.column)
+
+
+_LINE_NUMBER = Rule("a line's number within its order", _numbers_lines, RULED_OUT)
+ITEM_RULES: Weights = [
+    _NO_ID,
+    _LINE_NUMBER,
+    Rule("an id that varies beside customers who come back", _is_what_customers_took, SURE),
+]
+
+# In the order of choosing, since a rule can look at the roles before its own.
+RULES: dict[str, Weights] = {
+    "date": DATE_RULES,
+    "customer": CUSTOMER_RULES,
+    "basket": BASKET_RULES,
+    "item": ITEM_RULES,
+    "category": [_NO_ID],
+    "description": [_NO_ID, _LINE_NUMBER],
+}
+
+
+def assign_roles(columns: Sequence[Column], given: Mapping[str, Column | None]) -> Assignment:
+    file = Assignment(columns, given)
+    for role, rules in RULES.items():
+        candidates = [Candidate(column, role, file) for column in file.free]
+        file.choose(role, {one.column: one.header_score + total_weight(rules, one) for one in candidates})
+    money.assign_roles(file)
+    return file
+
+
+def label_of(file: Assignment) -> Column | None:
+    """A class has few values. A column of measurements called target is not one."""
+    if "label" in file.given:
+        return file.given["label"]
+    return next((column for column in file.named("label") if column.repeats and not column.has_fractions), None)

@@ -15,6 +15,7 @@ ROLES = ("customer", "basket", "date", "item", "category", "description", *NUMBE
 ALL_ROLES = (*ROLES, "label")
 
 SURE = 3.0  # the score from which a header counts without help from its values
+CERTAIN = 8.0  # a header so plain that values which do not fit are faults to report, and no reason to look elsewhere
 _UNKNOWN_WORD = 2.5  # what each word that we do not know takes off a score
 # Only these stay what they are beside an unknown word: "Web Order ID" is an order's id, but "Customer Age" no customer.
 _HEAD_WORDS = {"id", "date", "amount", "quantity", "price", "unitprice", "email"}

@@ -1,6 +1,5 @@
 """Staging rows of text: trimmed cells with NULL for empty ones, each row's line and width, and any surplus cells."""
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import islice
@@ -16,10 +15,9 @@ from numpy.typing import ArrayLike
 from kmexp.base.errors import InputError, writing_to
 from kmexp.datasets import limits
 from kmexp.datasets.importing.options import ImportOptions
-from kmexp.datasets.importing.sources import header
+from kmexp.datasets.importing.sources import baskets, header
 from kmexp.datasets.importing.sources.header import Row
 from kmexp.datasets.importing.sources.part import Part
-from kmexp.datasets.importing.vocabulary import roles_named
 
 NO_ROWS = "The file has no rows of data. Check that the export finished and that this is the right file or sheet."
 _BATCH_CELLS, _GROUP_CELLS = 200_000, 1_500_000
@@ -37,10 +35,11 @@ def stage_text(source: TextSource, name: str, options: ImportOptions, path: Path
     head = list(islice((row for row in source.rows() if header.filled(row[1])), header.HEAD_ROWS))
     if not head:
         raise InputError(NO_ROWS)
-    if options.layout == "baskets" or (options.layout is None and not options.roles and _looks_like_baskets(head)):
-        first_line = _first_basket(head, options.header_row)
-        items = ((line, [cell]) for line, cells in source.rows() for cell in cells)
-        lines = range(first_line, write(batches_of(items, first_line, 1), path, 1) + 1)
+    is_left_open = options.layout is None and not options.roles
+    if options.layout == "baskets" or (is_left_open and baskets.looks_like_baskets(head)):
+        start = baskets.locate(head, options.header_row)
+        items = ((line, [cell]) for line, cells in source.rows() for cell in cells[start.first_cell :])
+        lines = range(start.first_line, write(batches_of(items, start.first_line, 1), path, 1) + 1)
         return Part(name, path, ["item"], lines=lines, formats=source.formats, is_baskets=True)
     heading, first_line = _locate_header(head, options.header_row)
     heading = heading and header.with_row_names(heading, [row for row in head if row[0] >= first_line])
@@ -149,21 +148,3 @@ def _locate_header(head: list[Row], line: int | None) -> tuple[Row | None, int]:
             f"{line} is not a filled line near the top of the file. Use 0 for no header.", about="header_row"
         )
     return found, line + 1
-
-
-def _looks_like_baskets(head: list[Row]) -> bool:
-    """Rows of words, of many different lengths, with no header."""
-    cells = [cell for _, row in head for cell in row if cell.strip()]
-    return (
-        len(head) >= 10
-        and header.usual([header.extent(row) for _, row in head])[1] < 0.6
-        and sum(map(header.looks_like_value, cells)) < len(cells) / 10
-        and all(roles_named(row) < 2 for _, row in head[:40])
-    )
-
-
-def _first_basket(head: list[Row], header_row: int | None) -> int:
-    if header_row is not None:
-        return header_row + 1
-    line, cells = head[0]
-    return line + all(re.fullmatch(r"(?i)((items?|products?|商品)[\s_(s)]*\d*)?", cell.strip()) for cell in cells)

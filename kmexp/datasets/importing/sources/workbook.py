@@ -21,10 +21,10 @@ from python_calamine import (
 
 from kmexp.base.errors import InputError, check_choice
 from kmexp.datasets import limits
+from kmexp.datasets.importing.sources import sheet_choice
 from kmexp.datasets.importing.sources.cells import batches_of
 from kmexp.datasets.importing.sources.formulas import UNCALCULATED, uncalculated_cells
-from kmexp.datasets.importing.sources.header import Row, as_text
-from kmexp.datasets.importing.vocabulary import roles_named
+from kmexp.datasets.importing.sources.header import HEAD_ROWS, Row, as_text, filled
 
 _UNREADABLE = "The file is not a readable workbook. Unpack it if it is a zip file, or save it again with no password."
 
@@ -33,7 +33,11 @@ class Sheet:
     def __init__(self, sheet: CalamineSheet, path: Path) -> None:
         self._sheet, self._path = sheet, path
         self.name, self.formats = sheet.name, {"sheet": sheet.name}
-        self.size = sheet.height * sheet.width
+        self.height = sheet.height
+
+    def preview(self, longest: int) -> sheet_choice.Preview:
+        head = list(islice((row for row in self.rows() if filled(row[1])), HEAD_ROWS))
+        return sheet_choice.Preview(head, self.height / longest, self.height * self._sheet.width)
 
     def batches(self, first_line: int, width: int) -> Iterator[pa.Table]:
         return batches_of(self.rows(), first_line, width)
@@ -82,17 +86,11 @@ class Workbook:
             raise InputError(_UNREADABLE) from error
 
     def likeliest(self) -> Sheet:
-        """The first sheet with the header of a sales table, or else the largest."""
-        largest = None
-        for sheet in map(self.sheet, self.visible):
-            head = list(islice(sheet.rows(), 40))
-            if len(head) > 1 and any(roles_named(cells) > 1 for _, cells in head):
-                return sheet
-            if largest is None or sheet.size > largest.size:
-                largest = sheet
-        if largest is None:
+        sheets = [self.sheet(name) for name in self.visible]
+        if not sheets:
             raise InputError(_UNREADABLE)
-        return largest
+        longest = max(1, *(sheet.height for sheet in sheets))
+        return sheets[sheet_choice.likeliest([sheet.preview(longest) for sheet in sheets])]
 
 
 def _open(path: Path) -> CalamineWorkbook:

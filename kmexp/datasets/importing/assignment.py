@@ -1,0 +1,106 @@
+"""Which column has which role so far, and a column as a candidate for one more."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from kmexp.base.messages import Option
+from kmexp.datasets.importing.evidence import Column
+from kmexp.datasets.importing.options import NeedsChoice
+from kmexp.datasets.importing.vocabulary import CERTAIN, SURE, score
+
+RULED_OUT = -math.inf  # a weight that no other evidence makes up for
+_EMPTINESS = 5.0  # what an empty column would lose against a full one
+_CLOSE = 1.0  # rivals whose scores differ by less are asked about
+
+
+@dataclass
+class Assignment:
+    columns: Sequence[Column]
+    given: Mapping[str, Column | None]  # by the user. None turns a role off.
+    roles: dict[str, Column] = field(init=False)
+    questions: list[NeedsChoice] = field(default_factory=list)  # which matter only if these turn out to be sales
+
+    def __post_init__(self) -> None:
+        self.roles = {role: column for role, column in self.given.items() if column}
+
+    @property
+    def free(self) -> list[Column]:
+        taken = set(self.roles.values())
+        return [column for column in self.columns if column not in taken]
+
+    @cached_property
+    def is_itemised(self) -> bool:
+        """A web shop that calls its items' columns "Lineitem …" keeps the plain names for the order."""
+        return sum("line" in column.ideas for column in self.columns) >= 2
+
+    def has(self, *roles: str) -> bool:
+        return all(role in self.roles for role in roles)
+
+    def has_any(self, *roles: str) -> bool:
+        return any(role in self.roles for role in roles)
+
+    def named(self, role: str) -> list[Column]:
+        """The columns whose header alone would give them the role."""
+        return [column for column in self.columns if score(column.name, role) >= SURE]
+
+    def choose(self, role: str, scores: Mapping[Column, float]) -> None:
+        """Gives the role to the best free column, and asks where a close rival would give another result."""
+        if role in self.given:
+            return
+        weighed = {
+            column: scores[column] - _EMPTINESS * (1 - column.fullness)
+            for column in self.free
+            if scores.get(column, 0) >= SURE and column.fullness
+        }
+        if not weighed:
+            return
+        best, *rivals = sorted(weighed, key=lambda column: -weighed[column])
+        self.roles[role] = best
+        for rival in rivals:
+            if weighed[best] - weighed[rival] < _CLOSE and (outcomes := _what_differs(role, best, rival)):
+                text = f"The {role} could be {best.name} or {rival.name}, which give different {outcomes}. Choose one."
+                self.questions.append(NeedsChoice(text, Option(role, best.name), Option(role, rival.name)))
+
+
+def _what_differs(role: str, one: Column, other: Column) -> str:
+    if role in ("amount", "price", "quantity"):
+        ours, theirs = sum(one.present_numbers), sum(other.present_numbers)
+        return "totals" if abs(ours - theirs) > 0.005 else ""
+    if role in ("customer", "basket"):
+        return f"numbers of {role}s" if one.distinct != other.distinct else ""
+    return "dates" if role == "date" and one.days != other.days else ""
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """What a rule about a role looks at."""
+
+    column: Column
+    role: str
+    file: Assignment
+
+    @cached_property
+    def header_score(self) -> float:
+        return score(self.column.name, self.role)
+
+    @property
+    def has_plain_header(self) -> bool:
+        return self.header_score >= CERTAIN
+
+    @property
+    def has_vague_header(self) -> bool:
+        return 0 < self.header_score < SURE
+
+    def follows(self, role: str, share: float = 0.95) -> bool:
+        """Whether the rows of one customer, basket or item nearly always have one value in this column."""
+        owner = self.file.roles.get(role)
+        return bool(owner and owner.groups and owner.share_with_one(self.column.cells) >= share)
+
+    def share_within(self, role: str) -> float:
+        """The share of this column's repeated values that keep to one day or one customer. 1 if there is none."""
+        other = self.file.roles.get(role)
+        if other is None:
+            return 1.0
+        return self.column.share_with_one(other.days if role == "date" else other.cells)
