@@ -10,10 +10,10 @@ from kmexp.base import sql
 from kmexp.datasets.importing.cell_words import MISSING_WORDS
 from kmexp.datasets.importing.rough_numbers import rough_number, stray_marks
 from kmexp.datasets.importing.staging import Staged
-from kmexp.datasets.importing.vocabulary import meaning
+from kmexp.datasets.importing.vocabulary import MONTHS, meaning
 
 _SAMPLE_CELLS, _SAMPLE_ROWS, _STRETCHES = 300_000, 4000, 4
-_MONTHS = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
+_MONTHS = "|".join(MONTHS)
 _DAY = re.compile(
     rf"\d{{1,4}}[-/.年] ?\d\d?[-/.月] ?\d{{1,4}}|\d\d?[- ]?({_MONTHS})[a-z]*[- ,.]*\d{{2,4}}"
     rf"|({_MONTHS})[a-z.]* \d\d?\w*,? .*\d{{4}}",

@@ -41,6 +41,10 @@ class Contents:
         return len(self.file.roles) >= 2 and bool(self.file.roles.keys() - set(NUMBER_ROLES))
 
     @property
+    def has_spare_numbers(self) -> bool:
+        return any(column.number_share > 0.8 and "id" not in column.ideas for column in self.file.free)
+
+    @property
     def has_money(self) -> bool:
         return self.file.has_any("amount", "price") or bool(self.fitting("amount"))
 
@@ -80,7 +84,7 @@ def _has_one_row_each(rows: Contents) -> bool:
 
 
 def _is_key(column: Column) -> bool:
-    if names_an_id(column.name):
+    if names_an_id(column.name) or score(column.name, "customer"):
         return True
     return column.number_share == 1 and kind_of_numbers(column.name, np.array(column.present_numbers)) is Kind.ID
 
@@ -89,7 +93,18 @@ def _lists_items(rows: Contents) -> bool:
     item = rows.file.roles.get("item")
     if item is None or rows.file.has("customer") or item.repeats or len(item.values) < _ENOUGH_ROWS:
         return False
-    return any(column.number_share > 0.8 and "id" not in column.ideas for column in rows.file.free)
+    return rows.has_spare_numbers
+
+
+def _lists_dated_measurements(rows: Contents) -> bool:
+    date = rows.file.roles.get("date")
+    if date is None or score(date.name, "date") or rows.file.has_any("customer", "item"):
+        return False
+    return rows.has_spare_numbers and not _has_dates_beside_ids(rows)
+
+
+def _has_dates_or_items(rows: Contents) -> bool:
+    return rows.has_two_roles and rows.file.has_any("date", "item")
 
 
 def _customers_pay_again(rows: Contents) -> bool:
@@ -128,7 +143,8 @@ RULES: list[Rule[Contents, str]] = [
     Rule("one row for each id", _has_one_row_each, TABLE),
     Rule("baskets", lambda rows: rows.has_two_roles and rows.file.has("basket"), SALES),
     Rule("one row for each item, with its measures", _lists_items, TABLE),
-    Rule("dates or items, and another role", lambda rows: rows.has_two_roles and rows.file.has_any("date", "item"), SALES),
+    Rule("measures beside dates that no header calls a sale's", _lists_dated_measurements, TABLE),
+    Rule("dates or items, and another role", _has_dates_or_items, SALES),
     Rule("customers who pay again", _customers_pay_again, SALES),
     Rule("roles for nearly all columns", lambda rows: rows.has_two_roles and len(rows.file.free) < 2, SALES),
     Rule("dates beside ids that repeat", _has_dates_beside_ids, UNSURE),

@@ -30,13 +30,18 @@ _ROOM_FOR = {
 
 def _header_says_otherwise(one: Candidate) -> bool:
     name = one.column.name
-    if one.column.ideas - _ROOM_FOR[one.role]:
+    ideas = one.column.ideas - ({"other"} if header_says(name, "last_resort") else set())
+    if ideas - _ROOM_FOR[one.role]:
         return True
     if one.role == "date":
         return False
-    if header_says(name, "circumstance") or header_says(name, "code", at_end=True) and not one.column.ideas:
-        return True
-    return one.role != "amount" and header_says(name, "measure")
+    names_a_code = header_says(name, "code", at_end=True) and not ideas
+    names_a_measure = header_says(name, "measure") and one.role != "amount"
+    return names_a_code or names_a_measure or header_says(name, "circumstance")
+
+
+def _holds_dates(one: Candidate) -> bool:
+    return one.column.date_share > 0.9 or patterns.holds_counted_dates(one.column)
 
 
 def _is_no_id(one: Candidate) -> bool:
@@ -107,15 +112,16 @@ _ANY_ID: list[Rule[Candidate, float]] = [
     Rule("a value that goes with the item", lambda one: one.follows("item"), RULED_OUT),
     Rule("codes", lambda one: patterns.holds_codes(one.column), 1.0),
 ]
+_COUNTER = Rule("numbers of rows or lines", _numbers_rows_or_lines, RULED_OUT)
 _COUNTS = Rule("small counts", _are_small_counts, RULED_OUT)
-_CUSTOMERS_OWN = Rule("a whole number that goes with the customer", _is_whole_and_the_customers, RULED_OUT)
+_CUSTOMERS_OWN = Rule("a whole number or a date that goes with the customer", _is_whole_and_the_customers, RULED_OUT)
 
 # A column fits a role unless a rule rules it out. The other weights put the likeliest first.
 RULES: dict[str, list[Rule[Candidate, float]]] = {
     "amount": [
         *_ANY_ROLE,
         Rule("no numbers", lambda one: not patterns.is_numeric(one.column), RULED_OUT),
-        Rule("numbers of rows or lines", _numbers_rows_or_lines, RULED_OUT),
+        _COUNTER,
         Rule("one value throughout", lambda one: one.column.distinct < 2, RULED_OUT),
         _COUNTS,
         _CUSTOMERS_OWN,
@@ -136,10 +142,10 @@ RULES: dict[str, list[Rule[Candidate, float]]] = {
     ],
     "date": [
         *_ANY_ROLE,
-        Rule("no serial days or Unix times", lambda one: not patterns.holds_counted_dates(one.column), RULED_OUT),
-        Rule("numbers of rows", lambda one: patterns.counts_rows(one.column), RULED_OUT),
+        Rule("no dates, serial days or Unix times", lambda one: not _holds_dates(one), RULED_OUT),
+        _COUNTER,
         _CUSTOMERS_OWN,
-        Rule("serial days or Unix times", lambda one: patterns.holds_counted_dates(one.column), 2.0),
+        Rule("dates, serial days or Unix times", _holds_dates, 2.0),
     ],
 }
 

@@ -14,7 +14,7 @@ from kmexp.datasets.importing.vocabulary import SURE, header_says, score
 _MOST_COLUMNS = 60  # in a wider file, only columns with known headers are tried in sums
 _MOST_TRIED = 14
 _FACTORS = ("quantity", "price", "amount")
-_NOT_OF_THE_SALE = {"other", "refund", "cost", "shipping", "id", "discount", "rating", "date", "cancelled"}
+_NOT_OF_THE_SALE = {"other", "cost", "shipping", "id", "discount", "rating", "date", "cancelled"}
 _PROVEN = 20.0  # more than any header
 _ORDER_TOTAL = 5.0  # the score of headers such as "order total", up to which an amount may not be the line's
 _LARGEST_COUNT = 20  # that is typical of a column of quantities

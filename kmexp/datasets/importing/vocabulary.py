@@ -19,7 +19,6 @@ CERTAIN = 8.0  # a header so plain that values which do not fit are faults to re
 _UNKNOWN_WORD = 2.5  # what each word that we do not know takes off a score
 # Only these stay what they are beside an unknown word: "Web Order ID" is an order's id, but "Customer Age" no customer.
 _HEAD_WORDS = {"id", "date", "amount", "quantity", "price", "unitprice", "email"}
-_JOINERS = ("s", "n", "en", "es")  # between the parts of a compound, as in Auftragsnummer
 _LONGEST_HEADER = 80
 
 
@@ -33,6 +32,8 @@ def _tokens(text: str) -> list[str]:
 _WORDS = tomllib.loads(files(__package__).joinpath("words.toml").read_text(encoding="utf-8"))
 _IDEAS = {"".join(_tokens(word)): idea for idea, words in _WORDS["ideas"].items() for word in words.split()}
 _HEADERS = {kind: {"".join(_tokens(word)) for word in words.split()} for kind, words in _WORDS["headers"].items()}
+_JOINERS = _WORDS["spelling"]["joiners"].split()
+MONTHS: list[str] = _WORDS["spelling"]["months"].split()
 _PATTERNS = {
     role: [(frozenset(ideas.split()), score) for ideas, score in patterns.items() if ideas != "also"]
     for role, patterns in _WORDS["roles"].items()
@@ -107,7 +108,7 @@ def _likeliest_role(header: str) -> str | None:
 def names_an_id(header: str) -> bool:
     words = _tokens(header)
     said = meaning(header)
-    if re.fullmatch(r"(index(level)?|row|unnamed)\d*|zip(code)?|post(al)?code|phone", "".join(words)):
+    if "".join(words).rstrip("0123456789") in _HEADERS["id"]:
         return True
     ends_in_id = any(_IDEAS.get("".join(words[-count:])) == "id" for count in (1, 2)) and words[-1] != "n"
     return ends_in_id or ("id" in said.ideas and len(said.ideas) > 1 and not said.unknown)

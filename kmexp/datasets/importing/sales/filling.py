@@ -3,7 +3,8 @@
 from kmexp.base import sql
 from kmexp.base.messages import Message
 from kmexp.datasets.importing.evidence import Column
-from kmexp.datasets.importing.plan import Plan, is_heading
+from kmexp.datasets.importing.patterns import is_heading
+from kmexp.datasets.importing.plan import Plan
 from kmexp.datasets.importing.totals_rows import NOTE
 
 
