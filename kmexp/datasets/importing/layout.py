@@ -63,7 +63,10 @@ def _has_dated_codes_and_money(rows: Contents) -> bool:
     if rows.has_two_roles or not rows.file.has("date") or rows.width > _NARROW:
         return False
     codes = [column for column in rows.fitting("customer") if patterns.holds_codes(column)]
-    return any(money is not code for code in codes for money in rows.fitting("amount"))
+    sums = rows.fitting("amount")
+    if all(map(patterns.is_numeric, codes)):  # which could be incomes, beside ages
+        sums = [column for column in sums if column.has_fractions]
+    return bool(codes and sums)
 
 
 def _has_one_row_each(rows: Contents) -> bool:

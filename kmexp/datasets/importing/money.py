@@ -165,8 +165,13 @@ def _discount(file: Assignment) -> Column | None:
     return max(numeric, key=lambda column: score(column.name, "discount"), default=None)
 
 
+def _is_fee(column: Column) -> bool:
+    says_fee = header_says(column.name, "fee") or header_says(column.name, "fee", at_end=True)
+    return says_fee and "shipping" not in column.ideas
+
+
 def _fee_deductions(file: Assignment, columns: list[Column]) -> list[Deduction]:
-    fees = [column for column in file.free if header_says(column.name, "fee") and "shipping" not in column.ideas]
+    fees = [column for column in file.free if _is_fee(column)]
     return list(arithmetic.deductions([column for column in columns if column not in fees], fees))
 
 

@@ -118,5 +118,5 @@ def header_says(header: str, kind: str, *, at_end: bool = False) -> bool:
     """Whether a header has one of a kind of words, or its plural."""
     words = [word for word in _tokens(re.sub(r"\(.*?\)", " ", header)) if not word.isdigit()]
     if at_end:  # where a plural, such as "stores", is a count
-        return any("".join(words[-count:]) in _HEADERS[kind] for count in (1, 2, 4))
+        return any("".join(words[-count:]) in _HEADERS[kind] for count in (1, 2, 3, 4))
     return any({word, word.removesuffix("s")} & _HEADERS[kind] for word in words)
