@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
+from kmexp.datasets.importing.cell_words import MISSING_WORDS
 from kmexp.datasets.importing.rough_numbers import rough_number
 from kmexp.datasets.importing.vocabulary import roles_named
 
@@ -65,7 +66,7 @@ def _is_header(cells: list[str], below: list[list[str]]) -> bool:
     return any(
         cell.strip()
         and not looks_like_value(cell)
-        and cell.strip().casefold() not in ("na", "nan", "n/a", "null")
+        and cell.strip().casefold() not in MISSING_WORDS
         and below
         and all(position < len(row) and looks_like_value(row[position]) for row in below)
         for position, cell in enumerate(cells)
