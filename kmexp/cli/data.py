@@ -49,7 +49,7 @@ def _role_options(command: Callable[..., None]) -> Callable[..., None]:
 @click.option("--sheet", help="The sheet of a workbook, or all.")
 @click.option("--table", help="The table of a DuckDB or SQLite file, or of a server.")
 @click.option("--query", metavar="SQL", help="A SELECT on a database, in place of a table.")
-@click.option("--join", multiple=True, metavar="FILE", help="A look-up table, such as products. Can be repeated.")
+@click.option("--join", multiple=True, metavar="FILE", help="A look-up: a file, table or sheet. Can be repeated.")
 @click.option("--on", multiple=True, metavar="COLUMN", help="Its key, or OURS=THEIRS. The shared column unless given.")
 @click.option("--missing", multiple=True, metavar="TEXT", help="A mark for a missing value. Can be repeated.")
 @click.option("--guest", multiple=True, metavar="ID", help='A placeholder for guests, or "" for none. Can be repeated.')

@@ -1,10 +1,12 @@
 """The Data page's view of one dataset."""
 
+from collections.abc import Callable, Sequence
+
 import pandas as pd
 import plotly.graph_objects as go
 import streamlit as st
 
-from kmexp.base.messages import counted
+from kmexp.base.messages import Message, counted
 from kmexp.datasets import library, overview
 from kmexp.datasets.catalogue import Dataset
 from kmexp.datasets.feature_sets import usable_feature_sets
@@ -21,13 +23,13 @@ _CREDIT = (
 )
 
 
-def show_totals(dataset: Dataset) -> None:
+def show_totals(dataset: Dataset, show_notes: Callable[[Sequence[Message]], None] = frame.notes) -> None:
     with st.container(horizontal=True, gap="medium"):
         for name, value in overview.totals_in_words(dataset.about).items():
             st.metric(name.capitalize(), value, width="content")
     facts = dataset.about.formats | overview.roles_in_words(dataset.about)
     frame.notes([" · ".join(f"{fact.capitalize()}: {value}" for fact, value in facts.items())])
-    frame.notes(dataset.about.notes)
+    show_notes(dataset.about.notes)
     if rejected := dataset.about.totals["rejected_rows"]:
         with st.expander(f"{counted(rejected, 'row')} left out: see which and why", icon=":material/warning:"):
             st.dataframe(overview.rejected_rows(dataset, _REJECTED_SHOWN), hide_index=True)

@@ -108,8 +108,14 @@ def choices(
     return value
 
 
-def words(label: str, name: str, placeholder: str) -> list[str]:
-    return [word.strip() for word in text(label, name, placeholder=placeholder).split(",") if word.strip()]
+def words(label: str, name: str, **more: Any) -> None:
+    """A list in the state, typed with commas between."""
+
+    def changes(typed: str) -> state.Changes:
+        return {name: [word.strip() for word in typed.split(",") if word.strip()] or None}
+
+    value = ", ".join(state.get_all(name))
+    st.text_input(label, value, key=state.key_for(name, value, changes), **more)
 
 
 def open_tab(name: str, labels: Sequence[str]) -> tuple[str, Any]:

@@ -13,6 +13,12 @@ from tests.helpers import wait_until
 
 PATIENCE_MS = int(os.environ.get("PATIENCE_MS", 180_000))  # the first test may have to compile the kernels
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+WITHOUT_SPARE_WORKER = """
+from kmexp.cli import main
+from kmexp.experiments.running import worker
+worker.keep_one_spare = lambda: None
+main()
+"""
 
 
 @pytest.fixture(scope="package")
@@ -26,16 +32,18 @@ def browser():
 
 
 class Server:
-    def __init__(self, folder):
+    def __init__(self, folder, fits=True):
+        self._launcher = ["-m", "kmexp"] if fits else ["-c", WITHOUT_SPARE_WORKER]
         with socket.socket() as free:
             free.bind(("127.0.0.1", 0))
             self.port, self._folder = free.getsockname()[1], folder
 
     def start(self, *options):
-        command = [sys.executable, "-m", "kmexp", "app", "--port", str(self.port), *options]
+        command = [sys.executable, *self._launcher, "app", "--port", str(self.port), *options]
         self._process = subprocess.Popen(
             command, cwd=self._folder, env=os.environ | {"STREAMLIT_SERVER_HEADLESS": "true"}
         )
+        self.pid = self._process.pid
         wait_until(self._answers)
 
     def stop(self):

@@ -24,10 +24,14 @@ class Conversion:
     causes: tuple[tuple[str, str], ...] = ()  # SQL tests of such a cell, each with a more exact problem
 
 
+class NoSuchColumn(InputError):
+    """An option names a column that the file does not have."""
+
+
 def find_column(columns: list[str], name: str, option: str) -> str:
     found = [name] if name in columns else [one for one in columns if one.casefold() == name.strip().casefold()]
     if len(found) != 1:
-        raise InputError(
+        raise NoSuchColumn(
             f"{name!r} is not a column. The columns are: {', '.join(columns[:50])}. "
             "If the header is elsewhere, give its line, or 0 for none.",
             Option("header_row"),

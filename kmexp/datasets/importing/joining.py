@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from kmexp.base import sql
 from kmexp.base.errors import InputError
 from kmexp.base.messages import Message, Option, counted
-from kmexp.datasets.importing.columns import find_column
+from kmexp.datasets.importing.columns import NoSuchColumn, find_column
 from kmexp.datasets.importing.options import ImportOptions, NeedsChoice
 from kmexp.datasets.importing.sources.cells import check_width
 from kmexp.datasets.importing.sources.header import column_names
@@ -90,7 +90,7 @@ def _load(connection: sql.Connection, table: str, lookup: Part, key: int, others
 def _position(columns: list[str], name: str, table: str) -> int:
     try:
         return columns.index(find_column(columns, name, "on"))
-    except InputError as error:
+    except NoSuchColumn as error:
         text = f"{name!r} is not a column of {table}. The columns are: {', '.join(columns[:50])}."
         raise InputError(text, about="on") from error
 
