@@ -74,7 +74,8 @@ def test_dates_are_told_from_what_resembles_them():
 @pytest.mark.parametrize(
     ("header", "repeats", "layout"),
     [
-        ("customer_id,date,amount", 1, "table"),
+        ("customer_id,date,amount", 1, "transactions"),
+        ("customer_id,last_order_date,amount", 1, "table"),
         ("customer_id,date,amount", 2, "transactions"),
         ("email,created_at,total_spent", 1, "table"),
         ("sno,Dt_Customer,amount", 1, "table"),

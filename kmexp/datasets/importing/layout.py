@@ -75,6 +75,8 @@ def _has_one_row_each(rows: Contents) -> bool:
     if file.has("basket") or file.has("date", "customer", "item"):
         return False
     is_sale_date = file.has("date") and score(file.roles["date"].name, "date") >= CERTAIN
+    if is_sale_date and not rows.has_spare_numbers:
+        return False  # nothing but sales, in which no customer has come back yet
     if file.has("customer"):
         keys = [file.roles["customer"]]
     elif is_sale_date or file.has("item"):

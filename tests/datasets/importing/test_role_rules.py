@@ -170,7 +170,7 @@ LAYOUT_CASES = {
     "dates, money and codes that come back, under unknown headers": Case(
         {"ID": made.COUNTER, "Pvm": made.DAYS, "Asiakas": made.CODES, "Rahat": made.MONEY}, "layout", "unsure"
     ),
-    "one row for each id": Case(SALES | {"Customer": UNIQUE_CODES}, "layout", "table"),
+    "one row for each id": Case(SALES | {"Customer": UNIQUE_CODES, "Foo": made.PRICES}, "layout", "table"),
     "baskets": Case({"Order ID": made.ORDERS, "Total": made.MONEY} | UNKNOWN_SHEET, "layout", "transactions"),
     "one row for each item, with its measures": Case(PRICE_LIST, "layout", "table"),
     "measures beside dates that no header calls a sale's": Case(
