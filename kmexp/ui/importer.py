@@ -80,8 +80,9 @@ def _show_outcome(upload: Upload, reading: _Reading, plan: Plan | None) -> None:
     for role in reading.unfit:
         st.info(literal(f"There is no column {role.value} here, so your choice of the {role.name} does not apply."))
     if isinstance(outcome, Dataset):
-        frame.heading("Check these against your books")
-        catalogue.show_totals(outcome, partial(import_answers.show_notes, offers=offers))
+        with st.container():  # so that Save keeps its place, however many notes there are
+            frame.heading("Check these against your books")
+            catalogue.show_totals(outcome, partial(import_answers.show_notes, offers=offers))
         _save(upload, outcome)
     elif isinstance(outcome, NeedsChoice):
         made = import_choices.made()

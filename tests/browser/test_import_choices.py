@@ -97,7 +97,7 @@ def undo(page, words=""):
 
 
 def saved(page, name):
-    expect(button(page, "Save dataset")).to_be_visible()
+    expect(button(page, "Save dataset")).to_have_count(1)
     idle(page)
     button(page, "Save dataset").click()
     expect(page.get_by_text(f"Saved “{name}”")).to_be_visible()
