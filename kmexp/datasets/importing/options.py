@@ -1,7 +1,7 @@
 """What a user can say about a file. Whatever is left out is worked out from the file."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, fields
 from typing import Any
 
 from kmexp.base.errors import InputError, check_choice
@@ -65,12 +65,6 @@ class ImportOptions:
             check_not_address(file)
         roles = {role: str(chosen.pop(role)) for role in ALL_ROLES if role in chosen}
         return ImportOptions(roles, **chosen)
-
-    def answered(self, option: Option) -> "ImportOptions":
-        if option.name in ALL_ROLES:
-            return replace(self, roles={**self.roles, option.name: option.value or ""})
-        value: Any = (*getattr(self, option.name), option.value) if option.name in _LISTS else option.value
-        return replace(self, **{option.name: value})
 
     @property
     def reading(self) -> tuple[object, ...]:

@@ -1,5 +1,7 @@
 """Doubt about a role or the layout becomes a question that its answers settle, and nothing else does."""
 
+from dataclasses import replace
+
 import pytest
 
 from kmexp.base.home import scratch_path
@@ -48,6 +50,12 @@ DOUBTFUL = {
 }
 
 
+def answered(options, answer):
+    if answer.name == "layout":
+        return replace(options, layout=answer.value)
+    return replace(options, roles={**options.roles, answer.name: answer.value or ""})
+
+
 def endings(path, options):
     """What each series of answers leads to."""
     try:
@@ -55,7 +63,7 @@ def endings(path, options):
     except NeedsChoice as question:
         answers = question.message.options
     assert Option(answers[0].name, "") in answers
-    return [about for answer in answers for about in endings(path, options.answered(answer))]
+    return [about for answer in answers for about in endings(path, answered(options, answer))]
 
 
 @pytest.mark.parametrize(("text", "roles"), DOUBTFUL.values(), ids=DOUBTFUL)

@@ -12,12 +12,12 @@ _FEWEST_BASKETS = 3
 
 
 def without_guests(connection: sql.Connection, plan: Plan, options: ImportOptions, notes: list[Message]) -> str:
-    """SQL for the customer. Words such as Walk-in need no question, and the user's own choice replaces them."""
+    """SQL for the customer. Words such as Walk-in need no question, and count unless the user asks for no guests."""
     customer = plan.evidence("customer")
     assert customer
     guests = [guest.strip() for guest in options.guest if guest]
-    if not options.guest and customer.number_share < 1:
-        guests = sorted(value for value in set(customer.values) if cell_is(value, "guest"))
+    if "" not in options.guest and customer.number_share < 1:
+        guests = sorted({*guests, *(value for value in set(customer.values) if cell_is(value, "guest"))})
     if not guests:
         return "customer"
     text = f"Taken for guests, and so for no customer: {', '.join(map(repr, guests))}."
