@@ -22,6 +22,7 @@ _ENOUGH_VALUES = 12  # for their pattern to be more than chance
 _UNLIKELY_REPEATS = 10  # so many would occur by chance, if the numbers were measurements
 _UNTICKED = 0.25  # the share of empty cells from which a column with one value is a tick box
 _KEY_DIGITS = 7
+_CALENDAR = {"day": (7, 30, 31), "weekday": (7,), "month": (12,)}  # the last value of each
 _MOST_SMALL_CODES = 4  # from 1 to 5 is usually a rating
 
 
@@ -45,6 +46,8 @@ def kind_of_numbers(header: str, numbers: Floats) -> Kind:
         return Kind.MEASURE
     if _counts_rows(filled):
         return Kind.ID
+    if _is_part_of_a_date(header, filled):
+        return Kind.CATEGORY
     if _names_a_measure(header, filled):
         return Kind.MEASURE
     if _is_key(filled, distinct):
@@ -54,6 +57,14 @@ def kind_of_numbers(header: str, numbers: Floats) -> Kind:
 
 def _counts_rows(filled: Floats) -> bool:
     return filled[0] in (0, 1) and bool((np.diff(filled) == 1).all())
+
+
+def _is_part_of_a_date(header: str, filled: Floats) -> bool:
+    """The 31st is no more than the 1st. "Visits last month" runs from 1 to 12 only by chance, and then tails off."""
+    words = re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", header).lower())
+    last_values = {last for word in words for last in _CALENDAR.get(word, ())}
+    is_count = header_says(" ".join(word for word in words if word not in _CALENDAR), "measure") or "per" in words
+    return filled.min() == 1 and filled.max() in last_values and not is_count and not _tails_off(filled)
 
 
 def _is_key(filled: Floats, distinct: Floats) -> bool:

@@ -85,7 +85,7 @@ def profile_heat_map(segmented: Segmented, traits: Sequence[Trait]) -> go.Figure
         ygap=2,
         colorbar={"tickvals": [-1, 0, 1], "ticktext": ["low", "typical", "high"], "thickness": 12},
     )
-    names = [*segmented.model.names, f"All {segmented.row}s"]
+    names = [*segmented.model.names, f"All {segmented.noun}s"]
     titles = [on_lines(trait.title[:_LONGEST_TITLE], max(11, 90 // len(shown))) for trait in shown]
     axes = {
         "xaxis": _labelled_axis(titles, side="top", tickfont_size=11) | {"ticktext": titles},

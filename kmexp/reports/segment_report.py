@@ -42,7 +42,7 @@ def segment_report(dataset: Dataset, segmented: Segmented, advice: Advice | None
 
 
 def _opening(dataset: Dataset, segmented: Segmented) -> str:
-    rows, segments = counted(len(segmented.labels), segmented.row), counted(len(segmented.model.names), "segment")
+    rows, segments = counted(len(segmented.labels), segmented.noun), counted(len(segmented.model.names), "segment")
     period, filters = segmented.scope.period(dataset), segmented.scope.filters_in_words()
     return f"{rows} in {segments}{f', from {period}' if period else ''}.{filters and f' Filters: {filters}.'}"
 
@@ -60,8 +60,8 @@ def _sales(segmented: Segmented, described: Profiles) -> list[str]:
         return []
     columns = {
         "Segment": segmented.model.names,
-        f"{segmented.row.capitalize()}s": described.sizes,
-        f"Share of {segmented.row}s": [f"{share:.1%}" for share in described.sizes / described.sizes.sum()],
+        f"{segmented.noun.capitalize()}s": described.sizes,
+        f"Share of {segmented.noun}s": [f"{share:.1%}" for share in described.sizes / described.sizes.sum()],
         "Net sales": [f"{sales:,.0f}" for sales in described.sales_shares * segmented.table.sales.sum()],
         "Share of sales": [f"{share:.1%}" for share in described.sales_shares],
     }
@@ -81,14 +81,14 @@ def _measures(segmented: Segmented, described: Profiles) -> list[str]:
 def _categories(segmented: Segmented, described: Profiles) -> list[str]:
     if not (traits := most_telling([trait for trait in described.traits if trait.is_share], _MOST_LISTED)):
         return []
-    headers = ["", *segmented.model.names, f"All {segmented.row}s"]
+    headers = ["", *segmented.model.names, f"All {segmented.noun}s"]
     rows = pd.DataFrame([[trait.title, *trait.texts] for trait in traits], columns=headers)
     note = html.note("Numbers are shares of each segment, for the values in which a segment is most unusual.")
     return [html.tag("h2", "Who is in them"), html.table(rows), note]
 
 
 def _key_to_figures(segmented: Segmented) -> str:
-    return f"Figures are the segment's, against those of all {segmented.row}s. Those of measures are medians."
+    return f"Figures are the segment's, against those of all {segmented.noun}s. Those of measures are medians."
 
 
 def _rules(segmented: Segmented) -> list[str]:
@@ -133,7 +133,7 @@ def _method(segmented: Segmented) -> str:
     weights = zip(model.columns, model.weights, strict=True)
     weighted = ", ".join(f"{name} × {weight:g}" for name, weight in weights if weight != 1)
     return (
-        f"Each {segmented.row} belongs to the segment whose centre is nearest, by k-means ({model.algorithm})"
+        f"Each {segmented.noun} belongs to the segment whose centre is nearest, by k-means ({model.algorithm})"
         f"{weighted and ' with the weights '}{weighted}."
         + (f" Far from their centre, and so marked as outliers: {outliers:,}." if outliers else "")
     )

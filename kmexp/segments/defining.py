@@ -11,12 +11,14 @@ from kmexp.datasets import limits
 from kmexp.datasets.catalogue import About, Dataset
 from kmexp.datasets.features import FeatureTable
 from kmexp.datasets.kinds import Kind
+from kmexp.datasets.scaling import Floats
 from kmexp.datasets.scope import Scope
 from kmexp.datasets.table_columns import Table, TableColumn, column_kinds, column_names, read_table
 from kmexp.segments.encoding import MOST_LEVELS, Encoding
 
 _MOSTLY_EMPTY = 0.5
 _NEARLY_CONSTANT = 0.9  # the share of the rows with one value, at which a measure acts as a rare flag
+_CLOSE = 0.02
 _UNUSED = (Kind.ID, Kind.CONSTANT)
 
 
@@ -72,8 +74,17 @@ def _weakness(column: TableColumn) -> str:
         shares = column.cells.value_counts(normalize=True)
         return "spread over too many values" if shares.head(MOST_LEVELS).sum() < 0.5 else ""
     filled = column.cells.dropna()
+    if column.kind is Kind.MEASURE and _is_all_but_a_flag(filled.to_numpy(float)):
+        return "nearly always close to 0 or 1"
     middle = filled.quantile(0.5, interpolation="nearest")
     return "nearly always the same" if (filled == middle).mean() >= _NEARLY_CONSTANT else ""
+
+
+def _is_all_but_a_flag(numbers: Floats) -> bool:
+    """As is a model's confident prediction of one."""
+    near_zero, near_one = ((np.abs(numbers - end) <= _CLOSE).mean() for end in (0, 1))
+    is_share = numbers.min() >= 0 and numbers.max() <= 1
+    return bool(is_share and min(near_zero, near_one) >= _CLOSE and near_zero + near_one >= 1 - _CLOSE)
 
 
 def feature_table(dataset: Dataset, table: Table, encodings: Sequence[Encoding], scope: Scope) -> FeatureTable:

@@ -28,7 +28,7 @@ class Name:
 
 def with_proposed_names(segmented: Segmented) -> Segmented:
     evidence = gather(segmented)
-    names = propose(evidence, judge(evidence.claims, evidence.groups), segmented.row)
+    names = propose(evidence, judge(evidence.claims, evidence.groups), segmented.noun)
     return segmented.renamed([name.text for name in names])
 
 

@@ -50,10 +50,10 @@ def profile(segmented: Segmented) -> Profiles:
     groups, judged = evidence.groups, judge(evidence.claims, evidence.groups)
     shares = np.bincount(groups.labels, sales, groups.k) / sales.sum() if sales is not None and sales.sum() else None
     sentences = [
-        f"{counted(size, segmented.row)} ({percent(size / len(groups.labels))})"
+        f"{counted(size, segmented.noun)} ({percent(size / len(groups.labels))})"
         + ("" if shares is None else f" with {percent(shares[i])} of sales")
         + (traits_in_words(evidence, judged, name.claims, i) if size and groups.k > 1 else ".")
-        for i, (size, name) in enumerate(zip(groups.sizes, propose(evidence, judged, segmented.row), strict=True))
+        for i, (size, name) in enumerate(zip(groups.sizes, propose(evidence, judged, segmented.noun), strict=True))
     ]
     if held := evidence.held:  # most baskets hold nothing from most categories, so every median would be 0
         means = {column.name: _means(column, groups) for column in held.columns}

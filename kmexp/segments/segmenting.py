@@ -13,6 +13,8 @@ from kmexp.clustering.rows import Rows
 from kmexp.clustering.searches.nearest import nearest_centres
 from kmexp.datasets.feature_sets import FEATURE_SETS
 from kmexp.datasets.features import FeatureTable, rows_until_distinct
+from kmexp.datasets.importing.vocabulary import meaning
+from kmexp.datasets.kinds import Kind
 from kmexp.datasets.scaling import Floats
 from kmexp.datasets.scope import Scope
 from kmexp.segments.choosing import start_for
@@ -50,6 +52,12 @@ class Segmented:
     @property
     def row(self) -> str:
         return FEATURE_SETS[self.model.features].row
+
+    @property
+    def noun(self) -> str:
+        """What a reader calls a row. Those of a plain table are customers if its id says so."""
+        ids = (column.name for column in self.table.file_columns if column.kind is Kind.ID)
+        return "customer" if any("customer" in meaning(name).ideas for name in ids) else self.row
 
     @property
     def outliers(self) -> np.typing.NDArray[np.bool_]:

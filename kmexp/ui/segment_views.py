@@ -50,7 +50,7 @@ def show(work: Work) -> None:
     st.caption("  \n".join(map(literal, how_found)))
     with top:
         frame.heading(
-            f"{counted(len(names), 'segment')} of {counted(int(described.sizes.sum()), work.result.segmented.row)}"
+            f"{counted(len(names), 'segment')} of {counted(int(described.sizes.sum()), work.result.segmented.noun)}"
         )
         _offer_to_save(work, is_named)
         downloads.offer(_files(work), "segments", disabled=not is_named)
@@ -155,7 +155,7 @@ def _choosing(work: Work) -> None:
 def _outliers(work: Work) -> None:
     count = int(work.result.segmented.outliers.sum())
     st.markdown(
-        f"**{count:,}** of the {work.result.segmented.row}s lie far from their segment's centre. "
+        f"**{count:,}** of the {work.result.segmented.noun}s lie far from their segment's centre. "
         "They keep their segment, and are marked in the download."
     )
     if count:
@@ -180,7 +180,7 @@ def _overlap(work: Work) -> None:
     frame.chart(figures.overlap_heat_map(counts, work.result.segmented, theirs), "overlap")
     frame.notes(
         [
-            f"Each cell counts the {work.result.segmented.row}s that two segments share. Adjusted Rand index: "
+            f"Each cell counts the {work.result.segmented.noun}s that two segments share. Adjusted Rand index: "
             f"{agreement:.2f}, where 1 is full agreement."
         ]
     )

@@ -15,7 +15,7 @@ LAST_DAY = pd.Timestamp("2025-06-30")
 SALES_WORDS = {  # the share of rows, and what they must have
     "lapsed": (0.95, lambda rows: rows.recency >= 60),
     "one-time": (0.95, lambda rows: rows.frequency == 1),
-    "returns only": (0.95, lambda rows: rows.frequency == 0),
+    "(?<!mostly )returns only": (1, lambda rows: rows.frequency == 0),
     "new": (0.95, lambda rows: rows.tenure <= 90),
     "(?<!less )recent": (0.5, lambda rows: rows.recency < rows.recency.median()),
     "active": (0.5, lambda rows: rows.recency <= 90),
@@ -107,6 +107,9 @@ def test_a_few_days_are_no_absence():
         ("Annual Income (k$)", "annual income"),
         ("AVG_TXN_AMT", "average transaction amount"),
         ("order_count", "orders"),
+        ("NumOfProducts", "products"),
+        ("HasCrCard", "has cr card"),
+        ("Anzahl Bestellungen", "bestellungen"),
         ("NPS", "NPS"),
         ("年收入", "年收入"),
         ("How likely are you to not renew the contract next year?", "likely not renew contract next"),
@@ -140,6 +143,44 @@ def test_a_segment_with_most_rows_is_set_against_the_others():
 def test_a_difference_too_small_to_matter_is_given_in_figures():
     names = segments_of(two_groups("fee", 59, 60, spread=0.001)).names
     assert all(re.fullmatch(r"Fee [\d.]+ to [\d.]+", name) for name in names)
+
+
+def described(frame):
+    return " ".join(segments_of(frame).profiles["description"])
+
+
+def test_a_difference_that_is_small_beside_the_spread_is_not_mentioned():
+    score = np.r_[np.linspace(1, 10, 15), np.full(70, 46), np.linspace(90, 99, 15)]
+    frame = two_groups("fee", 20, 90, rows=(100, 100)).assign(score=np.r_[score, score + 8])
+    assert "score" not in described(frame)
+
+
+def test_equal_medians_are_told_apart_by_shares():
+    frame = two_groups("fee", 20, 90, rows=(100, 100))
+    frame["advance"] = np.r_[np.zeros(90), np.ones(10), np.zeros(20), np.linspace(1, 2, 80)]
+    assert "low advance (0 for 90% of them against 55%)" in described(frame)
+
+
+def test_purchases_with_decimals_are_money():
+    assert segments_of(two_groups("purchases", 20, 90)).names == ["High purchases", "Low purchases"]
+
+
+def test_a_share_under_a_percent_header_is_shown_in_percent():
+    assert "high margin % (30% against" in described(two_groups("Margin %", 0.1, 0.3).assign(plan="a"))
+
+
+@pytest.mark.parametrize(("header", "noun"), [("CustomerID", "customers"), ("Order ID", "rows")])
+def test_rows_are_customers_if_their_id_says_so(header, noun):
+    assert described(two_groups("fee", 20, 90).assign(**{header: range(120)})).startswith(f"60 {noun} (50%)")
+
+
+def test_a_segment_with_a_few_visitors_is_not_returns_only():
+    total = np.r_[np.full(98, -50), 1, 1, np.linspace(400, 500, 100)]
+    lines = pd.DataFrame({"order_id": range(200), "customer_id": range(200), "date": LAST_DAY, "total": total})
+    assert (
+        "Mostly returns only"
+        in segments_of(lines, "rfm", weights={"recency": 0, "frequency": 0.01}, scaling="standard").names
+    )
 
 
 def test_a_category_is_described_by_what_is_unusual():

@@ -56,6 +56,13 @@ def test_what_was_done_with_each_column_is_told():
     assert "1 in last_order_date, 1 in spend, 1 in visits" in segmented.notes[-1]
 
 
+def test_a_confident_prediction_of_a_flag_only_describes():
+    rng = np.random.default_rng(0)
+    churn = np.abs((rng.random(200) < 0.2) - rng.uniform(0, 0.01, 200))
+    done = kinds_table(segment(pd.DataFrame({"share": rng.random(200), "churn": churn})))
+    assert done["use"].tolist() == ["defines", "describes"]
+
+
 def test_a_date_is_days_before_its_last_day():
     column = next(one for one in columns_of(segment(MEMBERS)) if one.kind == "date")
     assert column.last_day == date(2024, 6, 30)

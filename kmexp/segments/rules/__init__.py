@@ -10,10 +10,10 @@ from kmexp.base.messages import joined
 from kmexp.datasets.kinds import Kind
 from kmexp.segments.columns import Column, columns_of
 from kmexp.segments.rules.conditions import Variable
-from kmexp.segments.rules.tree import Labels, Leaf, best_leaves
+from kmexp.segments.rules.tree import SEEN_SHARE, Labels, Leaf, best_leaves
 from kmexp.segments.segmenting import Segmented
 
-_SEEN_SHARE, _MOST_SEEN = 0.7, 20_000  # the rows that the tree is grown on
+_MOST_SEEN = 20_000  # the rows that the tree is grown on
 _MOST_VARIABLES, _MOST_VALUES = 60, 30
 _CUSTOMER_WORDINGS = {
     "recency": "last visit {range} days ago",
@@ -84,13 +84,13 @@ def find_rules(segmented: Segmented) -> Rules:
         unseen_agreement = hits.sum() / unseen.sum()
     by_size = sorted(leaves, key=lambda leaf: -leaf.rows)
     of_segments = [[leaf for leaf in by_size if leaf.segment == segment] for segment in range(k)]
-    return Rules(segmented.row, of_segments, float((by_rule == labels).mean()), float(unseen_agreement), found, right)
+    return Rules(segmented.noun, of_segments, float((by_rule == labels).mean()), float(unseen_agreement), found, right)
 
 
 def _rows_to_grow_on(labels: Labels) -> NDArray[np.int64]:
     """The same share of every segment, in a fixed random order."""
     order = np.random.default_rng(0).permutation(len(labels))
-    share = min(_SEEN_SHARE, _MOST_SEEN / len(labels))
+    share = min(SEEN_SHARE, _MOST_SEEN / len(labels))
     places = pd.Series(labels[order]).groupby(labels[order]).cumcount().to_numpy()
     return order[places < share * np.bincount(labels)[labels[order]]]
 

@@ -14,6 +14,7 @@ from kmexp.segments.rules.conditions import Condition, Variable
 
 Labels = NDArray[np.integer[Any]]
 
+SEEN_SHARE = 0.7  # of the rows, on which the tree is grown
 _ROUNDING_MAY_MOVE = 0.01  # of a node's rows
 _GOOD_ENOUGH = 0.95
 _WORTH_A_LEAF = 0.01  # of agreement
@@ -40,9 +41,14 @@ def best_leaves(variables: Sequence[Variable], numbers: Floats, labels: Labels) 
             break
     passable = [size for size in agreements if agreements[size] >= min(_LEAST_AGREEMENT, max(agreements.values()))]
     size = max(passable, key=lambda size: agreements[size] - _WORTH_A_LEAF * size)
-    tree = _grown(numbers, labels, size)
+    tree, on_unseen = _grown(numbers, labels, size), agreements[size]
     while len(set(tree.predict(numbers))) < segments and size < most:  # every segment should have a rule
         size += 1
+        tree = _grown(numbers, labels, size)
+    # Segments that differ a little in many columns need a larger tree, or the rules would not rebuild them.
+    needed = (_LEAST_AGREEMENT - (1 - SEEN_SHARE) * on_unseen) / SEEN_SHARE
+    while tree.score(numbers, labels) < needed and size < segments + _MOST_EXTRA_LEAVES:
+        size += 1 + size // 8
         tree = _grown(numbers, labels, size)
     return _Reader(tree.tree_, variables, numbers).leaves(0, np.arange(len(labels)), (), tree.classes_)
 

@@ -32,7 +32,7 @@ class Evidence:
     def add_measure(self, column: Column, label: Label, scale: Scale | None = None) -> None:
         spread = spread_of(column.values.to_numpy(float, na_value=np.nan), self.groups)
         lowest, highest = spread.whole[[0, -1]] if len(spread.whole) else (0, 0)
-        scale = scale or scales.scale_of_header(label, lowest, highest)
+        scale = scale or scales.scale_of_header(label, lowest, highest, spread.is_whole)
         self.measures.append(Measure(column, label, scale, spread.medians, spread.median, spread.ranks()))
         self.claims += measure_claims(self.measures[-1], spread, self.groups)
 

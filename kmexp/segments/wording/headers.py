@@ -11,7 +11,9 @@ WORDS = tomllib.loads(files(__package__).joinpath("headers.toml").read_text("utf
 LONGEST_LABEL = 30  # leaves room in a name for "very high" or "buyers of"
 
 _UNIT = re.compile(r"[(\[（](.*?)[)\]）]")
-_JOINT = re.compile(r"_|(?<=[^\W\d])\.(?=\w)|(?<=[a-z]{2})(?=[A-Z\d])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+_JOINT = re.compile(
+    r"_|(?<=[^\W\d])\.(?=\w)|(?<=[a-z]{2})(?=[A-Z\d])|(?<=[A-Z])(?=[A-Z][a-z]{2})|(?<=[A-Z][a-z])(?=[A-Z][a-z])"
+)
 
 
 @dataclass(frozen=True)

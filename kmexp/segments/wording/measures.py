@@ -16,6 +16,7 @@ from kmexp.segments.wording.scales import DAYS_AGO, Level, Scale, Word
 from kmexp.segments.wording.spreads import Spread
 
 LEAST_RATIO = 0.05  # of the overall median, by which a segment's must differ to matter
+LEAST_REACH = 0.2  # of the spread: in a bell curve, a quarter of a standard deviation
 RANGE_WEIGHT = 0.1  # figures are the last resort of a name
 MONEY_WEIGHT, COARSE_WEIGHT = 1.15, 0.6
 _SIDES = {Level.VERY_LOW: -1, Level.LOW: -1, Level.UPPER: 1, Level.HIGH: 1, Level.VERY_HIGH: 1}
@@ -75,7 +76,8 @@ class Measure:
     def leans(self, side: int, spread: Spread) -> Marks:
         """The segments whose median lies to that side by enough to matter."""
         least = self.scale.least_difference or max(LEAST_RATIO * abs(self.overall), spread.is_whole)
-        apart: Marks = side * (self.typical - self.overall) >= least
+        difference = side * (self.typical - self.overall)
+        apart: Marks = (difference > 0) & (difference >= max(least, LEAST_REACH * spread.reach))
         return apart
 
 
@@ -111,21 +113,26 @@ def _claim(word: Word, measure: Measure, spread: Spread, groups: Groups) -> Clai
     counts = spread.count(max(least, word.least), min(most, word.most))
     allowed = groups.shares(counts) >= MOST
     allowed &= groups.shares(spread.count(word.least, word.most)) >= word.need
-    if word.level is Level.MIDDLE:  # and not merely short of the extremes
+    said = word.said or word.text
+    figures = partial(measure.figures, said)
+    if word.level is Level.ANY or word.least == word.most:
+        figures = partial(_in_shares, said.format(measure.subject), "", counts, groups)
+    elif word.level in (Level.LOW, Level.HIGH) and spread.median in (least, most):
+        # Most rows share the lowest or the highest value, so the medians are equal and only shares differ.
+        figures = partial(_in_shares, said.format(measure.subject), measure.shown(spread.median), counts, groups)
+    elif word.level is Level.MIDDLE:  # and not merely short of the extremes
         for side in (Level.LOW, Level.HIGH):
             allowed &= groups.shares(spread.count(*spread.bounds(side))) < 0.75
-    elif word.level in _SIDES and word.least != word.most:
+    elif word.level in _SIDES:
         allowed &= measure.leans(_SIDES[word.level], spread)
 
-    said = word.said or word.text
-    in_shares = partial(_in_shares, said.format(measure.subject), counts, groups)
     return Claim(
         word.text.format(measure.short_subject),
         word.slot,
         Topic.MEASURE,
         frozenset([measure.column.name]),
         counts,
-        in_shares if word.level is Level.ANY or word.least == word.most else partial(measure.figures, said),
+        figures,
         measure.column.defines,
         word.weight,
         is_news=word.level is not Level.MIDDLE,
@@ -133,10 +140,10 @@ def _claim(word: Word, measure: Measure, spread: Spread, groups: Groups) -> Clai
     )
 
 
-def _in_shares(words: str, counts: Counts, groups: Groups, segment: int) -> str:
+def _in_shares(words: str, value: str, counts: Counts, groups: Groups, segment: int) -> str:
     """For a word with a fixed meaning, where a median would say nothing more."""
     share, overall = counts[segment] / groups.sizes[segment], counts.sum() / len(groups.labels)
-    return f"{words} ({percent(share)} of them against {percent(overall)})"
+    return f"{words} ({value and f'{value} for '}{percent(share)} of them against {percent(overall)})"
 
 
 def _ranges(measure: Measure, spread: Spread, groups: Groups) -> Iterator[Claim]:

@@ -125,7 +125,8 @@ SPEND = Scale(
 )
 _VISITS = Scale(
     (
-        _absolute("returns only", Level.ANY, "no visit", Slot.WHOLE, weight=10, most=0),
+        Word("returns only", Level.ANY, Slot.WHOLE, weight=10, most=0, need=1, said="no visit"),
+        Word("mostly returns only", Level.ANY, Slot.WHOLE, weight=9, most=0, said="no visit"),
         _absolute("one-time", Level.ANY, "one visit", least=1, most=1),
         _called("occasional", Level.LOW, "few visits", weight=0.8),
         _called("repeat", Level.UPPER, "more visits", least=2, weight=0.8),
@@ -193,14 +194,14 @@ def scale_of_date(label: Label, behind: int) -> Scale:
     return Scale(words, least_difference=LEAST_DAYS)
 
 
-def scale_of_header(label: Label, lowest: float, highest: float) -> Scale:
+def scale_of_header(label: Label, lowest: float, highest: float, is_whole: bool) -> Scale:
     """The values must bear the header out: a recency of 1 to 5 is a score, and not days."""
     words, text = label.words, label.full.casefold()
     if lowest >= 1850 and highest <= 2100 and set(words) & {"year", *WORDS["births"]}:
         return BIRTH_YEAR if set(words) & set(WORDS["births"]) else YEAR
     if text in ("recency", "recency days") and highest > LAPSED_AFTER:
         return RECENCY
-    if text in ("age", "customer age", "age years"):
+    if text in WORDS["ages"]:
         return AGE
     if text in WORDS["spend"]:
         return SPEND
@@ -209,4 +210,7 @@ def scale_of_header(label: Label, lowest: float, highest: float) -> Scale:
     if words[:2] == ["days", "since"]:
         return replace(COUNT, words=COUNT.words[1:], least_difference=LEAST_DAYS)
     ends_in_things = words[-1] in WORDS["counted"] and not set(words) & {*WORDS["money"], "per", "of"}
-    return COUNT if label.counts or ends_in_things else AMOUNT
+    if "%" in label.full + label.unit and lowest >= -1 and highest <= 1:
+        return replace(AMOUNT, style="percent")
+    is_money = words[-1] in WORDS["counted_or_paid"] and not is_whole
+    return COUNT if label.counts or (ends_in_things and not is_money) else AMOUNT

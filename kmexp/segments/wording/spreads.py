@@ -33,6 +33,12 @@ class Spread:
     def medians(self) -> Floats:
         return np.array([_median(part) for part in self.parts])
 
+    @cached_property
+    def reach(self) -> float:
+        """From the median to the nearer of the outer tenths, so that a long tail does not count."""
+        tenth = len(self.whole) // 10
+        return float(min(self.median - self.whole[tenth], self.whole[-1 - tenth] - self.median))
+
     def ranks(self) -> Floats:
         ranks = np.zeros(len(self.parts))
         for segment, part in enumerate(self.parts):
