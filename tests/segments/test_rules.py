@@ -10,10 +10,13 @@ from hypothesis import strategies as st
 import kmexp
 from kmexp.datasets import library
 from kmexp.datasets.importing.sources.databases import quoted
+from kmexp.datasets.kinds import Kind
 from kmexp.reports.files import table_bytes
+from kmexp.segments.columns import Column
 from kmexp.segments.finding import find_segments
 from kmexp.segments.recipe import Recipe
 from kmexp.segments.rules import find_rules
+from kmexp.segments.rules.conditions import Condition, Variable
 from kmexp.segments.rules.tree import _round_cut
 from kmexp.segments.tables import rows_table
 from tests.helpers import HOSTILE, import_text
@@ -106,3 +109,10 @@ def test_postgresql_gives_the_same_segments_as_duckdb(postgres, tmp_path):
         found = [row[-1] for row in connection.execute(rules.sql(segmented.model.names))]
     assert len(set(found)) == 4
     assert found == expected["rule_segment"].tolist()
+
+
+@pytest.mark.parametrize(("other", "words"), [("Yes", "member is Yes"), (None, "member is not No")])
+def test_of_two_values_a_rule_names_the_other(other, words):
+    values = pd.Series(["No", "No", "Yes", other], dtype="category")
+    variable = Variable(Column("member", "member", Kind.FLAG, values, defines=True), "No")
+    assert Condition(variable, high=1).in_words() == words

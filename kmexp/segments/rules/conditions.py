@@ -27,6 +27,12 @@ class Variable:
     least: float = -math.inf
     wording: str = "{title} {range}"
 
+    @property
+    def opposite(self) -> str:
+        """Of two values, the other is named: "is Yes" reads better than "is not No"."""
+        others = self.column.values[self.column.values != self.value].drop_duplicates()
+        return str(others.iloc[0]) if len(others) == 1 and not others.hasnans else f"not {self.value}"
+
     def numbers(self, rows: NDArray[np.int64] | slice) -> Floats:
         values = self.column.values.iloc[rows]
         if self.value is not None:
@@ -59,7 +65,7 @@ class Condition:
     def in_words(self) -> str:
         variable, column = self.variable, self.variable.column
         if variable.value is not None:
-            return f"{column.title} is {'' if self.has_the_value else 'not '}{variable.value}"
+            return f"{column.title} is {variable.value if self.has_the_value else variable.opposite}"
         if column.kind == Kind.DATE:
             words = f"{column.title} {' and '.join(f'{word} {day}' for word, _, day in self._days())}"
         else:
