@@ -8,7 +8,7 @@ import pandas as pd
 
 from kmexp.base.messages import counted, joined
 from kmexp.experiments.analysis.effects import CLEAR, Outcome
-from kmexp.experiments.analysis.findings import Finding
+from kmexp.experiments.analysis.findings import Finding, is_mostly_failed
 from kmexp.experiments.analysis.ranks import Ranking
 from kmexp.experiments.analysis.summary import format_value, noun, setting_in_words
 from kmexp.methods.scores import Measure
@@ -22,6 +22,8 @@ _CERTAINTIES = {Outcome.OPEN: "not clear yet", Outcome.SAME: "the same to within
 def number(value: float, measure: Measure) -> str:
     """An effect as a ratio or a difference, with enough digits to show which side of a tie it is on."""
     if not measure.ratio:
+        if abs(value) >= 1e6:
+            return f"{value:+.2e}"
         return f"{value:+.1e}" if 1e-9 < abs(value) < 0.001 else f"{round(value, 3) + 0.0:+.3f}"
     if not 0.1 <= value < 1e6:
         return f"{value:.2g}×"
@@ -37,6 +39,8 @@ def interval(row: Row, measure: Measure) -> str:
 def reading(row: Row, finding: Finding) -> str:
     """What one row says of the challenger, in a word or two."""
     outcome = row["outcome"]
+    if is_mostly_failed(row):
+        return "mostly failed"
     if outcome not in CLEAR or not finding.definition.better:
         return "same to 5%" if outcome == Outcome.SAME else str(outcome)
     return "better" if finding.favoured_by(outcome) == finding.matchup.challenger else "worse"
@@ -79,6 +83,9 @@ def pooled_settings(finding: Finding) -> str:
 def claim(finding: Finding, briefly: bool = False) -> str:
     """What the challenger does, with no figures: "is slower at 1,000 rows and faster at 76,000 rows"."""
     measure, rows = finding.definition, finding.rows
+    if finding.rests_on_failures:
+        topic = measure.topic or measure.noun
+        return f"cannot be judged on {topic}, since {joined(finding.mostly_failed)} failed in most fits"
     clear = rows[rows["outcome"].isin(CLEAR)]
     parts = []
     for outcome, own in clear.groupby("outcome", sort=False):
@@ -115,13 +122,15 @@ def _conditions(finding: Finding) -> str:
         text += ", but what it saves comes with worse clusters"
     elif finding.saves_with_worse_clusters(baseline):
         text += f", but what {baseline} saves comes with worse clusters"
-    if unreliable := [name for name in (challenger, baseline) if name in finding.unreliable]:
-        text += f", though {joined(unreliable)} failed in most fits"
+    if finding.mostly_failed:
+        text += f", though {joined(finding.mostly_failed)} failed in most fits"
     return text
 
 
 def with_figures(finding: Finding) -> str:
     """The quoted effects, and how far they can be trusted."""
+    if finding.rests_on_failures:
+        return f"{finding.matchup.challenger} {claim(finding)}."
     measure, rows = finding.definition, finding.quoted.to_dict("records")
     amounts = [_amount(row["effect"], measure) for row in rows]
     if measure.ratio:
@@ -130,7 +139,7 @@ def with_figures(finding: Finding) -> str:
         amounts[0] = f"scores {amounts[0]}"
     if finding.by:
         amounts = [f"{amount} at {at}" for amount, at in zip(amounts, _short_places(finding), strict=True)]
-    certainties = [_CERTAINTIES.get(row["outcome"], f"clearly {reading(row, finding)}") for row in rows]
+    certainties = [_certainty(row, finding) for row in rows]
     closing = f"That is {certainties[0]}"
     if len(set(certainties)) > 1:
         amounts = [f"{amount} ({certainty})" for amount, certainty in zip(amounts, certainties, strict=True)]
@@ -141,6 +150,12 @@ def with_figures(finding: Finding) -> str:
     if finding.failed:
         sentences.append(f"A failed fit counts as the worst in {counted(finding.failed, 'pair')}.")
     return " ".join(sentences)
+
+
+def _certainty(row: Row, finding: Finding) -> str:
+    if is_mostly_failed(row):
+        return "mostly from failed fits"
+    return _CERTAINTIES.get(row["outcome"], f"clearly {reading(row, finding)}")
 
 
 def _amount(effect: float, measure: Measure) -> str:

@@ -12,7 +12,6 @@ from kmexp.experiments.analysis.findings import Finding
 from kmexp.experiments.analysis.summary import setting_in_words
 from kmexp.reports import phrases
 
-NO_PAIRS = "A verdict needs paired fits of two algorithms."
 _PAIRS_METHOD = (
     "Each repeat runs the algorithms on the same rows, which makes a pair. An effect is the mean over the pairs: "
     "a ratio for times and counts, where 1× is a tie, and a difference for scores, where 0 is. "
@@ -49,17 +48,26 @@ def answer(evidence: Evidence) -> str:
     time = main_time(evidence)
     if evidence.is_across_datasets:
         rankings = [evidence.ranking(name) for name in (evidence.quality, time) if name in evidence.measures]
-        return " ".join(phrases.conclusion(one) for one in rankings if one) or NO_PAIRS
+        return " ".join(phrases.conclusion(one) for one in rankings if one) or why_no_answer(evidence)
     on_time = _findings_on(evidence, time)
     on_clusters = _findings_on(evidence, evidence.quality) + _findings_on(evidence, "centre_shift")
     if not on_time:
-        return NO_PAIRS
+        return why_no_answer(evidence)
     opening = f"Compared with {evidence.baseline}{' in the same plain loop' * (time == 'plain_runtime_s')}"
     if len(evidence.matchups) > 1:
         clusters = f" As for the clusters, {_by_claim(on_clusters)}." if on_clusters else ""
         return f"{opening}, {_by_claim(on_time)}.{clusters}"
     clusters = f" It {', and '.join(map(phrases.claim, on_clusters))}." if on_clusters else ""
     return f"{opening}, {on_time[0].matchup.challenger} {phrases.claim(on_time[0])}.{clusters}"
+
+
+def why_no_answer(evidence: Evidence) -> str:
+    failed = [name for name in evidence.algorithms if name in evidence.never_ran]
+    if not failed:
+        return "A verdict needs paired fits of two algorithms."
+    can_go_on = evidence.baseline in failed and len(evidence.algorithms) - len(failed) > 1
+    advice = " Choose another baseline to compare the others." * can_go_on
+    return f"There is no verdict, since every fit of {joined(failed)} failed.{advice}"
 
 
 def _findings_on(evidence: Evidence, measure: str | None) -> list[Finding]:
@@ -131,13 +139,15 @@ def notes(evidence: Evidence) -> list[str]:
     """What the figures hold for."""
     if not evidence.is_across_datasets:
         return qualifiers.of_findings(evidence) if evidence.findings else []
-    by_measure = {one.measure.name_in_words: qualifiers.of_ranking(evidence, one) for one in evidence.rankings}
-    first = next(iter(by_measure.values()), [])
-    common = [note for note in first if all(note in own for own in by_measure.values())]
+    measures_of: dict[str, list[str]] = {}
+    for ranking in evidence.rankings:
+        for note in qualifiers.of_ranking(evidence, ranking):
+            measures_of.setdefault(note, []).append(ranking.measure.name_in_words)
+    common = [note for note, measures in measures_of.items() if len(measures) == len(evidence.rankings)]
     lines = [" ".join([qualifiers.scope(evidence), *common])]
-    for measure, own in by_measure.items():
-        if text := " ".join(note for note in own if note not in common):
-            lines.append(text if text.startswith(measure) else f"{measure}: {text}")
+    for note, measures in measures_of.items():
+        if note not in common:
+            lines.append(note if note.startswith(joined(measures)) else f"{joined(measures)}: {note}")
     return lines
 
 

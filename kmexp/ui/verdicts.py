@@ -62,10 +62,11 @@ def _offer_more_repeats(results: Export) -> None:
 def show_how_sure(results: Export) -> None:
     evidence = results.evidence
     figures = verdict.figures_table(evidence)
+    if len(evidence.algorithms) > 1:
+        widgets.choice("Baseline", "baseline", evidence.algorithms, evidence.baseline, pinned=True, width=260)
     if figures.empty:
-        st.info(verdict.NO_PAIRS)
+        st.info(literal(verdict.why_no_answer(evidence)))
         return
-    widgets.choice("Baseline", "baseline", evidence.algorithms, evidence.baseline, pinned=True, width=260)
     show_effect_charts(evidence)
     paper.offer_three_measures(results, "effects")
     st.dataframe(verdict.without_repeats(figures), hide_index=True, height="content")

@@ -3,11 +3,13 @@
 import re
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from kmexp.experiments.analysis import summary
 from kmexp.experiments.analysis.evidence import Evidence
 from kmexp.experiments.analysis.tables import effects_table
+from kmexp.methods.scores import MEASURES
 from kmexp.reports import phrases, verdict
 from kmexp.reports.effect_figures import effect_chart, effect_heat_map
 from kmexp.reports.style import looks
@@ -102,6 +104,50 @@ def test_an_algorithm_that_always_failed_gets_no_figures():
     text = verdict.as_text(Evidence(failing(fits, is_mine(fits))))
     assert text.count("mine") == 1
     assert "mine failed in 150 of 150 fits" in text
+
+
+def test_a_baseline_that_always_failed_is_named_as_the_reason_for_no_verdict():
+    fits = made_up(algorithms=["standard", "mine", "other"])
+    assert verdict.answer(Evidence(failing(fits, is_mine(fits)), "mine")) == (
+        "There is no verdict, since every fit of mine failed. Choose another baseline to compare the others."
+    )
+
+
+@pytest.fixture
+def quitter():
+    """The baseline always scores alike, so the worst result that stands in for a failure is a tie."""
+    fits = made_up(sizes=[1000], repeats=120).assign(silhouette=0.3)
+    return Evidence(failing(fits, is_mine(fits) & (fits["repeat"] > 1)))
+
+
+def test_a_quitter_is_not_called_the_same(quitter):
+    assert verdict.answer(quitter).endswith("It cannot be judged on cluster quality, since mine failed in most fits.")
+
+
+def test_a_row_that_rests_on_failures_reads_so(quitter):
+    assert set(verdict.figures_table(quitter)["Reading"]) == {"mostly failed"}
+
+
+def test_one_cluster_for_all_rows_is_no_saving_even_where_the_baseline_never_varies():
+    fits = made_up(0.1, sizes=[1000])
+    fits["silhouette"] = np.where(is_mine(fits), np.nan, 0.3)
+    assert Evidence(fits).findings[0].winner is None
+
+
+def test_the_plain_time_is_not_explained_where_it_is_not_quoted():
+    fits = made_up()
+    fits["plain_runtime_s"] = fits["runtime_s"].mask(is_mine(fits))
+    assert "Plain time" not in verdict.as_text(Evidence(fits))
+
+
+def test_a_note_that_holds_for_several_rankings_stands_once():
+    fits = made_up(datasets=3, repeats=2, sizes=[1000], ks=(4, 8)).assign(iterations=5)
+    fits = pd.concat([fits, fits.assign(outliers=0.2, centre_shift=1.0)], ignore_index=True)
+    assert verdict.as_text(Evidence(fits)).count("The ranks are those at") == 2
+
+
+def test_a_huge_score_is_written_with_an_exponent():
+    assert phrases.number(-1.234e12, MEASURES["silhouette"]) == "-1.23e+12"
 
 
 def test_a_rival_that_seeds_itself_against_a_random_start_is_flagged():

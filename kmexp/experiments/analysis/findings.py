@@ -76,9 +76,18 @@ class Finding:
         return int(self.effects.cells.counts["failed"].sum())
 
     @property
+    def mostly_failed(self) -> list[str]:
+        return [name for name in (self.matchup.challenger, self.matchup.baseline) if name in self.unreliable]
+
+    @property
+    def rests_on_failures(self) -> bool:
+        """Each row's figures are mostly borrowed from the worst result, which may well tie with the rival's."""
+        return bool(self.mostly_failed and is_mostly_failed(self.rows).all())
+
+    @property
     def open_question(self) -> dict[Hashable, Any] | None:
         """The last of the quoted rows that more repeats could settle."""
-        still_open = self.quoted[self.quoted["outcome"] == Outcome.OPEN]
+        still_open = self.quoted[(self.quoted["outcome"] == Outcome.OPEN) & ~is_mostly_failed(self.quoted)]
         return still_open.to_dict("records")[-1] if len(still_open) else None
 
     def favoured_by(self, outcome: str) -> str:
@@ -96,6 +105,8 @@ class Finding:
         """Cheap is not good. Clusters whose score is known to lie within 5% are not worse."""
         if self.quality is None:
             return False
+        if self.quality.rests_on_failures and algorithm in self.quality.unreliable:
+            return not self._settings_favouring(algorithm).empty
         rival = self.matchup.baseline if algorithm == self.matchup.challenger else self.matchup.challenger
         return not self._settings_favouring(algorithm).merge(self.quality._settings_favouring(rival, True)).empty
 
@@ -107,6 +118,11 @@ class Finding:
             return None
         [name] = ahead
         return None if name in self.unreliable or self.saves_with_worse_clusters(name) else name
+
+
+def is_mostly_failed(rows: Any) -> Any:
+    """Of one row of effects, or of each in a table."""
+    return 2 * rows["failed"] > rows["pairs"]
 
 
 def _claims_something(table: pd.DataFrame) -> bool:

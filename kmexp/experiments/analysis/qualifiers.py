@@ -163,7 +163,8 @@ def of_table(evidence: Evidence, measure: str, fits: pd.DataFrame, stated: Seque
 def of_findings(evidence: Evidence) -> list[str]:
     """The qualifiers of the verdict on one dataset."""
     notes = [scope(evidence)]
-    if "plain_runtime_s" in evidence.measures and at_their_fastest(evidence.fits):
+    compared = {finding.measure for finding in evidence.findings}
+    if "plain_runtime_s" in compared and at_their_fastest(evidence.fits):
         notes.append("Plain time is in one untuned loop, and runtime has each at its fastest.")
     if any(finding.tuned for finding in evidence.findings):
         notes.append(CHOSEN_ON_HALF)
@@ -174,7 +175,8 @@ def of_findings(evidence: Evidence) -> list[str]:
             "slices of at most half of the data."
         )
     for measure in evidence.verdict_measures:
-        notes += left_out(evidence, measure)
+        if measure in compared or measure != "plain_runtime_s":  # a plain time that is never quoted needs no word
+            notes += left_out(evidence, measure)
     return notes
 
 
