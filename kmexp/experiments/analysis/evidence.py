@@ -188,9 +188,9 @@ class Evidence:
         """The very same fits, ranked by their clusters."""
         if self.quality is None:
             return None
-        scores = self.figures(self.quality)["figure"].reindex(ranking.figures.index)
-        complete = scores.notna().groupby(ranking.figures["dataset"]).transform("all")
-        figures = ranking.figures.assign(figure=scores)[complete]
+        scores = self.figures(self.quality).reindex(ranking.figures.index)
+        complete = scores["figure"].notna().groupby(ranking.figures["dataset"]).transform("all")
+        figures = ranking.figures.assign(figure=scores["figure"], failed=scores["failed"].eq(True))[complete]
         return (
             replace(ranking, name=self.quality, measure=self.measures[self.quality], figures=figures)
             if len(figures)

@@ -188,6 +188,8 @@ def of_ranking(evidence: Evidence, ranking: Ranking) -> list[str]:
     how = "on the other datasets" if ranking.test.datasets > 1 else "on the earlier half of the repeats"
     if ranking.tuned:
         notes.append(f"Chosen {how}: {'; '.join(map(ranking.tuned_in_words, ranking.tuned))}.")
+    if ranking.mostly_failed.to_numpy().any():
+        notes.append("An algorithm ranks last, and loses, on a dataset where most of its fits failed or had no score.")
     if ranking.left_out:
         notes.append(f"Some algorithm has no figure on {joined(ranking.left_out)}, so the ranks leave that out.")
     return notes + left_out(evidence, ranking.name, ranking.figures.index)

@@ -18,6 +18,8 @@ from kmexp.methods.scores import Measure
 
 BEST, TIE = "best", "tie"
 
+_JUST_BEHIND = 1e-6
+
 
 @dataclass(frozen=True)
 class Ranking:
@@ -43,8 +45,17 @@ class Ranking:
         return 1 if self.measure.better == "lower" else -1
 
     @cached_property
+    def mostly_failed(self) -> pd.DataFrame:
+        """Dataset × algorithm. The worst result that stands in for a failure can be as good as a rival's best."""
+        shares = self.figures.groupby(["dataset", "algorithm"])["failed"].mean().unstack()
+        return shares.reindex_like(self.means) > 0.5
+
+    @cached_property
     def test(self) -> RankTest:
-        return rank_test(self._toward_lower * self.means, self.tries)
+        costs = self._toward_lower * self.means
+        worst = costs.max(axis=1)
+        last = worst + _JUST_BEHIND * (1 + worst.abs())
+        return rank_test(costs.mask(self.mostly_failed, last, axis=0), self.tries)
 
     @property
     def leaders(self) -> list[str]:
@@ -84,8 +95,7 @@ class Ranking:
         These intervals are not widened, since a wider one would make the mark easier to get.
         """
         costs = (self._toward_lower * self.means).round(DIGITS)
-        mostly_failed = self.figures.groupby(["dataset", "algorithm"])["failed"].mean().unstack() > 0.5
-        costs = costs.mask(mostly_failed.reindex_like(costs), np.inf)
+        costs = costs.mask(self.mostly_failed, np.inf)
         best = costs.idxmin(axis=1)
         marks = pd.DataFrame("", costs.index, costs.columns)
         for leader in best.unique():
@@ -102,7 +112,9 @@ class Ranking:
         estimates = cells.means(np.arange(len(cells.settings)))
         clear = np.abs(estimates.values) > estimates.half_widths(claims)
         leads = -self._toward_lower * np.sign(estimates.values).astype(int) * clear
-        return pd.Series(leads, cells.settings["dataset"]).reindex(self.means.index, fill_value=0)
+        by_figures = pd.Series(leads, cells.settings["dataset"]).reindex(self.means.index, fill_value=0)
+        ours, theirs = self.mostly_failed[name], self.mostly_failed[rival]
+        return by_figures.mask(ours | theirs, theirs.astype(int) - ours.astype(int))
 
     def tuned_in_words(self, algorithm: str) -> str:
         """Such as "β = 2", or "β = 2 on 11 datasets; β = 4 on digits"."""

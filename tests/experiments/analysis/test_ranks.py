@@ -82,12 +82,21 @@ def test_wins_and_losses_are_those_of_the_table_of_effects():
     assert wins == outcomes.eq("higher").sum()
 
 
-def test_an_algorithm_that_mostly_fails_wins_nothing():
+@pytest.mark.parametrize("successes", [0, 1], ids=["always", "nearly always"])
+def test_an_algorithm_that_fails_wins_nothing_even_against_a_rival_that_never_varies(successes):
     fits = at_levels({"standard": 0.4, "mine": 0.9}, noise=0)
-    ranking = ranking_of(failing(fits, is_mine(fits) & (fits["repeat"] > 0)))
+    ranking = ranking_of(failing(fits, is_mine(fits) & (fits["repeat"] >= successes)))
     assert set(ranking.marks["mine"]) == {""}
-    assert "mine (with 190 failed fits)" in conclusion(ranking)
-    assert "that is no win" in conclusion(ranking)
+    assert ranking.test.mean_ranks["mine"] == 2
+    assert ranking.test.parted == [("standard", "mine")]
+    assert ranking.record.loc["mine"].tolist() == [0, 0, 10]
+
+
+def test_where_all_mostly_fail_the_best_rank_is_no_win():
+    fits = at_levels({"standard": 0.4, "mine": 0.9})
+    said = conclusion(ranking_of(failing(fits, fits["repeat"] > 0)))
+    assert "mine (with 190 failed fits)" in said
+    assert "that is no win" in said
 
 
 def test_a_dataset_on_which_one_algorithm_always_failed_counts_against_it():
@@ -108,7 +117,8 @@ def test_iterations_under_another_stop_rule_are_not_ranked():
     assert list(ranking_of(fits, "iterations").test.mean_ranks.index) == ["standard", "other"]
 
 
-def test_a_lead_in_time_with_worse_clusters_says_so():
-    fits = at_levels({"standard": 0.6, "mine": 0.3})
+@pytest.mark.parametrize("silhouette", [0.3, np.nan], ids=["worse", "all rows in one cluster"])
+def test_a_lead_in_time_with_worse_clusters_says_so(silhouette):
+    fits = at_levels({"standard": 0.6, "mine": silhouette}, noise=0)
     ranking = ranking_of(fits.assign(runtime_s=np.where(is_mine(fits), 1, 20)), "runtime_s")
     assert conclusion(ranking).endswith("significantly ahead of standard, though with worse clusters.")
