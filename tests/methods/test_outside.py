@@ -225,7 +225,7 @@ def test_a_hung_fit_can_be_cancelled(kmexp, mine, monkeypatch, how, mood):
 def test_the_example_in_the_docs_runs(tmp_path):
     page = (ROOT / "docs" / "your-algorithm.md").read_text()
     (tmp_path / "mine.py").write_text(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1])
-    commands = re.search(r"```sh\n(.*?)```", page, re.DOTALL)[1]
+    commands = "".join(re.findall(r"```sh\n(.*?)```", page, re.DOTALL))
     script = f'set -e\nkmexp() {{ {sys.executable} -m kmexp "$@"; }}\n{commands}'
     subprocess.run(["bash", "-c", script], cwd=tmp_path, check=True)
     assert "PowerMeans" in (tmp_path / "ranks.tex").read_text()
