@@ -221,3 +221,8 @@ def test_real_files_give_their_known_totals_and_go_on_to_a_comparison(shared, km
     if name.startswith("retail"):
         status, output, _ = kmexp("run", "--dataset", "x", "--repeats", 2)
         assert (status, "Compared with standard" in output) == (0, True)
+
+
+@pytest.mark.parametrize("header", ["Margin %", "Annual income"])
+def test_a_single_column_keeps_a_header_with_a_space(header):
+    assert import_text(f"{header}\n1.5\n2.5\n4\n").about.numeric_columns == [header]

@@ -37,7 +37,9 @@ def _commonest(lines: list[str]) -> str:
     counts = {name: sum(mark in line for line in lines) for name, mark in SEPARATORS.items() if name != "spaces"}
     if any(counts.values()):
         return max(counts, key=counts.__getitem__)
-    return "spaces" if lines and all(map(looks_like_value, lines[-1].split())) else "comma"
+    values = lines[-1].split() if lines else []
+    has_a_header_of_words = len(values) == 1 and len(lines[0].split()) > 1  # over a single column
+    return "spaces" if values and all(map(looks_like_value, values)) and not has_a_header_of_words else "comma"
 
 
 def _sense(lines: list[str], name: str) -> _Sense:
