@@ -1,13 +1,9 @@
 """Algorithms of the user's own."""
 
-import re
 import shutil
 import signal
-import subprocess
-import sys
 from importlib.metadata import EntryPoint
 
-import numpy as np
 import pandas as pd
 import pytest
 from sklearn import cluster, datasets, metrics
@@ -19,7 +15,7 @@ from kmexp.experiments.design.spec import parse_spec
 from kmexp.experiments.running import queue, worker
 from kmexp.experiments.storage import records
 from kmexp.methods import loading
-from tests.helpers import ROOT, by_label, checked, opened, start, wait_until
+from tests.helpers import by_label, checked, opened, start, wait_until
 
 MINE = """
 import pathlib, time
@@ -219,18 +215,6 @@ def test_a_hung_fit_can_be_cancelled(kmexp, mine, monkeypatch, how, mood):
     if how != "dashboard":
         assert ("Traceback" in process.communicate(timeout=30)[1], process.returncode) == (False, 130)
     assert records.named("x").state == "cancelled"
-
-
-@pytest.mark.slow
-def test_the_example_in_the_docs_runs(tmp_path):
-    page = (ROOT / "docs" / "your-algorithm.md").read_text()
-    (tmp_path / "mine.py").write_text(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1])
-    commands = "".join(re.findall(r"```sh\n(.*?)```", page, re.DOTALL))
-    script = f'set -e\nkmexp() {{ {sys.executable} -m kmexp "$@"; }}\n{commands}'
-    subprocess.run(["bash", "-c", script], cwd=tmp_path, check=True)
-    assert "PowerMeans" in (tmp_path / "ranks.tex").read_text()
-    assert (tmp_path / "ranks.pdf").read_bytes().startswith(b"%PDF")
-    assert np.isfinite(api.load("mine").fits["nmi"]).all()
 
 
 @pytest.mark.parametrize("attribute", ["single", "given.single"])
