@@ -20,6 +20,7 @@ WORTH_A_THREAD = 100_000  # in simple operations; less is over before a helper h
 HELPERS = 0  # how many the caller may use
 _SEATS, _POSTED = 12, 13  # each group has a cache line to itself
 _FINISHED, _FAILED = 24, 25
+_CALLERS_BELL, _CALLERS_BED = 26, 27  # the lock that the caller sleeps on, and the same while it is asleep
 _BEDS = 40  # for each helper: the lock that it sleeps on, or 0 while it is awake
 MOST_HELPERS = 63
 
@@ -28,7 +29,7 @@ _RECORD_WORDS = 192
 _FRONT, _BACK = 16, 16 + _RECORD_WORDS
 
 _WATCHES = 500_000  # looks at the board before a thread goes to sleep, each about one clock cycle
-_NAP_MICROSECONDS, _FOR_EVER = 50, -1
+_FOR_EVER = -1
 
 _WORD = ir.IntType(64)
 _JOB_FUNCTION = ir.FunctionType(ir.IntType(1), [_WORD])
@@ -37,7 +38,6 @@ _JOB_FUNCTION = ir.FunctionType(ir.IntType(1), [_WORD])
 _new_lock = types.ExternalFunction("PyThread_allocate_lock", types.intp())
 _acquire = types.ExternalFunction("PyThread_acquire_lock_timed", types.intc(types.intp, types.int64, types.intc))
 _release = types.ExternalFunction("PyThread_release_lock", types.void(types.intp))
-_free_lock = types.ExternalFunction("PyThread_free_lock", types.void(types.intp))
 
 
 def new_board() -> Indices:
@@ -87,10 +87,14 @@ def _wait_for(board: Indices, helpers: int) -> None:
     for _ in range(_WATCHES):
         if _look_at(board, _FINISHED) == helpers:
             return
-    lock = _new_lock()
+    if not board[_CALLERS_BELL]:
+        board[_CALLERS_BELL] = _new_lock()
+        _acquire(board[_CALLERS_BELL], _FOR_EVER, 0)
     while _look_at(board, _FINISHED) < helpers:
-        _acquire(lock, _NAP_MICROSECONDS, 0)
-    _free_lock(lock)
+        _exchange(board, _CALLERS_BED, board[_CALLERS_BELL])
+        # The last helper may have finished just now. If it found the bed taken, it rings, and that must be heard.
+        if _add_to(board, _FINISHED, 0) < helpers or not _exchange(board, _CALLERS_BED, 0):
+            _acquire(board[_CALLERS_BELL], _FOR_EVER, 0)
 
 
 @kernel
@@ -114,6 +118,9 @@ def _help_while_needed(board: Indices) -> None:
             if not _run(board[_POSTED]):
                 board[_FAILED] = 1
             _add_to(board, _FINISHED, 1)
+            bell = _exchange(board, _CALLERS_BED, 0)
+            if bell:
+                _release(bell)
             watches = 0
 
 

@@ -6,6 +6,7 @@ A kernel that Python calls returns numbers or one array. With anything else, Num
 import contextlib
 import functools
 import hashlib
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -32,12 +33,30 @@ TILE = 256  # rows handled at a time, so that their scratch values stay in the f
 
 
 def _compile(function: Callable[..., Any], **options: Any) -> Any:
-    compiled = numba.njit(function, cache=True, error_model="numpy", nogil=True, **options)
-    _drop_stale_kernels(compiled.stats.cache_path)
+    if numba.config.DISABLE_JIT:
+        raise ImportError("kmexp's kernels cannot run without Numba's compiler. Unset NUMBA_DISABLE_JIT.")
+    compiled = numba.njit(function, error_model="numpy", nogil=True, **options)
+    _cache_if_possible(compiled)
     # Numba would compile it again for each constant that it is called with. Inlining makes use of those anyway.
     template = compiled.get_call_template
     compiled.get_call_template = lambda kinds, named: template(tuple(map(numba.types.unliteral, kinds)), named)
     return compiled
+
+
+def _cache_if_possible(compiled: Any) -> None:
+    """The cache only saves time, so a read-only install or a full disk must not stop a fit."""
+    try:
+        compiled.enable_caching()
+    except RuntimeError:  # no folder can be written
+        return
+    _drop_stale_kernels(compiled.stats.cache_path)
+    save = compiled._cache.save_overload
+
+    def save_if_there_is_room(*arguments: object) -> None:
+        with contextlib.suppress(OSError):
+            save(*arguments)
+
+    compiled._cache.save_overload = save_if_there_is_room
 
 
 @functools.cache
@@ -78,20 +97,35 @@ def reordered(function: Function) -> Function:
     return cast(Function, _compile(function, fastmath={"contract", "reassoc", "nsz"}))
 
 
-class _CompileListener(event.Listener):
-    def __init__(self, tell: Callable[[], object]) -> None:
-        self._tell, self._thread = functools.cache(tell), threading.current_thread()
+@functools.cache
+def _tell_the_terminal() -> None:
+    print(f"kmexp: {COMPILING}", file=sys.stderr)
 
-    def on_start(self, _: object) -> None:
-        if threading.current_thread() is self._thread:  # listeners hear of every thread's compiling
-            self._tell()
+
+class _Announcer(threading.local):
+    """Listeners hear of every thread's compiling, so each thread says for itself who is to be told."""
+
+    tell: Callable[[], object] = staticmethod(_tell_the_terminal)
+
+
+class _CompileListener(event.Listener):
+    def on_start(self, started: Any) -> None:
+        if str(started.data["dispatcher"].py_func.__module__).startswith("kmexp."):
+            _announcer.tell()
 
     def on_end(self, _: object) -> None:
         pass
 
 
+_announcer = _Announcer()
+event.register("numba:compile", _CompileListener())
+
+
 @contextlib.contextmanager
 def when_compiling(tell: Callable[[], object]) -> Iterator[None]:
-    """Call `tell` once if a kernel has to be compiled, as opposed to loaded from the cache."""
-    with event.install_listener("numba:compile", _CompileListener(tell)):
+    """If a kernel has to be compiled and not just loaded, call `tell` once, in place of the line on the terminal."""
+    before, _announcer.tell = _announcer.tell, functools.cache(tell)
+    try:
         yield
+    finally:
+        _announcer.tell = before

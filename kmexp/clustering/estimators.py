@@ -18,7 +18,7 @@ from kmexp.clustering.loop import Run, Settings, run_loop
 from kmexp.clustering.losses import BoundedLoss, Loss, SquaredLoss
 from kmexp.clustering.panels import all_distances
 from kmexp.clustering.robust import fit_robust, outlier_radii
-from kmexp.clustering.rows import LARGEST_VALUE, Rows
+from kmexp.clustering.rows import LARGEST_VALUE, SMALLEST_SPREAD, Rows
 from kmexp.clustering.searches import SEARCHES
 from kmexp.clustering.searches.nearest import nearest_centres
 from kmexp.clustering.starts import STARTS, run_from
@@ -28,6 +28,7 @@ Seed = int | np.random.Generator | np.random.RandomState | None
 Init = str | ArrayLike | Callable[..., ArrayLike]
 
 _RUNS_FROM_CHANCE = 10  # what n_init="auto" means for a random or callable start, as in scikit-learn
+_LARGEST_SUM = 1e300
 
 
 class _CentreModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):
@@ -45,6 +46,7 @@ class _CentreModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMix
         everything = self._rows(X, reset=True)
         everything.check_finite()
         rows = _weighted(everything, sample_weight)
+        rows.check_resolvable()
         if (distinct := len(rows.first_distinct(self.n_clusters))) < self.n_clusters:
             raise ValueError(
                 f"n_clusters={self.n_clusters} is more than the {distinct} distinct rows of the data "
@@ -260,7 +262,15 @@ def _weighted(rows: Rows, sample_weight: Any) -> Rows:
         raise ValueError(f"sample_weight must have the shape {(rows.count,)}, not {weights.shape}.")
     if (weights < 0).any() or not weights.any():
         raise ValueError("sample_weight must not be negative, and must contain at least one non-zero weight.")
+    _check_size_of_weights(float(weights.max()), rows)
     return Rows(rows.values, weights) if weights.all() else Rows(rows.values[weights > 0], weights[weights > 0])
+
+
+def _check_size_of_weights(largest: float, rows: Rows) -> None:
+    """Weights multiply squared distances, and the sum of those must be a finite number."""
+    widest = 1.0 if largest <= 1 else max(1.0, float(rows.values.max()), -float(rows.values.min()))
+    if largest < SMALLEST_SPREAD or largest * widest * widest * rows.values.size > _LARGEST_SUM:
+        raise ValueError(f"sample_weight reaches {largest:.0e}, which is out of range. Divide it by its largest value.")
 
 
 def _checked_centres(name: str, given: Any, shape: tuple[int, int]) -> Floats:

@@ -12,6 +12,7 @@ from kmexp.clustering.medians import column_medians, median
 from kmexp.clustering.threads import threaded
 
 LARGEST_VALUE = 1e140  # sums of squares of anything larger may overflow
+SMALLEST_SPREAD = 1e-140  # squares of smaller distances may be rounded to 0
 _UNWEIGHTED = read_only(np.empty(0))
 # Steps of the golden ratio cover a table evenly and do not fall into step with a period in its order.
 _EVEN_PLACES = np.arange(512) * ((5**0.5 - 1) / 2) % 1
@@ -45,6 +46,14 @@ class Rows:
             if np.isnan(self.values).any():
                 raise ValueError("Input X contains NaN. Fill in or drop the missing values.")
             raise ValueError(f"Input X contains infinity or a value above {LARGEST_VALUE:.0e}. Drop or rescale it.")
+
+    def check_resolvable(self) -> None:
+        """Refuses rows that mostly lie too close for their squared distances to differ. Two rows usually settle it."""
+        pair = self.points(self.first_distinct(2))
+        if len(pair) == 2 and np.abs(pair[0] - pair[1]).max() < SMALLEST_SPREAD:
+            distances = np.abs(self.values - pair[0]).max(axis=1)
+            if np.median(distances[distances > 0]) < SMALLEST_SPREAD:
+                raise ValueError(f"Most rows of X differ by less than {SMALLEST_SPREAD:.0e}. Rescale it.")
 
     def first_distinct(self, limit: int, order: Indices | None = None) -> Indices:
         """The first `limit` rows that all differ, or as many as there are."""

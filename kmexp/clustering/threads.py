@@ -6,14 +6,17 @@ and the usual one does not survive a fork.
 """
 
 import contextlib
+import functools
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from types import FunctionType
 from typing import Any, Concatenate, Generic, NamedTuple, ParamSpec, TypeVar, cast
 
+import joblib
 import numba
 from numba._dispatcher import compute_fingerprint
+from threadpoolctl import ThreadpoolController
 
 from kmexp.clustering.board import HELPERS, MOST_HELPERS, WORTH_A_THREAD, launch, new_board, new_job, serve
 from kmexp.clustering.compiling import Indices, kernel
@@ -32,8 +35,28 @@ _limit = _Limit()
 
 
 def thread_count() -> int:
-    """NUMBA_NUM_THREADS, which is one per core unless it is set."""
-    return _limit.count or int(numba.config.NUMBA_NUM_THREADS)
+    """The least of the limits that hold for Numba and for scikit-learn."""
+    return _limit.count or min([_numba_threads(), *_lowered_openmp_limits()])
+
+
+@functools.cache
+def _numba_threads() -> int:
+    """NUMBA_NUM_THREADS, or else one for each core that a container's quota allows."""
+    count = int(numba.config.NUMBA_NUM_THREADS)
+    return count if "NUMBA_NUM_THREADS" in os.environ else min(count, int(joblib.cpu_count()))
+
+
+def _lowered_openmp_limits() -> list[int]:
+    """OMP_NUM_THREADS and threadpoolctl both act on the OpenMP library that scikit-learn loads."""
+    counts = (library.num_threads for library in _openmp_libraries())
+    return [count for count in counts if count < numba.config.NUMBA_DEFAULT_NUM_THREADS]
+
+
+@functools.cache
+def _openmp_libraries() -> list[Any]:
+    import sklearn  # noqa: F401
+
+    return list(ThreadpoolController().select(user_api="openmp").lib_controllers)
 
 
 @contextlib.contextmanager
@@ -85,29 +108,27 @@ def _address(compiled: Any, arguments: Sequence[Any]) -> int:
 
 def start_helpers() -> None:
     """Now, and not in the middle of a timed fit."""
-    _team.start(thread_count() - 1)
+    _team.lend(thread_count() - 1, lambda board: None, ())
 
 
 class _Team:
     """The helpers of this process. They serve one caller at a time, and any other works alone."""
 
     def __init__(self) -> None:
-        self._board, self._taken = new_board(), threading.Lock()
+        self._board, self._taken = new_board(), threading.RLock()
         self._size = 0
 
     def lend(self, helpers: int, call: Callable[..., Result], arguments: Sequence[Any]) -> Result:
-        if not self._taken.acquire(blocking=False):
-            return call(_NO_HELPERS, *arguments)
+        # Taken inside the try, since Ctrl-C can come between any two lines. Only its owner can release an RLock.
         try:
+            if not self._taken.acquire(blocking=False):
+                return call(_NO_HELPERS, *arguments)
             self._grow(helpers)
             self._board[HELPERS] = min(helpers, self._size)
             return call(self._board, *arguments)
         finally:
-            self._taken.release()
-
-    def start(self, helpers: int) -> None:
-        with self._taken:
-            self._grow(helpers)
+            with contextlib.suppress(RuntimeError):
+                self._taken.release()
 
     def _grow(self, helpers: int) -> None:
         while self._size < min(helpers, MOST_HELPERS):

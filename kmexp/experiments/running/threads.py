@@ -14,10 +14,10 @@ _pools = cache(ThreadpoolController)
 
 
 def common_threads() -> int:
-    """The most that both can have. Ours obey only Numba's variable, and scikit-learn only OpenMP's and the cores."""
-    openmp = os.environ.get("OMP_NUM_THREADS", "")
-    theirs = int(openmp) if openmp.isdecimal() and int(openmp) else joblib.cpu_count(only_physical_cores=True)
-    return int(min(thread_count(), theirs))
+    """The most that both can have. Unless it is told a number, scikit-learn uses only the physical cores."""
+    if os.environ.get("OMP_NUM_THREADS"):
+        return thread_count()
+    return int(min(thread_count(), joblib.cpu_count(only_physical_cores=True)))
 
 
 @contextmanager
