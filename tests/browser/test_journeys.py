@@ -196,7 +196,7 @@ def test_text_stays_text(page, tmp_path):
     press(page, "Find segments")
     type_in(page, "Name of segment 1", HOSTILE[3])
     page.keyboard.press("Tab")
-    shows(name, *(f"high {text}" for text in HOSTILE))
+    shows(name, *(f"high {text}" for text in HOSTILE[:3]), "high **bold**", "<b>t</b>")  # brackets hold a unit
     expect(page.locator(".js-plotly-plot .ytick text").first).to_have_text(HOSTILE[3])
     workbook = openpyxl.load_workbook(download(page, "Segments Excel", tmp_path))
     assert {cell.value for cell in workbook.active["A"][1:]} == set(HOSTILE)

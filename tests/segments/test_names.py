@@ -209,3 +209,12 @@ def test_the_report_of_a_plain_table_has_rules_and_columns_and_no_periods(tmp_pa
     assert "The rules give the same segment" in text
     assert "defined by fee&lt;b&gt;." in text
     assert re.findall("period|filter|movement", text.lower()) == []
+
+
+@pytest.mark.parametrize("level", [0, 50], ids=["around zero", "amounts"])
+def test_beside_a_far_segment_noise_among_the_others_is_not_mentioned(level):
+    columns = ["north", "south", "east", "west"]
+    values = level + np.random.default_rng(0).normal(size=(60, 4)) + 9 * np.eye(4).repeat(15, axis=0)
+    import_text(pd.DataFrame(values, columns=columns).to_csv(index=False), "far")
+    for sentence in api.segment("far", k=4).profiles["description"]:
+        assert "low " not in sentence

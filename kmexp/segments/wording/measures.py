@@ -17,6 +17,7 @@ from kmexp.segments.wording.spreads import Spread
 
 LEAST_RATIO = 0.05  # of the overall median, by which a segment's must differ to matter
 LEAST_REACH = 0.2  # of the spread: in a bell curve, a quarter of a standard deviation
+DWARFED, GOOD_SHARE = 0.2, 0.2  # of the largest difference of any segment, and of the overall median
 RANGE_WEIGHT = 0.1  # figures are the last resort of a name
 MONEY_WEIGHT, COARSE_WEIGHT = 1.15, 0.6
 _SIDES = {Level.VERY_LOW: -1, Level.LOW: -1, Level.UPPER: 1, Level.HIGH: 1, Level.VERY_HIGH: 1}
@@ -78,7 +79,14 @@ class Measure:
         least = self.scale.least_difference or max(LEAST_RATIO * abs(self.overall), spread.is_whole)
         difference = side * (self.typical - self.overall)
         apart: Marks = (difference > 0) & (difference >= max(least, LEAST_REACH * spread.reach))
-        return apart
+        return apart & ~self._is_dwarfed(spread)
+
+    def _is_dwarfed(self, spread: Spread) -> Marks:
+        """Beside a segment that lies far off, the others are all alike, unless their amounts differ by a good share."""
+        difference = np.abs(self.typical - self.overall)
+        is_slight: Marks = difference < DWARFED * np.nanmax(difference)
+        is_an_amount = spread.whole[len(spread.whole) // 10] >= 0  # a few can be negative, as returns are
+        return is_slight & (difference < GOOD_SHARE * self.overall) if is_an_amount else is_slight
 
 
 def measure_claims(measure: Measure, spread: Spread, groups: Groups) -> Iterator[Claim]:
