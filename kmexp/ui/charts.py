@@ -18,7 +18,7 @@ from kmexp.ui.frame import chart, notes
 from kmexp.ui.text import literal
 
 _MOST_ROWS = 6  # of charts, one for each dataset and feature set
-_HEIGHT = 250
+_HEIGHT = 232
 
 Draw = Callable[[str, str, Mapping[str, Any]], go.Figure | None]  # from the x axis, the measure and the data
 
