@@ -193,3 +193,9 @@ def test_standard_is_the_reference_at_every_beta_and_pooling_is_declared():
     assert standard["beta_multiple"].tolist() == [1, 2]
     assert set(standard["runtime_s_median"]) == {fits.loc[~is_mine(fits), "runtime_s"].median()}
     assert summary.pooling_note(fits, ["beta_multiple"]) == "Pooled over rows (100; 1,000)."
+
+
+def test_a_verdict_like_the_default_one_takes_at_most_150_words():
+    fits = made_up(lambda fits: (fits["n_rows"] / 20_000) ** -0.1, lambda fits: -20 / fits["n_rows"], noise=0.32)
+    fits = fits.assign(plain_runtime_s=fits["runtime_s"], iterations=fits["runtime_s"])
+    assert len(verdict.as_text(Evidence(fits)).split()) <= 150

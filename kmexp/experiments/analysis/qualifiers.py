@@ -165,7 +165,7 @@ def of_findings(evidence: Evidence) -> list[str]:
     notes = [scope(evidence)]
     compared = {finding.measure for finding in evidence.findings}
     if "plain_runtime_s" in compared and at_their_fastest(evidence.fits):
-        notes.append("Plain time is in one untuned loop, and runtime has each at its fastest.")
+        notes.append("Runtime, unlike plain time, has each at its fastest.")
     if any(finding.tuned for finding in evidence.findings):
         notes.append(CHOSEN_ON_HALF)
     untuned = {name for one in evidence.findings for name in one.by if name in own_parameters(evidence.fits)}
