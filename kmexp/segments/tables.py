@@ -40,7 +40,9 @@ def rows_table(segmented: Segmented, rows: np.typing.NDArray[np.int64] | None = 
         values = pd.DataFrame(table.values[chosen].astype(float, copy=False), columns=names[1:])
         return pd.concat([ids.rename(names[0]), values, pd.DataFrame(marks)], axis=1)
     cells = [ids, *(_plain(column.cells.iloc[chosen]) for column in table.file_columns)][-len(names) :]
-    return pd.DataFrame(dict(zip(names, cells, strict=True)) | marks, copy=False)
+    by_name = dict(zip(names, cells, strict=True))
+    id_first = sorted(names, key=lambda name: name.casefold() != table.id_name.casefold())
+    return pd.DataFrame({name: by_name[name] for name in id_first} | marks, copy=False)
 
 
 def _plain(cells: "pd.Series[Any]") -> "pd.Series[Any]":
