@@ -64,6 +64,11 @@ def is_pipeline(estimator: object) -> bool:
     return derives_from(estimator, "Pipeline") and not inspect.isclass(estimator) and hasattr(estimator, "steps")
 
 
+def is_cache_folder(path: str) -> bool:
+    """scikit-learn writes pickles to the folder that `memory` names, and loads those that it finds there."""
+    return path.split(NESTING)[-1] == "memory"
+
+
 def last_step(estimator: Any) -> Any:
     """The estimator itself, unless it is a pipeline."""
     return last_step(estimator.steps[-1][1]) if is_pipeline(estimator) else estimator

@@ -104,7 +104,9 @@ def settable(source: object) -> dict[str, str]:
     words = {
         path: in_words(described_values[path]) if path in described_values else "needs a value"
         for path, value in declared.all_values(source).items()
-        if not declared.is_estimator(value) and not (path == "steps" and declared.is_pipeline(source))
+        if not declared.is_estimator(value)
+        and not declared.is_cache_folder(path)
+        and not (path == "steps" and declared.is_pipeline(source))
     }
     supplied = dict.fromkeys(supply.k, K) | dict.fromkeys(supply.seed, SEED)
     supplied |= {"init": START} if supply.takes_start else {}

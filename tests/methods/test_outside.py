@@ -189,6 +189,15 @@ def test_nothing_from_a_browser_or_a_stored_result_imports_code(kmexp, mine, mon
     assert not (tmp_path / "imported").exists()
 
 
+def test_a_browser_cannot_name_a_cache_folder(monkeypatch, tmp_path):
+    ward = "sklearn.cluster:AgglomerativeClustering"
+    monkeypatch.setattr(loading, "offered", lambda: {"ward": ward})
+    given = {"algorithms": ward, "set": {"AgglomerativeClustering.memory": str(tmp_path)}}
+    assert parse_spec(given, may_import=True).names == ["AgglomerativeClustering"]
+    with pytest.raises(InputError, match="memory names a folder on the server"):
+        parse_spec(given)
+
+
 def test_an_installed_algorithm_is_offered(monkeypatch, kmexp):
     point = EntryPoint("ward", "sklearn.cluster:AgglomerativeClustering", loading.ENTRY_POINTS)
     monkeypatch.setattr(loading, "entry_points", lambda group: [point] if group == point.group else [])

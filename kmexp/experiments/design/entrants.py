@@ -7,7 +7,7 @@ from collections.abc import Collection, Mapping, Sequence
 from kmexp.base.errors import InputError
 from kmexp.methods import loading
 from kmexp.methods.algorithms import ALGORITHMS
-from kmexp.methods.declared import class_of
+from kmexp.methods.declared import class_of, is_cache_folder
 from kmexp.methods.estimator import Algorithm
 from kmexp.methods.outside import check_clusterer, outside_algorithm
 
@@ -44,6 +44,8 @@ def entrants(
             definitions[name] = ALGORITHMS[entry]
         else:
             own = [key.removeprefix(f"{name}.") for key in swept if key.startswith(f"{name}.")]
+            if not may_import:
+                _check_no_cache_folder(name, own)
             source = loading.load_estimator(entry) if isinstance(entry, str) else entry
             definitions[name] = outside_algorithm(name, source, own, in_format_2)
     return references, definitions
@@ -100,3 +102,8 @@ def _check_allowed(reference: str, may_import: bool) -> None:
     else:
         problem = f"{name} was not installed or named when the dashboard started, so it cannot run here."
     raise InputError(problem, about="algorithms")
+
+
+def _check_no_cache_folder(name: str, paths: Sequence[str]) -> None:
+    for path in filter(is_cache_folder, paths):
+        raise InputError(f"{name}.{path} names a folder on the server, so the dashboard cannot set it.", about="set")
