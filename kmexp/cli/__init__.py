@@ -18,7 +18,7 @@ from kmexp.cli.wording import worded
 _MODULES = (
     dict.fromkeys(["import", "datasets"], "data")
     | dict.fromkeys(["run", "resume", "list", "cancel", "delete", "export"], "experiments")
-    | {"segment": "segments"}
+    | {"segment": "segments", "compile": "kernels"}
 )
 
 

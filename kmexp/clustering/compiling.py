@@ -53,10 +53,26 @@ def _cache_if_possible(compiled: Any) -> None:
     save = compiled._cache.save_overload
 
     def save_if_there_is_room(*arguments: object) -> None:
-        with contextlib.suppress(OSError):
+        with contextlib.suppress(OSError), _sole_writer(compiled.stats.cache_path):
             save(*arguments)
 
     compiled._cache.save_overload = save_if_there_is_room
+
+
+def is_cached() -> bool:
+    """Whether compiled kernels can be kept for later processes."""
+    return _compile(_nothing).stats.cache_path is not None
+
+
+def _nothing() -> None:
+    pass
+
+
+def _sole_writer(folder: str) -> contextlib.AbstractContextManager[object]:
+    """Two processes that save variants of a kernel at once would pick one file name, and mix up their code."""
+    from filelock import FileLock  # here, since a run from the cache never needs it
+
+    return FileLock(Path(folder) / "kernels.lock", timeout=10)
 
 
 @functools.cache

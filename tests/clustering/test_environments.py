@@ -6,6 +6,7 @@ import subprocess
 import sys
 import threading
 
+import filelock
 import numba
 import numpy as np
 import pytest
@@ -29,11 +30,12 @@ def run_python(code, **variables):
     return subprocess.run(command, cwd=ROOT, env=environment | variables, capture_output=True, text=True, timeout=300)
 
 
-def test_a_kernel_runs_where_no_folder_can_be_written(monkeypatch):
-    def refuse(locator):
-        raise OSError(errno.EROFS, "Read-only file system")
+def refuse_to_write(locator):
+    raise OSError(errno.EROFS, "Read-only file system")
 
-    monkeypatch.setattr(caching._CacheLocator, "ensure_cache_path", refuse)
+
+def test_a_kernel_runs_where_no_folder_can_be_written(monkeypatch):
+    monkeypatch.setattr(caching._CacheLocator, "ensure_cache_path", refuse_to_write)
     with pytest.raises(RuntimeError, match="cannot cache"):
         numba.njit(doubled, cache=True)
     assert compiling.kernel(doubled)(21) == 42
@@ -63,6 +65,41 @@ for dtype in (np.float32, np.float64):
     Rows(np.eye(3, dtype=dtype)).first_distinct(2)
 """
     assert run_python(code, NUMBA_CACHE_DIR=str(tmp_path)).stderr == f"ours:\nkmexp: {compiling.COMPILING}\n"
+
+
+@pytest.mark.slow
+def test_after_the_compile_command_a_new_process_compiles_nothing(kmexp):
+    assert kmexp("compile")[0] == 0
+    code = """
+import numpy as np, kmexp
+for shape, k in [((500, 2), 4), ((900, 100), 6), ((900, 300), 150)]:
+    for precision in (np.float32, np.float64):
+        X = np.random.default_rng(1).normal(size=shape).astype(precision)
+        for kind in (kmexp.KMeans, kmexp.ExpKMeans):
+            kind(k, random_state=1).fit(X).predict(X)
+"""
+    assert run_python(code).stderr == ""
+
+
+def test_the_compile_command_says_when_nothing_could_be_kept(monkeypatch, kmexp):
+    monkeypatch.setattr(caching._CacheLocator, "ensure_cache_path", refuse_to_write)
+    status, _, errors = kmexp("compile")
+    assert (status, "NUMBA_CACHE_DIR" in errors) == (2, True)
+
+
+def test_no_other_process_can_write_to_the_cache_while_a_kernel_is_saved(monkeypatch, tmp_path):
+    is_locked = []
+
+    def try_the_lock(*arguments):
+        [path] = tmp_path.glob("*/kernels.lock")
+        with pytest.raises(filelock.Timeout):
+            filelock.FileLock(path).acquire(timeout=0)
+        is_locked.append(True)
+
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
+    monkeypatch.setattr(caching.IndexDataCacheFile, "save", try_the_lock)
+    compiling.kernel(doubled)(21)
+    assert is_locked == [True]
 
 
 @pytest.mark.slow
