@@ -4,6 +4,7 @@ from itertools import groupby
 import pandas as pd
 import pytest
 from sklearn.utils._openmp_helpers import _openmp_effective_n_threads
+from threadpoolctl import threadpool_limits
 
 from kmexp import ExpKMeans
 from kmexp.clustering.threads import thread_count, using_threads
@@ -113,9 +114,8 @@ def test_scikit_learn_and_numba_get_the_same_threads(run, monkeypatch, limited):
 
     monkeypatch.setitem(ALGORITHMS, "sklearn", replace(ALGORITHMS["sklearn"], fit=fit))
     monkeypatch.setattr("kmexp.experiments.running.warmup.warm_up", lambda spec: None)
-    if limited == "openmp":
-        monkeypatch.setenv("OMP_NUM_THREADS", "1")
-    with using_threads(1 if limited == "numba" else thread_count()):
+    # OpenMP reads OMP_NUM_THREADS only as it loads, into the same limit that threadpoolctl sets.
+    with using_threads(1) if limited == "numba" else threadpool_limits(1, "openmp"):
         assert set(run("--algorithms", "sklearn", "--sizes", 100, "--repeats", 1)["threads"]) == {1}
     assert seen == {(1, 1)}
 
