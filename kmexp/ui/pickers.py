@@ -10,12 +10,10 @@ from kmexp.datasets import catalogue, library
 from kmexp.datasets.catalogue import Dataset
 from kmexp.datasets.feature_sets import FEATURE_SETS, default_feature_set, usable_feature_sets
 from kmexp.datasets.features import feature_shape
-from kmexp.methods.algorithms import summaries
 from kmexp.ui import state, widgets
 from kmexp.ui.frame import explained
 
 FEATURES_HELP = explained({name: f"one row per {one.row}: {one.summary}" for name, one in FEATURE_SETS.items()})
-ALGORITHMS_HELP = explained(summaries())
 GONE = "(gone)"
 
 
