@@ -13,7 +13,7 @@ from kmexp.clustering.estimators import ExpKMeans, KMeans, RobustKMeans
 from kmexp.clustering.searches import SEARCHES
 from kmexp.clustering.threads import start_helpers, thread_count
 from kmexp.experiments.design.spec import parse_spec
-from kmexp.experiments.running.warmup import warm_up
+from kmexp.experiments.running.warmup import take_rare_paths, warm_up
 from kmexp.methods.algorithms import ALGORITHMS
 
 _ROWS = 2048
@@ -48,8 +48,7 @@ def _use_estimators(precision: str, width: int, k: int) -> None:
         model.transform(X)
         model.score(X)
     KMeans(k, max_iter=3, random_state=0).fit(X, sample_weight=np.linspace(1, 2, _ROWS))
-    # A centre that no row is near takes the rare paths: underflow, and re-seeding an empty cluster.
-    ExpKMeans(2, np.array([[0.0] * width, [1e3] * width]), max_iter=2, beta=1.0).fit(X)
+    take_rare_paths(X)
 
 
 def _use_experiments() -> None:

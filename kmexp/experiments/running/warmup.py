@@ -4,6 +4,7 @@ from functools import cache
 
 import numpy as np
 
+from kmexp.clustering.compiling import Reals
 from kmexp.clustering.estimators import ExpKMeans
 from kmexp.clustering.losses import SquaredLoss
 from kmexp.clustering.robust import probe_count
@@ -32,11 +33,14 @@ def warm_up(spec: Spec) -> None:
             request = Request(rows, 3, 0, "grow" if grows else "random", settings={"search": search, "max_iter": 3})
             algorithm.fit(algorithm.build(request), rows.values)
     Outcome(Slice(rows.values[:4]), Clustering(np.zeros((2, 3)), np.array([0, 0, 1, 1], np.int32))).silhouette()
-    # A centre that no row is near takes the rare paths: underflow, and re-seeding an empty cluster.
     for search in searches:
-        ExpKMeans(2, np.array([[0.0] * 3, [1e3] * 3]), max_iter=2, algorithm=str(search), beta=1.0).fit_centres(
-            rows.values
-        )
+        take_rare_paths(rows.values, str(search))
+
+
+def take_rare_paths(X: Reals, search: str = "auto") -> None:
+    """A centre that no row is near brings about underflow, and the re-seeding of an empty cluster."""
+    width = X.shape[1]
+    ExpKMeans(2, np.array([[0.0] * width, [1e3] * width]), max_iter=2, algorithm=search, beta=1.0).fit_centres(X)
 
 
 @cache
