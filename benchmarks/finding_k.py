@@ -7,7 +7,7 @@ import numpy as np
 
 from benchmarks.hard_sets import HARD_SETS, Generator, Set, separated
 from benchmarks.tables import print_table
-from kmexp.clustering.compiling import Floats
+from kmexp.base.arrays import Floats
 from kmexp.datasets.scaling import fit_scaling
 from kmexp.segments.choosing import advise
 

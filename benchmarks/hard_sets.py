@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from kmexp.clustering.compiling import Floats
+from kmexp.base.arrays import Floats
 from kmexp.datasets.generated import Blobs
 
 Generator = np.random.Generator

@@ -19,7 +19,7 @@ import sklearn.cluster
 from benchmarks.hard_sets import HARD_SETS
 from benchmarks.tables import print_machine, print_table
 from kmexp import ExpKMeans, RobustKMeans
-from kmexp.clustering.compiling import Floats
+from kmexp.base.arrays import Floats
 from kmexp.datasets.generated import Blobs
 from kmexp.datasets.scaling import fit_scaling
 from kmexp.experiments.design.outliers import OUTLIER_KINDS, plant

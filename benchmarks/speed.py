@@ -15,11 +15,11 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.tables import print_machine, print_table
 from kmexp import ExpKMeans, KMeans
-from kmexp.clustering.compiling import Floats
+from kmexp.base.arrays import Floats
 from kmexp.clustering.losses import SquaredLoss
+from kmexp.clustering.machinery.threads import thread_count
 from kmexp.clustering.rows import Rows
 from kmexp.clustering.starts import random_start
-from kmexp.clustering.threads import thread_count
 from kmexp.datasets import library
 from kmexp.experiments.design.spec import Spec
 from kmexp.experiments.design.tables import scaled_table

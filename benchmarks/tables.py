@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
+from threadpoolctl import threadpool_info
+
 from kmexp.experiments.running.environment import describe_environment
 
 
@@ -12,4 +14,7 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
 
 
 def print_machine() -> None:
-    print(", ".join(f"{name} {value}" for name, value in describe_environment().items()), end="\n\n", flush=True)
+    """With the code that OpenBLAS has chosen, since OPENBLAS_CORETYPE can hold scikit-learn to narrower vectors."""
+    blas_kernels = {library["architecture"] for library in threadpool_info() if "architecture" in library}
+    facts = describe_environment() | {"BLAS kernel": " ".join(sorted(blas_kernels))}
+    print(", ".join(f"{name} {value}" for name, value in facts.items()), end="\n\n", flush=True)

@@ -6,7 +6,7 @@ import secrets
 import statistics
 import time
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from importlib.util import find_spec
 from typing import Any
@@ -16,11 +16,12 @@ import sklearn.cluster
 
 from benchmarks.tables import print_machine, print_table
 from kmexp import ExpKMeans, KMeans
-from kmexp.clustering.compiling import Reals
+from kmexp.base.arrays import Reals
 
 ITERATIONS = 40
 MOST_WORK = 1e9  # rows × columns × k, above which a shape is drawn again, to keep a run to minutes
 CALLS = ("fit", "k-means++", "predict", "transform", "Exp iteration", "Exp k-means++")
+HAS_INTELEX = find_spec("sklearnex") is not None
 
 
 def draw_case(rng: np.random.Generator, precision: type) -> tuple[Reals, int, str]:
@@ -53,10 +54,22 @@ def race(rounds: int, *calls: Callable[[], object]) -> list[float]:
     return best
 
 
-def speed_ups(rows: Reals, k: int, rounds: int) -> list[float]:
+def from_one_start(builders: Sequence[Any], rows: Reals, k: int) -> list[Any]:
     start = rows[np.random.default_rng(0).choice(len(rows), k, replace=False)]
+    return [build(k, init=start, n_init=1, max_iter=ITERATIONS, tol=0) for build in builders]
+
+
+def speed_up_over_intelex(rows: Reals, k: int, rounds: int) -> float:
+    from sklearnex.cluster import KMeans as IntelKMeans
+
+    models = from_one_start((IntelKMeans, KMeans), rows, k)
+    theirs, ours = race(rounds, *(partial(model.fit, rows) for model in models))
+    return theirs / ours
+
+
+def speed_ups(rows: Reals, k: int, rounds: int) -> list[float]:
     builders: tuple[Any, ...] = (sklearn.cluster.KMeans, KMeans, ExpKMeans)
-    given = [build(k, init=start, n_init=1, max_iter=ITERATIONS, tol=0) for build in builders]
+    given = from_one_start(builders, rows, k)
     seeded = [build(k, max_iter=1, random_state=0) for build in builders]
 
     def timed(models: list[Any], method: str) -> list[float]:
@@ -65,7 +78,9 @@ def speed_ups(rows: Reals, k: int, rounds: int) -> list[float]:
     fit, seeding = timed(given, "fit"), timed(seeded, "fit")
     predict, transform = timed(given[:2], "predict"), timed(given[:2], "transform")
     iteration = (fit[0] / given[0].n_iter_) / (fit[2] / given[2].n_iter_)
-    return [*(times[0] / times[1] for times in (fit, seeding, predict, transform)), iteration, seeding[0] / seeding[2]]
+    standard = [times[0] / times[1] for times in (fit, seeding, predict, transform)]
+    intelex = [speed_up_over_intelex(rows, k, rounds)] if HAS_INTELEX else []
+    return [*standard, iteration, seeding[0] / seeding[2], *intelex]
 
 
 def peers(rows: Reals, k: int) -> dict[str, Callable[[], object]]:
@@ -107,7 +122,8 @@ def main() -> None:
     for name, summary in (("Geometric mean", statistics.geometric_mean), ("Worst", min)):
         table.append([f"**{name}**", *map(summary, zip(*ratios, strict=True))])
     print(f"Times as fast as scikit-learn. Seed {options.seed}.\n")
-    print_table(["Shape", *CALLS], ([row[0], *(f"{ratio:.1f}" for ratio in row[1:])] for row in table))
+    header = ["Shape", *CALLS, *(["fit, against intelex"] if HAS_INTELEX else [])]
+    print_table(header, ([row[0], *(f"{ratio:.1f}" for ratio in row[1:])] for row in table))
     fits = peers(rng.standard_normal((50_000, 128), np.float32), 50)
     print("Milliseconds for 20 iterations on 50,000 × 128 singles of noise, with k = 50.\n")
     print_table(list(fits), [[f"{seconds * 1e3:,.0f}" for seconds in race(options.rounds, *fits.values())]])

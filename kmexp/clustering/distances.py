@@ -1,52 +1,28 @@
-"""Distance kernels, and the split of rows into chunks that every threaded kernel shares."""
+"""Squared distances in double precision, between rows and given centres."""
 
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from numba.extending import register_jitable
+from numpy.typing import NDArray
 
-from kmexp.clustering import lanes
-from kmexp.clustering.board import claim
-from kmexp.clustering.compiling import (
-    Floats,
-    Indices,
-    Labels,
-    Reals,
-    Singles,
-    Unsigned,
-    inlined,
-    kernel,
-    leaf,
-    reordered,
-)
-from kmexp.clustering.threads import threaded
+from kmexp.base.arrays import Floats, Index, Indices, Labels, Reals, Singles, Unsigned
+from kmexp.clustering.chunking import chunk_edges
+from kmexp.clustering.machinery import lanes
+from kmexp.clustering.machinery.compiling import inlined, kernel, reordered, subroutine
+from kmexp.clustering.machinery.jobs import Chunks
+from kmexp.clustering.machinery.lanes import Vector
+from kmexp.clustering.machinery.threads import threaded
 
 
-def read_only(values: Reals) -> Any:
+def read_only(values: Reals) -> NDArray[Any]:
     """A contiguous view. Numba compiles a kernel again for writable arrays, so rows are always passed like this."""
     view = np.ascontiguousarray(values, np.float32 if values.dtype == np.float32 else np.float64).view()
     view.flags.writeable = False
     return view
 
 
-@register_jitable
-def chunk_count(count: int, smallest: int) -> int:
-    """A power of two up to 64. It ignores the thread count, so sums in chunk order are the same on any."""
-    chunks = 1
-    while chunks < 64 and 2 * chunks * smallest <= count:
-        chunks *= 2
-    return chunks
-
-
-@lru_cache(maxsize=256)
-def chunk_edges(count: int, smallest: int = 512) -> Indices:
-    chunks = chunk_count(count, smallest)
-    return np.arange(chunks + 1) * count // chunks
-
-
 @inlined
-def exact_distance(X: Reals, row: int, centres: Floats, centre: int) -> float:
+def exact_distance(X: Reals, row: Index, centres: Floats, centre: int) -> float:
     """‖x − c‖², summed in column order. This one sum decides every near tie, whichever search found it."""
     total = 0.0
     for column in range(X.shape[1]):
@@ -55,8 +31,12 @@ def exact_distance(X: Reals, row: int, centres: Floats, centre: int) -> float:
     return total
 
 
-@kernel
-def exact_nearest(X: Floats, row: int, centres: Floats) -> int:
+@subroutine
+def exact_nearest(
+    X: Floats,  # (rows, columns)
+    row: Index,
+    centres: Floats,  # (k, columns)
+) -> int:
     """The nearest centre, with ties going to the lower index."""
     best, nearest = np.inf, 0
     for centre in range(len(centres)):
@@ -73,21 +53,23 @@ def leading_columns(X: Reals) -> int:
 
 
 @inlined
-def four_differences(X: Reals, row: int, centres: Floats, centre: int, column: int, count: int) -> Any:
+def four_differences(X: Reals, row: Index, centres: Floats, centre: int, column: int, count: int) -> Vector:
     width = X.shape[1]
     ours = lanes.load_doubles(X, row * width + column, count)
     return ours - lanes.load_doubles(centres, centre * width + column, count)
 
 
 @inlined
-def _keep(differences: Any, kept: Floats | None, at: int) -> Any:
+def _keep(differences: Vector, kept: Floats | None, at: int) -> Vector:
     if kept is not None:
         lanes.store(kept, at, differences)
     return differences
 
 
 @inlined
-def _eight_squares(X: Reals, row: int, centres: Floats, centre: int, column: int, kept: Floats | None, at: int) -> Any:
+def _eight_squares(
+    X: Reals, row: Index, centres: Floats, centre: int, column: int, kept: Floats | None, at: int
+) -> Vector:
     low = _keep(four_differences(X, row, centres, centre, column, 4), kept, at + column)
     high = _keep(four_differences(X, row, centres, centre, column + 4, 4), kept, at + column + 4)
     return lanes.multiply_add(low, low, high * high)
@@ -95,7 +77,7 @@ def _eight_squares(X: Reals, row: int, centres: Floats, centre: int, column: int
 
 @inlined
 def quick_distance(
-    X: Reals, row: int, centres: Floats, centre: int, leading: int, kept: Floats | None = None, at: int = 0
+    X: Reals, row: Index, centres: Floats, centre: int, leading: int, kept: Floats | None = None, at: int = 0
 ) -> float:
     """‖x − c‖², four columns at a time. Where `leading` is a constant, the loop is unrolled. x − c can be `kept`."""
     squares = lanes.repeat(0.0)
@@ -112,8 +94,13 @@ def quick_distance(
     return lanes.total(lanes.multiply_add(difference, difference, squares))
 
 
-@leaf
-def nearest_listed(X: Reals, row: Any, centres: Floats, listed: Unsigned) -> int:
+@subroutine
+def nearest_listed(
+    X: Reals,  # (rows, columns)
+    row: Index,
+    centres: Floats,  # (k, columns)
+    listed: Unsigned,  # (any,)
+) -> int:
     """As `exact_nearest`, among centres listed in rising order. The quick sums decide, unless they nearly tie."""
     best, second, nearest = np.inf, np.inf, 0
     for centre in listed:
@@ -141,13 +128,16 @@ def distances_to_own_centre(X: Floats, centres: Floats, labels: Labels) -> Float
 
 @threaded
 def _distances_to_own_centre(
-    chunks: Indices, X: Floats, centres: Floats, labels: Labels, edges: Indices, squared: Floats
+    chunks: Chunks,
+    X: Floats,  # (rows, columns)
+    centres: Floats,  # (k, columns)
+    labels: Labels,  # (rows,)
+    edges: Indices,  # (chunks + 1,)
+    squared: Floats,  # (rows,) OUT
 ) -> None:
-    chunk = claim(chunks)
-    while chunk >= 0:
+    for chunk in chunks:
         for row in range(edges[chunk], edges[chunk + 1]):
             squared[row] = quick_distance(X, row, centres, labels[row], leading_columns(X))
-        chunk = claim(chunks)
 
 
 def nearest_members(X: Floats, centres: Floats, labels: Labels) -> tuple[Indices, Floats]:
@@ -158,7 +148,13 @@ def nearest_members(X: Floats, centres: Floats, labels: Labels) -> tuple[Indices
 
 
 @kernel
-def _find_nearest_members(X: Floats, centres: Floats, labels: Labels, rows: Indices, smallest: Floats) -> None:
+def _find_nearest_members(
+    X: Floats,  # (rows, columns)
+    centres: Floats,  # (k, columns)
+    labels: Labels,  # (rows,)
+    rows: Indices,  # (k,) INOUT
+    smallest: Floats,  # (k,) INOUT
+) -> None:
     for row in range(len(X)):
         squared = quick_distance(X, row, centres, labels[row], leading_columns(X))
         if squared < smallest[labels[row]]:
@@ -168,15 +164,23 @@ def _find_nearest_members(X: Floats, centres: Floats, labels: Labels, rows: Indi
 def sums_by_label(distances: Singles, labels: Indices, k: int) -> Floats:
     """Cluster × row: the sum of the distances from a cluster's rows to each row."""
     totals = np.zeros((k, len(distances)))
-    _sums_by_label(k, distances.size, distances, labels, totals)
+    order = np.argsort(labels, kind="stable")
+    edges = np.searchsorted(labels[order], np.arange(k + 1))
+    _sums_by_label(k, distances.size, distances, order, edges, totals)
     return totals
 
 
 @threaded
-def _sums_by_label(clusters: Indices, distances: Singles, labels: Indices, totals: Floats) -> None:
-    cluster = claim(clusters)
-    while cluster >= 0:
-        members, own = np.flatnonzero(labels == cluster), totals[cluster]
+def _sums_by_label(
+    clusters: Chunks,
+    distances: Singles,  # (rows, rows)
+    order: Indices,  # (rows,) the rows, cluster by cluster
+    edges: Indices,  # (k + 1,) where each cluster begins in that order
+    totals: Floats,  # (k, rows) INOUT
+) -> None:
+    for cluster in clusters:
+        members = order[edges[cluster] : edges[cluster + 1]]
+        own = totals[cluster]
         whole = len(members) & -4
         for i in range(0, whole, 4):
             a, b, c, d = (
@@ -190,11 +194,12 @@ def _sums_by_label(clusters: Indices, distances: Singles, labels: Indices, total
         for row in members[whole:]:
             for other in range(len(own)):
                 own[other] += distances[row, other]
-        cluster = claim(clusters)
 
 
 @reordered
-def squared_norm(values: Floats) -> float:
+def squared_norm(
+    values: Floats,  # (count,)
+) -> float:
     total = 0.0
     for i in range(len(values)):
         total += values[i] * values[i]
@@ -202,15 +207,21 @@ def squared_norm(values: Floats) -> float:
 
 
 @kernel
-def centre_shifts(old: Floats, new: Floats) -> Floats:
+def centre_shifts(
+    old: Floats,  # (k, columns)
+    new: Floats,  # (k, columns)
+) -> Floats:
     shifts = np.empty(len(old))
     for centre in range(len(old)):
         shifts[centre] = np.sqrt(quick_distance(old, centre, new, centre, leading_columns(old)))
     return shifts
 
 
-@leaf
-def copy_into(centres: Floats, new: Floats) -> None:
+@subroutine
+def copy_into(
+    centres: Floats,  # (k, columns) OUT
+    new: Floats,  # (k, columns)
+) -> None:
     """Numba's own assignment of a slice takes seconds to compile."""
     for centre in range(len(new)):
         for column in range(new.shape[1]):

@@ -11,18 +11,18 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
 from sklearn.utils.validation import check_array, check_is_fitted, check_random_state, validate_data
 
+from kmexp.base.arrays import Floats, Labels, Reals
 from kmexp.clustering.beta import BETA_RULES
-from kmexp.clustering.compiling import Floats, Labels, Reals
 from kmexp.clustering.distances import distances_to_own_centre
 from kmexp.clustering.loop import Run, Settings, run_loop
 from kmexp.clustering.losses import BoundedLoss, Loss, SquaredLoss
+from kmexp.clustering.machinery.threads import using_threads
 from kmexp.clustering.panels import all_distances
 from kmexp.clustering.robust import fit_robust, outlier_radii
 from kmexp.clustering.rows import LARGEST_VALUE, SMALLEST_SPREAD, Rows
 from kmexp.clustering.searches import SEARCHES
 from kmexp.clustering.searches.nearest import nearest_centres
 from kmexp.clustering.starts import STARTS, run_from
-from kmexp.clustering.threads import using_threads
 
 Seed = int | np.random.Generator | np.random.RandomState | None
 Init = str | ArrayLike | Callable[..., ArrayLike]

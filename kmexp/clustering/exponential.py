@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from kmexp.clustering.compiling import Floats, fused, reordered
+from kmexp.base.arrays import Floats
+from kmexp.clustering.machinery.compiling import fused, reordered
 
 _ROUNDER = 1.5 * 2.0**52  # adding it leaves the nearest integer in the low bits
 _LN2_HIGH, _LN2_LOW = 6.93147180369123816490e-01, 1.90821492927058770002e-10
@@ -14,7 +15,12 @@ _NEGLIGIBLE = 600.0  # weights past this are 0, which keeps slow subnormal numbe
 
 
 @fused
-def decay(exponents: Floats, count: int, weights: Floats, losses: Floats) -> None:
+def decay(
+    exponents: Floats,  # (count or more,)
+    count: int,
+    weights: Floats,  # (count or more,) OUT
+    losses: Floats,  # (count or more,) OUT
+) -> None:
     """weights = exp(−t) and losses = 1 − exp(−t) for t ≥ 0, both to a relative error below 1e-15.
 
     With −t = n·ln 2 + r, exp(−t) = 2ⁿ(1 + p), where p = eʳ − 1 comes from its Taylor series on |r| ≤ ln(2)/2.
@@ -37,7 +43,11 @@ def decay(exponents: Floats, count: int, weights: Floats, losses: Floats) -> Non
 
 
 @reordered
-def weighted_sum(values: Floats, count: int, weights: Floats) -> float:
+def weighted_sum(
+    values: Floats,  # (count or more,)
+    count: int,
+    weights: Floats,  # (count or more,)
+) -> float:
     """Σ wᵢvᵢ over the first `count` values. Empty weights count as ones."""
     total = 0.0
     if len(weights):

@@ -5,18 +5,18 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba.extending import overload, register_jitable
 
-from kmexp.clustering.compiling import Floats, Indices, Labels, kernel
+from kmexp.base.arrays import Floats, Indices, Labels
 from kmexp.clustering.distances import distances_to_own_centre, squared_norm
 from kmexp.clustering.losses import Loss
 from kmexp.clustering.losses.base import Stepper
+from kmexp.clustering.machinery.compiling import also_compiled, chosen_by_type, kernel
+from kmexp.clustering.machinery.threads import with_helpers
 from kmexp.clustering.rows import Rows
 from kmexp.clustering.searches import SEARCHES
 from kmexp.clustering.searches.base import Search
-from kmexp.clustering.threads import with_helpers
 
-_LONGEST_COAST = 64  # iterations
+_MOST_COMPILED_ITERATIONS = 64
 _WORK_BETWEEN_SIGNALS = 2e9  # in operations, about a tenth of a second; compiled code does not hear Ctrl-C
 
 
@@ -59,9 +59,12 @@ def run_loop(rows: Rows, centres: Floats, loss: Loss, settings: Settings) -> Run
     search = SEARCHES[settings.search](rows, k)
     stepper = loss.stepper(search)
     trace: list[Iteration] = []
-    shift, is_assigned, least_shift = np.nan, False, float(settings.tol) * k
+    least_shift = float(settings.tol) * k
+    shift = np.nan
+    is_assigned = False
     while True:
-        is_still, is_last = _is_still(shift, least_shift), len(trace) == settings.max_iter
+        is_still = _is_still(shift, least_shift)
+        is_last = len(trace) == settings.max_iter
         if is_still or is_last:  # the labels must belong to the centres as they are handed out
             centres = centres.astype(rows.values.dtype, copy=False).astype(np.float64, copy=False)
         if not is_assigned:
@@ -78,19 +81,23 @@ def run_loop(rows: Rows, centres: Floats, loss: Loss, settings: Settings) -> Run
             target = loss.stepper(search).step(reseeded).target
             search.forget()
             stepper = loss.stepper(search)
-        centres, shift, is_assigned = target, _total_shift(centres, target, rows.spread), False
+        shift = _total_shift(centres, target, rows.spread)
+        centres = target
+        is_assigned = False
         if search.compiled and stepper.compiled and not _is_still(shift, least_shift):
             most = settings.max_iter - len(trace)
-            passed, centres, shift, is_assigned = _coast(search, stepper, centres, shift, least_shift, most)
+            passed, centres, shift, is_assigned = _compiled_iterations(
+                search, stepper, centres, shift, least_shift, most
+            )
             trace += passed
 
 
-@register_jitable
+@also_compiled
 def _is_still(shift: float, least_shift: float) -> bool:
     return shift < least_shift or shift == 0
 
 
-def _coast(
+def _compiled_iterations(
     search: Search, stepper: Stepper, centres: Floats, shift: float, least_shift: float, most: int
 ) -> tuple[Iterator[Iteration], Floats, float, bool]:
     """Iterations in which nothing unusual happens. On a small table, the interpreter would take half their time.
@@ -98,26 +105,28 @@ def _coast(
     Returns them, the centres and shift that they leave, and whether the rows are assigned to those centres yet.
     """
     operations = search.operations + stepper.operations
-    size = 1 + int(min(most, _LONGEST_COAST, 1 + _WORK_BETWEEN_SIGNALS // operations))
+    size = 1 + int(min(most, _MOST_COMPILED_ITERATIONS, 1 + _WORK_BETWEEN_SIGNALS // operations))
     path, objectives, shifts = np.empty((size, *centres.shape)), np.empty(size), np.empty(size)
     path[0], shifts[0] = centres, shift
     arguments = search.compiled, stepper.compiled, path, objectives, shifts, least_shift, search.rows.spread
-    done, is_assigned, cost = with_helpers(operations, _fill_path, *arguments)
+    done, is_assigned, cost = with_helpers(operations, _iterate, *arguments)
     search.distance_count += cost
-    return map(Iteration, path[:done], objectives.tolist(), shifts.tolist()), path[done], shifts.item(done), is_assigned
+    passed = map(Iteration, path[:done], objectives.tolist(), shifts.tolist())
+    return passed, path[done], shifts.item(done), is_assigned
 
 
 @kernel
-def _fill_path(
+def _iterate(
     board: Indices,
-    search: Any,
-    stepper: Any,
-    path: Floats,
-    objectives: Floats,
-    shifts: Floats,
+    search: Any,  # INOUT
+    stepper: Any,  # INOUT
+    path: Floats,  # (most + 1, k, columns) INOUT
+    objectives: Floats,  # (most + 1,) OUT
+    shifts: Floats,  # (most + 1,) INOUT
     least_shift: float,
     spread: float,
 ) -> tuple[int, bool, int]:
+    """Returns the number of iterations, whether an unusual step ended them, and the number of distances."""
     done = cost = 0
     while done + 1 < len(path) and not _is_still(shifts[done], least_shift):
         cost += _advance(search, board, path[done])
@@ -125,18 +134,13 @@ def _fill_path(
         if not is_usual:
             return done, True, cost
         shifts[done + 1] = _total_shift(path[done], path[done + 1], spread)
-        done, cost = done + 1, cost + distances
+        done += 1
+        cost += distances
     return done, False, cost
 
 
-def _advance(part: Any, *arguments: Any) -> Any:
-    return part.advance(*arguments)
-
-
-@overload(_advance)
-def _compiled_advance(part, *arguments):  # type: ignore[no-untyped-def]  # Numba wants the lambda's signature
-    advance = part.instance_class.advance
-    return lambda part, *arguments: advance(part, *arguments)
+# Compiled code cannot call a method, so this finds it by the type of the search or the stepper.
+_advance = chosen_by_type(lambda part: part.instance_class.advance, allocates=True)
 
 
 def plain_iteration(rows: Rows, centres: Floats, loss: Loss) -> Callable[[], object]:
@@ -164,7 +168,11 @@ def _reseed_empty(rows: Rows, centres: Floats, labels: Labels) -> Floats:
 
 
 @kernel
-def _total_shift(old: Floats, new: Floats, spread: float) -> float:
+def _total_shift(
+    old: Floats,  # (k, columns)
+    new: Floats,  # (k, columns)
+    spread: float,
+) -> float:
     total, changes, unit = 0.0, np.empty(old.shape[1]), 1 / spread
     for centre in range(len(old)):
         for column in range(old.shape[1]):

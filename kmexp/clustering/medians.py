@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from kmexp.clustering.board import claim
-from kmexp.clustering.compiling import Floats, Indices, Reals, inlined, leaf
-from kmexp.clustering.threads import threaded
+from kmexp.base.arrays import Floats, Reals
+from kmexp.clustering.machinery.compiling import inlined, kernel
+from kmexp.clustering.machinery.jobs import Chunks
+from kmexp.clustering.machinery.threads import threaded
 
 
 def median(values: Floats, weights: Floats) -> float:
@@ -19,16 +20,21 @@ def median(values: Floats, weights: Floats) -> float:
 
 
 def column_medians(X: Reals) -> Floats:
-    medians, group = np.empty(X.shape[1]), min(max(X.shape[1] // 4, 1), 8)  # columns that one pass over the rows copies
+    medians = np.empty(X.shape[1])
+    group = min(max(X.shape[1] // 4, 1), 8)  # columns that one pass over the rows copies
     _column_medians(-(-X.shape[1] // group), 12 * X.size, X, group, medians)
     return medians
 
 
 @threaded
-def _column_medians(chunks: Indices, X: Reals, group: int, medians: Floats) -> None:
+def _column_medians(
+    chunks: Chunks,
+    X: Reals,  # (rows, columns)
+    group: int,
+    medians: Floats,  # (columns,) OUT
+) -> None:
     columns = np.empty((group, len(X) | 16), X.dtype)  # not a power of two apart, or they would share cache slots
-    chunk = claim(chunks)
-    while chunk >= 0:
+    for chunk in chunks:
         part = X[:, chunk * group : (chunk + 1) * group]
         for start in range(0, len(X), 64):
             for column in range(part.shape[1]):
@@ -36,14 +42,17 @@ def _column_medians(chunks: Indices, X: Reals, group: int, medians: Floats) -> N
                     columns[column, row] = part[row, column]
         for column in range(part.shape[1]):
             medians[chunk * group + column] = _select_median(columns[column, : len(X)])
-        chunk = claim(chunks)
 
 
-@leaf
-def _select_median(values: Reals) -> float:
-    """Overwrites `values`. Each round counts those below a pivot, and keeps only the side that has the middle."""
-    count, rank, is_odd = len(values), (len(values) - 1) // 2, len(values) % 2
-    ceiling, chance = np.inf, 0.0  # the least that was dropped from above
+@kernel
+def _select_median(
+    values: Reals,  # (count,) INOUT
+) -> float:
+    """Each round counts those below a pivot, and keeps only the side that has the middle."""
+    count = len(values)
+    rank, is_odd = (count - 1) // 2, count % 2
+    ceiling = np.inf  # the least that was dropped from above
+    chance = 0.0
     while True:
         chance = (chance + 0.618034) % 1
         first = int(chance * count / 3)

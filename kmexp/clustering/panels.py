@@ -7,17 +7,21 @@ once. Coordinates are subtracted before they are squared, so unlike a matrix pro
 from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike, NDArray
 
-from kmexp.clustering import lanes
-from kmexp.clustering.board import claim
-from kmexp.clustering.compiling import Floats, Indices, Reals, inlined, kernel
-from kmexp.clustering.distances import chunk_edges, read_only
-from kmexp.clustering.threads import threaded
+from kmexp.base.arrays import Flags, Floats, Indices, Reals
+from kmexp.clustering.chunking import chunk_edges
+from kmexp.clustering.distances import read_only
+from kmexp.clustering.machinery import lanes
+from kmexp.clustering.machinery.compiling import allocating, inlined, subroutine
+from kmexp.clustering.machinery.jobs import Chunks
+from kmexp.clustering.machinery.lanes import FourVectors, Vector
+from kmexp.clustering.machinery.threads import threaded
 
-Frame = tuple[Reals, Any]  # an origin and a scale, in the precision of the rows
+FourStarts = tuple[int, int, int, int]  # where four points begin, counted in elements
 
 
-def panel_of(points: Reals, origin: Floats, scale: float, precision: Any) -> Reals:
+def panel_of(points: Reals, origin: Floats, scale: float, precision: DTypeLike) -> Reals:
     """Block × column × lane, of (points − origin) × scale. The last block is filled up with zeros."""
     count = lanes.SINGLES if precision == np.float32 else lanes.DOUBLES
     panel = np.empty((-(-len(points) // count), points.shape[1], count), precision)
@@ -27,8 +31,8 @@ def panel_of(points: Reals, origin: Floats, scale: float, precision: Any) -> Rea
     return panel
 
 
-@kernel
-def aligned_empty(size: int, precision: Any) -> Any:
+@allocating
+def aligned_empty(size: int, precision: DTypeLike) -> NDArray[Any]:
     """So that no vector straddles two cache lines."""
     room = np.empty(size + 16, precision)
     skipped = -np.int64(room.ctypes.data) % 64 // room.itemsize
@@ -36,11 +40,16 @@ def aligned_empty(size: int, precision: Any) -> Any:
 
 
 @threaded
-def _fill_panel(chunks: Indices, points: Reals, origin: Floats, scale: float, edges: Indices, panel: Reals) -> None:
-    chunk = claim(chunks)
-    while chunk >= 0:
+def _fill_panel(
+    chunks: Chunks,
+    points: Reals,  # (points, columns)
+    origin: Floats,  # (columns,)
+    scale: float,
+    edges: Indices,  # (chunks + 1,)
+    panel: Reals,  # (blocks, columns, lanes) OUT
+) -> None:
+    for chunk in chunks:
         fill_blocks(points, origin, scale, edges[chunk], edges[chunk + 1], panel)
-        chunk = claim(chunks)
 
 
 @inlined
@@ -53,13 +62,15 @@ def fill_blocks(points: Reals, origin: Floats, scale: float, start: int, stop: i
 
 
 @inlined
-def _add_square(total: Any, points: Reals, index: int, coordinates: Any) -> Any:
+def _add_square(total: Vector, points: Reals, index: int, coordinates: Vector) -> Vector:
     difference = lanes.load_repeated(points, index) - coordinates
     return lanes.multiply_add(difference, difference, total)
 
 
 @inlined
-def _add_squares(totals: Any, points: Reals, starts: Any, column: int, coordinates: Any) -> Any:
+def _add_squares(
+    totals: FourVectors, points: Reals, starts: FourStarts, column: int, coordinates: Vector
+) -> FourVectors:
     return (
         _add_square(totals[0], points, starts[0] + column, coordinates),
         _add_square(totals[1], points, starts[1] + column, coordinates),
@@ -69,7 +80,9 @@ def _add_squares(totals: Any, points: Reals, starts: Any, column: int, coordinat
 
 
 @inlined
-def measure_eight(points: Reals, starts: Any, panel: Reals, block: int, initial: Any) -> Any:
+def measure_eight(
+    points: Reals, starts: tuple[FourStarts, FourStarts], panel: Reals, block: int, initial: Vector
+) -> tuple[FourVectors, FourVectors]:
     """Two fours of vectors: `initial` plus the squared distances to a block, from the points that begin at `starts`."""
     size, column, at = points.shape[1] * panel.shape[2], 0, 0
     low = high = (initial, initial, initial, initial)
@@ -82,14 +95,14 @@ def measure_eight(points: Reals, starts: Any, panel: Reals, block: int, initial:
 
 
 @inlined
-def starts_from(points: Reals, first: int) -> Any:
+def starts_from(points: Reals, first: int) -> tuple[FourStarts, FourStarts]:
     """Where eight points in a row begin. The last point stands in for any beyond it."""
     width, last = points.shape[1], len(points) - 1
     return _four_starts(first, last, width), _four_starts(first + 4, last, width)
 
 
 @inlined
-def _four_starts(i: int, last: int, width: int) -> Any:
+def _four_starts(i: int, last: int, width: int) -> FourStarts:
     return min(i, last) * width, min(i + 1, last) * width, min(i + 2, last) * width, min(i + 3, last) * width
 
 
@@ -104,16 +117,25 @@ def all_distances(X: Reals, centres: Reals) -> tuple[Reals, bool]:
 
 
 @threaded
-def _all_distances(chunks: Indices, X: Reals, panel: Reals, edges: Indices, distances: Reals, finite: Any) -> None:
-    chunk = claim(chunks)
-    while chunk >= 0:
+def _all_distances(
+    chunks: Chunks,
+    X: Reals,  # (rows, columns)
+    panel: Reals,  # (blocks, columns, lanes)
+    edges: Indices,  # (chunks + 1,)
+    distances: Reals,  # (rows, k) OUT
+    finite: Flags,  # (chunks,) OUT
+) -> None:
+    for chunk in chunks:
         start, stop = edges[chunk], edges[chunk + 1]
         finite[chunk] = _measure_rows(X[start:stop], panel, distances[start:stop])
-        chunk = claim(chunks)
 
 
-@kernel
-def _measure_rows(X: Reals, panel: Reals, distances: Reals) -> bool:
+@subroutine
+def _measure_rows(
+    X: Reals,  # (rows, columns)
+    panel: Reals,  # (blocks, columns, lanes)
+    distances: Reals,  # (rows, k) OUT
+) -> bool:
     k, count = distances.shape[1], lanes.count_of(panel)
     zero = lanes.zeros_like(panel)
     faults = zero  # x − x is 0 unless x is infinite or NaN
@@ -121,7 +143,7 @@ def _measure_rows(X: Reals, panel: Reals, distances: Reals) -> bool:
         for block in range(len(panel) - 1, -1, -1):  # the last first, since it runs over into the next row
             for first in range(batch, min(batch + 32, len(X)), 8):
                 low, high = measure_eight(X, starts_from(X, first), panel, block, zero)
-                squares = low + high
+                squares = low + high  # the eight vectors, as one tuple
                 for i in range(8):
                     if first + i < len(X):
                         roots = lanes.root(squares[i])

@@ -9,8 +9,8 @@ from itertools import takewhile
 
 import numpy as np
 
+from kmexp.base.arrays import Floats, Labels
 from kmexp.clustering.beta import auto_beta
-from kmexp.clustering.compiling import Floats, Labels
 from kmexp.clustering.distances import distances_to_own_centre
 from kmexp.clustering.loop import Iteration, Run, Settings, run_loop
 from kmexp.clustering.losses import BoundedLoss

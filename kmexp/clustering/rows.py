@@ -5,11 +5,13 @@ from functools import cached_property
 
 import numpy as np
 
-from kmexp.clustering.board import claim
-from kmexp.clustering.compiling import Flags, Floats, Indices, Reals, inlined, kernel
-from kmexp.clustering.distances import chunk_edges, distances_to_own_centre, read_only
+from kmexp.base.arrays import Flags, Floats, Indices, Reals
+from kmexp.clustering.chunking import chunk_edges
+from kmexp.clustering.distances import distances_to_own_centre, read_only
+from kmexp.clustering.machinery.compiling import inlined, kernel
+from kmexp.clustering.machinery.jobs import Chunks
+from kmexp.clustering.machinery.threads import threaded
 from kmexp.clustering.medians import column_medians, median
-from kmexp.clustering.threads import threaded
 
 LARGEST_VALUE = 1e140  # sums of squares of anything larger may overflow
 SMALLEST_SPREAD = 1e-140  # squares of smaller distances may be rounded to 0
@@ -91,12 +93,15 @@ class Rows:
 
 
 @threaded
-def _find_unusable(chunks: Indices, values: Reals, edges: Indices, found: Flags) -> None:
-    chunk = claim(chunks)
-    while chunk >= 0:
+def _find_unusable(
+    chunks: Chunks,
+    values: Reals,  # (count,)
+    edges: Indices,  # (chunks + 1,)
+    found: Flags,  # (1,) OUT
+) -> None:
+    for chunk in chunks:
         if has_unusable(values[edges[chunk] : edges[chunk + 1]]):
             found[0] = True
-        chunk = claim(chunks)
 
 
 @inlined
@@ -108,7 +113,11 @@ def has_unusable(values: Reals) -> bool:
 
 
 @kernel
-def _first_distinct(X: Floats, order: Indices, limit: int) -> Indices:
+def _first_distinct(
+    X: Floats,  # (rows, columns)
+    order: Indices,  # (any,)
+    limit: int,
+) -> Indices:
     found = np.empty(limit, np.int64)
     count = 0
     for position in range(len(order) or len(X)):

@@ -1,20 +1,31 @@
 """Choosing new centres among the rows, by how much they lower the objective."""
 
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import DTypeLike
 
-from kmexp.clustering import lanes
-from kmexp.clustering.board import claim
-from kmexp.clustering.compiling import TILE, Floats, Indices, Reals, inlined, kernel
-from kmexp.clustering.distances import chunk_edges, distances_to_own_centre
+from kmexp.base.arrays import Floats, Indices, Reals
+from kmexp.clustering.chunking import TILE, chunk_edges
+from kmexp.clustering.distances import distances_to_own_centre
 from kmexp.clustering.exponential import decay, weighted_sum
 from kmexp.clustering.losses import BoundedLoss, Loss, SquaredLoss
+from kmexp.clustering.machinery import lanes
+from kmexp.clustering.machinery.compiling import inlined, kernel
+from kmexp.clustering.machinery.jobs import Chunks
+from kmexp.clustering.machinery.threads import threaded
 from kmexp.clustering.panels import measure_eight, panel_of, starts_from
 from kmexp.clustering.rows import Rows
-from kmexp.clustering.threads import threaded
 
 _RESOLVED = 1e-4  # the typical distance, as a share of the centres' coordinates, down to which singles will do
+
+
+class LossTerms(NamedTuple):
+    """What a kernel needs to turn squared distances into losses."""
+
+    weights: Floats  # (rows,) or empty
+    beta: float  # 0 for the squared loss
+    rows: int
 
 
 def draw(masses: Floats, chances: Floats) -> Indices:
@@ -56,7 +67,7 @@ def _choose_for_any_loss(rows: Rows, squared: Floats, loss: Loss, chances: Float
 
 
 def _choose(
-    rows: Rows, squared: Floats, beta: float, chances: Floats, origin: Floats, scale: float, precision: Any
+    rows: Rows, squared: Floats, beta: float, chances: Floats, origin: Floats, scale: float, precision: DTypeLike
 ) -> tuple[Indices, float]:
     """The chosen rows and the mean squared distance that they leave, with one pass over the rows for each."""
     panel, trials = panel_of(rows.values, origin, scale, precision), chances.shape[1]
@@ -64,7 +75,8 @@ def _choose(
     with np.errstate(over="ignore", invalid="ignore"):  # the caller then tries again in doubles
         np.multiply(squared, scale, out=current[: rows.count], casting="same_kind")
         current *= scale
-    loss, tiles = (rows.weights, beta / scale**2, rows.count), -(-rows.count // TILE)
+    loss = LossTerms(rows.weights, beta / scale**2, rows.count)
+    tiles = -(-rows.count // TILE)
     # Per candidate: each row's squared distance and each tile's loss, if that candidate were added.
     after, masses = np.empty((trials, len(current)), precision), np.empty((trials, tiles))
     candidates, points = np.empty(trials, np.int64), np.empty((trials, rows.width), precision)
@@ -77,9 +89,6 @@ def _choose(
         best = _keep_best(after, masses, current)
         chosen[step] = candidates[best]
     return chosen, float(current.mean(dtype=np.float64))
-
-
-LossTerms = tuple[Floats, float, int]  # the rows' weights, β (0 for the squared loss), and the number of rows
 
 
 @inlined
@@ -99,15 +108,27 @@ def _tile_losses(squared: Reals, loss: LossTerms, tile: int, scratch: Floats, lo
 
 
 @kernel
-def _sum_tiles(squared: Reals, loss: LossTerms, start: int, stop: int, masses: Floats) -> None:
-    scratch, losses, ones = np.empty((2, TILE)), np.empty(TILE), loss[0][:0]
+def _sum_tiles(
+    squared: Reals,  # (padded rows,)
+    loss: LossTerms,
+    start: int,
+    stop: int,
+    masses: Floats,  # (tiles,) OUT
+) -> None:
+    scratch, losses, ones = np.empty((2, TILE)), np.empty(TILE), loss.weights[:0]
     for tile in range(start, stop):
         masses[tile] = weighted_sum(losses, _tile_losses(squared, loss, tile, scratch, losses), ones)
 
 
 @kernel
 def _draw_points(
-    panel: Reals, current: Reals, loss: LossTerms, masses: Floats, chances: Floats, rows: Indices, points: Reals
+    panel: Reals,  # (blocks, columns, lanes)
+    current: Reals,  # (padded rows,)
+    loss: LossTerms,
+    masses: Floats,  # (tiles,)
+    chances: Floats,  # (trials,)
+    rows: Indices,  # (trials,) OUT
+    points: Reals,  # (trials, columns) OUT
 ) -> None:
     """First a tile, and then a row in it."""
     scratch, losses = np.empty((2, TILE)), np.empty(TILE)
@@ -134,35 +155,38 @@ def _passing(masses: Floats, count: int, target: float) -> tuple[int, float]:
 
 @threaded
 def _try_points(
-    chunks: Indices,
-    panel: Reals,
-    current: Reals,
+    chunks: Chunks,
+    panel: Reals,  # (blocks, columns, lanes)
+    current: Reals,  # (padded rows,)
     loss: LossTerms,
-    points: Reals,
-    edges: Indices,
-    after: Reals,
-    masses: Floats,
+    points: Reals,  # (trials, columns)
+    edges: Indices,  # (chunks + 1,)
+    after: Reals,  # (trials, padded rows) OUT
+    masses: Floats,  # (trials, tiles) OUT
 ) -> None:
     count, zero = lanes.count_of(panel), lanes.zeros_like(panel)
-    chunk = claim(chunks)
-    while chunk >= 0:
+    for chunk in chunks:
         start, stop = edges[chunk], edges[chunk + 1]
         for first in range(0, len(points), 8):
             starts = starts_from(points, first)
             for block in range(start * TILE // count, min(stop * TILE // count, len(panel))):
                 low, high = measure_eight(points, starts, panel, block, zero)
-                squares, before = low + high, lanes.load(current, block * count)
+                squares = low + high  # the eight vectors, as one tuple
+                before = lanes.load(current, block * count)
                 for i in range(8):
                     if first + i < len(points):
                         at = (first + i) * len(current) + block * count
                         lanes.store(after, at, lanes.smaller(squares[i], before))
         for trial in range(len(points)):
             _sum_tiles(after[trial], loss, start, stop, masses[trial])
-        chunk = claim(chunks)
 
 
 @kernel
-def _keep_best(after: Reals, masses: Floats, current: Reals) -> int:
+def _keep_best(
+    after: Reals,  # (trials, padded rows)
+    masses: Floats,  # (trials, tiles)
+    current: Reals,  # (padded rows,) OUT
+) -> int:
     best, lowest = 0, np.inf
     for trial in range(len(masses)):
         objective = masses[trial].sum()

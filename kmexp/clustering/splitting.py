@@ -2,9 +2,12 @@
 
 import numpy as np
 
-from kmexp.clustering.compiling import Floats, Indices, Labels, reordered
+from kmexp.base.arrays import Floats, Indices, Labels
+from kmexp.clustering.machinery.compiling import reordered, subroutine
 
 VALLEY_DEPTH = 2.0  # standard errors by which the rows between two humps must fall short of the lower hump
+_POWER_ITERATIONS = 8
+_TINY = 1e-300
 
 
 def members_of(labels: Labels, k: int) -> list[Indices]:
@@ -17,20 +20,27 @@ def principal_splits(X: Floats, pulls: Floats, labels: Labels, centres: Floats, 
     A cut puts centres at ± the mean absolute projection, and lowers Σw‖x − c‖² by Σw times its square.
     """
     mass, reach = np.zeros(len(centres)), np.zeros(len(centres))
-    return _iterate_axes(X, pulls, labels, centres, axes, mass, reach), mass * reach * reach
+    widest = _iterate_axes(X, pulls, labels, centres, axes, mass, reach)
+    reach /= np.maximum(mass, _TINY)
+    return widest * reach[:, None], mass * reach * reach
 
 
 @reordered
 def _iterate_axes(
-    X: Floats, pulls: Floats, labels: Labels, centres: Floats, axes: Floats, mass: Floats, reach: Floats
+    X: Floats,  # (rows, columns)
+    pulls: Floats,  # (rows,)
+    labels: Labels,  # (rows,)
+    centres: Floats,  # (k, columns)
+    axes: Floats,  # (k, columns) INOUT
+    mass: Floats,  # (k,) OUT
+    reach: Floats,  # (k,) OUT
 ) -> Floats:
     k, width = centres.shape
-    for _ in range(8):
+    current = np.empty((k, width))
+    for _ in range(_POWER_ITERATIONS):
         for cluster in range(k):
-            axes[cluster] /= max(np.abs(axes[cluster]).max(), 1e-300)
-            axes[cluster] /= max(np.sqrt((axes[cluster] ** 2).sum()), 1e-300)
-        current, axes = axes, np.zeros((k, width))
-        mass[:], reach[:] = 0, 0
+            _move_as_unit_vector(axes[cluster], current[cluster])
+            mass[cluster] = reach[cluster] = 0
         for row in range(len(X)):
             cluster, projection = labels[row], 0.0
             for column in range(width):
@@ -39,10 +49,23 @@ def _iterate_axes(
                 axes[cluster, column] += pulls[row] * projection * (X[row, column] - centres[cluster, column])
             mass[cluster] += pulls[row]
             reach[cluster] += pulls[row] * abs(projection)
-    for cluster in range(k):
-        reach[cluster] /= max(mass[cluster], 1e-300)
-        current[cluster] *= reach[cluster]
     return current
+
+
+@subroutine
+def _move_as_unit_vector(
+    axis: Floats,  # (columns,) INOUT, left at zero
+    unit: Floats,  # (columns,) OUT
+) -> None:
+    largest, squared = _TINY, 0.0
+    for value in axis:
+        largest = max(largest, abs(value))
+    for column in range(len(axis)):
+        unit[column] = axis[column] / largest  # first, so that no square overflows
+        squared += unit[column] * unit[column]
+    for column in range(len(axis)):
+        unit[column] /= max(np.sqrt(squared), _TINY)
+        axis[column] = 0
 
 
 def two_humps(positions: Floats, pulls: Floats) -> tuple[float, float, float]:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy.cluster.hierarchy import fcluster, ward
 
-from kmexp.clustering.compiling import Floats
+from kmexp.base.arrays import Floats
 from kmexp.clustering.distances import distances_to_own_centre
 from kmexp.clustering.loop import Run, Settings, run_loop
 from kmexp.clustering.losses import Loss

@@ -1,12 +1,13 @@
 """Per-cluster sums of rows, taken relative to a point in the cluster so that a large offset costs no precision."""
 
-from typing import Any
-
 import numpy as np
 
-from kmexp.clustering import lanes
-from kmexp.clustering.compiling import Floats, Reals, inlined, kernel, leaf
-from kmexp.clustering.distances import chunk_count, four_differences, leading_columns
+from kmexp.base.arrays import Floats, Index, Reals
+from kmexp.clustering.chunking import chunk_count
+from kmexp.clustering.distances import four_differences, leading_columns
+from kmexp.clustering.machinery import lanes
+from kmexp.clustering.machinery.compiling import inlined, kernel
+from kmexp.clustering.machinery.lanes import Vector
 from kmexp.clustering.panels import aligned_empty
 
 # A cluster's record: Σw(x − a) padded to whole vectors, then Σw‖x − a‖² in four lanes, then Σw in four copies.
@@ -32,28 +33,34 @@ def record_of(chunk: int, cluster: int, k: int, leading: int) -> int:
 
 
 @inlined
-def add_row(sums: Floats, chunk: int, X: Reals, row: Any, anchors: Floats, cluster: int, weight: float) -> None:
+def add_row(sums: Floats, chunk: int, X: Reals, row: Index, anchors: Floats, cluster: int, weight: float) -> None:
     leading = leading_columns(X)
-    record, weights, square = record_of(chunk, cluster, len(anchors), leading), lanes.repeat(weight), lanes.repeat(0.0)
+    record = record_of(chunk, cluster, len(anchors), leading)
+    weights = lanes.repeat(weight)
+    square = lanes.repeat(0.0)
     column = 0
     while column < leading:
         difference = four_differences(X, row, anchors, cluster, column, 4)
         add_to(sums, record + column, weights, difference)
         square = lanes.multiply_add(difference, difference, square)
         column += 4
-    difference, end = four_differences(X, row, anchors, cluster, leading, X.shape[1] - leading), record + leading + 12
+    difference = four_differences(X, row, anchors, cluster, leading, X.shape[1] - leading)
+    end = record + leading + 12
     add_to(sums, record + leading, weights, difference)
     add_to(sums, end + SQUARES, weights, lanes.multiply_add(difference, difference, square))
     add_to(sums, end + MASS, weights, lanes.repeat(1.0))
 
 
 @inlined
-def add_to(sums: Floats, at: int, weights: Any, values: Any) -> None:
+def add_to(sums: Floats, at: int, weights: Vector, values: Vector) -> None:
     lanes.store(sums, at, lanes.multiply_add(weights, values, lanes.load(sums, at)))
 
 
-@leaf
-def add_up(sums: Floats, chunks: int) -> None:
+@kernel
+def add_up(
+    sums: Floats,  # (chunks, k + 1, record) INOUT
+    chunks: int,
+) -> None:
     """Add the chunks' sums to the first in chunk order, which does not depend on the threads."""
     size = sums.shape[1] * sums.shape[2]
     for chunk in range(1, chunks):

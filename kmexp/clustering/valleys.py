@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
-from kmexp.clustering.compiling import Floats, Indices, Labels, Reals
+from kmexp.base.arrays import Floats, Indices, Labels, Reals
 from kmexp.clustering.splitting import members_of
 
 NEIGHBOURS = 2

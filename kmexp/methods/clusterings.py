@@ -11,8 +11,8 @@ from scipy.spatial.distance import cdist
 from sklearn.metrics import adjusted_mutual_info_score, adjusted_rand_score, normalized_mutual_info_score
 from sklearn.metrics.cluster import contingency_matrix
 
+from kmexp.base.arrays import Floats, Labels, Singles
 from kmexp.clustering.beta import auto_beta
-from kmexp.clustering.compiling import Floats, Labels, Singles
 from kmexp.clustering.distances import distances_to_own_centre, sums_by_label
 from kmexp.clustering.losses import BoundedLoss
 from kmexp.clustering.losses.base import weighted_means

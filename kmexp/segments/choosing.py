@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from kmexp.base.arrays import Floats
 from kmexp.base.errors import InputError
 from kmexp.base.messages import Option
-from kmexp.clustering.compiling import Floats
 from kmexp.segments.clear_clusters import ALWAYS_TRIED, DOMINANT, Trial, clear_k, search
 from kmexp.segments.recipe import MOST_SUGGESTED
 from kmexp.segments.sample_fits import Sample, SampleFit, Start

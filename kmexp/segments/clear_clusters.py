@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from kmexp.clustering.compiling import Floats
+from kmexp.base.arrays import Floats
 from kmexp.clustering.splitting import members_of
 from kmexp.clustering.valleys import CERTAIN, DEEP, Valleys, valleys_between
 from kmexp.segments.sample_fits import Sample, SampleFit

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 from sklearn.metrics import adjusted_rand_score
 
-from kmexp.clustering.compiling import Floats, Labels
+from kmexp.base.arrays import Floats, Labels
 from kmexp.clustering.estimators import ExpKMeans, KMeans, RobustKMeans
 from kmexp.clustering.rows import Rows
 from kmexp.methods.clusterings import Clustering, Outcome, Slice

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from kmexp.base.arrays import Labels
 from kmexp.base.errors import InputError
-from kmexp.clustering.compiling import Labels
 from kmexp.clustering.distances import distances_to_own_centre
 from kmexp.clustering.robust import outlier_radii
 from kmexp.clustering.rows import Rows

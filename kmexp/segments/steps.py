@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from kmexp.clustering.compiling import Floats, Labels
+from kmexp.base.arrays import Floats, Labels
 from kmexp.clustering.splitting import members_of
 from kmexp.clustering.valleys import valleys_between
 

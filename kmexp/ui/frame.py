@@ -89,7 +89,7 @@ def working(text: str) -> Iterator[None]:
     """A spinner for work that uses the kernels. It says so if they have to be compiled first."""
     notice = st.empty()
     with st.spinner(text):
-        from kmexp.clustering.compiling import COMPILING, when_compiling
+        from kmexp.clustering.machinery.compiling import COMPILING, when_compiling
 
         try:
             with when_compiling(lambda: notice.info(COMPILING)):

@@ -14,7 +14,7 @@ from numba.core import caching
 from threadpoolctl import threadpool_limits
 
 from kmexp import ExpKMeans, KMeans, RobustKMeans
-from kmexp.clustering import compiling, threads
+from kmexp.clustering.machinery import compiling, threads
 from tests.helpers import ROOT
 
 X = np.random.default_rng(0).normal(size=(60, 2)) + 10 * np.eye(2).repeat(30, axis=0)
@@ -102,6 +102,22 @@ def test_no_other_process_can_write_to_the_cache_while_a_kernel_is_saved(monkeyp
     assert is_locked == [True]
 
 
+@pytest.mark.parametrize(("text", "survives"), [("before", True), ("after", False)], ids=["same text", "other text"])
+def test_kernels_are_stale_when_a_source_changes_whatever_its_date(tmp_path, monkeypatch, text, survives):
+    source, cached = tmp_path / "kernel.py", tmp_path / "kernel.nbi"
+    monkeypatch.setattr(compiling, "_SOURCES", tmp_path)
+    monkeypatch.setattr(compiling, "_digest_of_sources", compiling._digest_of_sources.__wrapped__)
+    source.write_text("before")
+    compiling._drop_stale_kernels.__wrapped__(tmp_path)
+    cached.touch()
+
+    source.write_text(text)
+    date = 4e9 if survives else 1e8
+    os.utime(source, (date, date))
+    compiling._drop_stale_kernels.__wrapped__(tmp_path)
+    assert cached.exists() == survives
+
+
 @pytest.mark.slow
 def test_without_the_compiler_the_error_names_the_cause():
     assert "Unset NUMBA_DISABLE_JIT" in run_python("from kmexp import KMeans", NUMBA_DISABLE_JIT="1").stderr
@@ -121,7 +137,7 @@ def test_threadpoolctl_limits_the_threads_for_as_long_as_it_lasts():
     ids=["OpenMP's variable", "the count that joblib takes from a quota", "Numba's variable"],
 )
 def test_the_environment_sets_the_threads(variable, count):
-    code = "from kmexp.clustering.threads import thread_count; print(thread_count())"
+    code = "from kmexp.clustering.machinery.threads import thread_count; print(thread_count())"
     assert run_python(code, **{variable: count}).stdout.strip() == count
 
 

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from kmexp import ExpKMeans, KMeans, RobustKMeans
-from kmexp.clustering import threads
 from kmexp.clustering.losses.squared import cluster_means
+from kmexp.clustering.machinery import threads
 from kmexp.clustering.rows import Rows
 from kmexp.clustering.searches import SEARCHES, elkan
 from kmexp.clustering.searches.drift import DriftSearch

@@ -5,10 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from kmexp.clustering.compiling import Floats, Labels, kernel
+from kmexp.base.arrays import Floats, Labels
+from kmexp.clustering.machinery.compiling import kernel
+from kmexp.clustering.machinery.threads import with_helpers
 from kmexp.clustering.rows import Rows
 from kmexp.clustering.searches.base import Search
-from kmexp.clustering.threads import with_helpers
 
 
 class Step(NamedTuple):
@@ -79,7 +80,13 @@ def weighted_means(X: Floats, labels: Labels, weights: Floats, centres: Floats) 
 
 
 @kernel
-def _weighted_means(X: Floats, labels: Labels, weights: Floats, centres: Floats, masses: Floats) -> Floats:
+def _weighted_means(
+    X: Floats,  # (rows, columns)
+    labels: Labels,  # (rows,)
+    weights: Floats,  # (rows,)
+    centres: Floats,  # (k, columns)
+    masses: Floats,  # (k,) INOUT
+) -> Floats:
     sums = np.zeros(centres.shape)
     for row in range(len(X)):
         masses[labels[row]] += weights[row]

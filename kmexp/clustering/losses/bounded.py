@@ -5,17 +5,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kmexp.clustering import lanes
-from kmexp.clustering.board import claim, launch
-from kmexp.clustering.compiling import TILE, Floats, Indices, Labels, inlined, kernel
+from kmexp.base.arrays import Floats, Indices, Labels
+from kmexp.clustering.chunking import TILE
 from kmexp.clustering.distances import copy_into, leading_columns, nearest_members, quick_distance
 from kmexp.clustering.exponential import decay, weighted_sum
 from kmexp.clustering.losses.base import Loss, Step, Stepper, weighted_means
+from kmexp.clustering.machinery import lanes
+from kmexp.clustering.machinery.board import launch
+from kmexp.clustering.machinery.compiling import allocating, inlined, kernel, subroutine
+from kmexp.clustering.machinery.jobs import Chunks
+from kmexp.clustering.machinery.threads import threaded
 from kmexp.clustering.panels import aligned_empty
 from kmexp.clustering.rows import Rows
 from kmexp.clustering.searches.base import Search
 from kmexp.clustering.sums import MASS, add_to, add_up, empty_sums, record_of, sum_chunks
-from kmexp.clustering.threads import threaded
 
 _TILE_VALUES = 1536  # so many differences wait for their weights in the first-level cache
 _FEW_SUMS = 512  # up to so many, rows take turns at four copies, so that none waits for the row before
@@ -52,16 +55,21 @@ class BoundedLoss(Loss):
 
 
 class _Weighing(NamedTuple):
-    weigh_rows: Indices
-    centres: Floats
-    shifts: Floats  # of each cluster's squared distances
-    sums: Floats
-    scores: Floats  # each chunk's objective and inertia
+    weigh_rows: Indices  # the job's record
+    centres: Floats  # (k, columns)
+    shifts: Floats  # (k,) taken off each cluster's squared distances
+    sums: Floats  # (chunks × copies, k + 1, record)
+    scores: Floats  # (chunks, 2) the objective and the inertia
     rows: int
     operations: float
 
     @kernel
-    def advance(self, board: Indices, centres: Floats, target: Floats) -> tuple[float, float, bool, int]:
+    def advance(
+        self,
+        board: Indices,
+        centres: Floats,  # (k, columns)
+        target: Floats,  # (k, columns) OUT
+    ) -> tuple[float, float, bool, int]:
         copy_into(self.centres, centres)
         launch(board, self.weigh_rows, len(self.scores), self.operations)
         add_up(self.sums, len(self.sums))
@@ -87,48 +95,62 @@ class _WeightedMeans(Stepper):
 
     def _begin(self, k: int, width: int) -> None:
         rows, labels = self._search.rows, self._search.labels
-        chunks, centres, shifts = sum_chunks(rows.count, k), np.empty((k, width)), np.zeros(k)
-        sums, scores = empty_sums(chunks * (4 if k * width <= _FEW_SUMS else 1), k, width), np.empty((chunks, 2))
+        chunks = sum_chunks(rows.count, k)
+        copies = 4 if k * width <= _FEW_SUMS else 1
+        centres, shifts = np.empty((k, width)), np.zeros(k)
+        sums, scores = empty_sums(chunks * copies, k, width), np.empty((chunks, 2))
         self._job = _weigh_rows.bind(rows.values, rows.weights, labels, centres, self._loss.beta, shifts, sums, scores)
         self.operations = rows.count * (5.0 * width + 40)
         self.compiled = _Weighing(self._job.record, centres, shifts, sums, scores, rows.count, self.operations)
 
 
 @kernel
-def _plain_weights(squared: Floats, beta: float) -> Floats:
+def _plain_weights(
+    squared: Floats,  # (rows,)
+    beta: float,
+) -> Floats:
     """One at a time, like the plain search's distances. NumPy's exponential would be tuned where those are not."""
-    return np.exp(-beta * squared)
+    weights = np.empty(len(squared))
+    for row in range(len(squared)):
+        weights[row] = np.exp(-beta * squared[row])
+    return weights
 
 
 @threaded
 def _weigh_rows(
-    chunks: Indices,
-    X: Floats,
-    weights: Floats,
-    labels: Labels,
-    centres: Floats,
+    chunks: Chunks,
+    X: Floats,  # (rows, columns)
+    weights: Floats,  # (rows,) or empty
+    labels: Labels,  # (rows,)
+    centres: Floats,  # (k, columns)
     beta: float,
-    shifts: Floats,
-    sums: Floats,
-    scores: Floats,
+    shifts: Floats,  # (k,)
+    sums: Floats,  # (chunks × copies, k + 1, record) OUT
+    scores: Floats,  # (chunks, 2) OUT
 ) -> None:
     copies = len(sums) // len(scores)
-    chunk = claim(chunks)
-    while chunk >= 0:
+    for chunk in chunks:
         start, stop = chunk * len(X) // len(scores), (chunk + 1) * len(X) // len(scores)
         own = sums[chunk * copies : (chunk + 1) * copies]
         own[:] = 0
         scores[chunk, 0], scores[chunk, 1] = _weigh_chunk(
             X[start:stop], weights[start:stop], labels[start:stop], centres, beta, shifts, own
         )
-        chunk = claim(chunks)
 
 
-@kernel
+@allocating
 def _weigh_chunk(
-    X: Floats, weights: Floats, labels: Labels, centres: Floats, beta: float, shifts: Floats, sums: Floats
+    X: Floats,  # (rows, columns)
+    weights: Floats,  # (rows,) or empty
+    labels: Labels,  # (rows,)
+    centres: Floats,  # (k, columns)
+    beta: float,
+    shifts: Floats,  # (k,)
+    sums: Floats,  # (copies, k + 1, record) INOUT
 ) -> tuple[float, float]:
-    data, leading = (X, weights, labels, centres), leading_columns(X)
+    """Returns the objective and the inertia."""
+    data = X, weights, labels, centres
+    leading = leading_columns(X)
     tile = max(4, min(TILE, _TILE_VALUES // (leading + 4) & -4))
     scratch = np.empty((4, tile)), aligned_empty(tile * (leading + 4), np.float64)
     # Narrow rows get code of their own, with no loop over the columns.
@@ -190,8 +212,12 @@ def _add_differences(
     add_to(sums, record + leading + 12 + MASS, weight, lanes.repeat(1.0))
 
 
-@kernel
-def _fill_means(totals: Floats, centres: Floats, means: Floats) -> bool:
+@subroutine
+def _fill_means(
+    totals: Floats,  # (k + 1, record)
+    centres: Floats,  # (k, columns)
+    means: Floats,  # (k, columns) OUT
+) -> bool:
     """Returns whether any cluster is faint."""
     faint = False
     for cluster in range(len(centres)):

@@ -6,7 +6,7 @@ and associated data depth".
 
 import numpy as np
 
-from kmexp.clustering.compiling import Floats
+from kmexp.base.arrays import Floats
 from kmexp.clustering.losses.base import Loss
 from kmexp.clustering.searches.base import Search
 

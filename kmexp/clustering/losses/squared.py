@@ -3,21 +3,23 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba.extending import register_jitable
 
-from kmexp.clustering import lanes
-from kmexp.clustering.board import claim, launch
-from kmexp.clustering.compiling import Floats, Indices, Labels, Reals, kernel
-from kmexp.clustering.distances import chunk_count, nearest_members, squared_norm
+from kmexp.base.arrays import Floats, Indices, Labels, Reals
+from kmexp.clustering.chunking import chunk_count
+from kmexp.clustering.distances import nearest_members, squared_norm
 from kmexp.clustering.losses.base import Loss, Step, Stepper
+from kmexp.clustering.machinery import lanes
+from kmexp.clustering.machinery.board import launch
+from kmexp.clustering.machinery.compiling import also_compiled, kernel
+from kmexp.clustering.machinery.jobs import Chunks
+from kmexp.clustering.machinery.threads import threaded
 from kmexp.clustering.rows import Rows
-from kmexp.clustering.searches.base import Changes, Search
+from kmexp.clustering.searches.base import Assignment, Search
 from kmexp.clustering.sums import MASS, SQUARES, add_row, add_up, empty_sums, sum_chunks
-from kmexp.clustering.threads import threaded
 
-# A running sum that has fallen this far below its peak has lost four digits, and is taken afresh.
-_WORN = 1e-4
-_PEAK_MASS, _PEAK_SQUARES, _IS_WORN = range(3)  # the columns of `wear`
+# A running sum that has fallen this far below its peak has lost four digits to cancellation, and is taken afresh.
+_CANCELLED = 1e-4
+_PEAK_MASS, _PEAK_SQUARES, _IS_CANCELLED = range(3)  # the columns of `cancellation`
 _LOOK_AHEAD = 12  # moved rows are scattered over memory, so they are fetched early
 
 
@@ -39,28 +41,35 @@ def cluster_means(rows: Rows, centres: Floats, labels: Labels) -> Floats:
     return means
 
 
-@register_jitable
+@also_compiled
 def _cost_of_moves(moved: int, width: int) -> float:
     return moved * (6.0 * width + 32)
 
 
 class _Sums(NamedTuple):
-    add_moves: Indices
-    move_counts: Indices
-    used: Indices  # how many chunks share the moves
-    sums: Floats
-    anchors: Floats
-    wear: Floats
+    add_moves: Indices  # the job's record
+    move_counts: Indices  # (search's chunks,)
+    used: Indices  # (1,) how many chunks share the moves
+    sums: Floats  # (chunks, k + 1, record)
+    anchors: Floats  # (k, columns) the points that the sums are relative to
+    cancellation: Floats  # (k, 3)
 
     @kernel
-    def advance(self, board: Indices, centres: Floats, target: Floats) -> tuple[float, float, bool, int]:
-        (k, width), moved = centres.shape, self.move_counts.sum()
+    def advance(
+        self,
+        board: Indices,
+        centres: Floats,  # (k, columns)
+        target: Floats,  # (k, columns) OUT
+    ) -> tuple[float, float, bool, int]:
+        k, width = centres.shape
+        moved = self.move_counts.sum()
         if moved:
-            chunks = self.used[0] = min(chunk_count(moved, max(2 * k, min(256, 8192 // width))), len(self.sums))
+            fewest_moves = max(2 * k, min(256, 8192 // width))
+            chunks = self.used[0] = min(chunk_count(moved, fewest_moves), len(self.sums))
             launch(board, self.add_moves, chunks, _cost_of_moves(moved, width))
             add_up(self.sums, chunks)
             self.move_counts[:] = 0
-        inertia, is_usual = _fill_means(self.sums, self.anchors, centres, self.wear, target)
+        inertia, is_usual = _fill_means(self.sums, self.anchors, centres, self.cancellation, target)
         return inertia, inertia, is_usual, 0
 
 
@@ -71,23 +80,28 @@ class _RunningMeans(Stepper):
         search, rows = self._search, self._search.rows
         if self.compiled is None:
             self._begin(centres.copy())
-        self.operations = _cost_of_moves(sum(search.moves.counts.tolist()), rows.width)
+        self.operations = _cost_of_moves(sum(search.assignment.move_counts.tolist()), rows.width)
         step, is_usual = self._advance(centres)
         if is_usual:
             return step
-        *_, sums, anchors, wear = self.compiled
-        if (worn := np.flatnonzero(wear[:, _IS_WORN])).size:
-            anchors[worn] = rows.values[nearest_members(rows.values, step.target, search.labels)[0][worn]]
-            sums[0, worn], wear[worn] = _sums_of(rows, search.labels, anchors)[0, worn], 0
+        sums, anchors, cancellation = self.compiled.sums, self.compiled.anchors, self.compiled.cancellation
+        cancelled = np.flatnonzero(cancellation[:, _IS_CANCELLED])
+        if cancelled.size:
+            nearest, _ = nearest_members(rows.values, step.target, search.labels)
+            anchors[cancelled] = rows.values[nearest[cancelled]]
+            sums[0, cancelled] = _sums_of(rows, search.labels, anchors)[0, cancelled]
+            cancellation[cancelled] = 0
             step = self._advance(centres)[0]
         return step._replace(has_empty=not (sums[0, :-1, MASS] > 0).all())
 
     def _begin(self, anchors: Floats) -> None:
         search, rows, used = self._search, self._search.rows, np.ones(1, np.int64)
         sums = _sums_of(rows, search.labels, anchors)[: len(search.edges) - 1]  # no more chunks than it has
-        search.moves.counts[:] = 0
-        self._job = _add_moves.bind(sums, used, rows.values, rows.weights, anchors, search.edges, search.changes)
-        self.compiled = _Sums(self._job.record, search.moves.counts, used, sums, anchors, np.zeros((len(anchors), 3)))
+        search.assignment.move_counts[:] = 0
+        self._job = _add_moves.bind(sums, used, rows.values, rows.weights, anchors, search.edges, search.assignment)
+        self.compiled = _Sums(
+            self._job.record, search.assignment.move_counts, used, sums, anchors, np.zeros((len(anchors), 3))
+        )
 
 
 def _sums_of(rows: Rows, labels: Labels, anchors: Floats) -> Floats:
@@ -99,48 +113,57 @@ def _sums_of(rows: Rows, labels: Labels, anchors: Floats) -> Floats:
 
 
 @threaded
-def _add_rows(chunks: Indices, sums: Floats, X: Reals, weights: Floats, labels: Labels, anchors: Floats) -> None:
-    chunk = claim(chunks)
-    while chunk >= 0:
+def _add_rows(
+    chunks: Chunks,
+    sums: Floats,  # (chunks, k + 1, record) OUT
+    X: Reals,  # (rows, columns)
+    weights: Floats,  # (rows,) or empty
+    labels: Labels,  # (rows,)
+    anchors: Floats,  # (k, columns)
+) -> None:
+    for chunk in chunks:
         sums[chunk] = 0
         for row in range(np.uint64(chunk * len(X) // len(sums)), np.uint64((chunk + 1) * len(X) // len(sums))):
             weight = weights[row] if len(weights) else 1.0
             add_row(sums, chunk, X, np.int64(row), anchors, labels[row], weight)
-        chunk = claim(chunks)
 
 
 @threaded
 def _add_moves(
-    chunks: Indices,
-    sums: Floats,
-    used: Indices,
-    X: Reals,
-    weights: Floats,
-    anchors: Floats,
-    edges: Indices,
-    changes: Changes,
+    chunks: Chunks,
+    sums: Floats,  # (chunks, k + 1, record) INOUT
+    used: Indices,  # (1,)
+    X: Reals,  # (rows, columns)
+    weights: Floats,  # (rows,) or empty
+    anchors: Floats,  # (k, columns)
+    edges: Indices,  # (search's chunks + 1,)
+    assignment: Assignment,
 ) -> None:
     """Each of the `used` chunks takes several of the search's. The first adds to the totals."""
-    labels, moved, sources, move_counts = changes
+    labels, moved, sources, move_counts = assignment
     parts = len(move_counts) // used[0]
-    chunk = claim(chunks)
-    while chunk >= 0:
+    for chunk in chunks:
         if chunk:
             sums[chunk] = 0
         for part in range(chunk * parts, (chunk + 1) * parts):
             stop = edges[part] + move_counts[part]
             for at in range(edges[part], stop):
                 lanes.prefetch_row(X, moved[min(at + _LOOK_AHEAD, stop - 1)])
-                row = moved[at]
+                row = np.int64(moved[at])
                 weight = weights[row] if len(weights) else 1.0
                 add_row(sums, chunk, X, row, anchors, sources[at], -weight)
                 add_row(sums, chunk, X, row, anchors, labels[row], weight)
-        chunk = claim(chunks)
 
 
 @kernel
-def _fill_means(sums: Floats, anchors: Floats, centres: Floats, wear: Floats, means: Floats) -> tuple[float, bool]:
-    """Returns the inertia at `centres`, and whether no cluster is empty or worn. Updates `wear`."""
+def _fill_means(
+    sums: Floats,  # (chunks, k + 1, record)
+    anchors: Floats,  # (k, columns)
+    centres: Floats,  # (k, columns)
+    cancellation: Floats,  # (k, 3) INOUT
+    means: Floats,  # (k, columns) OUT
+) -> tuple[float, bool]:
+    """Returns the inertia at `centres`, and whether no cluster is empty or spoilt by cancellation error."""
     offsets, misses = np.empty(centres.shape[1]), np.empty(centres.shape[1])
     inertia, is_usual = 0.0, True
     for cluster in range(len(centres)):
@@ -157,8 +180,11 @@ def _fill_means(sums: Floats, anchors: Floats, centres: Floats, wear: Floats, me
             for column in range(centres.shape[1]):
                 means[cluster, column] = centres[cluster, column]
         inertia += max(scatter, 0.0) + displacement
-        peak_mass, peak_squares = max(wear[cluster, _PEAK_MASS], mass), max(wear[cluster, _PEAK_SQUARES], squares)
-        wear[cluster, _PEAK_MASS], wear[cluster, _PEAK_SQUARES] = peak_mass, peak_squares
-        wear[cluster, _IS_WORN] = mass < _WORN * peak_mass or scatter < _WORN * peak_squares
-        is_usual &= mass > 0 and not wear[cluster, _IS_WORN]
+        peak_mass = max(cancellation[cluster, _PEAK_MASS], mass)
+        peak_squares = max(cancellation[cluster, _PEAK_SQUARES], squares)
+        is_cancelled = mass < _CANCELLED * peak_mass or scatter < _CANCELLED * peak_squares
+        cancellation[cluster, _PEAK_MASS] = peak_mass
+        cancellation[cluster, _PEAK_SQUARES] = peak_squares
+        cancellation[cluster, _IS_CANCELLED] = is_cancelled
+        is_usual &= mass > 0 and not is_cancelled
     return inertia, is_usual

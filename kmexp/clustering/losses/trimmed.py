@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kmexp.clustering.compiling import Floats
+from kmexp.base.arrays import Floats
 from kmexp.clustering.losses.base import Loss
 from kmexp.clustering.rows import Rows
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from kmexp.clustering.lanes import SINGLES
+from kmexp.clustering.machinery.lanes import SINGLES
 from kmexp.clustering.rows import Rows
 from kmexp.clustering.searches.base import Search
 from kmexp.clustering.searches.drift import BruteSearch, DriftSearch

@@ -5,19 +5,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from kmexp.clustering.compiling import Floats, Indices, Labels, kernel
-from kmexp.clustering.distances import chunk_edges, distances_to_own_centre
+from kmexp.base.arrays import Floats, Indices, Labels
+from kmexp.clustering.chunking import chunk_edges
+from kmexp.clustering.distances import distances_to_own_centre
+from kmexp.clustering.machinery.compiling import kernel
 from kmexp.clustering.rows import Rows
 
-Changes = tuple[Labels, Labels, Labels, Indices]  # the labels and the Moves, as a kernel takes them
 
+class Assignment(NamedTuple):
+    """The labels, and the rows that the last pass moved. Chunk c lists its moves in order, from position `edges[c]`."""
 
-class Moves(NamedTuple):
-    """Chunk c moved `counts[c]` rows, listed in order from position `edges[c]`, out of the clusters `sources`."""
-
-    rows: Labels
-    sources: Labels
-    counts: Indices
+    labels: Labels  # (rows,)
+    moved: Labels  # (rows,) the rows that changed cluster
+    sources: Labels  # (rows,) the clusters that they left
+    move_counts: Indices  # (chunks,)
 
 
 class Search(ABC):
@@ -31,8 +32,8 @@ class Search(ABC):
         self.rows = rows
         self.edges = chunk_edges(rows.count, 128 if rows.width * k > 512 else 512)
         self.labels = np.zeros(rows.count, np.int32)
-        self.moves = Moves(np.empty_like(self.labels), np.empty_like(self.labels), np.zeros(len(self.edges) - 1, int))
-        self.changes: Changes = (self.labels, *self.moves)
+        moved, sources = np.empty_like(self.labels), np.empty_like(self.labels)
+        self.assignment = Assignment(self.labels, moved, sources, np.zeros(len(self.edges) - 1, np.int64))
         self.previous: Floats | None = None
         self.distance_count: float = 0
 
@@ -53,15 +54,22 @@ class Search(ABC):
     def _assign(self, centres: Floats) -> None: ...
 
     def _adopt(self, labels: Labels) -> None:
-        _record_moves(self.labels, labels, self.edges, *self.moves)
+        _record_moves(labels, self.edges, self.assignment)
 
 
 @kernel
-def _record_moves(labels: Labels, new: Labels, edges: Indices, moved: Labels, sources: Labels, counts: Indices) -> None:
-    for chunk in range(len(counts)):
+def _record_moves(
+    new: Labels,  # (rows,)
+    edges: Indices,  # (chunks + 1,)
+    assignment: Assignment,  # INOUT
+) -> None:
+    labels = assignment.labels
+    for chunk in range(len(edges) - 1):
         at = edges[chunk]
         for row in range(edges[chunk], edges[chunk + 1]):
             if new[row] != labels[row]:
-                moved[at], sources[at], labels[row] = row, labels[row], new[row]
+                assignment.moved[at] = row
+                assignment.sources[at] = labels[row]
+                labels[row] = new[row]
                 at += 1
-        counts[chunk] = at - edges[chunk]
+        assignment.move_counts[chunk] = at - edges[chunk]

@@ -6,10 +6,12 @@ A screen fills in rough squared distances. The margins here turn those into boun
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from kmexp.clustering import lanes
-from kmexp.clustering.compiling import Singles, Unsigned, inlined, kernel
-from kmexp.clustering.lanes import SINGLES
+from kmexp.base.arrays import Reals, Singles, Unsigned
+from kmexp.clustering.machinery import lanes
+from kmexp.clustering.machinery.compiling import allocating, inlined
+from kmexp.clustering.machinery.lanes import SINGLES, FourVectors, Vector
 from kmexp.clustering.panels import aligned_empty
 
 BATCH = 4 * SINGLES
@@ -26,39 +28,52 @@ class Margins(NamedTuple):
     centre_moved: np.float32  # the farthest that it moved any of these centres
 
 
-class Panel(NamedTuple):
-    """The centres as a screen has rounded them, and room for a batch."""
+class Frame(NamedTuple):
+    """A screen holds (x − origin) × scale. Both are in the precision of the rows."""
 
-    centres: Any
+    origin: Reals  # (columns,)
+    scale: Any
+
+
+class Batch(NamedTuple):
+    """The centres as a screen has rounded them, and room to measure `BATCH` rows against them."""
+
+    centres: Any  # singles, or `Quantised`
     words: int  # of 32 bits, in a row
     tag_mask: np.uint32  # the lowest bits of a square, which can be made to hold its centre
     margins: Margins
-    columns: Singles  # word × row
-    squares: Singles  # centre × row
-    lengths: Singles  # at least those of the rows
-    errors: Singles  # how far rounding has moved them
-    numbers: Unsigned  # 0, 1, 2, …
-    candidates: Unsigned
+    columns: Singles  # (_SPAN, BATCH) the rows, turned
+    squares: Singles  # (padded k, BATCH) rough squared distances
+    lengths: Singles  # (BATCH,) at least those of the rows
+    errors: Singles  # (BATCH,) how far rounding has moved them
+    numbers: Unsigned  # (padded k,) 0, 1, 2, …
+    candidates: Unsigned  # (padded k,) room to list the centres of a close call
 
 
-@kernel
-def new_panel(centres: Any, k: int, words: int, errors: tuple[float, float, float, float]) -> Panel:
-    """`errors` are the margins, before the tags add to them."""
-    tag_mask, padded = 1, (k + SINGLES + 1) & -SINGLES
+@allocating
+def new_batch(
+    centres: Any, k: int, words: int, relative: float, cancelled: float, moved: float, centre_moved: float
+) -> Batch:
+    """The last four are the `Margins`, before the tags add to them."""
+    tag_mask = 1
     while tag_mask < k - 1:
         tag_mask = 2 * tag_mask + 1
-    relative = errors[0] + (tag_mask / 2 + 8) * EPSILON
-    margins = Margins(np.float32(relative), np.float32(errors[1]), np.float32(errors[2]), np.float32(errors[3]))
+    relative += (tag_mask / 2 + 8) * EPSILON
+    margins = Margins(np.float32(relative), np.float32(cancelled), np.float32(moved), np.float32(centre_moved))
+
+    padded = (k + SINGLES + 1) & -SINGLES
     room = aligned_empty((2 + _SPAN + padded) * BATCH, np.float32).reshape((-1, BATCH))
-    columns, squares, lists = room[2 : 2 + _SPAN], room[2 + _SPAN :], np.empty((2, padded), np.uint32)
+    lengths, errors = room[0], room[1]
+    columns, squares = room[2 : 2 + _SPAN], room[2 + _SPAN :]
     squares[k:] = 0
+    numbers, candidates = np.empty(padded, np.uint32), np.empty(padded, np.uint32)
     for centre in range(padded):
-        lists[0, centre] = centre
-    return Panel(centres, words, np.uint32(tag_mask), margins, columns, squares, room[0], room[1], lists[0], lists[1])
+        numbers[centre] = centre
+    return Batch(centres, words, np.uint32(tag_mask), margins, columns, squares, lengths, errors, numbers, candidates)
 
 
 @inlined
-def four_columns(matrix: Any, rows: Unsigned, first: int, column: int, count: int) -> Any:
+def four_columns(matrix: NDArray[Any], rows: Unsigned, first: int, column: int, count: int) -> FourVectors:
     """A vector for each of `count` columns and then zeros, holding the listed rows from `first`."""
     a = lanes.load_fours(matrix, rows, first, column, count)
     b = lanes.load_fours(matrix, rows, first + 1, column, count)
@@ -74,28 +89,28 @@ def four_columns(matrix: Any, rows: Unsigned, first: int, column: int, count: in
 
 
 @inlined
-def sum_over_columns(matrix: Any, rows: Unsigned, theirs: Any, count: int, panel: Panel) -> None:
+def sum_over_columns(matrix: NDArray[Any], rows: Unsigned, theirs: NDArray[Any], count: int, batch: Batch) -> None:
     """Fill `squares` with the sums of `lanes.add_term` between the listed rows and `count` centres, two at a time."""
-    columns, stride, zero = panel.columns, theirs.shape[1], lanes.zeros_like(panel.squares)
-    for first in range(0, panel.words, _SPAN):
-        words = min(_SPAN, panel.words - first)
+    columns, stride, zero = batch.columns, theirs.shape[1], lanes.zeros_like(batch.squares)
+    for first in range(0, batch.words, _SPAN):
+        words = min(_SPAN, batch.words - first)
         _turn(matrix, rows, first, words, columns)
         for centre in range(0, count, 2):
             one = other = (zero, zero, zero, zero)
             if first:
-                one, other = load_batch(panel.squares, centre * BATCH), load_batch(panel.squares, (centre + 1) * BATCH)
+                one, other = load_batch(batch.squares, centre * BATCH), load_batch(batch.squares, (centre + 1) * BATCH)
             there, at = centre * stride + first, 0
             while at < words * BATCH:  # not unrolled, as in `measure_eight`
                 ours = load_batch(columns, at)
                 one = _add_terms(one, ours, lanes.load_repeated(theirs, there))
                 other = _add_terms(other, ours, lanes.load_repeated(theirs, there + stride))
                 there, at = there + 1, at + columns.shape[1]
-            store_batch(panel.squares, centre * BATCH, one)
-            store_batch(panel.squares, (centre + 1) * BATCH, other)
+            store_batch(batch.squares, centre * BATCH, one)
+            store_batch(batch.squares, (centre + 1) * BATCH, other)
 
 
 @inlined
-def _turn(matrix: Any, rows: Unsigned, first: int, words: int, columns: Singles) -> None:
+def _turn(matrix: NDArray[Any], rows: Unsigned, first: int, words: int, columns: Singles) -> None:
     for place in range(0, BATCH, SINGLES):
         word = 0
         while word + 4 <= words:
@@ -107,7 +122,7 @@ def _turn(matrix: Any, rows: Unsigned, first: int, words: int, columns: Singles)
 
 
 @inlined
-def _add_terms(totals: Any, ours: Any, theirs: Any) -> Any:
+def _add_terms(totals: FourVectors, ours: FourVectors, theirs: Vector) -> FourVectors:
     return (
         lanes.add_term(totals[0], ours[0], theirs),
         lanes.add_term(totals[1], ours[1], theirs),
@@ -117,7 +132,7 @@ def _add_terms(totals: Any, ours: Any, theirs: Any) -> Any:
 
 
 @inlined
-def load_batch(array: Any, at: int) -> Any:
+def load_batch(array: NDArray[Any], at: int) -> FourVectors:
     return (
         lanes.load(array, at),
         lanes.load(array, at + SINGLES),
@@ -127,12 +142,12 @@ def load_batch(array: Any, at: int) -> Any:
 
 
 @inlined
-def store_batch(array: Any, at: int, vectors: Any) -> None:
+def store_batch(array: NDArray[Any], at: int, vectors: FourVectors) -> None:
     _store_four(array, at, SINGLES, vectors)
 
 
 @inlined
-def _store_four(array: Any, at: int, stride: int, vectors: Any) -> None:
+def _store_four(array: NDArray[Any], at: int, stride: int, vectors: FourVectors) -> None:
     lanes.store(array, at, vectors[0])
     lanes.store(array, at + stride, vectors[1])
     lanes.store(array, at + 2 * stride, vectors[2])
@@ -140,33 +155,33 @@ def _store_four(array: Any, at: int, stride: int, vectors: Any) -> None:
 
 
 @inlined
-def rounding(distances: Any, lengths: Any, errors: Any, panel: Panel) -> Any:
+def rounding(distances: Vector, lengths: Vector, errors: Vector, batch: Batch) -> Vector:
     """How far it can have moved each row, and a centre that lies at this distance from it."""
-    moved = lanes.single(panel.margins.moved) * (lengths + distances)
-    return errors + lanes.smaller(moved, lanes.single(panel.margins.centre_moved))
+    moved = lanes.single(batch.margins.moved) * (lengths + distances)
+    return errors + lanes.smaller(moved, lanes.single(batch.margins.centre_moved))
 
 
 @inlined
-def finite(squares: Any) -> Any:
+def finite(squares: Vector) -> Vector:
     """The edge stands in for a square that overflowed or does not exist."""
     return lanes.smaller(squares, lanes.single(EDGE**2))
 
 
 @inlined
-def least_root(squares: Any, panel: Panel) -> Any:
+def least_root(squares: Vector, batch: Batch) -> Vector:
     """A lower bound on the distances between the rounded points."""
-    return lanes.root(finite(squares)) * lanes.single(1 - panel.margins.relative)
+    return lanes.root(finite(squares)) * lanes.single(1 - batch.margins.relative)
 
 
 @inlined
-def at_least(squares: Any, lengths: Any, errors: Any, panel: Panel) -> Any:
+def at_least(squares: Vector, lengths: Vector, errors: Vector, batch: Batch) -> Vector:
     """It rises with the square, so it holds for any centre that is farther off, too."""
-    roots = least_root(squares, panel)
-    return roots - rounding(roots, lengths, errors, panel)
+    roots = least_root(squares, batch)
+    return roots - rounding(roots, lengths, errors, batch)
 
 
 @inlined
-def at_most(squares: Any, lengths: Any, errors: Any, panel: Panel) -> Any:
-    roots = lanes.root(lanes.multiply_add(lanes.single(panel.margins.cancelled) * lengths, lengths, squares))
-    reaches = roots * lanes.single(1 + panel.margins.relative) + rounding(roots, lengths, errors, panel)
+def at_most(squares: Vector, lengths: Vector, errors: Vector, batch: Batch) -> Vector:
+    roots = lanes.root(lanes.multiply_add(lanes.single(batch.margins.cancelled) * lengths, lengths, squares))
+    reaches = roots * lanes.single(1 + batch.margins.relative) + rounding(roots, lengths, errors, batch)
     return lanes.where_below(lengths + roots, lanes.single(EDGE / 2), reaches, lanes.single(np.inf))

@@ -2,20 +2,25 @@
 
 import numpy as np
 
-from kmexp.clustering import lanes
-from kmexp.clustering.compiling import Floats, Reals, Singles, Unsigned, inlined, kernel, leaf
-from kmexp.clustering.lanes import SINGLES
-from kmexp.clustering.panels import Frame
-from kmexp.clustering.searches.batches import BATCH, EPSILON, Panel, new_panel, sum_over_columns
+from kmexp.base.arrays import Floats, Reals, Singles, Unsigned
+from kmexp.clustering.machinery import lanes
+from kmexp.clustering.machinery.compiling import allocating, also_compiled, inlined, subroutine
+from kmexp.clustering.machinery.lanes import SINGLES
+from kmexp.clustering.searches.batches import BATCH, EPSILON, Batch, Frame, new_batch, sum_over_columns
 
 
-@kernel
+@also_compiled
 def empty_like(_: Singles, count: int, width: int) -> Singles:
     return np.empty((count, width), np.float32)
 
 
-@leaf
-def narrow(singles: Singles, start: int, X: Reals, frame: Frame) -> None:
+@subroutine
+def narrow(
+    singles: Singles,  # (start + rows or more, columns) OUT
+    start: int,
+    X: Reals,  # (rows, columns)
+    frame: Frame,
+) -> None:
     """Copy X to the rows from `start`."""
     origin, scale = frame
     copies = singles[start:]
@@ -24,19 +29,25 @@ def narrow(singles: Singles, start: int, X: Reals, frame: Frame) -> None:
             copies[row, column] = (X[row, column] - origin[column]) * scale
 
 
-@kernel
-def lay_out(_: Singles, centres: Floats, frame: Frame) -> Panel:
+@allocating
+def lay_out(
+    _: Singles,
+    centres: Floats,  # (k, columns)
+    frame: Frame,
+) -> Batch:
     k, width = centres.shape
     rounded = np.zeros((k + 2, width), np.float32)  # the origin comes last, and gives each row's length
     narrow(rounded, 0, centres, frame)
-    return new_panel(rounded, k, width, ((width / 2 + 2) * EPSILON, 0.0, EPSILON, np.inf))
+    return new_batch(
+        rounded, k, width, relative=(width / 2 + 2) * EPSILON, cancelled=0.0, moved=EPSILON, centre_moved=np.inf
+    )
 
 
 @inlined
-def measure(singles: Singles, panel: Panel, k: int, rows: Unsigned) -> None:
-    sum_over_columns(singles, rows, panel.centres, k + 1, panel)
+def measure(singles: Singles, batch: Batch, k: int, rows: Unsigned) -> None:
+    sum_over_columns(singles, rows, batch.centres, k + 1, batch)
     for i in range(0, BATCH, SINGLES):
-        lengths = lanes.root(lanes.load(panel.squares, k * BATCH + i))
-        lanes.store(panel.lengths, i, lengths)
+        lengths = lanes.root(lanes.load(batch.squares, k * BATCH + i))
+        lanes.store(batch.lengths, i, lengths)
         underflow = lanes.single(1e-15)
-        lanes.store(panel.errors, i, lanes.multiply_add(lengths, lanes.single(EPSILON), underflow))
+        lanes.store(batch.errors, i, lanes.multiply_add(lengths, lanes.single(EPSILON), underflow))

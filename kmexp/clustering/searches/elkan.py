@@ -1,19 +1,32 @@
 """Triangle-inequality bounds (Elkan 2003, "Using the triangle inequality to accelerate k-means")."""
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from kmexp.clustering.board import claim
-from kmexp.clustering.compiling import Floats, Indices, Labels, kernel
+from kmexp.base.arrays import Floats, Indices, Labels
 from kmexp.clustering.distances import centre_shifts, exact_distance
+from kmexp.clustering.machinery.compiling import subroutine
+from kmexp.clustering.machinery.jobs import Chunks
+from kmexp.clustering.machinery.threads import threaded
 from kmexp.clustering.rows import Rows
 from kmexp.clustering.searches.base import Search
-from kmexp.clustering.threads import threaded
 
 # The method keeps a lower bound for every row and centre. Past this many, neighbouring indices share one.
 MOST_BOUNDS = 32_000_000
 # Bounds are widened by more than rounding can take away, so that a tie is never pruned.
 _UP, _DOWN = 1 + 1e-10, 1 - 1e-10
+
+
+class Bounds(NamedTuple):
+    upper: Floats  # (rows,) on the distance to the row's own centre
+    lower: Floats  # (rows, groups) on the distance to every centre of a group except the row's own
+    shifts: Floats  # (k,) how far each centre has just moved
+    group_shifts: Floats  # (groups,) the largest in each group
+    halfway: Floats  # (k, k) half the distance between two centres
+    nearest_halfway: Floats  # (k,) the least of those
+    group_size: int
 
 
 class ElkanSearch(Search):
@@ -33,29 +46,37 @@ class ElkanSearch(Search):
         halfway = cdist(centres, centres) / 2 * _DOWN
         np.fill_diagonal(halfway, np.inf)
         labels = self.labels.copy()
-        bounds = (self._upper, self._lower, shifts, group_shifts, halfway, halfway.min(axis=1), self._group_size)
+        bounds = Bounds(self._upper, self._lower, shifts, group_shifts, halfway, halfway.min(axis=1), self._group_size)
         counts = np.zeros(len(self.edges) - 1, np.int64)
         _assign_rows(len(counts), 10 * self._lower.size, self.rows.values, centres, labels, bounds, self.edges, counts)
         self.distance_count += k * k + int(counts.sum())
         self._adopt(labels)
 
 
-Bounds = tuple[Floats, Floats, Floats, Floats, Floats, Floats, int]
-
-
 @threaded
 def _assign_rows(
-    chunks: Indices, X: Floats, centres: Floats, labels: Labels, bounds: Bounds, edges: Indices, counts: Indices
+    chunks: Chunks,
+    X: Floats,  # (rows, columns)
+    centres: Floats,  # (k, columns)
+    labels: Labels,  # (rows,) INOUT
+    bounds: Bounds,  # INOUT
+    edges: Indices,  # (chunks + 1,)
+    counts: Indices,  # (chunks,) OUT
 ) -> None:
-    chunk = claim(chunks)
-    while chunk >= 0:
+    for chunk in chunks:
         counts[chunk] = _assign_chunk(X, centres, labels, bounds, edges[chunk], edges[chunk + 1])
-        chunk = claim(chunks)
 
 
-@kernel
-def _assign_chunk(X: Floats, centres: Floats, labels: Labels, bounds: Bounds, start: int, stop: int) -> int:
-    """`lower[row, group]` bounds the distance to every centre of the group except the row's own."""
+@subroutine
+def _assign_chunk(
+    X: Floats,  # (rows, columns)
+    centres: Floats,  # (k, columns)
+    labels: Labels,  # (rows,) INOUT
+    bounds: Bounds,  # INOUT
+    start: int,
+    stop: int,
+) -> int:
+    """Returns the number of distances."""
     upper, lower, shifts, group_shifts, halfway, nearest_halfway, group_size = bounds
     count = 0
     for row in range(start, stop):
@@ -83,7 +104,8 @@ def _assign_chunk(X: Floats, centres: Floats, labels: Labels, bounds: Bounds, st
                 squared, loser = exact_distance(X, row, centres, centre), centre
                 count += 1
                 if squared < best or (squared == best and centre < own):
-                    own, best, loser, squared = centre, squared, own, best
+                    own, loser = centre, own
+                    best, squared = squared, best
                     reach = np.sqrt(best) * _UP
                 lower[row, loser // group_size] = min(lower[row, loser // group_size], np.sqrt(squared) * _DOWN)
         labels[row], upper[row] = own, reach

@@ -5,10 +5,11 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 from scipy.spatial import KDTree
 
-from kmexp.clustering.compiling import Floats, Indices, Labels, kernel
+from kmexp.base.arrays import Floats, Indices, Labels
 from kmexp.clustering.distances import exact_nearest
+from kmexp.clustering.machinery.compiling import kernel
+from kmexp.clustering.machinery.threads import thread_count
 from kmexp.clustering.searches.base import Search
-from kmexp.clustering.threads import thread_count
 
 _SMALLEST_BATCH, _LARGEST_BATCH = 4096, 131_072
 
@@ -33,7 +34,13 @@ class TreeSearch(Search):
 
 
 @kernel
-def _settle_ties(X: Floats, centres: Floats, distances: Floats, nearest: Indices, labels: Labels) -> None:
+def _settle_ties(
+    X: Floats,  # (rows, columns)
+    centres: Floats,  # (k, columns)
+    distances: Floats,  # (rows, 2)
+    nearest: Indices,  # (rows, 2)
+    labels: Labels,  # (rows,) OUT
+) -> None:
     """The tree rounds and breaks ties in its own way, so close calls are made again."""
     for row in range(len(X)):
         clear = distances[row, 0] * (1 + 1e-10) < distances[row, 1]

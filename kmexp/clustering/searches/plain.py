@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from kmexp.clustering.compiling import Floats, Labels, kernel
+from kmexp.base.arrays import Floats, Labels
+from kmexp.clustering.machinery.compiling import kernel
 from kmexp.clustering.rows import Rows
 from kmexp.clustering.searches.base import Search
 
@@ -23,7 +24,12 @@ class PlainSearch(Search):
 
 
 @kernel
-def assign(X: Floats, centres: Floats, labels: Labels, squared: Floats) -> None:
+def assign(
+    X: Floats,  # (rows, columns)
+    centres: Floats,  # (k, columns)
+    labels: Labels,  # (rows,) OUT
+    squared: Floats,  # (rows,) OUT
+) -> None:
     for row in range(len(X)):
         best, nearest = np.inf, 0
         for centre in range(len(centres)):

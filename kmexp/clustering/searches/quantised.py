@@ -3,15 +3,15 @@
 A distance between two rounded points is within the sum of their `errors` of the true one.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from kmexp.clustering import lanes
-from kmexp.clustering.compiling import Reals, Singles, Words, inlined, kernel, leaf
-from kmexp.clustering.lanes import SINGLES
-from kmexp.clustering.panels import Frame
-from kmexp.clustering.searches.batches import EDGE
+from kmexp.base.arrays import Index, Reals, Singles, Words
+from kmexp.clustering.machinery import lanes
+from kmexp.clustering.machinery.compiling import also_compiled, inlined, subroutine
+from kmexp.clustering.machinery.lanes import SINGLES, TwoVectors, Vector
+from kmexp.clustering.searches.batches import EDGE, Frame
 
 LENGTH = 32760  # of every point in its steps, so that each value fits in 16 bits and each dot product in 32
 
@@ -20,10 +20,10 @@ _GROUP = 16  # rows whose steps are taken together, since each takes long to arr
 
 
 class Quantised(NamedTuple):
-    pairs: Words  # two columns in each, padded with zeros, and with a spare row
-    steps: Singles
-    norms: Singles  # squared, and shrunk by `norm_error`
-    errors: Singles  # how far each point was moved
+    pairs: Words  # (points + 1, words) two columns in each word, padded with zeros
+    steps: Singles  # (points,)
+    norms: Singles  # (points,) squared, and shrunk by `norm_error`
+    errors: Singles  # (points,) how far each point was moved
 
 
 @inlined
@@ -32,16 +32,20 @@ def norm_error(width: int) -> float:
     return (width / SINGLES + 24) * 2.0**-24
 
 
-@kernel
+@also_compiled
 def empty_like(_: Quantised, count: int, width: int) -> Quantised:
-    facts = np.empty((3, count), np.float32)
-    return Quantised(
-        np.empty((count + 1, ((width + SINGLES - 1) & -SINGLES) // 2), np.int32), facts[0], facts[1], facts[2]
-    )
+    pairs = np.empty((count + 1, ((width + SINGLES - 1) & -SINGLES) // 2), np.int32)
+    per_row = np.empty((3, count), np.float32)
+    return Quantised(pairs, per_row[0], per_row[1], per_row[2])
 
 
-@leaf
-def quantise(points: Quantised, start: int, X: Reals, frame: Frame) -> None:
+@subroutine
+def quantise(
+    points: Quantised,  # OUT
+    start: int,
+    X: Reals,  # (rows, columns)
+    frame: Frame,
+) -> None:
     """Copy X to the rows from `start`."""
     steps, norms, errors = points.steps[start:], points.norms[start:], points.errors[start:]
     shrink = np.float32(1 - norm_error(X.shape[1]))
@@ -56,14 +60,14 @@ def quantise(points: Quantised, start: int, X: Reals, frame: Frame) -> None:
 
 
 @inlined
-def _load(X: Reals, row: Any, column: int, count: int, frame: Frame) -> Any:
+def _load(X: Reals, row: Index, column: int, count: int, frame: Frame) -> Vector:
     """Cut off at the edge, so that no square overflows. That can only shorten a distance."""
-    values = lanes.load_relative(X, row * X.shape[1] + column, count, frame[0], column, frame[1])
+    values = lanes.load_relative(X, row * X.shape[1] + column, count, frame.origin, column, frame.scale)
     return lanes.larger(lanes.smaller(values, lanes.single(EDGE)), lanes.single(-EDGE))
 
 
 @inlined
-def _squared_length(X: Reals, row: Any, frame: Frame) -> Any:
+def _squared_length(X: Reals, row: Index, frame: Frame) -> np.float32:
     one = other = lanes.single(0)  # they take turns, since each addition waits for the one before
     column = 0
     while column + SINGLES < X.shape[1]:
@@ -74,7 +78,7 @@ def _squared_length(X: Reals, row: Any, frame: Frame) -> Any:
 
 
 @inlined
-def _round(X: Reals, row: Any, frame: Frame, factor: np.float32, pairs: Words) -> Any:
+def _round(X: Reals, row: Index, frame: Frame, factor: np.float32, pairs: Words) -> tuple[np.float32, np.float32]:
     """Returns the squared length of the rounded point, and of what rounding took away."""
     sums, factors = (lanes.single(0), lanes.single(0)), lanes.repeat(factor)
     at, column = row * pairs.shape[1], 0
@@ -86,6 +90,6 @@ def _round(X: Reals, row: Any, frame: Frame, factor: np.float32, pairs: Words) -
 
 
 @inlined
-def _store(pairs: Words, at: int, values: Any, sums: Any) -> Any:
+def _store(pairs: Words, at: int, values: Vector, sums: TwoVectors) -> TwoVectors:
     whole = lanes.store_rounded(pairs, at, values)
     return lanes.multiply_add(whole, whole, sums[0]), lanes.multiply_add(values - whole, values - whole, sums[1])

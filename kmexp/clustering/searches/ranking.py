@@ -4,15 +4,16 @@ Each square carries its centre's index in its lowest bits, so that an integer mi
 together. Close calls are settled in double precision.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from kmexp.clustering import lanes
-from kmexp.clustering.compiling import Floats, Reals, Singles, Unsigned, inlined, kernel, leaf
+from kmexp.base.arrays import Floats, Reals, Singles, Unsigned
 from kmexp.clustering.distances import nearest_listed
-from kmexp.clustering.lanes import SINGLES
-from kmexp.clustering.searches.batches import BATCH, Panel, at_least, at_most, finite, load_batch, rounding
+from kmexp.clustering.machinery import lanes
+from kmexp.clustering.machinery.compiling import allocating, inlined, subroutine
+from kmexp.clustering.machinery.lanes import SINGLES, TwoVectors
+from kmexp.clustering.searches.batches import BATCH, Batch, at_least, at_most, finite, load_batch, rounding
 from kmexp.clustering.searches.screens import Copy, measure
 
 
@@ -26,47 +27,54 @@ class Ranks(NamedTuple):
     gaps: Singles  # at most the difference of the two distances; 0 for a close call
 
 
-@kernel
+@allocating
 def new_ranks(size: int) -> Ranks:
     """With room to run over into a whole batch."""
     lists, bounds = np.zeros((3, size + BATCH), np.uint32), np.empty((2, size + BATCH), np.float32)
     return Ranks(lists[0], lists[1], lists[2], bounds[0], bounds[1])
 
 
-@leaf
-def rank(copy: Copy, panel: Panel, X: Reals, centres: Floats, ranks: Ranks, count: int) -> int:
+@subroutine
+def rank(
+    copy: Copy,
+    batch: Batch,  # INOUT
+    X: Reals,  # (rows, columns)
+    centres: Floats,  # (k, columns)
+    ranks: Ranks,  # INOUT
+    count: int,
+) -> int:
     """Returns the number of close calls."""
     close_calls = 0
     for first in range(0, count, BATCH):
-        if rank_batch(copy, panel, len(centres), ranks, first, count):
+        if rank_batch(copy, batch, len(centres), ranks, first, count):
             for i in range(first, min(first + BATCH, count)):
                 if ranks.gaps[i] == 0:
-                    _settle_close_call(panel, X, centres, ranks, i)
+                    _settle_close_call(batch, X, centres, ranks, i)
                     close_calls += 1
     return close_calls
 
 
 @inlined
-def rank_batch(copy: Copy, panel: Panel, k: int, ranks: Ranks, first: int, count: int) -> bool:
+def rank_batch(copy: Copy, batch: Batch, k: int, ranks: Ranks, first: int, count: int) -> bool:
     """The batch from `first` of `count` rows, as the screen sees it. Returns whether it has a close call."""
     for i in range(count, first + BATCH):
         ranks.rows[i] = ranks.rows[first]
-    measure(copy, panel, k, ranks.rows[first:])
-    a, b, c, d = _find_two_smallest(panel, k)
-    is_close = _bound(a, panel, ranks, first, 0)
-    is_close |= _bound(b, panel, ranks, first, SINGLES)
-    is_close |= _bound(c, panel, ranks, first, 2 * SINGLES)
-    return is_close | _bound(d, panel, ranks, first, 3 * SINGLES)
+    measure(copy, batch, k, ranks.rows[first:])
+    a, b, c, d = _find_two_smallest(batch, k)
+    is_close = _bound(a, batch, ranks, first, 0)
+    is_close |= _bound(b, batch, ranks, first, SINGLES)
+    is_close |= _bound(c, batch, ranks, first, 2 * SINGLES)
+    return is_close | _bound(d, batch, ranks, first, 3 * SINGLES)
 
 
 @inlined
-def _bound(tops: Any, panel: Panel, ranks: Ranks, first: int, place: int) -> bool:
+def _bound(tops: TwoVectors, batch: Batch, ranks: Ranks, first: int, place: int) -> bool:
     """Fill in a vector of ranks. Returns whether any is a close call."""
-    nearest, labels = lanes.untagged(tops[0], panel.tag_mask)
-    second, others = lanes.untagged(tops[1], panel.tag_mask)
-    lengths, errors = lanes.load(panel.lengths, place), lanes.load(panel.errors, place)
-    reaches = at_most(nearest, lengths, errors, panel)
-    gaps = lanes.larger(at_least(second, lengths, errors, panel) - reaches, lanes.single(0))
+    nearest, labels = lanes.untagged(tops[0], batch.tag_mask)
+    second, others = lanes.untagged(tops[1], batch.tag_mask)
+    lengths, errors = lanes.load(batch.lengths, place), lanes.load(batch.errors, place)
+    reaches = at_most(nearest, lengths, errors, batch)
+    gaps = lanes.larger(at_least(second, lengths, errors, batch) - reaches, lanes.single(0))
     lanes.store(ranks.nearest, first + place, labels)
     lanes.store(ranks.second, first + place, others)
     lanes.store(ranks.reaches, first + place, reaches)
@@ -75,11 +83,11 @@ def _bound(tops: Any, panel: Panel, ranks: Ranks, first: int, place: int) -> boo
 
 
 @inlined
-def _find_two_smallest(panel: Panel, k: int) -> Any:
-    keep, nothing = lanes.repeat(np.uint32(~panel.tag_mask)), lanes.repeat(np.uint32(0xFFFFFFFF))
+def _find_two_smallest(batch: Batch, k: int) -> tuple[TwoVectors, TwoVectors, TwoVectors, TwoVectors]:
+    keep, nothing = lanes.repeat(np.uint32(~batch.tag_mask)), lanes.repeat(np.uint32(0xFFFFFFFF))
     a = b = c = d = (nothing, nothing)
     for centre in range(k):
-        squares, tag = load_batch(panel.squares, centre * BATCH), lanes.load_repeated(panel.numbers, centre)
+        squares, tag = load_batch(batch.squares, centre * BATCH), lanes.load_repeated(batch.numbers, centre)
         a = lanes.keep_two_smallest(a[0], a[1], lanes.tagged(squares[0], keep, tag))
         b = lanes.keep_two_smallest(b[0], b[1], lanes.tagged(squares[1], keep, tag))
         c = lanes.keep_two_smallest(c[0], c[1], lanes.tagged(squares[2], keep, tag))
@@ -88,16 +96,16 @@ def _find_two_smallest(panel: Panel, k: int) -> Any:
 
 
 @inlined
-def _settle_close_call(panel: Panel, X: Reals, centres: Floats, ranks: Ranks, i: int) -> None:
+def _settle_close_call(batch: Batch, X: Reals, centres: Floats, ranks: Ranks, i: int) -> None:
     """Among the centres that the screen cannot put beyond the row's reach."""
     place, lane, count = i % BATCH & -SINGLES, np.uint64(i % SINGLES), np.uint64(0)
     reaches = lanes.single(ranks.reaches[i])
-    lengths, errors = lanes.load(panel.lengths, place), lanes.load(panel.errors, place)
-    farthest = (reaches + rounding(reaches, lengths, errors, panel)) * lanes.single(1 + 2 * panel.margins.relative)
+    lengths, errors = lanes.load(batch.lengths, place), lanes.load(batch.errors, place)
+    farthest = (reaches + rounding(reaches, lengths, errors, batch)) * lanes.single(1 + 2 * batch.margins.relative)
     for centre in range(len(centres)):
-        within = lanes.at_most(finite(lanes.load(panel.squares, centre * BATCH + place)), finite(farthest * farthest))
-        panel.candidates[count] = centre
+        within = lanes.at_most(finite(lanes.load(batch.squares, centre * BATCH + place)), finite(farthest * farthest))
+        batch.candidates[count] = centre
         count += within >> lane & np.uint64(1)
-    label = nearest_listed(X, np.int64(ranks.rows[i]), centres, panel.candidates[:count])
+    label = nearest_listed(X, np.int64(ranks.rows[i]), centres, batch.candidates[:count])
     if label != ranks.nearest[i]:
         ranks.nearest[i], ranks.second[i] = label, ranks.nearest[i]

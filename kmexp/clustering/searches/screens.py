@@ -8,16 +8,16 @@ from typing import Any
 
 import numpy as np
 from numba import types
-from numba.extending import overload
 
-from kmexp.clustering.board import claim
-from kmexp.clustering.compiling import INLINED, Indices, Reals, Singles
-from kmexp.clustering.distances import chunk_edges, read_only
-from kmexp.clustering.panels import Frame
+from kmexp.base.arrays import Indices, Reals, Singles
+from kmexp.clustering.chunking import chunk_edges
+from kmexp.clustering.machinery.compiling import chosen_by_type
+from kmexp.clustering.machinery.jobs import Chunks
+from kmexp.clustering.machinery.threads import threaded
 from kmexp.clustering.rows import Rows
 from kmexp.clustering.searches import differences, products, quantised
+from kmexp.clustering.searches.batches import Frame
 from kmexp.clustering.searches.quantised import Quantised
-from kmexp.clustering.threads import threaded
 
 Copy = Singles | Quantised
 
@@ -25,25 +25,14 @@ NO_SINGLES = np.empty((0, 0), np.float32)
 NO_QUANTISED = Quantised(np.empty((0, 0), np.int32), *np.empty((3, 0), np.float32))
 
 
-def _by_kind(for_singles: Callable[..., Any], for_quantised: Callable[..., Any], **options: bool) -> Callable[..., Any]:
-    """A step that is chosen as its caller is compiled. Python can call those that only make arrays."""
-
-    def step(copy: Copy, *rest: Any) -> Any:
-        chosen: Any = for_quantised if isinstance(copy, Quantised) else for_singles
-        return chosen.py_func(copy, *rest)
-
-    @overload(step, jit_options=options)
-    def choose(copy, *rest):  # type: ignore[no-untyped-def]  # Numba wants the same signature as the lambda's
-        chosen = for_singles if isinstance(copy, types.Array) else for_quantised
-        return lambda copy, *rest: chosen(copy, *rest)
-
-    return step
+def _by_kind(for_singles: Callable[..., Any], for_quantised: Callable[..., Any], allocates: bool) -> Callable[..., Any]:
+    return chosen_by_type(lambda copy: for_singles if isinstance(copy, types.Array) else for_quantised, allocates)
 
 
-empty_like = _by_kind(differences.empty_like, quantised.empty_like)
-fill = _by_kind(differences.narrow, quantised.quantise)
-lay_out = _by_kind(differences.lay_out, products.lay_out)
-measure = _by_kind(differences.measure, products.measure, **INLINED)
+empty_like = _by_kind(differences.empty_like, quantised.empty_like, allocates=True)
+fill = _by_kind(differences.narrow, quantised.quantise, allocates=False)
+lay_out = _by_kind(differences.lay_out, products.lay_out, allocates=True)
+measure = _by_kind(differences.measure, products.measure, allocates=False)
 
 
 def is_wide(width: int, k: int) -> bool:
@@ -55,19 +44,25 @@ def screen(rows: Rows, quantise: bool) -> tuple[Any, Frame]:
     """Relative to the rows' middle and in units of their spread, where rounding does least harm."""
     X, precision = rows.values, rows.values.dtype.type
     if precision == np.float32 and not quantise:
-        return X, (np.zeros(rows.width, precision), precision(1))
+        return X, Frame(np.zeros(rows.width, precision), precision(1))
     limits = np.finfo(precision)
     scale = min(max(1 / rows.spread, float(limits.tiny)), float(limits.max))
-    frame = rows.sketch.median.astype(precision), precision(scale)
-    copy = empty_like(NO_QUANTISED if quantise else NO_SINGLES, *X.shape)
+    frame = Frame(rows.sketch.median.astype(precision), precision(scale))
+    copy: Copy = (
+        quantised.empty_like(NO_QUANTISED, *X.shape) if quantise else differences.empty_like(NO_SINGLES, *X.shape)
+    )
     edges = chunk_edges(rows.count, 64)
     _fill_rows(len(edges) - 1, 4 * X.size, copy, X, frame, edges)
-    return copy if isinstance(copy, Quantised) else read_only(copy), frame
+    return copy, frame
 
 
 @threaded
-def _fill_rows(chunks: Indices, copy: Copy, X: Reals, frame: Frame, edges: Indices) -> None:
-    chunk = claim(chunks)
-    while chunk >= 0:
+def _fill_rows(
+    chunks: Chunks,
+    copy: Copy,  # OUT
+    X: Reals,  # (rows, columns)
+    frame: Frame,
+    edges: Indices,  # (chunks + 1,)
+) -> None:
+    for chunk in chunks:
         fill(copy, edges[chunk], X[edges[chunk] : edges[chunk + 1]], frame)
-        chunk = claim(chunks)

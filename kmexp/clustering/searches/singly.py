@@ -1,24 +1,28 @@
 """Distances from listed quantised rows to one centre each, with the columns in the lanes."""
 
-from typing import Any
-
 import numpy as np
 
-from kmexp.clustering import lanes
-from kmexp.clustering.compiling import Unsigned, Words, inlined, leaf
-from kmexp.clustering.lanes import SINGLES
-from kmexp.clustering.searches.batches import Panel
+from kmexp.base.arrays import Unsigned, Words
+from kmexp.clustering.machinery import lanes
+from kmexp.clustering.machinery.compiling import inlined, subroutine
+from kmexp.clustering.machinery.lanes import SINGLES, Vector
+from kmexp.clustering.searches.batches import Batch
 from kmexp.clustering.searches.products import squares_from
 from kmexp.clustering.searches.quantised import Quantised
 
 
-@leaf
+@subroutine
 def measure_singly(
-    points: Quantised, panel: Panel, rows: Unsigned, centres: Unsigned, count: int, squares: Unsigned
+    points: Quantised,
+    batch: Batch,
+    rows: Unsigned,  # (count + SINGLES or more,) INOUT
+    centres: Unsigned,  # (count + SINGLES or more,) INOUT
+    count: int,
+    squares: Unsigned,  # (count + SINGLES or more,) OUT
 ) -> None:
     """Tagged squares. It works in whole vectors."""
     rows[count : count + SINGLES] = centres[count : count + SINGLES] = 0
-    theirs, keep = panel.centres, lanes.repeat(np.uint32(~panel.tag_mask))
+    theirs, keep = batch.centres, lanes.repeat(np.uint32(~batch.tag_mask))
     for i in range(0, count, SINGLES):
         products = _multiply_eight(points.pairs, theirs.pairs, rows, centres, i)
         if SINGLES == 16:
@@ -30,14 +34,14 @@ def measure_singly(
 
 
 @inlined
-def _multiply_eight(ours: Words, theirs: Words, rows: Unsigned, centres: Unsigned, i: int) -> Any:
+def _multiply_eight(ours: Words, theirs: Words, rows: Unsigned, centres: Unsigned, i: int) -> Vector:
     return _join_fours(
         _multiply_four(ours, theirs, rows, centres, i), _multiply_four(ours, theirs, rows, centres, i + 4)
     )
 
 
 @inlined
-def _multiply_four(ours: Words, theirs: Words, rows: Unsigned, centres: Unsigned, i: int) -> Any:
+def _multiply_four(ours: Words, theirs: Words, rows: Unsigned, centres: Unsigned, i: int) -> Vector:
     """Every four lanes hold a part of each of the four sums. Beyond a row's end, the centre has only zeros."""
     a, b = _starts(rows, i, ours.shape[1]), _starts(centres, i, theirs.shape[1])
     first = second = third = fourth = lanes.repeat(np.int32(0))
@@ -50,20 +54,20 @@ def _multiply_four(ours: Words, theirs: Words, rows: Unsigned, centres: Unsigned
 
 
 @inlined
-def _add_products(totals: Any, ours: Words, here: int, theirs: Words, there: int) -> Any:
+def _add_products(totals: Vector, ours: Words, here: int, theirs: Words, there: int) -> Vector:
     return lanes.add_term(totals, lanes.load(ours, here), lanes.load(theirs, there))
 
 
 @inlined
-def _starts(listed: Unsigned, i: int, width: int) -> Any:
+def _starts(listed: Unsigned, i: int, width: int) -> tuple[int, int, int, int]:
     return listed[i] * width, listed[i + 1] * width, listed[i + 2] * width, listed[i + 3] * width
 
 
 @inlined
-def _join(a: Any, b: Any) -> Any:
+def _join(a: Vector, b: Vector) -> Vector:
     return lanes.evens(a, b) + lanes.odds(a, b)
 
 
 @inlined
-def _join_fours(a: Any, b: Any) -> Any:
+def _join_fours(a: Vector, b: Vector) -> Vector:
     return lanes.even_fours(a, b) + lanes.odd_fours(a, b)

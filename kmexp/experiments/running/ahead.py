@@ -8,10 +8,10 @@ from multiprocessing import get_context
 import numpy as np
 
 from kmexp.base.errors import InputError
-from kmexp.clustering.compiling import is_cached, when_compiling
 from kmexp.clustering.estimators import ExpKMeans, KMeans, RobustKMeans
+from kmexp.clustering.machinery.compiling import is_cached, when_compiling
+from kmexp.clustering.machinery.threads import start_helpers, thread_count
 from kmexp.clustering.searches import SEARCHES
-from kmexp.clustering.threads import start_helpers, thread_count
 from kmexp.experiments.design.spec import parse_spec
 from kmexp.experiments.running.warmup import take_rare_paths, warm_up
 from kmexp.methods.algorithms import ALGORITHMS

@@ -34,7 +34,7 @@ def blank_result(spec: Spec, trial: Trial, fit: Fit) -> FitResult:
 
 def run_here(job: Job) -> Generator[Finished | None]:
     # Imported only now: a process that is waiting its turn must not take time from the one being timed.
-    from kmexp.clustering.compiling import COMPILING, when_compiling
+    from kmexp.clustering.machinery.compiling import COMPILING, when_compiling
     from kmexp.experiments.running.timing import TrialTimer
     from kmexp.experiments.running.warmup import warm_up
 

@@ -8,7 +8,7 @@ from functools import cache
 import joblib
 from threadpoolctl import ThreadpoolController
 
-from kmexp.clustering.threads import thread_count, using_threads
+from kmexp.clustering.machinery.threads import thread_count, using_threads
 
 _pools = cache(ThreadpoolController)
 

@@ -13,9 +13,9 @@ import numpy as np
 
 from kmexp.clustering.loop import plain_iteration
 from kmexp.clustering.losses import SquaredLoss
+from kmexp.clustering.machinery.threads import thread_count
 from kmexp.clustering.rows import Rows
 from kmexp.clustering.starts import STARTS, plus_plus_start
-from kmexp.clustering.threads import thread_count
 from kmexp.datasets.scaling import Floats
 from kmexp.experiments.design.grid import Fit, Trial
 from kmexp.experiments.design.outliers import plant

@@ -4,15 +4,15 @@ from functools import cache
 
 import numpy as np
 
-from kmexp.clustering.compiling import Reals
+from kmexp.base.arrays import Reals
 from kmexp.clustering.estimators import ExpKMeans
 from kmexp.clustering.losses import SquaredLoss
+from kmexp.clustering.machinery.threads import start_helpers
 from kmexp.clustering.robust import probe_count
 from kmexp.clustering.rows import Rows
 from kmexp.clustering.searches import SEARCHES
 from kmexp.clustering.searches.nearest import nearest_centres
 from kmexp.clustering.starts import plus_plus_start
-from kmexp.clustering.threads import start_helpers
 from kmexp.experiments.design.spec import Spec
 from kmexp.methods.clusterings import Clustering, Outcome, Slice
 from kmexp.methods.estimator import Request

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import bdtrc
 
-from kmexp.clustering.compiling import Labels
+from kmexp.base.arrays import Labels
 from kmexp.clustering.splitting import members_of
 from kmexp.datasets.scaling import Floats
 

@@ -7,7 +7,7 @@ from sklearn.utils._openmp_helpers import _openmp_effective_n_threads
 from threadpoolctl import threadpool_limits
 
 from kmexp import ExpKMeans
-from kmexp.clustering.threads import thread_count, using_threads
+from kmexp.clustering.machinery.threads import thread_count, using_threads
 from kmexp.experiments.storage import records
 from kmexp.experiments.storage.fits import fits_table
 from kmexp.methods.algorithms import ALGORITHMS

@@ -7,7 +7,7 @@ from multiprocessing.connection import Connection
 
 import numpy as np
 
-from kmexp.clustering.compiling import COMPILING, when_compiling
+from kmexp.clustering.machinery.compiling import COMPILING, when_compiling
 from kmexp.experiments.running.isolation.messages import CannotLoad, Compiling, PackedSpec, Ready, Scoring, Send, Tables
 from kmexp.experiments.running.timing import TrialTimer
 from kmexp.experiments.running.warmup import warm_up

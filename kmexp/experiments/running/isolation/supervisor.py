@@ -10,7 +10,7 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
-from kmexp.clustering.compiling import COMPILING, when_compiling
+from kmexp.clustering.machinery.compiling import COMPILING, when_compiling
 from kmexp.experiments.design.spec import parse_spec
 from kmexp.experiments.running.isolation import fitter
 from kmexp.experiments.running.isolation.channel import Channel

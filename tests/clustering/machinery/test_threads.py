@@ -1,4 +1,4 @@
-"""Threads and the kernel cache."""
+"""Helper threads: forks, several callers, failures, sleep and Ctrl-C."""
 
 import multiprocessing
 import os
@@ -11,8 +11,7 @@ import numpy as np
 import pytest
 
 from kmexp import KMeans
-from kmexp.clustering import compiling, threads
-from kmexp.clustering.board import claim
+from kmexp.clustering.machinery import threads
 
 
 def inertia(seed):
@@ -35,10 +34,8 @@ def test_fits_in_several_threads_do_not_disturb_each_other():
 
 @threads.threaded
 def sum_roots(chunks, sizes, sums):
-    chunk = claim(chunks)
-    while chunk >= 0:
+    for chunk in chunks:
         sums[chunk] += np.sqrt(np.arange(0, 1, 1 / sizes[chunk])).mean() + np.empty(sizes[chunk]).size
-        chunk = claim(chunks)
 
 
 def test_each_chunk_is_done_once_before_the_call_returns_and_a_failure_is_raised():
@@ -91,17 +88,3 @@ def test_ctrl_c_ends_a_fit_with_a_keyboard_interrupt():
     script = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)" + INTERRUPTED_FITS
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, timeout=600)
     assert (done.returncode, done.stdout) == (0, "." * 144), done.stderr
-
-
-def test_kernels_are_stale_when_a_source_changes_whatever_its_date(tmp_path, monkeypatch):
-    source, cached = tmp_path / "kernel.py", tmp_path / "kernel.nbi"
-    monkeypatch.setattr(compiling, "__file__", str(source))
-
-    def survives(text, date):
-        source.write_text(text)
-        os.utime(source, (date, date))
-        cached.touch()
-        compiling._drop_stale_kernels.__wrapped__(str(tmp_path))
-        return cached.exists()
-
-    assert [survives("a", 1e9), survives("a", 4e9), survives("b", 1e8)] == [False, True, False]

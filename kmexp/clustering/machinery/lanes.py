@@ -3,23 +3,29 @@
 The compiler cannot vectorise a loop over a handful of columns whose number it does not know, so the hot loops
 spell their vectors out. LLVM lowers these to whatever the processor has. Indices count elements from the start of a
 contiguous array and are not checked.
+
+An `@intrinsic` is written with the types of its arguments, after one that Numba passes and nothing here needs. It
+returns its signature, and a function that writes its LLVM instructions.
 """
 
 import operator
 from collections.abc import Callable
-from typing import Any
+from typing import Any, SupportsFloat
 
 import numpy as np
 from llvmlite import ir
-from numba import config, types
-from numba.core import cgutils, codegen
+from numba import types
 from numba.extending import intrinsic, models, overload, register_model
+from numpy.typing import NDArray
 
-from kmexp.clustering.compiling import inlined
+from kmexp.clustering.machinery.compiling import INLINED, inlined
+from kmexp.clustering.machinery.numba_internals import call_llvm, column_count, cpu_features, element_pointer
 
-_FEATURES = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
-SINGLES = 16 if "+avx512f" in _FEATURES else 8
-CAN_PERMUTE = "+avx2" in _FEATURES
+Vector = Any  # as a kernel's annotation: these exist only in compiled code
+TwoVectors = tuple[Vector, Vector]
+FourVectors = tuple[Vector, Vector, Vector, Vector]
+
+SINGLES = 16 if "+avx512f" in cpu_features() else 8
 DOUBLES = 4  # on every processor, since it decides the order in which sums are rounded
 
 _INT16, _INT32 = ir.IntType(16), ir.IntType(32)
@@ -38,17 +44,12 @@ class _LanesModel(models.PrimitiveModel):
         super().__init__(manager, lanes, ir.VectorType(manager.lookup(lanes.dtype).get_value_type(), lanes.count))
 
 
-def _call(builder: Any, name: str, returns: Any, *arguments: Any) -> Any:
-    signature = ir.FunctionType(returns, [argument.type for argument in arguments])
-    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), arguments)
-
-
 def _suffix(lanes: Lanes, count: int = 0) -> str:
     return f"v{count or lanes.count}{'f' if isinstance(lanes.dtype, types.Float) else 'i'}{lanes.dtype.bitwidth}"
 
 
 def _address(context: Any, builder: Any, array_type: Any, array: Any, index: Any) -> Any:
-    element = builder.gep(context.make_array(array_type)(context, builder, array).data, [index])
+    element = element_pointer(context, builder, array_type, array, index)
     return builder.bitcast(element, context.get_value_type(Lanes(array_type.dtype)).as_pointer())
 
 
@@ -86,7 +87,7 @@ def _load_first(context: Any, builder: Any, array: Any, values: Any, size: int) 
     vector, mask = ir.VectorType(context.get_value_type(array.dtype), size), _first(builder, values[2], size)
     address = builder.bitcast(_address(context, builder, array, *values[:2]), vector.as_pointer())
     name = f"llvm.masked.load.{_suffix(Lanes(array.dtype), size)}.p0"
-    return _call(builder, name, vector, address, _INT32(1), mask, vector(None))
+    return call_llvm(builder, name, vector, address, _INT32(1), mask, vector(None))
 
 
 @intrinsic
@@ -102,7 +103,7 @@ def load_first(_: Any, array: Any, index: Any, count: Any) -> Any:
 
 @intrinsic
 def load_doubles(_: Any, array: Any, index: Any, count: Any) -> Any:
-    """The same as four doubles, from an array of either precision."""
+    """As four doubles: `count` elements of either precision and then zeros, touching nothing beyond."""
     doubles = Lanes(types.float64)
 
     def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
@@ -123,7 +124,7 @@ def store(_: Any, array: Any, index: Any, lanes: Any) -> Any:
 def store_first(_: Any, array: Any, index: Any, lanes: Any, count: Any) -> Any:
     def generate(context: Any, builder: Any, _: Any, values: Any) -> None:
         address, mask = _address(context, builder, array, *values[:2]), _first(builder, values[3], lanes.count)
-        _call(builder, f"llvm.masked.store.{_suffix(lanes)}.p0", ir.VoidType(), values[2], address, _INT32(1), mask)
+        call_llvm(builder, f"llvm.masked.store.{_suffix(lanes)}.p0", ir.VoidType(), values[2], address, _INT32(1), mask)
 
     return types.void(array, types.intp, lanes, types.intp), generate
 
@@ -134,8 +135,7 @@ def load_repeated(_: Any, array: Any, index: Any) -> Any:
     lanes = Lanes(array.dtype)
 
     def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        data = context.make_array(array)(context, builder, values[0]).data
-        return _repeat(builder, builder.load(builder.gep(data, [values[1]])), lanes.count)
+        return _repeat(builder, builder.load(element_pointer(context, builder, array, *values)), lanes.count)
 
     return lanes(array, types.intp), generate
 
@@ -146,8 +146,9 @@ def load_fours(_: Any, matrix: Any, rows: Any, first: Any, column: Any, count: A
     singles = Lanes(types.float32)
 
     def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        width = builder.extract_value(context.make_array(matrix)(context, builder, values[0]).shape, 1)
-        listed, parts = builder.gep(context.make_array(rows)(context, builder, values[1]).data, [values[2]]), []
+        width = column_count(context, builder, matrix, values[0])
+        listed = element_pointer(context, builder, rows, values[1], values[2])
+        parts = []
         for i in range(0, SINGLES, 4):
             row = builder.zext(builder.load(builder.gep(listed, [_INT32(i)])), width.type)
             index = builder.add(builder.mul(row, width), values[3])
@@ -182,7 +183,8 @@ def repeat(_: Any, value: Any) -> Any:
 
 
 @inlined
-def single(value: Any) -> Any:
+def single(value: SupportsFloat) -> Vector:
+    """A number in every lane of a vector of singles."""
     return repeat(np.float32(value))
 
 
@@ -191,7 +193,7 @@ def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
     """a·b + c"""
 
     def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        return _call(builder, f"llvm.fmuladd.{_suffix(a)}", values[0].type, *values)
+        return call_llvm(builder, f"llvm.fmuladd.{_suffix(a)}", values[0].type, *values)
 
     return a(a, a, a), generate
 
@@ -214,7 +216,9 @@ def add_term(_: Any, totals: Any, ours: Any, theirs: Any) -> Any:
     def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
         if theirs.dtype == types.float32:
             difference = builder.fsub(*values[1:])
-            return _call(builder, f"llvm.fmuladd.{_suffix(theirs)}", difference.type, difference, difference, values[0])
+            return call_llvm(
+                builder, f"llvm.fmuladd.{_suffix(theirs)}", difference.type, difference, difference, values[0]
+            )
         products = _multiply_pairs(builder, *values[1:])
         return builder.bitcast(builder.add(builder.bitcast(values[0], products.type), products), values[0].type)
 
@@ -237,7 +241,7 @@ def store_rounded(_: Any, pairs: Any, index: Any, singles: Any) -> Any:
     """Store the nearest whole numbers in 16 bits, two to a word, and return them as singles."""
 
     def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        whole = _call(builder, f"llvm.rint.{_suffix(singles)}", values[2].type, values[2])
+        whole = call_llvm(builder, f"llvm.rint.{_suffix(singles)}", values[2].type, values[2])
         narrow = builder.fptosi(whole, ir.VectorType(_INT16, SINGLES))
         address = builder.bitcast(_address(context, builder, pairs, *values[:2]), narrow.type.as_pointer())
         builder.store(narrow, address, align=1)
@@ -248,7 +252,9 @@ def store_rounded(_: Any, pairs: Any, index: Any, singles: Any) -> Any:
 
 @intrinsic
 def root(_: Any, a: Any) -> Any:
-    return a(a), lambda context, builder, _, values: _call(builder, f"llvm.sqrt.{_suffix(a)}", values[0].type, *values)
+    return a(a), lambda context, builder, _, values: call_llvm(
+        builder, f"llvm.sqrt.{_suffix(a)}", values[0].type, *values
+    )
 
 
 @intrinsic
@@ -260,13 +266,13 @@ def where_below(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
 
 
 @inlined
-def smaller(a: Any, b: Any) -> Any:
+def smaller(a: Vector, b: Vector) -> Vector:
     """b where either is NaN."""
     return where_below(a, b, a, b)
 
 
 @inlined
-def larger(a: Any, b: Any) -> Any:
+def larger(a: Vector, b: Vector) -> Vector:
     """b where either is NaN."""
     return where_below(b, a, a, b)
 
@@ -316,7 +322,7 @@ def keep_two_smallest(_: Any, best: Any, second: Any, new: Any) -> Any:
 
     def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
         def pick(name: str, a: Any, b: Any) -> Any:
-            return _call(builder, f"llvm.{name}.{_suffix(best)}", a.type, a, b)
+            return call_llvm(builder, f"llvm.{name}.{_suffix(best)}", a.type, a, b)
 
         low, middle, other = values
         return context.make_tuple(
@@ -361,30 +367,14 @@ def look_up(_: Any, table: Any, indices: Any) -> Any:
     lanes = Lanes(table.dtype)
 
     def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        data = context.make_array(table)(context, builder, values[0]).data
         vector = context.get_value_type(lanes)(ir.Undefined)
         for lane in map(_INT32, range(lanes.count)):
             index = builder.zext(builder.extract_element(values[1], lane), ir.IntType(64))
-            vector = builder.insert_element(vector, builder.load(builder.gep(data, [index])), lane)
+            element = builder.load(element_pointer(context, builder, table, values[0], index))
+            vector = builder.insert_element(vector, element, lane)
         return vector
 
     return lanes(table, indices), generate
-
-
-@intrinsic
-def permute(_: Any, table: Any, indices: Any) -> Any:
-    """`look_up` in a table of singles that fits in one vector. Only where `CAN_PERMUTE` says so."""
-    name = "llvm.x86.avx512.permvar.sf.512" if SINGLES == 16 else "llvm.x86.avx2.permps"
-
-    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        return _call(builder, name, values[0].type, *values) if CAN_PERMUTE else values[0].type(ir.Undefined)
-
-    return table(table, indices), generate
-
-
-@intrinsic
-def lowest_bit(_: Any, bits: Any) -> Any:
-    return bits(bits), lambda context, builder, _, values: builder.cttz(values[0], ir.IntType(1)(1))
 
 
 @intrinsic
@@ -393,16 +383,22 @@ def bit_count(_: Any, bits: Any) -> Any:
 
 
 @intrinsic
+def lowest_bit(_: Any, bits: Any) -> Any:
+    """The place of the lowest bit that is set."""
+    return bits(bits), lambda context, builder, _, values: builder.cttz(values[0], ir.IntType(1)(1))
+
+
+@intrinsic
 def prefetch(_: Any, array: Any, index: Any) -> Any:
     def generate(context: Any, builder: Any, _: Any, values: Any) -> None:
-        address = builder.bitcast(_address(context, builder, array, *values), cgutils.voidptr_t)
-        _call(builder, "llvm.prefetch.p0", ir.VoidType(), address, _INT32(0), _INT32(3), _INT32(1))
+        address = builder.bitcast(_address(context, builder, array, *values), ir.IntType(8).as_pointer())
+        call_llvm(builder, "llvm.prefetch.p0", ir.VoidType(), address, _INT32(0), _INT32(3), _INT32(1))
 
     return types.void(array, types.intp), generate
 
 
 @inlined
-def prefetch_row(matrix: Any, row: int) -> None:
+def prefetch_row(matrix: NDArray[Any], row: int) -> None:
     """Ask for both ends of a row. The processor follows on by itself through a longer one."""
     prefetch(matrix, row * matrix.shape[1])
     prefetch(matrix, (row + 1) * matrix.shape[1] - 1)
@@ -414,7 +410,7 @@ def _define_operator(symbol: Callable[..., Any], instruction: str) -> None:
         name = f"f{instruction}" if isinstance(a.dtype, types.Float) else instruction
         return a(a, a), lambda context, builder, _, values: getattr(builder, name)(*values)
 
-    @overload(symbol)
+    @overload(symbol, jit_options=INLINED)
     def for_lanes(a, b):  # type: ignore[no-untyped-def]  # Numba wants the same signature as the lambda's
         return (lambda a, b: apply(a, b)) if isinstance(a, Lanes) else None
 

@@ -10,16 +10,15 @@ import functools
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from types import FunctionType
-from typing import Any, Concatenate, Generic, NamedTuple, ParamSpec, TypeVar, cast
+from typing import Any, Concatenate, Generic, NamedTuple, ParamSpec, TypeVar
 
 import joblib
 import numba
-from numba._dispatcher import compute_fingerprint
 from threadpoolctl import ThreadpoolController
 
-from kmexp.clustering.board import HELPERS, MOST_HELPERS, WORTH_A_THREAD, launch, new_board, new_job, serve
-from kmexp.clustering.compiling import Indices, kernel
+from kmexp.base.arrays import Indices
+from kmexp.clustering.machinery import jobs
+from kmexp.clustering.machinery.board import HELPERS, MOST_HELPERS, WORTH_A_THREAD, launch, new_board, serve
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -74,22 +73,23 @@ class Job(NamedTuple):
 
 
 class threaded(Generic[Arguments]):
-    """Compile a kernel that loops over `claim(chunks)`. Call it with the number of chunks and of operations."""
+    """Compile a kernel that begins `for chunk in chunks`.
 
-    def __init__(self, function: Callable[Concatenate[Indices, Arguments], None]) -> None:
-        # Each kernel has its own copy: Numba's cache is not safe when two processes add to one function's at once.
-        copy = FunctionType(new_job.__code__, new_job.__globals__)
-        copy.__qualname__ = f"job_{function.__module__.rpartition('.')[2]}{function.__name__}"
-        self._compiled, self._new_job, self._addresses = kernel(function), kernel(copy), dict[bytes, int]()
+    In place of `chunks`, call it with their number and with a rough count of the operations in all of them.
+    """
+
+    def __init__(self, function: Callable[Concatenate[jobs.Chunks, Arguments], None]) -> None:
+        self._record_call = jobs.recorder_for(function)
 
     def __call__(self, chunks: int, operations: float, /, *arguments: Arguments.args, **_: Arguments.kwargs) -> None:
         job = self.bind(*arguments, **_)
-        with_helpers(min(operations, (chunks - 1) * WORTH_A_THREAD), launch, job.record, chunks, float(operations))
+        shared_operations = min(operations, (chunks - 1) * WORTH_A_THREAD)
+        with_helpers(shared_operations, launch, job.record, chunks, float(operations))
 
     def bind(self, *arguments: Arguments.args, **_: Arguments.kwargs) -> Job:
-        if (kinds := compute_fingerprint(cast(Any, arguments))) not in self._addresses:
-            self._addresses[kinds] = _address(self._compiled, arguments)
-        return Job(self._new_job(self._addresses[kinds], arguments), arguments)
+        record = jobs.empty_record()
+        self._record_call(record, arguments)
+        return Job(record, arguments)
 
 
 def with_helpers(operations: float, call: Callable[..., Result], *arguments: Any) -> Result:
@@ -97,13 +97,6 @@ def with_helpers(operations: float, call: Callable[..., Result], *arguments: Any
     wanted = int(operations / WORTH_A_THREAD)
     helpers = wanted and min(wanted, thread_count() - 1)
     return _team.lend(helpers, call, arguments) if helpers else call(_NO_HELPERS, *arguments)
-
-
-def _address(compiled: Any, arguments: Sequence[Any]) -> int:
-    signature = tuple(map(numba.typeof, (new_board(), *arguments)))
-    compiled.compile(signature)
-    result = compiled.overloads[signature]
-    return int(result.library.get_pointer_to_function(result.fndesc.llvm_func_name))
 
 
 def start_helpers() -> None:
