@@ -14,7 +14,7 @@ from kmexp.datasets import library
 from kmexp.datasets.scope import Filter, parse_day, parse_filters
 from kmexp.segments import saved
 from kmexp.segments.profiles import profiles_table
-from kmexp.segments.tables import kinds_table, rows_table
+from kmexp.segments.tables import kinds_table
 from kmexp.workflows import segmenting
 from kmexp.workflows.segment_request import OUTPUTS, SegmentRequest
 from kmexp.workflows.segment_result import SegmentResult
@@ -33,7 +33,7 @@ class Segments:
 
     @cached_property
     def rows(self) -> pd.DataFrame:
-        return rows_table(self._result.segmented)
+        return self._result.rows()
 
     @cached_property
     def profiles(self) -> pd.DataFrame:
@@ -63,7 +63,7 @@ class Segments:
     def export(self, path: str | os.PathLike[str]) -> None:
         """The rows as a table, the report as .html, the rules as .sql, or the segmentation as .json."""
         kind = kind_of(Path(path), list(_EXPORTED))
-        write_atomically(Path(path), self._result.file(_EXPORTED[kind], kind))
+        write_atomically(Path(path), self._result.content(_EXPORTED[kind], kind))
 
     def save(self, name: str, replace: bool = False) -> None:
         saved.save(name, self._result.segmented.model, replace=replace)

@@ -5,11 +5,15 @@ import os
 import shutil
 import time
 import uuid
+from collections.abc import Callable
 from pathlib import Path
+from typing import BinaryIO
 
 import platformdirs
 
 from kmexp.base.errors import StorageError, writing_to
+
+Content = bytes | Callable[[BinaryIO], None]  # of a file, or what writes one that is too large for memory
 
 _SCRATCH_LIFETIME_S = 24 * 3600
 _DRAFT_LIFETIME_S = 60  # a draft is written in one go, so one that has been still for this long is an orphan
@@ -48,14 +52,17 @@ def clear_old_scratch() -> None:
     _clear_older(home() / "scratch", "*", _SCRATCH_LIFETIME_S)
 
 
-def write_atomically(path: Path, content: bytes) -> None:
+def write_atomically(path: Path, content: Content) -> None:
     """An earlier file of that name is replaced whole or not at all."""
     _clear_older(path.parent, _DRAFT_PATTERN, _DRAFT_LIFETIME_S)
     draft = path.with_name(f".{uuid.uuid4().hex}.part")
     try:
         with writing_to(path):
             with draft.open("wb") as file:
-                file.write(content)
+                if callable(content):
+                    content(file)
+                else:
+                    file.write(content)
                 file.flush()
                 os.fsync(file.fileno())
             draft.replace(path)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from kmexp.base.home import write_atomically
+from kmexp.base.home import Content, write_atomically
 from kmexp.base.text_tables import aligned
 
 FILE = click.Path(dir_okay=False, path_type=Path, readable=False)
@@ -25,7 +25,9 @@ def _spell_out(error: UnicodeError) -> tuple[str, int]:
 codecs.register_error(SPELL_OUT, _spell_out)
 
 
-def write_file(path: Path, content: bytes) -> None:
+def write_file(path: Path, content: Content) -> None:
+    if callable(content):
+        click.echo(f"Writing {path} in batches. This can take minutes.", err=True)
     write_atomically(path, content)
     click.echo(f"Wrote {path}", err=True)
 

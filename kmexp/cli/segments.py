@@ -82,7 +82,7 @@ def segment(dataset_name: str, save: str | None, replace: bool, recommendations:
 
     result = segmenting.segment(dataset, request)
     recommender = result.recommender() if recommendations else None
-    files = {path: result.file(name, kinds[name]) for name, path in paths.items()}
+    files = {path: result.content(name, kinds[name]) for name, path in paths.items()}
     _describe(result, paths)
     model = result.segmented.model
     del result  # frees the feature table, since recommendations need as much memory again
@@ -125,7 +125,7 @@ def _describe(result: "SegmentResult", outputs: Collection[str]) -> None:
         click.echo(result.advice.reason)
     for line in result.columns_in_words():
         click.echo(line)
-    click.echo(f"Typical values are {described.statistic}s. Outliers: {segmented.outliers.sum():,}.")
+    click.echo(f"Typical values are {described.statistic}s. Outliers: {described.outliers.sum():,}.")
     for note in segmented.notes:
         click.echo(note)
     if "rules" in outputs:

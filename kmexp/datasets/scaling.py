@@ -1,5 +1,6 @@
 """From original units to the space in which distances are measured."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -56,13 +57,18 @@ def signed_log(values: Floats) -> Floats:
 
 def fit_scaling(values: Floats, name: str, *, log: bool = False, theta: Theta | None = None) -> Scaling:
     """Fit a scaling other than "default". `log` forces the logarithm, and `theta` fills a pool's unrated entries."""
+    return fit_scaling_by_column(lambda index: values[:, index], values.shape[1], name, log=log, theta=theta)
+
+
+def fit_scaling_by_column(
+    original: Callable[[int], Floats], width: int, name: str, *, log: bool, theta: Theta | None
+) -> Scaling:
     if not log and name.startswith("log"):
         # θ is a rating. Only for counts is a rating already a logarithm.
         log, theta = True, theta if isinstance(theta, str | None) else float(signed_log(np.array(theta)))
-    width = values.shape[1]
 
     def column(index: int) -> Floats:
-        return signed_log(values[:, index]) if log else np.ascontiguousarray(values[:, index])
+        return signed_log(original(index)) if log else np.ascontiguousarray(original(index))
 
     fills = None
     if isinstance(theta, str):

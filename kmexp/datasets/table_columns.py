@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from kmexp.base.errors import InputError
 from kmexp.datasets import catalogue, limits
@@ -59,6 +60,10 @@ class Table:
     columns: list[TableColumn]  # in the file's order
     ids: pa.ChunkedArray
 
+    def take(self, rows: NDArray[np.int64]) -> "Table":
+        columns = [replace(one, cells=one.cells.iloc[rows].reset_index(drop=True)) for one in self.columns]
+        return Table(columns, self.ids.take(rows))
+
 
 def column_kinds(dataset: Dataset) -> dict[str, Kind]:
     """As judged, in the file's order. Sales have none."""
@@ -80,6 +85,11 @@ def read_table(dataset: Dataset, kinds: Mapping[str, Kind], scope: Scope = EVERY
     """Columns that are not in `kinds` are judged. That is done on all rows, so a filter changes no column's kind."""
     about = dataset.about
     stored = {name: "key" if one == "id" else one for name, one in filter_columns(about).items()}
+    if about.totals["rows"] * len(stored) > limits.TABLE_CELLS:
+        raise InputError(
+            f"{dataset.name!r} has {about.totals['rows']:,} rows of {len(stored):,} columns, above the limit of "
+            f"{limits.TABLE_CELLS:,} cells for segments of a plain table. Import fewer columns or rows."
+        )
     with scope.connect(dataset) as connection:
         in_scope = connection.sql("SELECT line FROM lines").fetchnumpy()["line"]
         selected = ", ".join(["line", "id", *(_KEY if one == "key" else one for one in stored.values())])

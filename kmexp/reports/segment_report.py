@@ -35,14 +35,14 @@ def segment_report(dataset: Dataset, segmented: Segmented, advice: Advice | None
         *_movement(dataset, segmented),
         html.tag("h2", "How the segments were found"),
         html.tag("p", _columns(segmented)),
-        html.tag("p", " ".join([_method(segmented), *([advice.reason] if advice else [])])),
+        html.tag("p", " ".join([_method(segmented, described), *([advice.reason] if advice else [])])),
         html.note(*segmented.notes),
     ]
     return html.page(f"Segments of {dataset.name}", parts)
 
 
 def _opening(dataset: Dataset, segmented: Segmented) -> str:
-    rows, segments = counted(len(segmented.labels), segmented.noun), counted(len(segmented.model.names), "segment")
+    rows, segments = counted(segmented.table.all_rows, segmented.noun), counted(len(segmented.model.names), "segment")
     period, filters = segmented.scope.period(dataset), segmented.scope.filters_in_words()
     return f"{rows} in {segments}{f', from {period}' if period else ''}.{filters and f' Filters: {filters}.'}"
 
@@ -56,13 +56,13 @@ def _cards(segmented: Segmented, described: Profiles) -> str:
 
 
 def _sales(segmented: Segmented, described: Profiles) -> list[str]:
-    if described.sales_shares is None or segmented.table.sales is None:
+    if described.sales_shares is None:
         return []
     columns = {
         "Segment": segmented.model.names,
         f"{segmented.noun.capitalize()}s": described.sizes,
         f"Share of {segmented.noun}s": [f"{share:.1%}" for share in described.sizes / described.sizes.sum()],
-        "Net sales": [f"{sales:,.0f}" for sales in described.sales_shares * segmented.table.sales.sum()],
+        "Net sales": [f"{sales:,.0f}" for sales in described.sales],
         "Share of sales": [f"{share:.1%}" for share in described.sales_shares],
     }
     return [html.tag("h2", "Shares of sales"), html.table(pd.DataFrame(columns))]
@@ -128,8 +128,8 @@ def _listed(titles: list[str]) -> str:
     return joined(titles if len(titles) <= _MOST_LISTED else [*titles[:10], f"{len(titles) - 10:,} more"])
 
 
-def _method(segmented: Segmented) -> str:
-    model, outliers = segmented.model, int(segmented.outliers.sum())
+def _method(segmented: Segmented, described: Profiles) -> str:
+    model, outliers = segmented.model, int(described.outliers.sum())
     weights = zip(model.columns, model.weights, strict=True)
     weighted = ", ".join(f"{name} × {weight:g}" for name, weight in weights if weight != 1)
     return (

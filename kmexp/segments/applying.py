@@ -8,13 +8,13 @@ from kmexp.base.errors import InputError
 from kmexp.base.messages import counted
 from kmexp.datasets.catalogue import Dataset
 from kmexp.datasets.feature_sets import FEATURE_SETS
+from kmexp.datasets.feature_table import FeatureTable
 from kmexp.datasets.features import build_features, check_buildable
 from kmexp.datasets.scope import EVERYTHING, Filter, Scope, stored_column
 from kmexp.datasets.table_columns import Table, column_names, read_table
 from kmexp.segments.defining import feature_table
-from kmexp.segments.gaps import fill_gaps
 from kmexp.segments.model import Segmentation
-from kmexp.segments.segmenting import Segmented, assign
+from kmexp.segments.segmenting import Segmented, place
 
 # Visits and spend grow with the period, so a customer's segment holds only for periods of about the saved length.
 LEAST_COVERED, MOST_COVERED = 0.75, 1.1
@@ -46,7 +46,7 @@ def place_in(model: Segmentation, dataset: Dataset, scope: Scope) -> Segmented:
             f"The segmentation was made from {model.basis}, and {dataset.name!r} gives {table.basis}. "
             "Check its column roles."
         )
-    notes = _absent_columns(model, dataset, np.asarray(table.values.any(axis=0)))
+    notes = _absent_columns(model, dataset, table)
     covered = scope.covered(dataset)
     if _grows_with_time(model) and covered and covered.days < LEAST_COVERED * (model.days or 0):
         length = f" ({counted(model.months, 'month')})" if model.months else ""
@@ -61,7 +61,7 @@ def place_in(model: Segmentation, dataset: Dataset, scope: Scope) -> Segmented:
             "away. Choose a day that the data reaches.",
             about="as_of",
         )
-    return assign(model, table, model.place(table.values), [*notes, *scope.gaps(dataset)], scope)
+    return place(model, table, [*notes, *scope.gaps(dataset)], scope)
 
 
 def _place_table(model: Segmentation, dataset: Dataset, scope: Scope) -> Segmented:
@@ -76,9 +76,7 @@ def _place_table(model: Segmentation, dataset: Dataset, scope: Scope) -> Segment
     table = feature_table(dataset, read, model.encodings, scope)
     if np.isnan(table.values).all():
         raise InputError(f"{dataset.name!r} has no values in the columns {', '.join(map(repr, needed))}.")
-    points = model.place(table.values)
-    fill_gaps(points)
-    return assign(model, table, points, _unseen_values(model, read), scope)
+    return place(model, table, _unseen_values(model, read), scope)
 
 
 def _unseen_values(model: Segmentation, table: Table) -> list[str]:
@@ -98,9 +96,14 @@ def _grows_with_time(model: Segmentation) -> bool:
     return FEATURE_SETS[model.features].row == "customer"
 
 
-def _absent_columns(model: Segmentation, dataset: Dataset, used: np.typing.NDArray[np.bool_]) -> list[str]:
+def _absent_columns(model: Segmentation, dataset: Dataset, table: FeatureTable) -> list[str]:
+    if not FEATURE_SETS[model.features].open_columns:
+        return []
+    used = np.any(table.values, axis=0)
+    if table.whole and not used.all():  # a sample can miss a rare item
+        used = np.any([batch.values.any(axis=0) for batch in table.batches()], axis=0)
     absent = [column for column, is_used in zip(model.columns, used, strict=True) if not is_used]
-    if not absent or not FEATURE_SETS[model.features].open_columns:
+    if not absent:
         return []
     listed = _listed(absent)
     if len(absent) == len(model.columns):

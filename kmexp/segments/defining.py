@@ -1,6 +1,6 @@
 """Which columns of a plain table define the segments, and the feature table that they make."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -9,12 +9,12 @@ from kmexp.base.frames import unclashed
 from kmexp.base.messages import counted
 from kmexp.datasets import limits
 from kmexp.datasets.catalogue import About, Dataset
-from kmexp.datasets.features import FeatureTable
+from kmexp.datasets.feature_table import FeatureTable, Whole
 from kmexp.datasets.kinds import Kind
 from kmexp.datasets.scaling import Floats
 from kmexp.datasets.scope import Scope
 from kmexp.datasets.table_columns import Table, TableColumn, column_kinds, column_names, read_table
-from kmexp.segments.encoding import MOST_LEVELS, Encoding
+from kmexp.segments.encoding import MOST_LEVELS, Encoding, by_coordinate
 
 _MOSTLY_EMPTY = 0.5
 _NEARLY_CONSTANT = 0.9  # the share of the rows with one value, at which a measure acts as a rare flag
@@ -88,15 +88,25 @@ def _is_all_but_a_flag(numbers: Floats) -> bool:
 
 
 def feature_table(dataset: Dataset, table: Table, encodings: Sequence[Encoding], scope: Scope) -> FeatureTable:
-    by_name = {column.name: column for column in table.columns}
+    """Of one that would be past the limit, it is a sample, which leads to the rest."""
     if scope.as_of and not any(column.kind is Kind.DATE for column in table.columns):
         raise InputError(f"A last day needs a date column, and {dataset.name!r} has none.", about="as_of")
+    notes, rows, width = _notes(table.columns, encodings), len(table.ids), len(by_coordinate(encodings))
+    if rows <= limits.slice_rows(width):
+        return _encoded(dataset, table, encodings, notes)
+
+    def batches() -> Iterator[FeatureTable]:
+        size = limits.batch_rows(width)
+        for start in range(0, rows, size):
+            yield _encoded(dataset, table.take(np.arange(start, min(start + size, rows))), encodings, notes)
+
+    sampled = np.sort(np.random.default_rng(0).choice(rows, limits.sample_rows(width), replace=False))
+    return _encoded(dataset, table.take(sampled), encodings, notes).as_sample_of(Whole(rows, batches, table.columns))
+
+
+def _encoded(dataset: Dataset, table: Table, encodings: Sequence[Encoding], notes: list[str]) -> FeatureTable:
+    by_name = {column.name: column for column in table.columns}
     names = unclashed([name for encoding in encodings for name in encoding.coordinates], ())
-    if len(table.ids) * len(names) > limits.FEATURE_CELLS:
-        raise InputError(
-            f"The table would have {len(table.ids):,} rows of {len(names):,} columns, above the limit of "
-            f"{limits.FEATURE_CELLS:,} values. Choose fewer columns."
-        )
     values, start = np.empty((len(table.ids), len(names)), order="F"), 0
     for encoding in encodings:
         end = start + len(encoding.coordinates)
@@ -105,13 +115,12 @@ def feature_table(dataset: Dataset, table: Table, encodings: Sequence[Encoding],
         "columns",
         names,
         values,
-        _notes(table.columns, encodings),
+        notes,
         default_scaling="standard",
         basis="",
         counts_baskets=False,
         titles=names,
         id_name=dataset.about.key_column or "id",
-        texts={},
         ids=table.ids,
         file_columns=table.columns,
     )

@@ -37,6 +37,7 @@ class Trait:
 class Profiles:
     statistic: str  # how a typical value is taken
     sizes: Counts
+    sales: Floats
     sales_shares: Floats | None
     outliers: Counts
     typical: pd.DataFrame  # segment × measure, date or item
@@ -46,14 +47,15 @@ class Profiles:
 
 
 def profile(segmented: Segmented) -> Profiles:
-    evidence, sales = gather(segmented), segmented.table.sales
+    evidence = gather(segmented)
     groups, judged = evidence.groups, judge(evidence.claims, evidence.groups)
-    shares = np.bincount(groups.labels, sales, groups.k) / sales.sum() if sales is not None and sales.sum() else None
+    sizes, outliers, sales = _totals(segmented)
+    shares = sales / sales.sum() if sales.sum() else None
     sentences = [
-        f"{counted(size, segmented.noun)} ({percent(size / len(groups.labels))})"
+        f"{counted(size, segmented.noun)} ({percent(size / sizes.sum())})"
         + ("" if shares is None else f" with {percent(shares[i])} of sales")
-        + (traits_in_words(evidence, judged, name.claims, i) if size and groups.k > 1 else ".")
-        for i, (size, name) in enumerate(zip(groups.sizes, propose(evidence, judged, segmented.noun), strict=True))
+        + (traits_in_words(evidence, judged, name.claims, i) if groups.sizes[i] and groups.k > 1 else ".")
+        for i, (size, name) in enumerate(zip(sizes, propose(evidence, judged, segmented.noun), strict=True))
     ]
     if held := evidence.held:  # most baskets hold nothing from most categories, so every median would be 0
         means = {column.name: _means(column, groups) for column in held.columns}
@@ -63,8 +65,19 @@ def profile(segmented: Segmented) -> Profiles:
         statistic, typical = "median", {_heading(measure.column): measure.typical for measure in evidence.measures}
         traits = [*map(_measure_trait, evidence.measures), *_category_traits(evidence, judged)]
     commonest = {tally.column.name: _commonest(tally, groups) for tally in evidence.tallies}
-    outliers = groups.count(segmented.outliers)
-    return Profiles(statistic, groups.sizes, shares, outliers, pd.DataFrame(typical), traits, sentences, commonest)
+    return Profiles(statistic, sizes, sales, shares, outliers, pd.DataFrame(typical), traits, sentences, commonest)
+
+
+def _totals(segmented: Segmented) -> tuple[Counts, Counts, Floats]:
+    """Each segment's rows, outliers and sales. These are never taken from a sample."""
+    k = len(segmented.model.names)
+    sizes, outliers, sales = np.zeros(k, np.int64), np.zeros(k, np.int64), np.zeros(k)
+    for batch in segmented.batches():
+        sizes += np.bincount(batch.labels, minlength=k)
+        outliers += np.bincount(batch.labels[batch.outliers], minlength=k)
+        if batch.table.sales is not None:
+            sales += np.bincount(batch.labels, batch.table.sales, k)
+    return sizes, outliers, sales
 
 
 def _means(column: Column, groups: Groups) -> Floats:

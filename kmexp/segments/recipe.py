@@ -9,7 +9,8 @@ import numpy as np
 
 from kmexp.base.errors import InputError, check_choice
 from kmexp.datasets.catalogue import Dataset
-from kmexp.datasets.features import FeatureTable, build_features, check_buildable
+from kmexp.datasets.feature_table import FeatureTable
+from kmexp.datasets.features import build_features, check_buildable
 from kmexp.datasets.kinds import Kind
 from kmexp.datasets.scaling import SCALINGS, Floats, Scaling, Theta
 from kmexp.datasets.scope import EVERYTHING, Scope

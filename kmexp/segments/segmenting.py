@@ -1,5 +1,6 @@
 """Making a segmentation, from a recipe or from given centres."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,21 +13,26 @@ from kmexp.clustering.robust import outlier_radii
 from kmexp.clustering.rows import Rows
 from kmexp.clustering.searches.nearest import nearest_centres
 from kmexp.datasets.feature_sets import FEATURE_SETS
-from kmexp.datasets.features import FeatureTable, rows_until_distinct
+from kmexp.datasets.feature_table import FeatureTable, rows_until_distinct
 from kmexp.datasets.importing.vocabulary import meaning
 from kmexp.datasets.kinds import Kind
 from kmexp.datasets.scaling import Floats
 from kmexp.datasets.scope import Scope
 from kmexp.segments.choosing import start_for
-from kmexp.segments.gaps import nearest_despite_gaps
+from kmexp.segments.gaps import fill_gaps, nearest_despite_gaps
 from kmexp.segments.model import Segmentation
 from kmexp.segments.recipe import MOST_SEGMENTS, Prepared, Recipe
 from kmexp.segments.sample_fits import Start
 
+_WHAT_IS_SAMPLED = (
+    "Every row still gets its segment. Sizes, sales, outliers and the exported rows cover all rows, while typical "
+    "values and the other descriptions come from the sample."
+)
+
 
 @dataclass(frozen=True)
 class Segmented:
-    """A segmentation together with the rows of one dataset."""
+    """A segmentation together with the rows of one dataset, or with a sample of them if they are too many."""
 
     model: Segmentation
     table: FeatureTable
@@ -39,6 +45,12 @@ class Segmented:
     def renamed(self, names: list[str]) -> "Segmented":
         return replace(self, model=self.model.renamed(names))
 
+    def batches(self) -> Iterator["Segmented"]:
+        """Every row, even if these are only a sample."""
+        if not self.table.whole:
+            return iter([self])
+        return (place(self.model, batch, [], self.scope) for batch in self.table.batches())
+
     def is_like(self, earlier: "Segmented") -> bool:
         """Whether nearly every row is in the same segment as before, so that the user's names still fit."""
         shapes = {(one.row, len(one.labels), len(one.model.names)) for one in (self, earlier)}
@@ -46,8 +58,11 @@ class Segmented:
 
     def by_id(self) -> "pd.Series[int]":
         """The labels alone, which take little memory."""
-        assert self.table.ids is not None
-        return pd.Series(self.labels, pd.Index(self.table.ids.to_pandas()))
+        parts: list[pd.Series[int]] = []
+        for batch in self.batches():
+            assert batch.table.ids is not None
+            parts.append(pd.Series(batch.labels, pd.Index(batch.table.ids.to_pandas())))
+        return pd.concat(parts)
 
     @property
     def row(self) -> str:
@@ -114,10 +129,17 @@ def from_centres(prepared: Prepared, centres: Floats, algorithm: str, converged:
         kinds=prepared.kinds,
     )
     notes = [] if converged else ["The fit hit the iteration limit and did not converge."]
-    return assign(model, table, prepared.points, notes, scope)
+    return _assign(model, table, prepared.points, notes, scope)
 
 
-def assign(model: Segmentation, table: FeatureTable, points: Floats, notes: list[str], scope: Scope) -> Segmented:
+def place(model: Segmentation, table: FeatureTable, notes: list[str], scope: Scope) -> Segmented:
+    points = model.place(table.values)
+    if model.encodings:
+        fill_gaps(points)
+    return _assign(model, table, points, notes, scope)
+
+
+def _assign(model: Segmentation, table: FeatureTable, points: Floats, notes: list[str], scope: Scope) -> Segmented:
     centres = np.array(model.centres, float)
     labels = nearest_centres(Rows(points), centres)
     squared = distances_to_own_centre(points, centres, labels)
@@ -125,4 +147,5 @@ def assign(model: Segmentation, table: FeatureTable, points: Floats, notes: list
         rows = np.flatnonzero(np.isnan(table.values).any(axis=1))
         labels[rows], squared[rows] = nearest_despite_gaps(model.place(table.values[rows]), centres)
     scores = np.sqrt(squared) / np.array(model.outlier_radii)[labels]
-    return Segmented(model, table, points, labels, scores, [*table.notes, *notes], scope)
+    of_sample = [_WHAT_IS_SAMPLED] if table.whole else []
+    return Segmented(model, table, points, labels, scores, [*table.notes, *of_sample, *notes], scope)

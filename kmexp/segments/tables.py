@@ -1,11 +1,13 @@
 """The tables that are exported: rows, centres, and what was done with each column."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from kmexp.base.frames import with_leading_columns
+from kmexp.datasets import limits
 from kmexp.datasets.kinds import Kind
 from kmexp.segments.columns import exported_names
 from kmexp.segments.defining import filled_gaps
@@ -25,7 +27,7 @@ def centres_table(segmented: Segmented) -> pd.DataFrame:
 
 
 def rows_table(segmented: Segmented, rows: np.typing.NDArray[np.int64] | None = None) -> pd.DataFrame:
-    """Every row, or the given ones: id, values in original units, segment and outlier mark."""
+    """The rows in memory, or the given ones: id, values in original units, segment and outlier mark."""
     table, chosen = segmented.table, slice(None) if rows is None else rows
     assert table.ids is not None
     marks = {
@@ -45,6 +47,14 @@ def rows_table(segmented: Segmented, rows: np.typing.NDArray[np.int64] | None = 
     return pd.DataFrame({name: by_name[name] for name in id_first} | marks, copy=False)
 
 
+def row_batches(segmented: Segmented) -> Iterator[pd.DataFrame]:
+    """Every row, a few at a time."""
+    size = limits.batch_rows(len(segmented.table.columns))
+    for batch in segmented.batches():
+        for start in range(0, len(batch.labels), size):
+            yield rows_table(batch, np.arange(start, min(start + size, len(batch.labels))))
+
+
 def _plain(cells: "pd.Series[Any]") -> "pd.Series[Any]":
     """Categories as the text or the numbers that they are."""
     if isinstance(cells.dtype, pd.CategoricalDtype):
@@ -56,7 +66,7 @@ def kinds_table(segmented: Segmented) -> pd.DataFrame:
     """What was done with each column of a plain table. It has no rows for other segments."""
     encodings = {one.column: one for one in segmented.model.encodings}
     rows = []
-    for column in segmented.table.file_columns:
+    for column in (segmented.table.whole or segmented.table).file_columns:
         encoding = encodings.get(column.name)
         use = "defines" if encoding else "unused" if column.kind in (Kind.ID, Kind.CONSTANT) else "describes"
         tamed = bool(encoding and encoding.log_unit)
@@ -73,5 +83,10 @@ def export_tables(segmented: Segmented, profiles: Profiles) -> dict[str, pd.Data
 
 
 def worst_outliers(segmented: Segmented, count: int = 1000) -> pd.DataFrame:
-    rows = np.flatnonzero(segmented.outliers)
-    return rows_table(segmented, rows[np.argsort(-segmented.outlier_scores[rows], kind="stable")[:count]])
+    worst = None
+    for batch in segmented.batches():
+        rows = np.flatnonzero(batch.outliers)
+        own = rows_table(batch, rows[np.argsort(-batch.outlier_scores[rows], kind="stable")[:count]])
+        worst = pd.concat([worst, own]).sort_values("outlier_score", ascending=False, kind="stable").head(count)
+    assert worst is not None
+    return worst.reset_index(drop=True)

@@ -153,14 +153,15 @@ def _choosing(work: Work) -> None:
 
 
 def _outliers(work: Work) -> None:
-    count = int(work.result.segmented.outliers.sum())
+    count = int(work.result.profiles().outliers.sum())
     st.markdown(
         f"**{count:,}** of the {work.result.segmented.noun}s lie far from their segment's centre. "
         "They keep their segment, and are marked in the download."
     )
     if count:
+        worst = _once(work, f"outliers {work.result.names}", lambda: worst_outliers(work.result.segmented))
         st.dataframe(
-            worst_outliers(work.result.segmented).drop(columns="outlier"),
+            worst.drop(columns="outlier"),
             hide_index=True,
             column_config={"outlier_score": _PRECISE},
         )
@@ -178,10 +179,11 @@ def _overlap(work: Work) -> None:
     theirs = _once(work, f"overlap {other}", lambda: refit_with(work.result.segmented, other))
     counts, agreement = profiles.overlap(work.result.segmented, theirs)
     frame.chart(figures.overlap_heat_map(counts, work.result.segmented, theirs), "overlap")
+    sampled = " of the sample" if work.result.segmented.table.whole else ""
     frame.notes(
         [
-            f"Each cell counts the {work.result.segmented.noun}s that two segments share. Adjusted Rand index: "
-            f"{agreement:.2f}, where 1 is full agreement."
+            f"Each cell counts the {work.result.segmented.noun}s{sampled} that two segments share. "
+            f"Adjusted Rand index: {agreement:.2f}, where 1 is full agreement."
         ]
     )
 

@@ -18,8 +18,8 @@ def labels_table(experiment: Experiment, number: int) -> pd.DataFrame:
     settings = fit.settings
     sources = {(source.dataset, source.features): source for source in experiment.sources}
     source = sources[settings["dataset"], settings["features"]]
-    table = queue.same_table(experiment, source, settings["scaling"], identified=True)
-    rows = rows_of_slice(experiment.spec, fit.repeat, settings["n_rows"], len(table.values))
+    [table] = queue.same_tables(experiment, source, settings["scaling"], [source.draw_for(fit.repeat)], identified=True)
+    rows = rows_of_slice(experiment.spec, source, fit.repeat, settings["n_rows"], len(table.values))
     labels = fit.labels
     if labels is None:
         from kmexp.clustering.rows import Rows

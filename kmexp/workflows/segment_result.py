@@ -1,13 +1,17 @@
 """Segments, with all that can be worked out from them and every file that they give."""
 
+import io
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import pandas as pd
 
 from kmexp.base.errors import InputError
+from kmexp.base.home import Content
 from kmexp.base.messages import joined
+from kmexp.datasets import limits
 from kmexp.datasets.catalogue import Dataset
 from kmexp.reports.files import table_bytes
 from kmexp.segments.choosing import Advice
@@ -16,7 +20,8 @@ from kmexp.segments.profiles import Profiles, profile, profiles_table
 from kmexp.segments.recipe import Recipe
 from kmexp.segments.rules import Rules, find_rules
 from kmexp.segments.segmenting import Segmented
-from kmexp.segments.tables import centres_table, export_tables, kinds_table
+from kmexp.segments.tables import centres_table, export_tables, kinds_table, rows_table
+from kmexp.workflows import large_files
 from kmexp.workflows.segment_request import OUTPUTS
 
 if TYPE_CHECKING:
@@ -73,6 +78,11 @@ class SegmentResult:
         recipe = self.recipe
         if recipe is None:
             raise InputError("Recommendations are tested by finding segments again, so a saved segmentation has none.")
+        if whole := self.segmented.table.whole:
+            raise InputError(
+                f"Recommendations need every row in memory, and these {whole.rows:,} are too many. "
+                "Choose a shorter period, or a filter."
+            )
         return self.once(
             "recommender", lambda: Recommender(self.dataset, recipe, self.segmented.by_id(), len(self.names))
         )
@@ -91,7 +101,33 @@ class SegmentResult:
         moves = self.segmented.row == "customer" and self.segmented.scope.has_length
         return [name for name in OUTPUTS if name != "movement" or moves]
 
+    def rows(self) -> pd.DataFrame:
+        if whole := self.segmented.table.whole:
+            raise InputError(
+                f"These {whole.rows:,} rows are too many for memory. Write them to a file with export('rows.parquet')."
+            )
+        return rows_table(self.segmented)
+
+    def content(self, output: str, kind: str) -> Content:
+        """For a file on disk. Very many rows are written in batches, when their turn comes."""
+        table = self.segmented.table
+        if output == "out" and (table.whole or (table.all_rows > limits.SAMPLE_ROWS and kind != "xlsx")):
+            large_files.check_not_a_workbook(self.segmented, kind)
+            return partial(large_files.write_rows, self.segmented, kind)
+        return self._in_one_piece(output, kind)
+
     def file(self, output: str, kind: str) -> bytes:
+        """For a download."""
+        content = self.content(output, kind)
+        if not callable(content):
+            return content
+        if self.segmented.table.whole:
+            large_files.check_downloadable(self.segmented, kind)
+        buffer = io.BytesIO()
+        content(buffer)
+        return buffer.getvalue()
+
+    def _in_one_piece(self, output: str, kind: str) -> bytes:
         segmented = self.segmented
         texts: dict[str, Callable[[], str]] = {
             "report": self._report,

@@ -8,7 +8,7 @@ from sklearn.preprocessing import RobustScaler, StandardScaler
 
 from kmexp.base.errors import InputError
 from kmexp.datasets import library, limits
-from kmexp.datasets.features import build_features, feature_shape
+from kmexp.datasets.features import build_features, feature_shape, open_features
 from kmexp.datasets.scaling import fit_scaling
 from tests.helpers import import_text, shop_csv, shop_lines
 
@@ -59,7 +59,7 @@ def test_the_shipped_dataset():
 
 def test_the_order_depends_on_the_seed_and_not_on_the_file(shop):
     def order(dataset, **options):
-        return build_features(dataset, "basket-size", identified=True, **options).ids.to_pylist()
+        return open_features(dataset, "basket-size", identified=True, **options).ids.to_pylist()
 
     backwards = import_text(shop_csv(shop_lines()[::-1]))
     assert order(shop, order="shuffle") == order(backwards, order="shuffle") != order(shop, order="shuffle", seed=1)
@@ -101,9 +101,6 @@ def test_scalings():
         assert_allclose(scaling.invert(scaled), X)
 
 
-def test_what_is_missing_or_too_large_is_named(shop, monkeypatch):
+def test_what_is_missing_is_named():
     with pytest.raises(InputError, match=r"rfm needs a column for customer.*basket-mix"):
         build_features(import_text("a,b\nc", layout="baskets"), "rfm")
-    monkeypatch.setattr(limits, "FEATURE_CELLS", 100)
-    with pytest.raises(InputError, match="limit of 100 values"):
-        build_features(shop, "rfm")

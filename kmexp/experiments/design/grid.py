@@ -24,6 +24,11 @@ class Source:
     sizes: tuple[int, ...]
     classes: int | None = None  # what k = "true" stands for
     rows: int | None = None  # of the whole table, if that was stored
+    is_redrawn: bool = False  # too large for memory, so that DuckDB draws the rows of each repeat
+
+    def draw_for(self, repeat: int) -> int:
+        """Repeats with the same draw cut their slices from the same table."""
+        return repeat if self.is_redrawn else 0
 
     def values_of_k(self, spec: Spec) -> list[int]:
         return list(dict.fromkeys(self.classes or 0 if k == TRUE else int(k) for k in spec.k))
@@ -48,6 +53,10 @@ class Trial:
     repeat: int
     fits: tuple[Fit, ...]
     n_columns: int | None = None  # None for all of them
+
+    @property
+    def draw(self) -> int:
+        return self.source.draw_for(self.repeat)
 
     @property
     def fits_in_turn(self) -> tuple[Fit, ...]:

@@ -7,13 +7,14 @@ import numpy as np
 
 from kmexp.base.errors import InputError, blaming
 from kmexp.base.messages import counted
-from kmexp.datasets import library
+from kmexp.datasets import library, limits
 from kmexp.datasets.catalogue import Dataset
 from kmexp.datasets.feature_sets import default_feature_set
-from kmexp.datasets.features import check_buildable, rows_until_distinct
+from kmexp.datasets.feature_table import rows_until_distinct
+from kmexp.datasets.features import check_buildable
 from kmexp.experiments.design.grid import Source, count_fits
 from kmexp.experiments.design.spec import ALL, AUTO, TRUE, Spec
-from kmexp.experiments.design.tables import TableCache
+from kmexp.experiments.design.tables import LargeScaledTable, TableCache
 
 AUTO_STEPS, AUTO_SMALLEST = 8, 1000
 
@@ -64,8 +65,9 @@ def _feature_sets(spec: Spec, dataset: Dataset) -> tuple[str, ...]:
 def _source(spec: Spec, dataset: Dataset, features: str, cache: TableCache) -> tuple[Source, list[str]]:
     with blaming("features"):
         table = cache.get(dataset, spec, features, spec.scaling[0])
-    classes = None if table.truth is None else max(1, len(np.unique(table.truth[table.truth >= 0])))
-    source = Source(dataset.name, dataset.id, features, (), classes, len(table.values))
+    is_large = isinstance(table, LargeScaledTable)
+    classes = None if table.classes is None else max(1, table.classes)
+    source = Source(dataset.name, dataset.id, features, (), classes, table.rows, is_large and spec.order == "resample")
     k = max(source.values_of_k(spec))
     if max(spec.widths, default=0) > len(table.columns):
         raise InputError(
@@ -73,22 +75,35 @@ def _source(spec: Spec, dataset: Dataset, features: str, cache: TableCache) -> t
             "The generated dataset blobs-large has many.",
             about="widths",
         )
-    narrowest = min(spec.widths, default=None)
-    tables = (cache.get(dataset, spec, features, scaling) for scaling in spec.scaling)
+    narrowest, widest = min(spec.widths, default=None), max(spec.widths, default=len(table.columns))
+    name, largest = f"{features} in {dataset.name!r}", min(table.rows, limits.slice_rows(widest))
+    _check_sizes_fit(spec, name, table.rows, largest)
+    looked_at = min(table.rows, limits.sample_rows(widest))
+    tables = (cache.draw(dataset, spec, features, scaling, looked_at, 0) for scaling in spec.scaling)
+    place = f"the data's first {looked_at:,}" if is_large else "the data"
     with blaming("k"):
-        enough = max(rows_until_distinct(one.values[:, :narrowest], k) for one in tables)
-    sizes = _sizes(spec, f"{features} in {dataset.name!r}", len(table.values), k, enough)
-    return replace(source, sizes=sizes), table.notes
+        enough = max(rows_until_distinct(one.values[:, :narrowest], k, place) for one in tables)
+    return replace(source, sizes=_sizes(spec, largest, k, enough)), table.notes
 
 
-def _sizes(spec: Spec, table: str, rows: int, k: int, enough: int) -> tuple[int, ...]:
+def _check_sizes_fit(spec: Spec, table: str, rows: int, largest: int) -> None:
+    for size in (rows if size == ALL else int(size) for size in spec.sizes if size != AUTO):
+        if size > largest and largest < rows:
+            raise InputError(
+                f"{table} has {rows:,} rows, and a slice of {size:,} would be above the limit of "
+                f"{limits.FEATURE_CELLS:,} values. Choose sizes of up to {largest:,}, or 'auto'.",
+                about="sizes",
+            )
+        if size > rows:
+            raise InputError(f"{size:,} is more than the {rows:,} rows of {table}. Use 'all'.", about="sizes")
+
+
+def _sizes(spec: Spec, largest: int, k: int, enough: int) -> tuple[int, ...]:
     """The sizes as numbers. `enough` is the length of the shortest slice that has k distinct rows."""
     sizes: set[int] = set()
     for size in spec.sizes:
         if isinstance(size, str):
-            sizes.update([rows] if size == ALL else (step for step in auto_sizes(rows) if step >= enough))
-        elif size > rows:
-            raise InputError(f"{size:,} is more than the {rows:,} rows of {table}. Use 'all'.", about="sizes")
+            sizes.update([largest] if size == ALL else (step for step in auto_sizes(largest) if step >= enough))
         elif size < enough:
             raise InputError(
                 f"k = {k:,} is more than the distinct rows in the slice of {size:,}. "
@@ -101,7 +116,7 @@ def _sizes(spec: Spec, table: str, rows: int, k: int, enough: int) -> tuple[int,
 
 
 def auto_sizes(rows: int) -> Sequence[int]:
-    """Round sizes, evenly spaced on a log axis, up to all the rows."""
+    """Round sizes, evenly spaced on a log axis, up to this many rows."""
     smallest = min(AUTO_SMALLEST, max(rows // 8, min(rows, 20)))
     steps = np.geomspace(smallest, rows, AUTO_STEPS)[:-1]
     rounded = {int(float(f"{step:.2g}")) for step in steps}

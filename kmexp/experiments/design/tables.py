@@ -2,7 +2,7 @@
 
 import threading
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -10,11 +10,16 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from kmexp.base.frames import unclashed
-from kmexp.datasets import limits
+from kmexp.datasets import limits, orders
 from kmexp.datasets.catalogue import Dataset
-from kmexp.datasets.features import FeatureTable, build_features
+from kmexp.datasets.feature_table import FeatureTable
+from kmexp.datasets.features import open_features
+from kmexp.datasets.large_table import LargeTable
 from kmexp.datasets.scaling import Floats, Scaling
+from kmexp.experiments.design.grid import Source
 from kmexp.experiments.design.spec import Spec
+
+_Key = tuple[object, ...]
 
 
 @dataclass(frozen=True)
@@ -32,15 +37,68 @@ class ScaledTable:
         scaling = self.scaling.of_first_columns(count)
         return replace(self, columns=self.columns[:count], values=self.values[:, :count], scaling=scaling)
 
+    @property
+    def rows(self) -> int:
+        return len(self.values)
 
-def scaled_table(dataset: Dataset, spec: Spec, features: str, scaling: str, identified: bool = False) -> ScaledTable:
+    @property
+    def classes(self) -> int | None:
+        return None if self.truth is None else len(np.unique(self.truth[self.truth >= 0]))
+
+    def draw(self, size: int, number: int, width: int | None) -> "ScaledTable":
+        """It holds every slice of every repeat already."""
+        return self
+
+
+@dataclass(frozen=True)
+class LargeScaledTable:
+    """One that stays in DuckDB, with the scaling of all its rows."""
+
+    table: LargeTable
+    scaling: Scaling
+    order: str
+    seed: int
+
+    @property
+    def columns(self) -> list[str]:
+        return self.table.blank.columns
+
+    @property
+    def notes(self) -> list[str]:
+        return self.table.blank.notes
+
+    @property
+    def rows(self) -> int:
+        return self.table.rows
+
+    @cached_property
+    def classes(self) -> int | None:
+        return self.table.count_classes()
+
+    def draw(self, size: int, number: int, width: int | None) -> ScaledTable:
+        """The first rows and columns. With the order `resample`, each number has an order of its own."""
+        is_fresh = self.order == "resample"
+        order = self.table.reshuffled(self.seed, number) if is_fresh else orders.fixed(self.order, self.seed)
+        first = self.table.first_rows(order, size, width)
+        return _scaled(self.table.dataset, first, self.scaling.of_first_columns(width))
+
+
+def scaled_table(
+    dataset: Dataset, spec: Spec, features: str, scaling: str, identified: bool = False
+) -> ScaledTable | LargeScaledTable:
     order = "time" if spec.order == "time" else "shuffle"
-    table = build_features(
+    table = open_features(
         dataset, features, columns=spec.columns, order=order, seed=spec.seed, identified=identified, numbered=identified
     )
     fitted = table.fit_scaling(scaling, spec.theta)
-    identity = _identity(dataset, table) if identified else None
-    return ScaledTable(table.columns, fitted.apply(table.values), fitted, table.truth, table.notes, identity)
+    if isinstance(table, LargeTable):
+        return LargeScaledTable(table, fitted, spec.order, spec.seed)
+    return _scaled(dataset, table, fitted)
+
+
+def _scaled(dataset: Dataset, table: FeatureTable, scaling: Scaling) -> ScaledTable:
+    identity = None if table.places is None else _identity(dataset, table)
+    return ScaledTable(table.columns, scaling.apply(table.values), scaling, table.truth, table.notes, identity)
 
 
 def _identity(dataset: Dataset, table: FeatureTable) -> pd.DataFrame:
@@ -63,22 +121,51 @@ class TableCache:
 
     def __init__(self, most_values: int = limits.FEATURE_CELLS // 2) -> None:
         self._most_values = most_values
-        self._tables: dict[tuple[object, ...], ScaledTable] = {}
+        self._tables: dict[_Key, ScaledTable] = {}
+        self._large: dict[_Key, LargeScaledTable] = {}  # these hold no rows
+        self._draws: dict[_Key, tuple[int, int, int | None]] = {}  # of each, the one that is among the tables
         self._lock = threading.Lock()
 
-    def get(self, dataset: Dataset, spec: Spec, features: str, scaling: str) -> ScaledTable:
-        key = (dataset.id, features, scaling, spec.columns, spec.order, spec.seed, spec.theta)
+    def get(self, dataset: Dataset, spec: Spec, features: str, scaling: str) -> ScaledTable | LargeScaledTable:
+        key = _key(dataset, spec, features, scaling)
         with self._lock:
-            if key not in self._tables:
-                while sum(table.values.size for table in self._tables.values()) > self._most_values:
-                    del self._tables[next(iter(self._tables))]
-                self._tables[key] = scaled_table(dataset, spec, features, scaling)
+            if known := self._large.get(key) or self._tables.get(key):
+                return known
+            self._make_room()
+            table = scaled_table(dataset, spec, features, scaling)
+            if isinstance(table, LargeScaledTable):
+                self._large[key] = table
+            else:
+                self._tables[key] = table
+            return table
+
+    def draw(self, dataset: Dataset, spec: Spec, features: str, scaling: str, size: int, number: int) -> ScaledTable:
+        """A table with at least this many rows. Only the latest draw is kept."""
+        table, key = self.get(dataset, spec, features, scaling), _key(dataset, spec, features, scaling)
+        if isinstance(table, ScaledTable):
+            return table
+        wanted = (size, number, max(spec.widths, default=None))
+        with self._lock:
+            if key not in self._tables or self._draws[key] != wanted:
+                self._tables.pop(key, None)
+                self._make_room()
+                self._tables[key], self._draws[key] = table.draw(*wanted), wanted
             return self._tables[key]
 
+    def _make_room(self) -> None:
+        while sum(table.values.size for table in self._tables.values()) > self._most_values:
+            del self._tables[next(iter(self._tables))]
 
-def rows_of_slice(spec: Spec, repeat: int, size: int, rows: int) -> "NDArray[np.int64] | slice":
-    """Which of a feature table's rows a repeat uses, in their order."""
-    return _order(spec.seed, repeat, rows)[:size] if spec.order == "resample" else slice(size)
+
+def _key(dataset: Dataset, spec: Spec, features: str, scaling: str) -> _Key:
+    return dataset.id, features, scaling, spec.columns, spec.order, spec.seed, spec.theta
+
+
+def rows_of_slice(spec: Spec, source: Source, repeat: int, size: int, rows: int) -> "NDArray[np.int64] | slice":
+    """Which of a table's rows a repeat uses, in their order."""
+    if spec.order == "resample" and not source.is_redrawn:
+        return _order(spec.seed, repeat, rows)[:size]
+    return slice(size)
 
 
 @lru_cache(maxsize=1)

@@ -75,6 +75,7 @@ class _Dispatcher:
         self._client, self._job, self._run_id = client, job, uuid.uuid4().hex
         self._spec = PackedSpec.of(job.spec)  # with the outside code, which workers may not have
         self._tables: dict[tuple[Source, str], Any] = {}  # the futures of the tables that have been sent
+        self._draws: dict[tuple[Source, str], int] = {}  # and which draw each is
 
     def run(self) -> Iterator[Finished | None]:
         from distributed import wait
@@ -112,8 +113,9 @@ class _Dispatcher:
     def _submit(self, trial: Trial) -> Any:
         # Dask drops the spare copies of what it was sent, so one dead worker can take a table with it.
         key = (trial.source, trial.scaling)
-        if key not in self._tables or self._tables[key].status != "finished":
-            [self._tables[key]] = self._client.scatter([_Sealed(self._job.table_of(*key))], broadcast=True, hash=False)
+        if self._draws.get(key) != trial.draw or self._tables[key].status != "finished":
+            [self._tables[key]] = self._client.scatter([_Sealed(self._job.table_of(trial))], broadcast=True, hash=False)
+            self._draws[key] = trial.draw
         task = _Task(kmexp.__version__, self._run_id, self._spec, trial)
         return self._client.submit(_run_trial, self._tables[key], _Sealed(task), pure=False)
 

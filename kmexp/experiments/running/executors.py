@@ -8,7 +8,7 @@ import socket
 from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass
 
-from kmexp.experiments.design.grid import Fit, Source, Trial
+from kmexp.experiments.design.grid import Fit, Trial
 from kmexp.experiments.design.spec import Spec
 from kmexp.experiments.design.tables import ScaledTable
 from kmexp.experiments.storage.journal import FitResult
@@ -18,7 +18,7 @@ from kmexp.experiments.storage.journal import FitResult
 class Job:
     spec: Spec
     trials: Sequence[Trial]
-    table_of: Callable[[Source, str], ScaledTable]
+    table_of: Callable[[Trial], ScaledTable]
     announce: Callable[[str], None]
 
 
@@ -43,4 +43,4 @@ def run_here(job: Job) -> Generator[Finished | None]:
         yield None
         timer = TrialTimer(job.spec)
         for trial in job.trials:
-            yield Finished(trial, timer.run(trial, job.table_of(trial.source, trial.scaling)))
+            yield Finished(trial, timer.run(trial, job.table_of(trial)))

@@ -2,7 +2,7 @@
 
 import signal
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from itertools import product
@@ -67,7 +67,11 @@ def resume(experiment_id: str, launch: Launch, more_repeats: int = 0, spec: Spec
     spec = spec or runnable_spec(experiment)
     count_fits(replace(spec, repeats=spec.repeats + more_repeats), experiment.sources)
     for source, scaling in product(experiment.sources, experiment.spec.scaling):
-        same_table(experiment, source, scaling)
+        if more_repeats and source.is_redrawn and bundled_tables.is_from_a_bundle(source):
+            raise InputError(
+                f"The bundle holds only the rows of {source.dataset!r} that its own repeats drew, so none can be added."
+            )
+        next(same_tables(experiment, source, scaling, [0]))
     with locked():
         experiment, attempt = records.current(experiment_id), Attempt()
         if experiment.is_active:
@@ -77,18 +81,22 @@ def resume(experiment_id: str, launch: Launch, more_repeats: int = 0, spec: Spec
         return records.current(experiment_id)
 
 
-def same_table(experiment: Experiment, source: Source, scaling: str, identified: bool = False) -> ScaledTable:
-    """The feature table that an experiment ran on. One that has changed since is refused."""
+def same_tables(
+    experiment: Experiment, source: Source, scaling: str, draws: Iterable[int], identified: bool = False
+) -> Iterator[ScaledTable]:
+    """The table that an experiment ran on, in each of these draws. One that has changed since is refused."""
     if bundled_tables.is_from_a_bundle(source):
-        return bundled_tables.table_of(source, scaling)
+        return (bundled_tables.table_of(source, scaling, draw) for draw in draws)
     table = scaled_table(dataset_of(source), experiment.spec, source.features, scaling, identified)
-    if experiment.done and has_changed(experiment, source, scaling, table):
+    size, width = max(source.sizes), max(experiment.spec.widths, default=None)
+    first = table.draw(size, 0, width)
+    if experiment.done and has_changed(experiment, source, scaling, first):
         raise InputError(
             f"The feature table {source.features} of {source.dataset!r} has changed since {experiment.name!r} "
             "began, and fits on two tables must not be mixed. Its results stay readable; run it again as a new "
             "experiment."
         )
-    return table
+    return (table.draw(size, draw, width) if draw else first for draw in draws)
 
 
 def runnable_spec(experiment: Experiment, may_import: bool = False, again: Mapping[str, object] | None = None) -> Spec:

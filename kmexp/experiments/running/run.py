@@ -37,7 +37,8 @@ class Run:
         self._spec = spec  # with its algorithms; without it, they must be on offer
         self._cache = cache or TableCache()
         self._dataset_of = functools.cache(queue.dataset_of)
-        self._bundled_table = functools.cache(bundled_tables.table_of)
+        tables_per_repeat = len(experiment.sources) * len(experiment.spec.scaling)
+        self._bundled_table = functools.lru_cache(tables_per_repeat)(bundled_tables.table_of)
         self._sampled: set[tuple[Source, str]] = set()
         self._done = experiment.done
 
@@ -104,12 +105,15 @@ class Run:
 
         return run_on_cluster(job, self._scheduler)
 
-    def _table_of(self, source: Source, scaling: str) -> ScaledTable:
-        if bundled_tables.is_from_a_bundle(source):
-            table = self._bundled_table(source, scaling)
-        else:
-            table = self._cache.get(self._dataset_of(source), self._experiment.spec, source.features, scaling)
+    def _table_of(self, trial: Trial) -> ScaledTable:
+        source, scaling = trial.source, trial.scaling
         if (source, scaling) not in self._sampled:
-            samples.keep_sample(self._experiment, source, scaling, table)
+            samples.keep_sample(self._experiment, source, scaling, self._draw(source, scaling, 0))
             self._sampled.add((source, scaling))
-        return table
+        return self._draw(source, scaling, trial.draw)
+
+    def _draw(self, source: Source, scaling: str, number: int) -> ScaledTable:
+        if bundled_tables.is_from_a_bundle(source):
+            return self._bundled_table(source, scaling, number)
+        dataset, spec = self._dataset_of(source), self._experiment.spec
+        return self._cache.draw(dataset, spec, source.features, scaling, max(source.sizes), number)

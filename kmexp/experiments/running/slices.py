@@ -24,7 +24,7 @@ class Slicer:
         if table is not self._table or (key not in self._kept and (fresh or len(self._kept) == _MOST_KEPT)):
             self._table, self._kept = table, {}
         if key not in self._kept:
-            rows = rows_of_slice(self._spec, trial.repeat, trial.n_rows, len(table.values))
+            rows = rows_of_slice(self._spec, trial.source, trial.repeat, trial.n_rows, len(table.values))
             truth = None if table.truth is None else table.truth[rows]
             values = np.ascontiguousarray(table.values[rows, : trial.n_columns])
             self._kept[key] = Slice(values, truth, self._spec.seed)

@@ -29,6 +29,7 @@ class TableEntry:
     scaling: str
     columns: list[str]
     fitted_scaling: Scaling
+    draw: int = 0  # of a table that was too large for memory: the repeat whose rows these are
 
 
 ENTRIES = TypeAdapter(list[TableEntry])
@@ -61,15 +62,15 @@ def as_parquet(table: ScaledTable, rows: int) -> bytes:
     return with_leading_columns(leading, table.values[:rows], table.columns).to_parquet(index=False)
 
 
-def table_of(source: Source, scaling: str) -> ScaledTable:
-    return read_table(folder_of(source.dataset_id.removeprefix(_PREFIX)), source, scaling)
+def table_of(source: Source, scaling: str, draw: int) -> ScaledTable:
+    return read_table(folder_of(source.dataset_id.removeprefix(_PREFIX)), source, scaling, draw)
 
 
-def read_table(folder: Path, source: Source, scaling: str) -> ScaledTable:
+def read_table(folder: Path, source: Source, scaling: str, draw: int) -> ScaledTable:
     try:
         entries = ENTRIES.validate_json((folder / INDEX).read_bytes())
-        keys = [(entry.dataset, entry.features, entry.scaling) for entry in entries]
-        place = keys.index((source.dataset, source.features, scaling))
+        keys = [(entry.dataset, entry.features, entry.scaling, entry.draw) for entry in entries]
+        place = keys.index((source.dataset, source.features, scaling, draw))
         return _read(folder / file_of(place), entries[place])
     except (OSError, ValueError, KeyError, pa.ArrowException) as error:
         raise InputError(f"The bundle's table for {source.dataset!r} is missing or damaged.") from error
@@ -78,7 +79,7 @@ def read_table(folder: Path, source: Source, scaling: str) -> ScaledTable:
 def _read(path: Path, entry: TableEntry) -> ScaledTable:
     shape = pq.read_metadata(path)
     if shape.num_rows * (shape.num_columns - 2) > limits.FEATURE_CELLS:
-        raise ValueError("larger than any feature table")
+        raise ValueError("larger than any slice")
     stored = pd.read_parquet(path)
     leading = stored.shape[1] - len(entry.columns)
     values = np.ascontiguousarray(stored.iloc[:, leading:].to_numpy(float))

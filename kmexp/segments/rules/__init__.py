@@ -1,6 +1,6 @@
 """Rules: a few thresholds in original units with which a segment can be rebuilt in a CRM or a warehouse."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -76,7 +76,7 @@ def find_rules(segmented: Segmented) -> Rules:
         leaves = [Leaf(int(np.bincount(labels).argmax()), (), len(labels))]
     else:
         leaves = best_leaves(variables, numbers, labels[seen])
-    by_rule, unseen = _apply(leaves, len(labels)), np.ones(len(labels), bool)
+    by_rule, unseen = _apply(leaves, segmented), np.ones(len(labels), bool)
     unseen[seen] = False
     hits = np.bincount(labels[unseen & (by_rule == labels)], minlength=k)
     with np.errstate(invalid="ignore"):
@@ -84,7 +84,9 @@ def find_rules(segmented: Segmented) -> Rules:
         unseen_agreement = hits.sum() / unseen.sum()
     by_size = sorted(leaves, key=lambda leaf: -leaf.rows)
     of_segments = [[leaf for leaf in by_size if leaf.segment == segment] for segment in range(k)]
-    return Rules(segmented.noun, of_segments, float((by_rule == labels).mean()), float(unseen_agreement), found, right)
+    agreeing = sum(np.count_nonzero(_apply(leaves, batch) == batch.labels) for batch in segmented.batches())
+    agreement = float(agreeing / segmented.table.all_rows)
+    return Rules(segmented.noun, of_segments, agreement, float(unseen_agreement), found, right)
 
 
 def _rows_to_grow_on(labels: Labels) -> NDArray[np.int64]:
@@ -129,11 +131,14 @@ def _most_telling(
     return variables, np.array([variable.numbers(rows) for variable in variables]).T
 
 
-def _apply(leaves: list[Leaf], rows: int) -> NDArray[np.int64]:
+def _apply(leaves: list[Leaf], segmented: Segmented) -> NDArray[np.int64]:
+    """To these rows, which need not be those that the leaves were grown on."""
+    rows, columns = len(segmented.labels), {one.name: one for one in columns_of(segmented) if one.defines}
     segments = np.zeros(rows, np.int64)
     for leaf in leaves:
         meets = np.arange(rows)
         for condition in leaf.conditions:
-            meets = meets[condition.holds(condition.variable.numbers(meets))]
+            variable = replace(condition.variable, column=columns[condition.variable.column.name])
+            meets = meets[condition.holds(variable.numbers(meets))]
         segments[meets] = leaf.segment
     return segments

@@ -57,10 +57,9 @@ def bundle_bytes(results: Export) -> bytes:
         **dict(_results(shared)),
         **dict(_for_a_paper(shared)),
     }
-    if sum(map(len, members.values())) > manifest.LARGEST_BYTES:
-        raise InputError(
-            f"The bundle would pass the limit of {manifest.LARGEST_BYTES // 10**9} GB. Use fewer datasets."
-        )
+    _check_size(sum(map(len, members.values())))
+    if len(members) > manifest.MOST_FILES:
+        raise InputError(f"The bundle would pass the limit of {manifest.MOST_FILES:,} files. Use fewer repeats.")
     file = io.BytesIO()
     with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
         for name, content in members.items():
@@ -95,14 +94,25 @@ def _without_traces(results: Export, code: PortableCode) -> Export:
     return Export(experiment, evidence_of(spec, experiment.sources, fits))
 
 
+def _check_size(size: int) -> None:
+    if size > manifest.LARGEST_BYTES:
+        raise InputError(
+            f"The bundle would pass the limit of {manifest.LARGEST_BYTES // 10**9} GB. "
+            "Use fewer datasets, or smaller slices of a large one."
+        )
+
+
 def _data(experiment: Experiment) -> Iterator[Member]:
-    entries = []
-    for place, (source, scaling) in enumerate(product(experiment.sources, experiment.spec.scaling)):
-        table = queue.same_table(experiment, source, scaling, identified=True)
-        table = table.of_first_columns(max(experiment.spec.widths, default=None))
-        rows = len(table.values) if experiment.spec.order == "resample" else max(source.sizes)
-        entries.append(TableEntry(source.dataset, source.features, scaling, table.columns, table.scaling))
-        yield bundled_tables.file_of(place), bundled_tables.as_parquet(table, rows)
+    spec, entries = experiment.spec, list[TableEntry]()
+    for source, scaling in product(experiment.sources, spec.scaling):
+        draws = range(source.draw_for(spec.repeats - 1) + 1)
+        uses_every_row = spec.order == "resample" and not source.is_redrawn
+        for draw, whole in enumerate(queue.same_tables(experiment, source, scaling, draws, identified=True)):
+            table = whole.of_first_columns(max(spec.widths, default=None))
+            content = bundled_tables.as_parquet(table, table.rows if uses_every_row else max(source.sizes))
+            _check_size(len(content) * len(draws))  # before the others are drawn
+            yield bundled_tables.file_of(len(entries)), content
+            entries.append(TableEntry(source.dataset, source.features, scaling, table.columns, table.scaling, draw))
     yield bundled_tables.INDEX, bundled_tables.ENTRIES.dump_json(entries, indent=2)
 
 

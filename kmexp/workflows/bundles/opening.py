@@ -99,7 +99,7 @@ def _checked(archive: zipfile.ZipFile, folder: Path) -> Bundle:
         if not file.startswith(f"{gathering.FOLDER}/") or file not in archive.namelist():
             raise InputError(f"Its spec names {file!r}, which is not among its code.")
     for source, scaling in product(about.sources, parse_spec({"scaling": fields.get("scaling", [])}).scaling):
-        if not 0 < max(source.sizes, default=0) <= len(bundled_tables.read_table(folder, source, scaling).values):
+        if not 0 < max(source.sizes, default=0) <= bundled_tables.read_table(folder, source, scaling, 0).rows:
             raise InputError(f"Its table for {source.dataset!r} has too few rows.")
     return bundle
 

@@ -34,7 +34,7 @@ def run_isolated(job: Job) -> Generator[Finished | None]:
         else:
             yield None
             for trial in job.trials:
-                yield finished(job.spec, trial, timer.run(trial, job.table_of(trial.source, trial.scaling)))
+                yield finished(job.spec, trial, timer.run(trial, job.table_of(trial)))
             return
     yield from run_here(job)
 
@@ -51,6 +51,7 @@ class IsolatedTimer:
     def __init__(self, announce: Callable[[str], None] = lambda message: None) -> None:
         self._announce = announce
         self._sent: dict[tuple[Source, str], int] = {}  # the sizes of the tables that the other side has
+        self._draws: dict[tuple[Source, str], int] = {}  # and which draw each is
         search_path = [*map(str, sys.path), str(Path(__file__).parents[4])]
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-u", "-m", str(__package__)],
@@ -84,12 +85,12 @@ class IsolatedTimer:
 
     def _order(self, trial: Trial, table: ScaledTable) -> Order:
         key = (trial.source, trial.scaling)
-        if key in self._sent:
+        if key in self._sent and self._draws[key] == trial.draw:
             return Order(trial)
         is_full = sum(self._sent.values()) > _MOST_VALUES_KEPT
         if is_full:
             self._sent.clear()
-        self._sent[key] = table.values.size
+        self._sent[key], self._draws[key] = table.values.size, trial.draw
         return Order(trial, table, drop_other_tables=is_full)
 
     def _ask(self, question: object) -> Any:
