@@ -109,7 +109,8 @@ def main() -> None:
     )
     whole, per_pass, speed_ups, pass_speed_ups = [], [], [], []
     for features, k in WORKLOADS:
-        rows = scaled_table(dataset, Spec(theta=0.0), features, "default").values
+        table = scaled_table(dataset, Spec(theta=0.0), features, "default")
+        rows = table.draw(table.rows, 0, None).values
         seconds, iterations, inertia = measure(rows, k, rounds)
         label = f"`{features}` {len(rows):,} × {rows.shape[1]}, k = {k}"
         speed_ups.append(min(seconds[LLOYD], seconds[ELKAN]) / seconds[OURS])

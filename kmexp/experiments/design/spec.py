@@ -77,7 +77,7 @@ class Spec:
     )
     sizes: tuple[int | str, ...] = _many(
         "Sizes",
-        "Rows per slice. all is every row, and auto is about eight sizes up to that.",
+        "Rows per slice. all is every row, and auto is about eight sizes up to the largest that fits.",
         Number(1, LARGEST_COUNT, whole=True, words=(ALL, AUTO)),
         AUTO,
         column="n_rows",
