@@ -3,6 +3,10 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
 
 from kmexp.base import sql
 from kmexp.base.errors import StorageError
@@ -32,12 +36,29 @@ class LargeTable:
 
     def first_rows(self, order: Order, size: int, width: int | None = None) -> FeatureTable:
         """With the first `width` columns. Fewer rows in the same order are the first of these."""
+        if "number" in self.definition.extras and not self.definition.query.key:
+            # Numbering every line in DuckDB would cost ten times as much as the draw.
+            by_line = replace(self.definition, extras=self.definition.extras | {"number": "line"})
+            table = self._first_rows(by_line, order, size, width)
+            assert table.places is not None
+            return replace(table, places=np.searchsorted(self._lines, table.places))
+        return self._first_rows(self.definition, order, size, width)
+
+    @cached_property
+    def _lines(self) -> NDArray[np.int64]:
+        """Every line's number in its file, sorted."""
+        with self.scope.connect(self.dataset) as connection:
+            lines = np.asarray(connection.sql("SELECT line FROM lines").fetchnumpy()["line"], np.int64)
+        lines.sort()
+        return lines
+
+    def _first_rows(self, definition: FeatureRows, order: Order, size: int, width: int | None) -> FeatureTable:
         blank = replace(self.blank, columns=self.blank.columns[:width], titles=self.blank.titles[:width])
         share = orders.ample_share(size, self.rows)
-        with self._connect(stored=order.span is None) as connection:
+        with self._connect(definition, stored=order.span is None) as connection:
             while True:
                 likely = f"(FROM complete WHERE {order.among_first(connection, share)})"
-                table = self.definition.fetch(connection, blank, likely, f"{order.key} NULLS LAST, place", size)
+                table = definition.fetch(connection, blank, likely, f"{order.key} NULLS LAST, place", size)
                 if len(table.values) == size or share >= 1:
                     return table
                 share *= 2
@@ -49,7 +70,7 @@ class LargeTable:
 
     def batches(self) -> Iterator[FeatureTable]:
         definition, size = self.definition, limits.batch_rows(len(self.blank.columns))
-        with self._connect(stored=False) as connection:
+        with self._connect(definition, stored=False) as connection:
             source, position = "complete", "place"  # lines lie nearly in order, so a range of them is quick to find
             if definition.query.key:
                 source, position = "ranked", "turn"
@@ -68,7 +89,7 @@ class LargeTable:
     def fit_scaling(self, name: str, theta: Theta) -> Scaling:
         """On every row."""
         name, cells = self.blank.scaling_named(name), self.definition.query.cells
-        with self._connect(stored=True) as connection:
+        with self._connect(self.definition, stored=True) as connection:
             if cells:
                 shape = self.rows, len(self.blank.columns)
                 return fit_sparse_scaling(connection, cells, shape, name, self.blank.counts_baskets, theta)
@@ -78,13 +99,13 @@ class LargeTable:
         """None without true labels."""
         if "truth" not in self.definition.extras:
             return None
-        with self._connect(stored=False) as connection:
+        with self._connect(self.definition, stored=False) as connection:
             return int(sql.one_row(connection, "SELECT count(DISTINCT truth) FROM complete WHERE truth >= 0")[0])
 
     @contextmanager
-    def _connect(self, *, stored: bool) -> Iterator[sql.Connection]:
+    def _connect(self, definition: FeatureRows, *, stored: bool) -> Iterator[sql.Connection]:
         with suppress(StorageError):  # it is needed only if DuckDB spills, and DuckDB does not make it
             made_folder("scratch")
         with self.scope.connect(self.dataset) as connection:
-            self.definition.define(connection, stored=stored)
+            definition.define(connection, stored=stored)
             yield connection
