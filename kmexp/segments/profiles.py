@@ -49,8 +49,8 @@ class Profiles:
 def profile(segmented: Segmented) -> Profiles:
     evidence = gather(segmented)
     groups, judged = evidence.groups, judge(evidence.claims, evidence.groups)
-    sizes, outliers, sales = _totals(segmented)
-    shares = sales / sales.sum() if sales.sum() else None
+    sizes, outliers, sales, all_sales = _totals(segmented)
+    shares = sales / all_sales if all_sales else None
     sentences = [
         f"{counted(size, segmented.noun)} ({percent(size / sizes.sum())})"
         + ("" if shares is None else f" with {percent(shares[i])} of sales")
@@ -68,16 +68,17 @@ def profile(segmented: Segmented) -> Profiles:
     return Profiles(statistic, sizes, sales, shares, outliers, pd.DataFrame(typical), traits, sentences, commonest)
 
 
-def _totals(segmented: Segmented) -> tuple[Counts, Counts, Floats]:
-    """Each segment's rows, outliers and sales. These are never taken from a sample."""
+def _totals(segmented: Segmented) -> tuple[Counts, Counts, Floats, float]:
+    """Each segment's rows, outliers and sales, and the sales of all. These are never taken from a sample."""
     k = len(segmented.model.names)
-    sizes, outliers, sales = np.zeros(k, np.int64), np.zeros(k, np.int64), np.zeros(k)
+    sizes, outliers, sales, all_sales = np.zeros(k, np.int64), np.zeros(k, np.int64), np.zeros(k), 0.0
     for batch in segmented.batches():
         sizes += np.bincount(batch.labels, minlength=k)
         outliers += np.bincount(batch.labels[batch.outliers], minlength=k)
         if batch.table.sales is not None:
             sales += np.bincount(batch.labels, batch.table.sales, k)
-    return sizes, outliers, sales
+            all_sales += batch.table.sales.sum()
+    return sizes, outliers, sales, all_sales
 
 
 def _means(column: Column, groups: Groups) -> Floats:
