@@ -48,6 +48,12 @@ def _compile(function: Function, options: dict[str, Any]) -> Function:
     return cast(Function, compiled)
 
 
+def _compile_part(function: Function, options: dict[str, Any]) -> Function:
+    compiled = _compile(function, options)
+    numba_internals.refuse_calls_from_python(compiled)
+    return compiled
+
+
 @contextlib.contextmanager
 def _without_garbage_collection() -> Iterator[None]:
     """The compiler makes millions of objects, and searching them for garbage would add a tenth to the wait."""
@@ -80,17 +86,17 @@ def reordered(function: Function) -> Function:
 
 def subroutine(function: Function) -> Function:
     """A part that makes no arrays, and so need not count references, which can cost more than its arithmetic."""
-    return _compile(function, _options(is_part=True, allocates=False))
+    return _compile_part(function, _options(is_part=True, allocates=False))
 
 
 def inlined(function: Function) -> Function:
     """A subroutine that is always copied into its caller's loop."""
-    return _compile(function, INLINED)
+    return _compile_part(function, INLINED)
 
 
 def allocating(function: Function) -> Function:
     """A part that makes arrays."""
-    return _compile(function, _ALLOCATING)
+    return _compile_part(function, _ALLOCATING)
 
 
 def also_compiled(function: Function) -> Function:

@@ -12,7 +12,7 @@ from typing import Any
 import numba
 from llvmlite import ir
 from numba import types
-from numba.core import caching, cgutils, codegen, compiler, event, imputils
+from numba.core import caching, cgutils, codegen, compiler, event, imputils, registry
 from numba.core.runtime import rtsys
 from numba.extending import lower_builtin
 
@@ -51,6 +51,16 @@ def compiler_options(*, is_link_only: bool, counts_references: bool) -> dict[str
     if is_link_only:
         return options | {"no_cpython_wrapper": True, "pipeline_class": _LinkOnlyCompiler}
     return options
+
+
+class _Part(registry.CPUDispatcher):
+    def __call__(self, *_: object) -> None:
+        raise TypeError(f"Only compiled code can call {self.__name__}. Make it a kernel to call it from Python.")
+
+
+def refuse_calls_from_python(compiled: Any) -> None:
+    """A link-only function has no machine code of its own, so the call would crash the process."""
+    compiled.__class__ = _Part
 
 
 def ignore_constants(compiled: Any) -> None:

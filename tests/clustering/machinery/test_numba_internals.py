@@ -43,6 +43,10 @@ class TestCompiling:
         part = compiling.subroutine(doubled)
         assert numba.njit(lambda value: part(value) + 1)(20) == 41
 
+    def test_a_call_of_a_subroutine_from_python_is_refused(self):
+        with pytest.raises(TypeError, match="Only compiled code can call doubled"):
+            compiling.subroutine(doubled)(1)
+
     def test_a_subroutine_is_not_optimised_on_its_own(self):
         part = compiling.subroutine(doubled)
         part.compile((types.int64,))
