@@ -33,6 +33,11 @@ def build(name: str) -> None:
         draft.replace(path_of(name))
 
 
+def is_outdated(about: About) -> bool:
+    """A file that does not list its columns also lacks its label as text, which segments read."""
+    return "label" in about.roles and not about.columns
+
+
 def _write_challenge(name: str) -> Path:
     # A seed for each, since tests across datasets take them to be independent.
     return write_generated(_GENERATED[name], seed=zlib.crc32(name.encode()))
@@ -47,6 +52,7 @@ def _write_public(name: str) -> Path:
         totals={"rows": len(loaded.data), "rejected_rows": 0},
         roles={"label": "target"},
         numeric_columns=list(map(str, loaded.feature_names)),
+        columns=[*map(str, loaded.feature_names), "target"],
         notes=[Message(f"{CREDITS[name]} {_FROM}")],
         has_truth=True,
     )

@@ -185,12 +185,13 @@ def _damaged(name: str, path: Path) -> InputError:
 
 
 def open_file(name: str, path: Path) -> Dataset:
-    return Dataset(name, path, _read_about(name, path, path.stat().st_size if path.exists() else 0))
+    stamp = (path.stat().st_size, path.stat().st_mtime_ns) if path.exists() else None
+    return Dataset(name, path, _read_about(name, path, stamp))
 
 
 @lru_cache(maxsize=256)
-def _read_about(name: str, path: Path, size: int) -> About:
-    """The size is part of the key, so that a file that is cut short later is noticed."""
+def _read_about(name: str, path: Path, stamp: tuple[int, int] | None) -> About:
+    """The stamp is part of the key, so that a file that is cut short or made again is noticed."""
     with _reading(name, path) as connection:
         try:
             return _ABOUT.validate_json(sql.one_row(connection, "FROM about")[0])

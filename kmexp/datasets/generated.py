@@ -80,7 +80,8 @@ def write_labelled(values: NDArray[np.float64], truth: NDArray[np.int64], about:
     path = scratch_path(".duckdb")
     with sql.connect(path, write=True) as connection:
         connection.register("labelled", table)
-        connection.execute("CREATE TABLE lines AS SELECT *, line::VARCHAR AS id FROM labelled")
+        label = ", truth::VARCHAR AS label" if "label" in about.roles else ""
+        connection.execute(f"CREATE TABLE lines AS SELECT *, line::VARCHAR AS id{label} FROM labelled")
         connection.execute("CREATE TABLE rejected (line BIGINT, reason VARCHAR, text VARCHAR)")
         about.write(connection)
     return path

@@ -1,9 +1,10 @@
 """Every dataset that a user can name: the built-in ones, made on first use, and the imported ones."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
-from kmexp.base.errors import InputError, check_choice, checked_name
+from kmexp.base.errors import InputError, StorageError, check_choice, checked_name
 from kmexp.base.home import app_root
 from kmexp.datasets import bundled, catalogue
 from kmexp.datasets.catalogue import Dataset
@@ -88,6 +89,9 @@ def find_by_id(dataset_id: str) -> Dataset | None:
 def _open_bundled(name: str) -> Dataset:
     if not bundled.path_of(name).exists():
         bundled.build(name)
+    elif bundled.is_outdated(catalogue.open_file(name, bundled.path_of(name)).about):
+        with suppress(StorageError):  # it still serves for experiments
+            bundled.build(name)
     return catalogue.open_file(name, bundled.path_of(name))
 
 
