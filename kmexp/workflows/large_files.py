@@ -41,6 +41,6 @@ def write_rows(segmented: Segmented, kind: str, file: BinaryIO) -> None:
             file.write(table_bytes({"segments": batch}, kind).removeprefix(header))
         return
     schema = pa.Schema.from_pandas(no_rows, preserve_index=False)
-    with pq.ParquetWriter(file, schema) as writer:
+    with pq.ParquetWriter(file, schema, compression="zstd") as writer:
         for batch in row_batches(segmented):
             writer.write_table(pa.Table.from_pandas(batch, schema, preserve_index=False))
