@@ -2,7 +2,8 @@
 
 import streamlit as st
 
-from kmexp.ui import compare, compare_form, frame, progress
+from kmexp.ui.common import frame
+from kmexp.ui.experiments import compare, compare_form, progress
 
 LEAD = (
     "A paper claims that k-means with a bounded distance (**improved**) converges faster than **standard** k-means. "

@@ -1,6 +1,7 @@
 import streamlit as st
 
-from kmexp.ui import catalogue, frame, importer
+from kmexp.ui.common import frame
+from kmexp.ui.data import catalogue, importer
 
 LEAD = "Bring a sales export, a list of baskets or a plain table of numbers. It stays on this machine."
 

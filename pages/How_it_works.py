@@ -1,7 +1,8 @@
 import streamlit as st
 
 from kmexp.reports.lessons import losses_chart
-from kmexp.ui import frame, lessons
+from kmexp.ui.common import frame
+from kmexp.ui.experiments import lessons
 
 LEAD = (
     "K-means repeats two steps: give each row to its nearest centre, then move each centre to the middle of its rows."

@@ -1,7 +1,8 @@
 import streamlit as st
 
 from kmexp.experiments.storage import records
-from kmexp.ui import explorer, frame, history, progress, state
+from kmexp.ui.common import frame, state
+from kmexp.ui.experiments import explorer, history, progress
 
 with frame.page("Results", "Every experiment, from this dashboard or the command line. Each has its own address."):
     if experiments := records.experiments():

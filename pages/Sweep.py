@@ -1,5 +1,6 @@
-from kmexp.ui import frame, sweep
-from kmexp.ui.field_errors import FieldErrors
+from kmexp.ui.common import frame
+from kmexp.ui.common.field_errors import FieldErrors
+from kmexp.ui.experiments import sweep
 
 LEAD = (
     "Find out where each algorithm wins. Start from a question, or fill in the form: every combination is run. "

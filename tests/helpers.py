@@ -10,8 +10,8 @@ from streamlit.testing.v1 import AppTest
 from kmexp.base.home import scratch_path
 from kmexp.datasets import library
 from kmexp.datasets.importing.options import ImportOptions
-from kmexp.ui.frame import PAGES
-from kmexp.ui.text import literal
+from kmexp.ui.common.frame import PAGES
+from kmexp.ui.common.text import literal
 
 ROOT = Path(__file__).parents[1]
 SHARED = ROOT.parent / "shared" / "data"

@@ -5,7 +5,7 @@ import re
 from kmexp.base.errors import InputError
 from kmexp.base.messages import Option
 from kmexp.cli.wording import worded
-from kmexp.ui.text import for_page, literal
+from kmexp.ui.common.text import for_page, literal
 from tests.helpers import ROOT
 
 

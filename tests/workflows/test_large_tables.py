@@ -22,7 +22,7 @@ from kmexp.datasets.large_table import LargeTable
 from kmexp.experiments.storage import records
 from kmexp.segments import saved
 from kmexp.segments.tables import worst_outliers
-from kmexp.ui.text import literal
+from kmexp.ui.common.text import literal
 from kmexp.workflows.fit_segments import segments_of_fit
 from kmexp.workflows.segment_request import SegmentRequest
 from kmexp.workflows.segmenting import segment

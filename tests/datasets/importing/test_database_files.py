@@ -18,7 +18,7 @@ from kmexp.base.cancelling import Cancellation, Cancelled
 from kmexp.base.errors import BusyError, InputError
 from kmexp.datasets.importing.options import ImportOptions
 from kmexp.datasets.importing.sources import databases, sqlite_file
-from kmexp.ui.upload import Upload
+from kmexp.ui.data.upload import Upload
 from tests.helpers import contents
 
 SALES = """CREATE TABLE sales AS WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 2000)

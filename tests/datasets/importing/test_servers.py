@@ -13,7 +13,7 @@ from kmexp.base.errors import InputError
 from kmexp.datasets import catalogue, library
 from kmexp.datasets.importing.options import ImportOptions
 from kmexp.datasets.importing.sources import records
-from kmexp.ui.upload import Upload
+from kmexp.ui.data.upload import Upload
 from tests.helpers import ROOT, stored
 
 SALES = """SELECT 'c' || i % 5 AS customer, i AS invoice, 'item ' || i % 3 AS item, 2.5 AS amount

@@ -1,0 +1,1 @@
+"""The pages Compare, Sweep, Results and How it works."""

@@ -1,0 +1,200 @@
+"""The Segments page's forms: find segments, or apply saved ones."""
+
+from itertools import count
+from pathlib import PurePath
+from urllib.parse import parse_qs, urlencode
+
+import streamlit as st
+
+from kmexp.datasets import library, scope
+from kmexp.datasets.catalogue import Dataset
+from kmexp.datasets.kinds import Kind
+from kmexp.datasets.scaling import SCALINGS
+from kmexp.datasets.table_columns import column_kinds
+from kmexp.experiments.design.ranges import check_separators
+from kmexp.segments import saved
+from kmexp.segments.model import from_json
+from kmexp.segments.recipe import MOST_SEGMENTS, SEGMENT_ALGORITHMS
+from kmexp.ui.common import frame, pickers, state, widgets
+from kmexp.ui.common.field_errors import FieldErrors
+from kmexp.ui.segments import segment_names, segment_work
+from kmexp.ui.segments.segment_fields import Form, column_choices, pick_columns, whole_number
+from kmexp.ui.segments.segment_work import USUAL, Work
+
+_FIND, _APPLY = "Find segments", "Apply a saved segmentation"
+_MOST_FILTER_COLUMNS, _MOST_FILTER_VALUES = 12, 300
+_LABELS = {"k": "Segments (k)", "max_k": "Largest k to try"}
+_APPLYING = "applied "  # before the names of the Apply tab's filters, which are not the Find tab's
+
+
+def current_work() -> Work | None:
+    if state.has("fit"):
+        if st.button("Find other segments", icon=":material/arrow_back:"):
+            state.replace()
+            st.rerun()
+        return segment_work.of_fit(state.get("experiment"), state.get("fit"))
+    label, tab = widgets.open_tab("form", [_FIND, _APPLY])
+    errors = FieldErrors()
+    errors.labels |= _LABELS
+    with tab, errors.catching():
+        form, pressed = _find_form(errors) if label == _FIND else _apply_form(errors)
+        sent = urlencode({name: value for name, value in form.items() if value not in (None, "", [])}, doseq=True)
+        if pressed and not errors.messages:
+            segment_names.switch_to(sent)
+        elif state.has("made") and (errors.messages or sent != state.get("made")):
+            st.info("The settings above have been changed. The segments below are from before that.")
+    if state.has("made"):
+        state.show_in_address()  # before the wait, so that a reload during it loses nothing
+        with errors.catching():
+            return segment_work.of_form(state.get("made"))
+    return None
+
+
+def follow_saved(name: str) -> None:
+    """After the segmentation on show has been saved over, or deleted."""
+    made = parse_qs(state.get("made"))
+    if made.get("saved") == [name]:
+        made["digest"] = [segment_work.digest_of(name)] if name in saved.names() else []
+        state.update({"made": urlencode(made, doseq=True) if made["digest"] else None})
+
+
+def _pick_dataset() -> tuple[Dataset, Form]:
+    resets = ["features", "as_of", "months", *_filter_names(), *_filter_names(_APPLYING), *column_choices()]
+    dataset = pickers.opened(pickers.pick_dataset_name(resets=resets))
+    return dataset, {"dataset": library.id_of(dataset.name)}
+
+
+def _filter_names(prefix: str = "") -> list[str]:
+    return [prefix + "only", prefix + "without"]
+
+
+def _pick_last_day(dataset: Dataset) -> Form:
+    whole = scope.whole_period(dataset.about)
+    if whole:
+        usual, hint = str(whole.last), f"The period's last day, as year-month-day. The dataset runs from {whole}."
+    elif Kind.DATE in column_kinds(dataset).values():
+        usual, hint = "Latest", "A date counts as the number of days before this one. Write it as year-month-day."
+    else:
+        return {}
+    return {"as_of": widgets.text("As of", "as_of", placeholder=usual, help=hint, width=115).strip()}
+
+
+def _find_form(errors: FieldErrors) -> tuple[Form, bool]:
+    row = st.container(horizontal=True, vertical_alignment="bottom")
+    errors.leave_room("dataset", "features", "months", "as_of", "k")
+    with row:
+        dataset, form = _pick_dataset()
+        form["features"] = pickers.pick_features(dataset, "rfm", resets=column_choices(), width=135)
+        if scope.whole_period(dataset.about):
+            form["months"] = whole_number("Months", "months", 1, scope.MOST_MONTHS, errors, placeholder="All", width=85)
+        form |= _pick_last_day(dataset)
+        form["k"] = whole_number(_LABELS["k"], "k", 1, MOST_SEGMENTS, errors, placeholder="Suggest", width=110)
+        pressed = st.button(_FIND, type="primary", icon=":material/play_arrow:")
+    with errors.folded("Filters, columns and method", "more"):
+        form |= _pick_filters(dataset, errors)
+        form |= pick_columns(dataset, form["features"], errors)
+        form |= _pick_method(form["features"], errors)
+    return form, pressed
+
+
+def _pick_method(features: str, errors: FieldErrors) -> Form:
+    row = st.container(horizontal=True)
+    errors.leave_room("algorithm", "scaling", "max_k", "theta")
+    with row:
+        explained = frame.explained(SEGMENT_ALGORITHMS)
+        widgets.choice("Algorithm", "algorithm", list(SEGMENT_ALGORITHMS), USUAL.algorithm, help=explained)
+        widgets.choice("Scaling", "scaling", list(SCALINGS), USUAL.scaling, help=frame.explained(SCALINGS))
+        form: Form = {name: state.get(name) for name in ("algorithm", "scaling")}
+        form["max_k"] = whole_number(_LABELS["max_k"], "max_k", 2, MOST_SEGMENTS, errors, placeholder=str(USUAL.max_k))
+        if features == "pool":
+            hint = "What fills unrated entries: item-mean, global-mean or a number."
+            typed = widgets.text("θ (for the pool)", "theta", str(USUAL.theta), help=hint)
+            with errors.catching():
+                check_separators("theta", typed, whole=False)
+            form["theta"] = state.get("theta")
+    return form
+
+
+def _pick_filters(dataset: Dataset, errors: FieldErrors, prefix: str = "") -> Form:
+    offered, form = _filters_on_offer(dataset.id, dataset), {}
+    with st.container(horizontal=True):
+        for name, hint in (("only", "Everything"), ("without", "Nothing")):
+            form[name] = widgets.choices(
+                name.capitalize(),
+                prefix + name,
+                offered,
+                [],
+                placeholder=hint,
+                accept_new_options=True,
+                help="Pick a value, or type COLUMN=VALUE.",
+            )
+    errors.leave_room("only", "without")
+    return form
+
+
+@st.cache_data(max_entries=16, show_spinner=False)
+def _filters_on_offer(dataset_id: str, _dataset: Dataset) -> list[str]:
+    """The commonest values of the text columns, those with the fewest first."""
+    columns = scope.filter_columns(_dataset.about)
+    texts = [
+        name
+        for name, stored in columns.items()
+        if stored not in ("customer", "basket", "id") and not scope.holds_numbers(stored)
+    ]
+    values = {name: scope.common_values(_dataset, name, _MOST_FILTER_VALUES) for name in texts[:_MOST_FILTER_COLUMNS]}
+    return [f"{name}={value}" for name in sorted(values, key=lambda name: len(values[name])) for value in values[name]]
+
+
+def _apply_form(errors: FieldErrors) -> tuple[Form, bool]:
+    row = st.container(horizontal=True, vertical_alignment="bottom")
+    saved_filters = st.container(horizontal=True)
+    errors.leave_room("dataset", "as_of", "drop_filters")
+    with errors.folded("Other filters, or a segmentation from a file", "more"):
+        filters = st.container()
+        with frame.showing_errors():
+            _take_upload()
+    with row:
+        name = widgets.optional("Saved segmentation", "saved", saved.names(), {}, "Choose one")
+        dataset, form = _pick_dataset()
+        form |= _pick_last_day(dataset)
+        pressed = st.button("Apply", type="primary", disabled=not name)
+        if name and frame.confirmed("Delete", f"Delete the saved segmentation “{name}” for good?", f"saved {name}"):
+            saved.delete(name)
+            follow_saved(name)
+            state.update({"saved": None})
+            st.rerun()
+    with saved_filters:
+        form["drop_filters"] = _pick_filters_to_drop(name) if name else []
+    with filters:
+        form |= _pick_filters(dataset, errors, _APPLYING)
+        st.caption("The saved filters hold, except on a column that is filtered here.")
+    return form | {"saved": name, "digest": name and segment_work.digest_of(name)}, pressed
+
+
+def _pick_filters_to_drop(name: str) -> list[str]:
+    model = saved.load(name)
+    columns = list(dict.fromkeys(column for column, _ in (*model.only, *model.without)))
+    if not columns:
+        return []
+
+    def in_words(column: str) -> str:
+        only, without = (tuple(one for one in given if one[0] == column) for given in (model.only, model.without))
+        return scope.Scope(only=only, without=without).filters_in_words()
+
+    hint = "Remove one to apply the segmentation without it."
+    kept = widgets.choices(
+        "Saved filters", f"filters of {name}", columns, columns, format_func=in_words, placeholder="None", help=hint
+    )
+    return [column for column in columns if column not in kept]
+
+
+def _take_upload() -> None:
+    """A file is saved under its own name, so that a link to its segments lasts."""
+    file = st.file_uploader("A segmentation file", type="json", max_upload_size=20)
+    if file and file.file_id != st.session_state.get("segmentation upload"):
+        model, stem = from_json(file.getvalue()), PurePath(file.name).stem[:100]
+        names = (stem if number == 1 else f"{stem} ({number})" for number in count(1))
+        name = next(name for name in names if name not in saved.names() or saved.load(name) == model)
+        saved.save(name, model, replace=True)
+        st.session_state["segmentation upload"] = file.file_id
+        state.update({"saved": name})
