@@ -1,10 +1,10 @@
 from kmexp.ui.common import frame
-from kmexp.ui.segments import segment_form
+from kmexp.ui.segments import forms
 
 with frame.page(
     "Segments", "Group your customers or baskets, see what sets each group apart, and take the result with you."
 ):
-    if work := segment_form.current_work():
-        from kmexp.ui.segments import segment_views  # it loads the kernels, which the empty page does without
+    if shown := forms.current_segments():
+        from kmexp.ui.segments import views  # it loads the kernels, which the empty page does without
 
-        segment_views.show(work)
+        views.show(shown)

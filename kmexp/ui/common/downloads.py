@@ -21,16 +21,16 @@ _ICON = ":material/download:"
 
 
 @dataclass(frozen=True)
-class File:
+class Download:
     name: str
     make: Callable[[], bytes | str]
 
 
-def file(name: str, kind: str, make: Callable[[], bytes | str]) -> File:
-    return File(file_name(name, f".{kind}"), make)
+def file(name: str, kind: str, make: Callable[[], bytes | str]) -> Download:
+    return Download(file_name(name, f".{kind}"), make)
 
 
-def formats(label: str, name: str, make: Callable[[str], bytes]) -> dict[str, File]:
+def formats(label: str, name: str, make: Callable[[str], bytes]) -> dict[str, Download]:
     """A table in each format. `make` gets the format."""
     return {
         f"{label} {title}": file(f"{name} {label.lower()}", kind, partial(make, kind))
@@ -38,11 +38,11 @@ def formats(label: str, name: str, make: Callable[[str], bytes]) -> dict[str, Fi
     }
 
 
-def table(label: str, name: str, make: Callable[[], pd.DataFrame]) -> dict[str, File]:
+def table(label: str, name: str, make: Callable[[], pd.DataFrame]) -> dict[str, Download]:
     return formats(label, name, lambda kind: table_bytes({label: make()}, kind))
 
 
-def offer(files: Mapping[str, File], key: str, label: str = "Download", disabled: bool = False) -> None:
+def offer(files: Mapping[str, Download], key: str, label: str = "Download", disabled: bool = False) -> None:
     """`key` names the subject. A single file gets a plain button."""
     asked = f"download asked of {key}"
     if len(files) > 1:
@@ -59,7 +59,7 @@ def offer(files: Mapping[str, File], key: str, label: str = "Download", disabled
     st.session_state.pop(asked, None)
 
 
-def _hand_over(wanted: File) -> None:
+def _hand_over(wanted: Download) -> None:
     with st.spinner(literal(f"Making {wanted.name}")):
         content = wanted.make()
     media_type = mimetypes.guess_type(wanted.name)[0] or "application/octet-stream"

@@ -45,7 +45,7 @@ def show(experiment: Experiment) -> None:
     frame.notes([f"Saved as “{experiment.name}”.", *experiment.notes])
 
 
-def _files(results: Export) -> dict[str, downloads.File]:
+def _files(results: Export) -> dict[str, downloads.Download]:
     name = results.experiment.name
     files = {
         f"{table.capitalize()} CSV": downloads.file(f"{name} {table}", "csv", partial(results.file, "csv", table))

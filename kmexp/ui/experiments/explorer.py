@@ -54,7 +54,7 @@ def show(experiment: Experiment) -> None:
     frame.tabbed(views)
 
 
-def _files(results: Export) -> dict[str, downloads.File]:
+def _files(results: Export) -> dict[str, downloads.Download]:
     name = results.experiment.name
     files = {"HTML report": downloads.file(name, "html", partial(results.file, "html"))}
     for table in tables_worth_having(results.evidence):

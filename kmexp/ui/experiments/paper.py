@@ -43,6 +43,6 @@ def offer_chart(figure: go.Figure, notes: Sequence[str], name: str) -> None:
     downloads.offer(files, "paper chart", _MENU)
 
 
-def _file(results: Export, kind: str, table: str, measure: str) -> downloads.File:
+def _file(results: Export, kind: str, table: str, measure: str) -> downloads.Download:
     name = f"{results.experiment.name[:30]} {table} {measure}"
     return downloads.file(name, kind, partial(results.file, kind, table, measure))

@@ -12,7 +12,7 @@ from kmexp.datasets.table_columns import column_kinds
 from kmexp.ui.common import pickers, state, widgets
 from kmexp.ui.common.field_errors import FieldErrors
 from kmexp.ui.common.text import spoken
-from kmexp.ui.segments.segment_work import KIND, WEIGHT
+from kmexp.ui.segments.displayed import KIND, WEIGHT
 
 Form = dict[str, Any]  # what was chosen, with None or nothing for a default
 

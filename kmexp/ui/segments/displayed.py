@@ -27,14 +27,14 @@ _KEPT = 4
 
 
 @dataclass(frozen=True)
-class Work:
+class DisplayedSegments:
     result: "SegmentResult"  # with the names that were proposed or saved
     origin: str
     title: str  # for its files
     request: SegmentRequest = USUAL
 
 
-_recent: OrderedDict[tuple[str, ...], Work] = OrderedDict()
+_recent: OrderedDict[tuple[str, ...], DisplayedSegments] = OrderedDict()
 
 
 def digest_of(name: str) -> str:
@@ -42,7 +42,7 @@ def digest_of(name: str) -> str:
     return hashlib.sha256(saved.load(name).to_json().encode()).hexdigest()[:10]
 
 
-def of_form(made: str) -> Work:
+def of_form(made: str) -> DisplayedSegments:
     """`made` is the form as it was sent, written like an address."""
     values = parse_qs(made)
     form = {name: all_of_them[-1] for name, all_of_them in values.items()}
@@ -56,37 +56,37 @@ def of_form(made: str) -> Work:
     except ValueError as error:
         raise InputError("This link is damaged. Fill in the form again.") from error
     doing = "Applying the segmentation" if request.apply else "Finding the segments"
-    return _kept((made, dataset.name, str(dataset.path)), doing, lambda: _work(dataset, request))
+    return _kept((made, dataset.name, str(dataset.path)), doing, lambda: _compute(dataset, request))
 
 
-def of_fit(experiment_id: str, fit: str) -> Work:
+def of_fit(experiment_id: str, fit: str) -> DisplayedSegments:
     experiment = records.current(experiment_id)
     if not fit.isdecimal():
         raise InputError(f"There is no fit {fit!r}.")
 
-    def make() -> Work:
+    def make() -> DisplayedSegments:
         from kmexp.workflows.fit_segments import segments_of_fit
         from kmexp.workflows.segment_result import SegmentResult
 
         dataset, segmented = segments_of_fit(experiment, int(fit))
         origin = f"Fit {fit} ({segmented.model.algorithm}) of “{experiment.name}”, applied to all rows"
-        return Work(SegmentResult(dataset, segmented), origin, f"{experiment.name[:36]} fit {fit}")
+        return DisplayedSegments(SegmentResult(dataset, segmented), origin, f"{experiment.name[:36]} fit {fit}")
 
-    work = _kept((experiment.id, experiment.name, fit), "Applying the fit to every row", make)
-    source = next(source for source in experiment.sources if source.dataset_id == work.result.dataset.id)
+    shown = _kept((experiment.id, experiment.name, fit), "Applying the fit to every row", make)
+    source = next(source for source in experiment.sources if source.dataset_id == shown.result.dataset.id)
     dataset_of(source)  # still there
-    return work
+    return shown
 
 
-def _kept(key: tuple[str, ...], doing: str, make: Callable[[], Work]) -> Work:
-    work, place = _recent.pop(key, None), st.container()  # in every run, or what follows would move and lose its state
-    if work is None:
+def _kept(key: tuple[str, ...], doing: str, make: Callable[[], DisplayedSegments]) -> DisplayedSegments:
+    shown, place = _recent.pop(key, None), st.container()  # in every run, or what follows would move and lose its state
+    if shown is None:
         with place, frame.working(doing):
-            work = _recent[key] = make()  # kept at once, since another click may cut this run short
-    _recent[key] = work
+            shown = _recent[key] = make()  # kept at once, since another click may cut this run short
+    _recent[key] = shown
     while len(_recent) > _KEPT:
         _recent.popitem(last=False)
-    return work
+    return shown
 
 
 def _request(form: dict[str, str], lists: dict[str, list[str]]) -> SegmentRequest:
@@ -109,7 +109,7 @@ def _request(form: dict[str, str], lists: dict[str, list[str]]) -> SegmentReques
     )
 
 
-def _work(dataset: Dataset, request: SegmentRequest) -> Work:
+def _compute(dataset: Dataset, request: SegmentRequest) -> DisplayedSegments:
     from kmexp.workflows.segmenting import segment
 
     result = segment(dataset, request)
@@ -127,4 +127,4 @@ def _work(dataset: Dataset, request: SegmentRequest) -> Work:
         f"θ = {request.theta}" if request.theta != USUAL.theta else "",
         f"k up to {request.max_k}" if request.max_k != USUAL.max_k else "",
     ]
-    return Work(result, " · ".join(filter(None, parts)), dataset.name, request)
+    return DisplayedSegments(result, " · ".join(filter(None, parts)), dataset.name, request)

@@ -6,8 +6,8 @@ from urllib.parse import parse_qsl, urlencode
 
 from kmexp.base.errors import InputError
 from kmexp.ui.common import state
-from kmexp.ui.segments import segment_work
-from kmexp.ui.segments.segment_work import Work
+from kmexp.ui.segments import displayed
+from kmexp.ui.segments.displayed import DisplayedSegments
 
 NAME = "name "
 _PUT_ASIDE = "names of "
@@ -21,24 +21,24 @@ def switch_to(sent: str) -> None:
     if not typed and not any(name.startswith(_PUT_ASIDE) for name in state.names()):
         return
     try:
-        new = segment_work.of_form(sent)
+        new = displayed.of_form(sent)
     except InputError:
         return  # the names wait for a form that works
     state.update(dict.fromkeys(["named", *typed]))
     if typed:
         with suppress(InputError):
-            old = segment_work.of_form(named)
+            old = displayed.of_form(named)
             state.update({_shelf(old): urlencode(typed)})
             if _are_alike(old, new) and not state.has(_shelf(new)):
                 state.update(typed)
     state.update({**dict(parse_qsl(state.get(_shelf(new)))), _shelf(new): None})
 
 
-def _are_alike(old: Work, new: Work) -> bool:
+def _are_alike(old: DisplayedSegments, new: DisplayedSegments) -> bool:
     return old.request.apply == new.request.apply and new.result.segmented.is_like(old.result.segmented)
 
 
-def _shelf(work: Work) -> str:
+def _shelf(shown: DisplayedSegments) -> str:
     """By who is in which segment, so that it does not matter whether k was typed or suggested."""
-    source = f"{work.result.dataset.id} {work.request.apply}".encode()
-    return _PUT_ASIDE + hashlib.sha256(source + work.result.segmented.labels.tobytes()).hexdigest()[:8]
+    source = f"{shown.result.dataset.id} {shown.request.apply}".encode()
+    return _PUT_ASIDE + hashlib.sha256(source + shown.result.segmented.labels.tobytes()).hexdigest()[:8]

@@ -17,9 +17,9 @@ from kmexp.segments.model import from_json
 from kmexp.segments.recipe import MOST_SEGMENTS, SEGMENT_ALGORITHMS
 from kmexp.ui.common import frame, pickers, state, widgets
 from kmexp.ui.common.field_errors import FieldErrors
-from kmexp.ui.segments import segment_names, segment_work
-from kmexp.ui.segments.segment_fields import Form, column_choices, pick_columns, whole_number
-from kmexp.ui.segments.segment_work import USUAL, Work
+from kmexp.ui.segments import displayed, typed_names
+from kmexp.ui.segments.displayed import USUAL, DisplayedSegments
+from kmexp.ui.segments.fields import Form, column_choices, pick_columns, whole_number
 
 _FIND, _APPLY = "Find segments", "Apply a saved segmentation"
 _MOST_FILTER_COLUMNS, _MOST_FILTER_VALUES = 12, 300
@@ -27,12 +27,12 @@ _LABELS = {"k": "Segments (k)", "max_k": "Largest k to try"}
 _APPLYING = "applied "  # before the names of the Apply tab's filters, which are not the Find tab's
 
 
-def current_work() -> Work | None:
+def current_segments() -> DisplayedSegments | None:
     if state.has("fit"):
         if st.button("Find other segments", icon=":material/arrow_back:"):
             state.replace()
             st.rerun()
-        return segment_work.of_fit(state.get("experiment"), state.get("fit"))
+        return displayed.of_fit(state.get("experiment"), state.get("fit"))
     label, tab = widgets.open_tab("form", [_FIND, _APPLY])
     errors = FieldErrors()
     errors.labels |= _LABELS
@@ -40,13 +40,13 @@ def current_work() -> Work | None:
         form, pressed = _find_form(errors) if label == _FIND else _apply_form(errors)
         sent = urlencode({name: value for name, value in form.items() if value not in (None, "", [])}, doseq=True)
         if pressed and not errors.messages:
-            segment_names.switch_to(sent)
+            typed_names.switch_to(sent)
         elif state.has("made") and (errors.messages or sent != state.get("made")):
             st.info("The settings above have been changed. The segments below are from before that.")
     if state.has("made"):
         state.show_in_address()  # before the wait, so that a reload during it loses nothing
         with errors.catching():
-            return segment_work.of_form(state.get("made"))
+            return displayed.of_form(state.get("made"))
     return None
 
 
@@ -54,7 +54,7 @@ def follow_saved(name: str) -> None:
     """After the segmentation on show has been saved over, or deleted."""
     made = parse_qs(state.get("made"))
     if made.get("saved") == [name]:
-        made["digest"] = [segment_work.digest_of(name)] if name in saved.names() else []
+        made["digest"] = [displayed.digest_of(name)] if name in saved.names() else []
         state.update({"made": urlencode(made, doseq=True) if made["digest"] else None})
 
 
@@ -168,7 +168,7 @@ def _apply_form(errors: FieldErrors) -> tuple[Form, bool]:
     with filters:
         form |= _pick_filters(dataset, errors, _APPLYING)
         st.caption("The saved filters hold, except on a column that is filtered here.")
-    return form | {"saved": name, "digest": name and segment_work.digest_of(name)}, pressed
+    return form | {"saved": name, "digest": name and displayed.digest_of(name)}, pressed
 
 
 def _pick_filters_to_drop(name: str) -> list[str]:
