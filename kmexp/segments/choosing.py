@@ -7,9 +7,9 @@ import pandas as pd
 from kmexp.base.arrays import Floats
 from kmexp.base.errors import InputError
 from kmexp.base.messages import Option
-from kmexp.segments.clear_clusters import ALWAYS_TRIED, DOMINANT, Trial, clear_k, search
+from kmexp.segments.clear_clusters import ALWAYS_TRIED, DOMINANT, CandidateFit, clear_k, search
 from kmexp.segments.recipe import MOST_SUGGESTED
-from kmexp.segments.sample_fits import Sample, SampleFit, Start
+from kmexp.segments.sample_fits import RowSample, SampleCentres, SampleFit
 from kmexp.segments.slicing import FEWEST_SLICES, MOST_SLICES, WORTH, best_slices, slices
 
 
@@ -21,11 +21,11 @@ class Advice:
     reason: str  # one short line
     explanation: str
     rows: int
-    start: Start  # the segments that were judged
+    start: SampleCentres  # the segments that were judged
 
 
 def advise(points: Floats, seed: int = 0, most: int = MOST_SUGGESTED) -> Advice:
-    sample = Sample(points, seed)
+    sample = RowSample(points, seed)
     most = min(most, sample.rows.count // 3, len(sample.rows.first_distinct(most)))
     if most < 2:
         raise InputError("There are too few distinct rows to compare values of k. Choose k yourself.", Option("k"))
@@ -41,10 +41,10 @@ def advise(points: Floats, seed: int = 0, most: int = MOST_SUGGESTED) -> Advice:
     return Advice(table, best.k, bool(clear), reason, explanation, sample.rows.count, best.start)
 
 
-def start_for(points: Floats, k: int, seed: int) -> Start:
+def start_for(points: Floats, k: int, seed: int) -> SampleCentres:
     """What `auto` makes of a k that the user gives."""
-    sample = Sample(points, seed, k)
-    trial = Trial(sample.fit("robust", k))
+    sample = RowSample(points, seed, k)
+    trial = CandidateFit(sample.fit("robust", k))
     return (trial.fit if trial.is_clustered else slices(sample, k)).start
 
 

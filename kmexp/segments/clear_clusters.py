@@ -8,7 +8,7 @@ import numpy as np
 from kmexp.base.arrays import Floats
 from kmexp.clustering.splitting import members_of
 from kmexp.clustering.valleys import CERTAIN, DEEP, Valleys, valleys_between
-from kmexp.segments.sample_fits import Sample, SampleFit
+from kmexp.segments.sample_fits import RowSample, SampleFit
 from kmexp.segments.steps import rests_on_a_step
 
 ALWAYS_TRIED, STEP = 10, 1.3  # beyond the first, k grows by this factor until something shows
@@ -19,7 +19,7 @@ DOMINANT = 0.75  # the share of the rows in one cluster
 
 
 @dataclass(frozen=True)
-class Trial:
+class CandidateFit:
     fit: SampleFit
 
     @cached_property
@@ -58,15 +58,15 @@ class Trial:
         return bool((wide & reaching & (valleys.lows > BARE / 2 * valleys.humps).any(axis=1)).any())
 
 
-def search(sample: Sample, most: int) -> dict[int, Trial]:
+def search(sample: RowSample, most: int) -> dict[int, CandidateFit]:
     """Every small k, then ever larger steps, and then every k around the place where most clusters are apart."""
-    trials: dict[int, Trial] = {}
+    trials: dict[int, CandidateFit] = {}
     untried = {1}
     while (k := max(untried)) < most:
         untried.add(min(most, k + 1 if k < ALWAYS_TRIED else round(k * STEP)))
     while untried:
         for k in untried:
-            trials[k] = Trial(sample.fit("robust", k))
+            trials[k] = CandidateFit(sample.fit("robust", k))
         peak = max(trials, key=lambda k: (trials[k].apart, -k))
         # A centre too many cuts one cluster in two, and so leaves two that are not apart.
         best = clear_k(trials) or 1
@@ -81,7 +81,7 @@ def search(sample: Sample, most: int) -> dict[int, Trial]:
     return trials
 
 
-def clear_k(trials: dict[int, Trial]) -> int | None:
+def clear_k(trials: dict[int, CandidateFit]) -> int | None:
     """The finest k whose clusters are all apart, unless a finer one has a better silhouette or many more apart."""
     candidates = [k for k in trials if trials[k].is_clustered]
     finest = max((k for k in candidates if trials[k].apart == k), default=0)

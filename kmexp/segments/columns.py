@@ -20,7 +20,7 @@ MARKS = ("segment", "outlier", "segment_name", "outlier_score")  # what the expo
 
 
 @dataclass(frozen=True)
-class Column:
+class SegmentColumn:
     """`values` has one entry for each row, in original units and with its gaps.
 
     A measure is numbers, and a date is the number of days before `last_day`. A flag or a category is categorical, with
@@ -35,18 +35,18 @@ class Column:
     last_day: date | None = None
 
 
-def columns_of(segmented: "Segmented") -> list[Column]:
+def columns_of(segmented: "Segmented") -> list[SegmentColumn]:
     """Without ids and constants."""
     table = segmented.table
     if table.file_columns:
         return _of_file(segmented)
     names = exported_names(segmented)[1:]
     measures = [
-        Column(name, title, Kind.MEASURE, pd.Series(values, copy=False), defines=True)
+        SegmentColumn(name, title, Kind.MEASURE, pd.Series(values, copy=False), defines=True)
         for name, title, values in zip(names, table.titles, table.values.T, strict=True)
     ]
     texts = [
-        Column(name, name, Kind.CATEGORY, values.to_pandas().astype("category"), defines=False)
+        SegmentColumn(name, name, Kind.CATEGORY, values.to_pandas().astype("category"), defines=False)
         for name, values in table.texts.items()
     ]
     return measures + texts
@@ -62,10 +62,10 @@ def exported_names(segmented: "Segmented") -> list[str]:
     return names if has_id else [table.id_name, *names]
 
 
-def _of_file(segmented: "Segmented") -> list[Column]:
+def _of_file(segmented: "Segmented") -> list[SegmentColumn]:
     defining, columns = {one.column for one in segmented.model.encodings}, segmented.table.file_columns
     return [
-        Column(
+        SegmentColumn(
             name,
             column.name,
             column.kind,

@@ -11,12 +11,12 @@ from kmexp.segments.segmenting import Segmented, fit_segments
 
 
 @dataclass(frozen=True)
-class Found:
+class FoundSegments:
     segmented: Segmented
     advice: Advice | None = None  # None where k was not suggested
 
 
-def find_segments(dataset: Dataset, recipe: Recipe, k: int | None, most: int = MOST_SUGGESTED) -> Found:
+def find_segments(dataset: Dataset, recipe: Recipe, k: int | None, most: int = MOST_SUGGESTED) -> FoundSegments:
     if not 2 <= most <= MOST_SEGMENTS:
         raise InputError(f"Give a number from 2 to {MOST_SEGMENTS}, not {most}.", about="max_k")
     recipe.scope.check_values(dataset)
@@ -26,4 +26,4 @@ def find_segments(dataset: Dataset, recipe: Recipe, k: int | None, most: int = M
         k = advice.k
     segmented = with_proposed_names(fit_segments(prepared, recipe, k, advice.start if advice else None))
     segmented.notes.extend(recipe.scope.gaps(dataset))
-    return Found(segmented, advice)
+    return FoundSegments(segmented, advice)

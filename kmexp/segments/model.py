@@ -63,7 +63,7 @@ class Segmentation:
 
 
 @dataclass(frozen=True)
-class _Header:
+class _FileHeader:
     format: Literal["kmexp-segmentation"]
     version: int
 
@@ -71,7 +71,7 @@ class _Header:
 def from_json(content: bytes) -> Segmentation:
     content = content.removeprefix(codecs.BOM_UTF8)
     try:
-        if TypeAdapter(_Header).validate_json(content).version > VERSION:
+        if TypeAdapter(_FileHeader).validate_json(content).version > VERSION:
             raise InputError("This segmentation was saved by a newer version of kmexp. Upgrade kmexp to use it.")
         model = TypeAdapter(Segmentation).validate_json(content, strict=True)
     except ValidationError as error:

@@ -7,8 +7,8 @@ from itertools import combinations
 import numpy as np
 
 from kmexp.segments.segmenting import Segmented
-from kmexp.segments.wording.claims import Claim, Judged, Slot, judge
-from kmexp.segments.wording.evidence import Evidence, gather
+from kmexp.segments.wording.claims import Claim, ClaimScores, Slot, judge
+from kmexp.segments.wording.facts import Facts, gather
 from kmexp.segments.wording.measures import RANGE_WEIGHT
 
 LONGEST = 40  # characters
@@ -20,25 +20,25 @@ _RANGE_COST = 2  # so that figures appear only where words have run out
 
 
 @dataclass(frozen=True)
-class Name:
+class ProposedName:
     text: str
     claims: tuple[Claim, ...] = ()
     merit: float = 0
 
 
 def with_proposed_names(segmented: Segmented) -> Segmented:
-    evidence = gather(segmented)
-    names = propose(evidence, judge(evidence.claims, evidence.groups), segmented.noun)
+    facts = gather(segmented)
+    names = propose(facts, judge(facts.claims, facts.groups), segmented.noun)
     return segmented.renamed([name.text for name in names])
 
 
-def propose(evidence: Evidence, judged: Judged, row: str) -> list[Name]:
+def propose(facts: Facts, judged: ClaimScores, row: str) -> list[ProposedName]:
     """A name that fits two segments goes to the one that it fits best."""
-    k = evidence.groups.k
+    k = facts.groups.k
     if k == 1:
-        return [Name(f"All {row}s")]
-    offers = [(name, segment) for segment in range(k) for name in _candidates(evidence, judged, segment)]
-    names: dict[int, Name] = {}
+        return [ProposedName(f"All {row}s")]
+    offers = [(name, segment) for segment in range(k) for name in _candidates(facts, judged, segment)]
+    names: dict[int, ProposedName] = {}
     taken: set[str] = set()
     for name, segment in sorted(offers, key=lambda offer: -offer[0].merit):
         if segment not in names and name.text.casefold() not in taken:
@@ -46,19 +46,19 @@ def propose(evidence: Evidence, judged: Judged, row: str) -> list[Name]:
             taken.add(name.text.casefold())
     nameless = [segment for segment in range(k) if segment not in names]
     for segment in nameless:
-        names[segment] = Name(f"Other {row}s" if len(nameless) == 1 else f"Segment {segment + 1}")
+        names[segment] = ProposedName(f"Other {row}s" if len(nameless) == 1 else f"Segment {segment + 1}")
     return [names[segment] for segment in range(k)]
 
 
-def _candidates(evidence: Evidence, judged: Judged, segment: int) -> Iterator[Name]:
+def _candidates(facts: Facts, judged: ClaimScores, segment: int) -> Iterator[ProposedName]:
     usable = [i for i in judged.telling(segment) if judged.true[i, segment] and len(judged.claims[i].words) <= LONGEST]
     words = [i for i in usable if judged.claims[i].weight > RANGE_WEIGHT][:_WORDS_TRIED]
     ranges = [i for i in usable if judged.claims[i].weight <= RANGE_WEIGHT][:_RANGES_TRIED]
     for size in range(1, len(_WORTH) + 1):
         for chosen in combinations(words + ranges, size):
             claims = tuple(judged.claims[i] for i in sorted(chosen))
-            if _go_together(claims) and len(text := _capitalised(_phrase(claims, evidence))) <= LONGEST:
-                yield Name(text, claims, _merit(judged, list(chosen), segment) - _clumsiness(claims))
+            if _go_together(claims) and len(text := _capitalised(_phrase(claims, facts))) <= LONGEST:
+                yield ProposedName(text, claims, _merit(judged, list(chosen), segment) - _clumsiness(claims))
 
 
 def _go_together(claims: tuple[Claim, ...]) -> bool:
@@ -74,7 +74,7 @@ def _go_together(claims: tuple[Claim, ...]) -> bool:
     )
 
 
-def _merit(judged: Judged, chosen: list[int], segment: int) -> float:
+def _merit(judged: ClaimScores, chosen: list[int], segment: int) -> float:
     worth = sum(weight * judged.strengths[i, segment] for weight, i in zip(_WORTH, chosen, strict=False))
     fits = judged.shares[chosen].min(axis=0)
     confusion = np.delete(fits, segment).max() / fits[segment]
@@ -92,13 +92,13 @@ def _capitalised(text: str) -> str:
     return text[:1].upper() + text[1:]
 
 
-def _phrase(claims: tuple[Claim, ...], evidence: Evidence) -> str:
+def _phrase(claims: tuple[Claim, ...], facts: Facts) -> str:
     adjectives, nouns, traits, lacks, whole = ([claim.words for claim in claims if claim.slot is slot] for slot in Slot)
     if whole:
         return whole[0]
-    if not nouns and evidence.noun and (adjectives or evidence.held):
-        nouns = [evidence.noun]
+    if not nouns and facts.noun and (adjectives or facts.held):
+        nouns = [facts.noun]
     head = " ".join([*adjectives, *nouns]) if nouns else " and ".join(adjectives)
-    parts = [head, evidence.link if head and traits else "", " and ".join(traits)]
+    parts = [head, facts.link if head and traits else "", " and ".join(traits)]
     parts += ["without", " or ".join(lacks)] if lacks else []
     return " ".join(filter(None, parts))

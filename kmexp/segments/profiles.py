@@ -11,14 +11,14 @@ from kmexp.base.frames import with_leading_columns
 from kmexp.base.messages import counted
 from kmexp.datasets.scaling import Floats
 from kmexp.methods.clusterings import Clustering, Outcome, Slice
-from kmexp.segments.columns import Column
+from kmexp.segments.columns import SegmentColumn
 from kmexp.segments.naming import propose
 from kmexp.segments.segmenting import Segmented
-from kmexp.segments.wording.categories import Tally
-from kmexp.segments.wording.claims import Counts, Groups, Judged, judge, percent
-from kmexp.segments.wording.evidence import Evidence, gather
-from kmexp.segments.wording.headers import Label
-from kmexp.segments.wording.measures import Measure, short_number
+from kmexp.segments.wording.categories import CrossTable
+from kmexp.segments.wording.claims import ClaimScores, Counts, Partition, judge, percent
+from kmexp.segments.wording.facts import Facts, gather
+from kmexp.segments.wording.headers import ColumnLabel
+from kmexp.segments.wording.measures import MeasureSummary, short_number
 from kmexp.segments.wording.sentences import traits_in_words
 
 
@@ -47,24 +47,24 @@ class Profiles:
 
 
 def profile(segmented: Segmented) -> Profiles:
-    evidence = gather(segmented)
-    groups, judged = evidence.groups, judge(evidence.claims, evidence.groups)
+    facts = gather(segmented)
+    groups, judged = facts.groups, judge(facts.claims, facts.groups)
     sizes, outliers, sales, all_sales = _totals(segmented)
     shares = sales / all_sales if all_sales else None
     sentences = [
         f"{counted(size, segmented.noun)} ({percent(size / sizes.sum())})"
         + ("" if shares is None else f" with {percent(shares[i])} of sales")
-        + (traits_in_words(evidence, judged, name.claims, i) if groups.sizes[i] and groups.k > 1 else ".")
-        for i, (size, name) in enumerate(zip(sizes, propose(evidence, judged, segmented.noun), strict=True))
+        + (traits_in_words(facts, judged, name.claims, i) if groups.sizes[i] and groups.k > 1 else ".")
+        for i, (size, name) in enumerate(zip(sizes, propose(facts, judged, segmented.noun), strict=True))
     ]
-    if held := evidence.held:  # most baskets hold nothing from most categories, so every median would be 0
+    if held := facts.held:  # most baskets hold nothing from most categories, so every median would be 0
         means = {column.name: _means(column, groups) for column in held.columns}
         statistic, typical = "mean", {name: values[:-1] for name, values in means.items()}
         traits = list(map(_item_trait, held.columns, held.labels, means.values()))
     else:
-        statistic, typical = "median", {_heading(measure.column): measure.typical for measure in evidence.measures}
-        traits = [*map(_measure_trait, evidence.measures), *_category_traits(evidence, judged)]
-    commonest = {tally.column.name: _commonest(tally, groups) for tally in evidence.tallies}
+        statistic, typical = "median", {_heading(measure.column): measure.typical for measure in facts.measures}
+        traits = [*map(_measure_trait, facts.measures), *_category_traits(facts, judged)]
+    commonest = {tally.column.name: _commonest(tally, groups) for tally in facts.tallies}
     return Profiles(statistic, sizes, sales, shares, outliers, pd.DataFrame(typical), traits, sentences, commonest)
 
 
@@ -81,33 +81,33 @@ def _totals(segmented: Segmented) -> tuple[Counts, Counts, Floats, float]:
     return sizes, outliers, sales, all_sales
 
 
-def _means(column: Column, groups: Groups) -> Floats:
+def _means(column: SegmentColumn, groups: Partition) -> Floats:
     """For each segment, and then for all rows."""
     sums = np.bincount(groups.labels, column.values.to_numpy(), groups.k)
     return np.append(np.where(groups.sizes, sums / groups.sizes.clip(1), np.nan), sums.sum() / len(groups.labels))
 
 
-def _heading(column: Column) -> str:
+def _heading(column: SegmentColumn) -> str:
     return f"days since {column.name}" if column.last_day else column.name
 
 
-def _item_trait(column: Column, label: Label, means: Floats) -> Trait:
+def _item_trait(column: SegmentColumn, label: ColumnLabel, means: Floats) -> Trait:
     apart = np.nan_to_num(means[:-1] - means[-1]) / (float(column.values.to_numpy().std()) or 1)
     return Trait(label.full, list(map(short_number, means)), (apart / 2).clip(-1, 1), defines=True)
 
 
-def _measure_trait(measure: Measure) -> Trait:
+def _measure_trait(measure: MeasureSummary) -> Trait:
     title = measure.subject + (f" ({measure.label.unit})" if measure.label.unit else "")
     texts = [measure.shown(value) for value in (*measure.typical, measure.overall)]
     later_is_higher = -1 if measure.column.last_day else 1
     return Trait(title, texts, later_is_higher * measure.ranks, measure.column.defines)
 
 
-def _category_traits(evidence: Evidence, judged: Judged) -> Iterator[Trait]:
+def _category_traits(facts: Facts, judged: ClaimScores) -> Iterator[Trait]:
     """The values that are unusually common in some segment, less those that only repeat another's figures."""
-    groups, seen = evidence.groups, set()
+    groups, seen = facts.groups, set()
     telling = [claim for claim, strengths in zip(judged.claims, judged.strengths, strict=True) if strengths.any()]
-    for tally in evidence.tallies:
+    for tally in facts.tallies:
         for value in tally.values_behind(telling):
             counts = tally.counts[value]
             if counts.tobytes() in seen:
@@ -119,7 +119,7 @@ def _category_traits(evidence: Evidence, judged: Judged) -> Iterator[Trait]:
             yield Trait(tally.title(value), texts, contrasts, tally.column.defines, is_share=True)
 
 
-def _commonest(tally: Tally, groups: Groups) -> list[str]:
+def _commonest(tally: CrossTable, groups: Partition) -> list[str]:
     return [
         f"{tally.values[counts.argmax()]} ({counts.max() / size:.0%})" if size else ""
         for counts, size in zip(tally.counts.T, groups.sizes, strict=True)

@@ -21,7 +21,7 @@ MOST_ITERATIONS = 2000  # the borders between slices of many rows creep for hund
 Method = Literal["robust", "standard"]
 
 
-class Sample:
+class RowSample:
     def __init__(self, points: Floats, seed: int, k: int = 1) -> None:
         """`k` is a number of clusters that the sample must be able to hold."""
         everything, rng = Rows(points), np.random.default_rng(seed)
@@ -41,7 +41,7 @@ class Sample:
 
 @dataclass(frozen=True)
 class SampleFit:
-    sample: Sample
+    sample: RowSample
     algorithm: Method
     model: KMeans | RobustKMeans
 
@@ -88,12 +88,12 @@ class SampleFit:
         return float(np.mean([adjusted_rand_score(self.labels, model.predict(rows.values)) for model in again]))
 
     @property
-    def start(self) -> "Start":
-        return Start(self.algorithm, self.centres, self.model.beta_ if self.algorithm == "robust" else None)
+    def start(self) -> "SampleCentres":
+        return SampleCentres(self.algorithm, self.centres, self.model.beta_ if self.algorithm == "robust" else None)
 
 
 @dataclass(frozen=True)
-class Start:
+class SampleCentres:
     """Where a fit on the sample ended."""
 
     algorithm: Method

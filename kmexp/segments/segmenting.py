@@ -22,7 +22,7 @@ from kmexp.segments.choosing import start_for
 from kmexp.segments.gaps import fill_gaps, nearest_despite_gaps
 from kmexp.segments.model import Segmentation
 from kmexp.segments.recipe import MOST_SEGMENTS, Prepared, Recipe
-from kmexp.segments.sample_fits import Start
+from kmexp.segments.sample_fits import SampleCentres
 
 _WHAT_IS_SAMPLED = (
     "Every row still gets its segment. Sizes, sales, outliers and the exported rows cover all rows, while typical "
@@ -79,7 +79,7 @@ class Segmented:
         return self.outlier_scores > 1
 
 
-def fit_segments(prepared: Prepared, recipe: Recipe, k: int, judged: Start | None = None) -> Segmented:
+def fit_segments(prepared: Prepared, recipe: Recipe, k: int, judged: SampleCentres | None = None) -> Segmented:
     """`judged` is the fit on a sample for which k was suggested."""
     if not 1 <= k <= MOST_SEGMENTS:
         raise InputError(f"k must be from 1 to the limit of {MOST_SEGMENTS} segments, not {k}.")

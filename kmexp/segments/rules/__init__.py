@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from kmexp.base.messages import joined
 from kmexp.datasets.kinds import Kind
-from kmexp.segments.columns import Column, columns_of
+from kmexp.segments.columns import SegmentColumn, columns_of
 from kmexp.segments.rules.conditions import Variable
 from kmexp.segments.rules.tree import SEEN_SHARE, Labels, Leaf, best_leaves
 from kmexp.segments.segmenting import Segmented
@@ -110,7 +110,7 @@ def _variables(segmented: Segmented) -> list[Variable]:
     return variables
 
 
-def _measure(column: Column, wording: str) -> Variable:
+def _measure(column: SegmentColumn, wording: str) -> Variable:
     known = column.values.dropna().to_numpy()
     fill = float(np.median(known)) if 0 < len(known) < len(column.values) else None
     is_whole = bool((known == known.round()).all())

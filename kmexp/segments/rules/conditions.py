@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from kmexp.datasets.kinds import Kind
 from kmexp.datasets.scaling import Floats
-from kmexp.segments.columns import Column
+from kmexp.segments.columns import SegmentColumn
 
 _SMALL_COUNT = 12  # up to which "2 to 4" reads better than "2 to under 5"
 
@@ -20,7 +20,7 @@ _SMALL_COUNT = 12  # up to which "2 to 4" reads better than "2 to under 5"
 class Variable:
     """What a tree can split on: a column of numbers or dates, or whether a column has one of its values."""
 
-    column: Column
+    column: SegmentColumn
     value: Any = None  # of a flag or a category
     fill: float | None = None  # what a gap counts as, if there are any
     is_whole: bool = False

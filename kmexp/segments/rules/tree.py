@@ -50,7 +50,7 @@ def best_leaves(variables: Sequence[Variable], numbers: Floats, labels: Labels) 
     while tree.score(numbers, labels) < needed and size < segments + _MOST_EXTRA_LEAVES:
         size += 1 + size // 8
         tree = _grown(numbers, labels, size)
-    return _Reader(tree.tree_, variables, numbers).leaves(0, np.arange(len(labels)), (), tree.classes_)
+    return _TreeReader(tree.tree_, variables, numbers).leaves(0, np.arange(len(labels)), (), tree.classes_)
 
 
 def _grown(numbers: Floats, labels: Labels, leaves: int) -> Any:
@@ -60,7 +60,7 @@ def _grown(numbers: Floats, labels: Labels, leaves: int) -> Any:
 
 
 @dataclass(frozen=True)
-class _Reader:
+class _TreeReader:
     tree: Any
     variables: Sequence[Variable]
     numbers: Floats

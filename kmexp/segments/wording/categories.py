@@ -6,18 +6,18 @@ from functools import partial
 
 import numpy as np
 
-from kmexp.segments.columns import Column
-from kmexp.segments.wording.claims import NEARLY_ALL, Claim, Counts, Groups, Slot, Topic, percent
-from kmexp.segments.wording.headers import WORDS, Label, one_line
+from kmexp.segments.columns import SegmentColumn
+from kmexp.segments.wording.claims import NEARLY_ALL, Claim, Counts, Partition, Slot, Topic, percent
+from kmexp.segments.wording.headers import WORDS, ColumnLabel, one_line
 
 MOST_VALUES = 200  # a column with more holds names or remarks
 EMPTY = "(empty)"
 
 
 @dataclass(frozen=True)
-class Tally:
-    column: Column
-    label: Label
+class CrossTable:
+    column: SegmentColumn
+    label: ColumnLabel
     values: list[str]  # the last one stands for a gap
     counts: Counts  # value × segment
 
@@ -44,17 +44,17 @@ class Tally:
         return answers.index("yes") if sorted(answers) == ["no", "yes"] and value < len(answers) else value
 
 
-def tally(column: Column, label: Label, groups: Groups) -> Tally | None:
+def tally(column: SegmentColumn, label: ColumnLabel, groups: Partition) -> CrossTable | None:
     known = column.values.cat.categories
     if len(known) > min(MOST_VALUES, max(2, len(groups.labels) / 2)):
         return None
     values = [f"{value:.15g}" if isinstance(value, float) else str(value) for value in known] + [EMPTY]
     codes = column.values.cat.codes.to_numpy().astype(np.int64) % len(values)
     counts = np.bincount(codes * groups.k + groups.labels, minlength=len(values) * groups.k)
-    return Tally(column, label, values, counts.reshape(len(values), groups.k))
+    return CrossTable(column, label, values, counts.reshape(len(values), groups.k))
 
 
-def category_claims(tallied: Tally, groups: Groups) -> Iterator[Claim]:
+def category_claims(tallied: CrossTable, groups: Partition) -> Iterator[Claim]:
     column = tallied.column
     for value, counts in enumerate(tallied.counts):
         if not counts.any():
@@ -74,7 +74,7 @@ def category_claims(tallied: Tally, groups: Groups) -> Iterator[Claim]:
             yield claim(words, counts=counts, weight=0.5 if tallied.values[value] == EMPTY else 1)
 
 
-def _words(tallied: Tally, value: int) -> str:
+def _words(tallied: CrossTable, value: int) -> str:
     subject, text, answer = tallied.label.short, one_line(tallied.values[value]), tallied.answer(value)
     if text == EMPTY:
         return f"unknown {subject}"
@@ -91,7 +91,7 @@ def _words(tallied: Tally, value: int) -> str:
     return text if is_clear else f"{text} {subject}"
 
 
-def _figures(tallied: Tally, value: int, sizes: Counts, segment: int) -> str:
+def _figures(tallied: CrossTable, value: int, sizes: Counts, segment: int) -> str:
     counts = tallied.counts[value]
     share, overall = percent(counts[segment] / sizes[segment]), percent(counts.sum() / sizes.sum())
     title = tallied.title(value)

@@ -42,7 +42,7 @@ class Topic(IntEnum):
 
 
 @dataclass(frozen=True)
-class Groups:
+class Partition:
     labels: Labels
     k: int
 
@@ -78,7 +78,7 @@ class Claim:
 
 
 @dataclass(frozen=True)
-class Judged:
+class ClaimScores:
     """Each array has a row for each claim and a column for each segment."""
 
     claims: list[Claim]
@@ -92,7 +92,7 @@ class Judged:
         return [int(i) for i in np.argsort(-strengths, kind="stable")[: np.count_nonzero(strengths)]]
 
 
-def judge(claims: list[Claim], groups: Groups) -> Judged:
+def judge(claims: list[Claim], groups: Partition) -> ClaimScores:
     sizes, rows = groups.sizes, len(groups.labels)
     counts = np.array([claim.counts for claim in claims], int).reshape(-1, groups.k)
     allowed = np.array([np.broadcast_to(claim.allowed, groups.k) for claim in claims], bool).reshape(-1, groups.k)
@@ -107,7 +107,7 @@ def judge(claims: list[Claim], groups: Groups) -> Judged:
     luck = bdtrc(counts - 1, sizes, overall) * np.count_nonzero(~defines) * groups.k
     tells = allowed & (lead >= LEAD) & (shares - overall >= np.where(defines, 0, LEAD_OVERALL))
     tells &= defines | (luck < CHANCE)
-    return Judged(claims, shares, np.where(tells, lead * weights, 0), shares >= needs)
+    return ClaimScores(claims, shares, np.where(tells, lead * weights, 0), shares >= needs)
 
 
 def percent(share: float) -> str:

@@ -17,7 +17,7 @@ _JOINT = re.compile(
 
 
 @dataclass(frozen=True)
-class Label:
+class ColumnLabel:
     full: str
     short: str
     unit: str = ""
@@ -33,19 +33,19 @@ def one_line(text: str) -> str:
     return " ".join(re.sub(r"[,\x00-\x1f]", " ", text).split())
 
 
-def header_labels(headers: Sequence[str]) -> list[Label]:
+def header_labels(headers: Sequence[str]) -> list[ColumnLabel]:
     """Headers that would read alike keep their own spelling."""
     labels = [_plain(header) for header in headers]
     uses = Counter(label.full.casefold() for label in labels)
     labels = [
-        label if uses[label.full.casefold()] == 1 else Label(one_line(header), "")
+        label if uses[label.full.casefold()] == 1 else ColumnLabel(one_line(header), "")
         for label, header in zip(labels, headers, strict=True)
     ]
     return _with_short_forms(labels, [f"field {place + 1}" for place in range(len(labels))])
 
 
-def item_labels(titles: Sequence[str], codes: Sequence[str], noun: str) -> list[Label]:
-    labels = [Label(_item(one_line(title), noun), "") for title in titles]
+def item_labels(titles: Sequence[str], codes: Sequence[str], noun: str) -> list[ColumnLabel]:
+    labels = [ColumnLabel(_item(one_line(title), noun), "") for title in titles]
     return _with_short_forms(labels, [f"{noun} {one_line(code)}" for code in codes])
 
 
@@ -57,7 +57,7 @@ def _item(title: str, noun: str) -> str:
     return title.lower() if title.isupper() and not is_code else title
 
 
-def _plain(header: str) -> Label:
+def _plain(header: str) -> ColumnLabel:
     unit = _UNIT.search(header)
     words = one_line(_JOINT.sub(" ", _UNIT.sub(" ", header))).strip("?:").split() or [one_line(header) or "value"]
     is_shouted = header.isupper() and len(header) > 4
@@ -68,7 +68,7 @@ def _plain(header: str) -> Label:
         words = [*words[1:], words[0]]
     if len(words) > 2 and words[-1] == "date":
         words.pop()
-    return Label(" ".join(words), "", one_line(unit[1]) if unit else "", counts)
+    return ColumnLabel(" ".join(words), "", one_line(unit[1]) if unit else "", counts)
 
 
 def _without_counter(words: list[str]) -> tuple[list[str], bool]:
@@ -81,7 +81,7 @@ def _without_counter(words: list[str]) -> tuple[list[str], bool]:
     return words, False
 
 
-def _with_short_forms(labels: list[Label], stand_ins: list[str]) -> list[Label]:
+def _with_short_forms(labels: list[ColumnLabel], stand_ins: list[str]) -> list[ColumnLabel]:
     """A short form must point at one column. Where none does, its stand-in is used."""
     uses = Counter(word for label in labels for word in set(label.words))
     shorts = [_shortened(label.full, uses) for label in labels]

@@ -7,18 +7,18 @@ from itertools import combinations
 
 import numpy as np
 
-from kmexp.segments.columns import Column
-from kmexp.segments.wording.claims import NEARLY_ALL, Claim, Counts, Groups, Slot, Topic, percent
-from kmexp.segments.wording.headers import Label
+from kmexp.segments.columns import SegmentColumn
+from kmexp.segments.wording.claims import NEARLY_ALL, Claim, Counts, Partition, Slot, Topic, percent
+from kmexp.segments.wording.headers import ColumnLabel
 
 PAIRED = 3  # of a segment's most unusual items, any two may be named as "this or that"
 
 
 @dataclass(frozen=True)
-class Holdings:
-    columns: list[Column]
-    labels: list[Label]
-    groups: Groups
+class ItemCounts:
+    columns: list[SegmentColumn]
+    labels: list[ColumnLabel]
+    groups: Partition
     counts: Counts  # item × segment: the rows that have it
     variety: Counts  # for each row, how many of the items it has
 
@@ -32,16 +32,16 @@ class Holdings:
         return [self.figures(int(item), segment) for item in np.argsort(-held, kind="stable")[:2] if held[item]]
 
 
-def holdings(columns: list[Column], labels: list[Label], groups: Groups) -> Holdings:
+def holdings(columns: list[SegmentColumn], labels: list[ColumnLabel], groups: Partition) -> ItemCounts:
     counts, variety = [], np.zeros(len(groups.labels), np.int64)
     for column in columns:
         held = column.values.to_numpy() > 0
         counts.append(groups.count(held))
         variety += held
-    return Holdings(columns, labels, groups, np.array(counts), variety)
+    return ItemCounts(columns, labels, groups, np.array(counts), variety)
 
 
-def item_claims(held: Holdings) -> Iterator[Claim]:
+def item_claims(held: ItemCounts) -> Iterator[Claim]:
     for item, (column, label) in enumerate(zip(held.columns, held.labels, strict=True)):
         claim = partial(
             Claim,
@@ -56,7 +56,7 @@ def item_claims(held: Holdings) -> Iterator[Claim]:
     yield from _pairs(held)
 
 
-def _pairs(held: Holdings) -> Iterator[Claim]:
+def _pairs(held: ItemCounts) -> Iterator[Claim]:
     """Among many items, a segment may have no single one that most of its rows hold."""
     leads = held.groups.shares(held.counts) - held.counts.sum(axis=1, keepdims=True) / len(held.variety)
     pairs = {

@@ -9,11 +9,11 @@ from functools import partial
 import numpy as np
 
 from kmexp.datasets.scaling import Floats
-from kmexp.segments.columns import Column
-from kmexp.segments.wording.claims import MOST, Claim, Counts, Groups, Marks, Slot, Topic, percent
-from kmexp.segments.wording.headers import WORDS, Label
+from kmexp.segments.columns import SegmentColumn
+from kmexp.segments.wording.claims import MOST, Claim, Counts, Marks, Partition, Slot, Topic, percent
+from kmexp.segments.wording.distributions import Distribution
+from kmexp.segments.wording.headers import WORDS, ColumnLabel
 from kmexp.segments.wording.scales import DAYS_AGO, Level, Scale, Word
-from kmexp.segments.wording.spreads import Spread
 
 LEAST_RATIO = 0.05  # of the overall median, by which a segment's must differ to matter
 LEAST_REACH = 0.2  # of the spread: in a bell curve, a quarter of a standard deviation
@@ -32,11 +32,11 @@ def short_number(value: float) -> str:
 
 
 @dataclass(frozen=True)
-class Measure:
+class MeasureSummary:
     """All that is kept of a column once its claims have been tested."""
 
-    column: Column
-    label: Label
+    column: SegmentColumn
+    label: ColumnLabel
     scale: Scale
     typical: Floats
     overall: float
@@ -74,14 +74,14 @@ class Measure:
     def short_subject(self) -> str:
         return self.scale.subject or self.label.short
 
-    def leans(self, side: int, spread: Spread) -> Marks:
+    def leans(self, side: int, spread: Distribution) -> Marks:
         """The segments whose median lies to that side by enough to matter."""
         least = self.scale.least_difference or max(LEAST_RATIO * abs(self.overall), spread.is_whole)
         difference = side * (self.typical - self.overall)
         apart: Marks = (difference > 0) & (difference >= max(least, LEAST_REACH * spread.reach))
         return apart & ~self._is_dwarfed(spread)
 
-    def _is_dwarfed(self, spread: Spread) -> Marks:
+    def _is_dwarfed(self, spread: Distribution) -> Marks:
         """Beside a segment that lies far off, the others are all alike, unless their amounts differ by a good share."""
         difference = np.abs(self.typical - self.overall)
         is_slight: Marks = difference < DWARFED * np.nanmax(difference)
@@ -89,7 +89,7 @@ class Measure:
         return is_slight & (difference < GOOD_SHARE * self.overall) if is_an_amount else is_slight
 
 
-def measure_claims(measure: Measure, spread: Spread, groups: Groups) -> Iterator[Claim]:
+def measure_claims(measure: MeasureSummary, spread: Distribution, groups: Partition) -> Iterator[Claim]:
     if not len(spread.whole) or spread.whole[0] == spread.whole[-1]:
         return
     weight = MONEY_WEIGHT if set(measure.label.words) & set(WORDS["money"]) else 1
@@ -103,7 +103,9 @@ def measure_claims(measure: Measure, spread: Spread, groups: Groups) -> Iterator
         yield from _ranges(measure, spread, groups)
 
 
-def _of_the_majority(words: list[Word], measure: Measure, spread: Spread, groups: Groups) -> Iterator[Claim]:
+def _of_the_majority(
+    words: list[Word], measure: MeasureSummary, spread: Distribution, groups: Partition
+) -> Iterator[Claim]:
     """A segment with most of the rows holds the median itself, so it is set against the other rows."""
     largest = int(groups.sizes.argmax())
     if not len(spread.whole) / 2 < len(spread.parts[largest]) < len(spread.whole):
@@ -116,7 +118,7 @@ def _of_the_majority(words: list[Word], measure: Measure, spread: Spread, groups
             yield replace(claim, allowed=claim.allowed & (np.arange(groups.k) == largest))
 
 
-def _claim(word: Word, measure: Measure, spread: Spread, groups: Groups) -> Claim:
+def _claim(word: Word, measure: MeasureSummary, spread: Distribution, groups: Partition) -> Claim:
     least, most = spread.bounds(word.level)
     counts = spread.count(max(least, word.least), min(most, word.most))
     allowed = groups.shares(counts) >= MOST
@@ -148,13 +150,13 @@ def _claim(word: Word, measure: Measure, spread: Spread, groups: Groups) -> Clai
     )
 
 
-def _in_shares(words: str, value: str, counts: Counts, groups: Groups, segment: int) -> str:
+def _in_shares(words: str, value: str, counts: Counts, groups: Partition, segment: int) -> str:
     """For a word with a fixed meaning, where a median would say nothing more."""
     share, overall = counts[segment] / groups.sizes[segment], counts.sum() / len(groups.labels)
     return f"{words} ({value and f'{value} for '}{percent(share)} of them against {percent(overall)})"
 
 
-def _ranges(measure: Measure, spread: Spread, groups: Groups) -> Iterator[Claim]:
+def _ranges(measure: MeasureSummary, spread: Distribution, groups: Partition) -> Iterator[Claim]:
     """For each segment, the span of its middle four fifths, such as "income 40 to 55"."""
     for segment, part in enumerate(spread.parts):
         if not len(part):

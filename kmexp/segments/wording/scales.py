@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from enum import Enum, auto
 
 from kmexp.segments.wording.claims import MOST, NEARLY_ALL, Slot
-from kmexp.segments.wording.headers import WORDS, Label
+from kmexp.segments.wording.headers import WORDS, ColumnLabel
 
 LATELY, LAPSED_AFTER, NEW_FOR = 30, 60, 90  # days
 MANY = 3
@@ -181,7 +181,7 @@ def scale_of_sales(column: str, from_the_start: bool) -> Scale:
     return _OF_SALES.get(column, COUNT if column.split()[-1] in WORDS["counted"] else AMOUNT)
 
 
-def scale_of_date(label: Label, behind: int) -> Scale:
+def scale_of_date(label: ColumnLabel, behind: int) -> Scale:
     """The column's last day is `behind` days before the last day of the whole table."""
     if set(label.words) & set(WORDS["births"]):
         return BIRTH_DATE
@@ -194,7 +194,7 @@ def scale_of_date(label: Label, behind: int) -> Scale:
     return Scale(words, least_difference=LEAST_DAYS)
 
 
-def scale_of_header(label: Label, lowest: float, highest: float, is_whole: bool) -> Scale:
+def scale_of_header(label: ColumnLabel, lowest: float, highest: float, is_whole: bool) -> Scale:
     """The values must bear the header out: a recency of 1 to 5 is a score, and not days."""
     words, text = label.words, label.full.casefold()
     if lowest >= 1850 and highest <= 2100 and set(words) & {"year", *WORDS["births"]}:

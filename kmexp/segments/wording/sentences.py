@@ -1,27 +1,27 @@
 """What sets a segment apart, with the figures behind its name first."""
 
 from kmexp.base.messages import joined
-from kmexp.segments.wording.claims import Claim, Judged, Slot, Topic
-from kmexp.segments.wording.evidence import Evidence
+from kmexp.segments.wording.claims import Claim, ClaimScores, Slot, Topic
+from kmexp.segments.wording.facts import Facts
 
 MOST_MEASURES, MOST_ITEMS, MOST_CATEGORIES = 3, 3, 2
 _HOLDING = {"baskets": "hold", "buyers": "buy", "raters": "rate"}
 
 
-def traits_in_words(evidence: Evidence, judged: Judged, named: tuple[Claim, ...], segment: int) -> str:
+def traits_in_words(facts: Facts, judged: ClaimScores, named: tuple[Claim, ...], segment: int) -> str:
     """To follow the segment's size."""
     telling = [judged.claims[i] for i in judged.telling(segment)]
     claims = [*named, *(claim for claim in telling if claim.is_news)]
     if any(claim.slot is Slot.WHOLE for claim in named):
         claims = list(named)
-    measures = _figures(claims, Topic.MEASURE, MOST_MEASURES - bool(evidence.held), segment)
+    measures = _figures(claims, Topic.MEASURE, MOST_MEASURES - bool(facts.held), segment)
     others = _figures(claims, Topic.CATEGORY, MOST_CATEGORIES + (not measures), segment)
-    if evidence.held:
+    if facts.held:
         had = [claim for claim in claims if claim.slot is not Slot.LACK and len(claim.columns) == 1]
         if unusual := _figures(had, Topic.ITEM, MOST_ITEMS, segment):
-            others.append(f"They {_HOLDING[evidence.noun]} {joined(unusual)}")
-        elif commonest := evidence.held.commonest(segment):
-            others.append(f"They most often {_HOLDING[evidence.noun]} {joined(commonest)}")
+            others.append(f"They {_HOLDING[facts.noun]} {joined(unusual)}")
+        elif commonest := facts.held.commonest(segment):
+            others.append(f"They most often {_HOLDING[facts.noun]} {joined(commonest)}")
     if not measures and not others:
         return ": close to typical in every column."
     return "".join([f": {joined(measures)}." if measures else ".", *(f" {text}." for text in others)])

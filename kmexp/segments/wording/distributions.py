@@ -7,19 +7,19 @@ from functools import cached_property
 import numpy as np
 
 from kmexp.datasets.scaling import Floats
-from kmexp.segments.wording.claims import Counts, Groups
+from kmexp.segments.wording.claims import Counts, Partition
 from kmexp.segments.wording.scales import Level
 
 
 @dataclass(frozen=True)
-class Spread:
+class Distribution:
     """Known values in order, so that a test on rows is two binary searches. A row with a gap passes no test."""
 
     whole: Floats  # of the rows that set the levels
     parts: list[Floats]  # of each segment
 
-    def against_the_others(self, segment: int) -> "Spread":
-        return Spread(np.sort(np.concatenate(self.parts[:segment] + self.parts[segment + 1 :])), self.parts)
+    def against_the_others(self, segment: int) -> "Distribution":
+        return Distribution(np.sort(np.concatenate(self.parts[:segment] + self.parts[segment + 1 :])), self.parts)
 
     @cached_property
     def is_whole(self) -> bool:
@@ -66,8 +66,8 @@ class Spread:
         }[level]
 
 
-def spread_of(values: Floats, groups: Groups) -> Spread:
-    return Spread(_known(values), [_known(values[rows]) for rows in groups.members])
+def distribution_of(values: Floats, groups: Partition) -> Distribution:
+    return Distribution(_known(values), [_known(values[rows]) for rows in groups.members])
 
 
 def _known(values: Floats) -> Floats:
