@@ -61,7 +61,7 @@ def show_close_look(experiment: Experiment, fits: pd.DataFrame) -> None:
     chart(clusterings_chart(space.values, [one for one in details if one.fit in shown] or details[:1]), "clusterings")
     notes(
         [
-            f"The first repeat at {setting}, drawn on {len(space.values):,} rows in one shared projection. "
+            f"Repeat {first['repeat']} at {setting}, drawn on {len(space.values):,} rows in one shared projection. "
             "Diamonds are centres, and each row has the colour of the nearest."
         ]
     )
