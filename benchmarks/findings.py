@@ -46,7 +46,7 @@ def settled(fields: dict[str, Any]) -> Result:
     return result.resume(add_repeats=needed - FIRST_REPEATS)
 
 
-def cell(row: phrases.Row, measure: str) -> str:
+def cell(row: phrases.Record, measure: str) -> str:
     effect = phrases.number(row["effect"], MEASURES[measure])
     shown = f"**{effect}**" if row["outcome"] in ("lower", "higher") else effect
     return f"{shown} ({phrases.interval(row, MEASURES[measure])})"

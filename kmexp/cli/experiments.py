@@ -20,7 +20,7 @@ from kmexp.experiments.storage import records
 from kmexp.experiments.storage.fits import failed_counts, fits_table
 from kmexp.experiments.storage.records import Experiment, State
 from kmexp.experiments.storage.samples import centres_table
-from kmexp.methods.parameters import Choice, Name, Parameter
+from kmexp.methods.parameters import Choice, Parameter, Text
 from kmexp.reports import verdict
 from kmexp.reports.files import TABLE_KINDS, table_bytes
 from kmexp.workflows.experiment_files import KINDS, write_results
@@ -51,7 +51,7 @@ def _option(parameter: Parameter) -> click.Option:
     kind, sentences = parameter.kind, [parameter.help]
     if isinstance(kind, Choice):
         sentences.append(f"{'Any' if parameter.many else 'One'} of: {', '.join(kind.meanings)}.")
-    repeatable = isinstance(kind, Name) and parameter.many
+    repeatable = isinstance(kind, Text) and parameter.many
     if repeatable:
         sentences.append("Can be repeated.")
     if default := ",".join(map(summary.format_value, parameter.defaults)):

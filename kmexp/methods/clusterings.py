@@ -20,7 +20,7 @@ from kmexp.clustering.losses.squared import cluster_means
 from kmexp.clustering.panels import all_distances
 from kmexp.clustering.rows import Rows
 from kmexp.methods.estimator import Estimator
-from kmexp.methods.scores import SILHOUETTE_SAMPLE
+from kmexp.methods.silhouette_sample import silhouette_sample
 
 
 class Slice:
@@ -29,8 +29,7 @@ class Slice:
     def __init__(self, values: Floats, truth: NDArray[np.int64] | None = None, seed: int = 0) -> None:
         self.rows, self.truth = Rows(values), truth
         self.beta = auto_beta(self.rows)
-        size = min(SILHOUETTE_SAMPLE, len(values))
-        self.sample = np.sort(np.random.default_rng([seed, len(values)]).choice(len(values), size, replace=False))
+        self.sample = silhouette_sample(len(values), seed)
 
     @cached_property
     def sample_distances(self) -> Singles:

@@ -60,26 +60,26 @@ class Given:
 def described_parameters(estimator: object) -> dict[str, Any]:
     """A nested estimator whose parameters have paths of their own is only named."""
     values = declared.all_values(estimator)
-    listed = frozenset(id(value) for value in values.values() if declared.is_estimator(value))
-    return {path: described(value, listed) for path, value in values.items() if value is not declared.REQUIRED}
+    with_own_paths = frozenset(id(value) for value in values.values() if declared.is_estimator(value))
+    return {path: described(value, with_own_paths) for path, value in values.items() if value is not declared.REQUIRED}
 
 
-def described(value: Any, listed: frozenset[int] = frozenset()) -> Any:
+def described(value: Any, with_own_paths: frozenset[int] = frozenset()) -> Any:
     """Plain values and lists stand for themselves. Anything else is an object whose first key says what it is."""
     if isinstance(value, np.generic):
         value = value.item()
     if isinstance(value, str | int | float | os.PathLike | None):
         return _plain(value)
     if isinstance(value, list | tuple):
-        items = [described(item, listed) for item in value]
+        items = [described(item, with_own_paths) for item in value]
         return items if isinstance(value, list) else {"tuple": items}
     if isinstance(value, Mapping):
-        return {"dict": [[described(key), described(item, listed)] for key, item in value.items()]}
+        return {"dict": [[described(key), described(item, with_own_paths)] for key, item in value.items()]}
     if isinstance(value, np.ndarray):
         return _array(value)
     if declared.is_estimator(value):
         named = {"estimator": full_name(type(value)), "code": loading.source_digest(type(value))[:_HASH_DIGITS]}
-        return named if id(value) in listed else named | {"parameters": described_parameters(value)}
+        return named if id(value) in with_own_paths else named | {"parameters": described_parameters(value)}
     return _other(value)
 
 

@@ -12,7 +12,7 @@ LARGEST_COUNT = 2**31 - 1
 _LARGEST_QUOTED = 1e9  # a limit beyond this is the machine's, and tells a user nothing
 
 
-class Kind(Protocol):
+class ValueKind(Protocol):
     def checked(self, value: object) -> Value:
         """The value in its stored form. Raises InputError if it is not allowed."""
 
@@ -64,7 +64,7 @@ class Choice:
 
 
 @dataclass(frozen=True)
-class Name:
+class Text:
     """Users' own text, which is taken whole: its commas and capitals mean nothing."""
 
     may_be_empty: bool = False
@@ -94,7 +94,7 @@ class Parameter:
     name: str  # the spec's field, and the command's option
     label: str
     help: str
-    kind: Kind
+    kind: ValueKind
     default: Value | tuple[Value, ...]
     many: bool = True  # takes a list of values
     column: str = ""  # its name in result tables, where that differs

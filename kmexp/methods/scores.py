@@ -5,10 +5,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
+from kmexp.methods.silhouette_sample import SILHOUETTE_SAMPLE
+
+if TYPE_CHECKING:  # it loads Numba and scikit-learn, which reading results does not need
     from kmexp.methods.clusterings import Outcome
 
-SILHOUETTE_SAMPLE = 2000
 _WORSE_OR_BETTER = ("finds worse clusters", "finds better clusters")
 
 
@@ -88,7 +89,7 @@ SCORES = {
     "silhouette": Measure(
         "Silhouette",
         "How much nearer rows are to their own cluster than to the next, from −1 to 1, on one seeded sample of up to "
-        "2,000 rows per slice.",
+        f"{SILHOUETTE_SAMPLE:,} rows per slice.",
         "higher",
         lambda outcome: outcome.silhouette(),
         verdict=True,

@@ -81,13 +81,13 @@ def _ratio_axis(table: pd.DataFrame) -> dict[str, object]:
     return {"type": "log", "range": [low, high], "tickvals": ticks, "ticktext": [f"{tick:g}×" for tick in ticks]}
 
 
-def _hint(row: phrases.Row, measure: Measure) -> str:
+def _hint(row: phrases.Record, measure: Measure) -> str:
     failed = f", {row['failed']:,} with a failed fit" if row["failed"] else ""
     mixed = "<br>This is an average over opposite effects." if row["outcome"] == Outcome.MIXED else ""
     return f"95% interval: {phrases.interval(row, measure)}<br>{counted(row['pairs'], 'pair')}{failed}{mixed}"
 
 
-def _cell_text(row: phrases.Row, measure: Measure) -> str:
+def _cell_text(row: phrases.Record, measure: Measure) -> str:
     text = phrases.number(row["effect"], measure) + " †" * bool(row["not_converged"]) + " ‡" * bool(row["failed"])
     if np.isnan(row["low"]):
         return f"? {text}"

@@ -16,7 +16,7 @@ from kmexp.experiments.analysis.tables import effects_table, means_at_each_setti
 from kmexp.experiments.design.spec import axis_label
 from kmexp.methods.scores import Measure
 from kmexp.reports import phrases
-from kmexp.reports.latex_floats import BOLD, UNDERLINED, Cell, Row, Section, Table, floats
+from kmexp.reports.latex_floats import BOLD, UNDERLINED, LatexCell, LatexRow, LatexSection, LatexTable, floats
 from kmexp.reports.latex_text import raised
 from kmexp.reports.rank_figures import ranking_footer
 
@@ -45,18 +45,22 @@ def _format_of(mean: float, largest: float, measure: Measure) -> str:
     return f",.{max(0, digits - 1 - power)}f" if -6 <= power < 7 else ".2e"
 
 
-def _mean_cell(row: phrases.Row, largest: float, measure: Measure) -> Cell:
+def _mean_cell(row: phrases.Record, largest: float, measure: Measure) -> LatexCell:
     digits = _format_of(row["mean"], largest, measure)
     spread = "" if math.isnan(row["sd"]) else f" ± {_typeset(format(row['sd'], digits))}"
-    return Cell(_typeset(format(row["mean"], digits)), _STYLES[row["mark"]], spread, bool(row["failed"]))
+    return LatexCell(_typeset(format(row["mean"], digits)), _STYLES[row["mark"]], spread, bool(row["failed"]))
 
 
-def _mean_rows(means: pd.DataFrame, keys: Sequence[str], columns: Sequence[str], measure: Measure) -> list[Row]:
+def _mean_rows(means: pd.DataFrame, keys: Sequence[str], columns: Sequence[str], measure: Measure) -> list[LatexRow]:
     """One for each value of the keys, with a cell for each algorithm."""
     rows, largest = [], means["mean"].abs().max()
     for values, own in means.groupby(list(keys), sort=False):
         cells = {row["algorithm"]: _mean_cell(row, largest, measure) for row in own.to_dict("records")}
-        rows.append(Row(list(map(summary.format_value, values)), [cells.get(name, Cell(_NOTHING)) for name in columns]))
+        rows.append(
+            LatexRow(
+                list(map(summary.format_value, values)), [cells.get(name, LatexCell(_NOTHING)) for name in columns]
+            )
+        )
     return rows
 
 
@@ -73,7 +77,7 @@ def _named(measure: Measure) -> str:
     return f"{measure.label}, where {measure.direction}" if measure.better else measure.label
 
 
-def _summary(evidence: Evidence, name: str) -> Table:
+def _summary(evidence: Evidence, name: str) -> LatexTable:
     measure, means = evidence.measures[name], means_at_each_setting(evidence, name)
     if means.empty:
         raise InputError(f"No fit has a figure for {name} that can be compared.")
@@ -86,15 +90,15 @@ def _summary(evidence: Evidence, name: str) -> Table:
     rows = _mean_rows(means.sort_values(keys, kind="stable"), keys, columns, measure)
     notes = [*_means_key(means, measure), "Bold alone does not show that a difference is real." * bool(measure.better)]
     notes += qualifiers.of_table(evidence, name, figures, [*keys, *own]) + qualifiers.left_out(evidence, name)
-    return Table(_named(measure), notes, list(map(axis_label, keys)), columns, [Section(rows)])
+    return LatexTable(_named(measure), notes, list(map(axis_label, keys)), columns, [LatexSection(rows)])
 
 
-def _with_values(row: phrases.Row, settings: Sequence[str]) -> str:
+def _with_values(row: phrases.Record, settings: Sequence[str]) -> str:
     values = {name: row[name] for name in settings if pd.notna(row[name])}
     return f"{row['algorithm']} ({summary.setting_in_words(values)})" if values else str(row["algorithm"])
 
 
-def _effects(evidence: Evidence, name: str) -> Table:
+def _effects(evidence: Evidence, name: str) -> LatexTable:
     measure, table, figures = evidence.measures[name], effects_table(evidence, [name]), evidence.figures(name)
     compared = [one.challenger for one in evidence.matchups if evidence.can_compare(one, name)]
     keys = sorted(summary.swept(figures), key=lambda key: key != "dataset")
@@ -106,9 +110,9 @@ def _effects(evidence: Evidence, name: str) -> Table:
     for (challenger, tuned), part in table.fillna({"tuned": ""}).groupby(["challenger", "tuned"], sort=False):
         later = f", on the later half of the repeats, at the chosen {tuned}" if tuned else ""
         rows = [_effect_row(row, keys, own, measure) for row in part.to_dict("records")]
-        sections.append(Section(rows, f"{challenger} against {evidence.baseline}{later}"))
+        sections.append(LatexSection(rows, f"{challenger} against {evidence.baseline}{later}"))
     notes = _effects_key(table, keys, measure) + qualifiers.of_table(evidence, name, figures, keys)
-    return Table(
+    return LatexTable(
         f"Paired effects on {measure.noun}" + f", where {measure.direction}" * bool(measure.better),
         notes + qualifiers.left_out(evidence, name),
         list(map(axis_label, keys)) or ["Setting"],
@@ -117,16 +121,16 @@ def _effects(evidence: Evidence, name: str) -> Table:
     )
 
 
-def _effect_row(row: phrases.Row, keys: Sequence[str], own: Sequence[str], measure: Measure) -> Row:
+def _effect_row(row: phrases.Record, keys: Sequence[str], own: Sequence[str], measure: Measure) -> LatexRow:
     values = [summary.format_value(row[key]) or (_NOTHING if key in own else "all") for key in keys]
-    effect = Cell(
+    effect = LatexCell(
         _typeset(phrases.number(row["effect"], measure)),
         BOLD if row["outcome"] in CLEAR else "",
         " (mixed)" * (row["outcome"] == Outcome.MIXED),
         bool(row["failed"]),
     )
     interval = _NOTHING if math.isnan(row["low"]) else _typeset(phrases.interval(row, measure))
-    return Row(values or ["all"], [effect, Cell(interval), Cell(f"{row['pairs']:,}")])
+    return LatexRow(values or ["all"], [effect, LatexCell(interval), LatexCell(f"{row['pairs']:,}")])
 
 
 def _effects_key(table: pd.DataFrame, keys: Sequence[str], measure: Measure) -> list[str]:
@@ -153,29 +157,36 @@ def _ranking(evidence: Evidence, name: str) -> tuple[Ranking, list[str]]:
     return ranking, qualifiers.of_ranking(evidence, ranking) + notes
 
 
-def _ranks(evidence: Evidence, name: str) -> Table:
+def _ranks(evidence: Evidence, name: str) -> LatexTable:
     ranking, holds_for = _ranking(evidence, name)
     means, columns = ranking.means_table(), list(ranking.means.columns)
-    footer = [Row([title], [Cell(texts[one]) for one in columns]) for title, texts in ranking_footer(ranking).items()]
+    footer = [
+        LatexRow([title], [LatexCell(texts[one]) for one in columns])
+        for title, texts in ranking_footer(ranking).items()
+    ]
     notes = _means_key(means, ranking.measure)
     if means["mark"].eq(TIE).any():
         notes.append("Underlined means are not clearly behind the best over paired repeats.")
     notes.append(f"Wins, ties and losses count datasets, against {ranking.baseline}.")
-    sections = [Section(_mean_rows(means, ["dataset"], columns, ranking.measure)), Section(footer)]
-    return Table(_named(ranking.measure), notes + holds_for, ["Dataset"], columns, sections)
+    sections = [LatexSection(_mean_rows(means, ["dataset"], columns, ranking.measure)), LatexSection(footer)]
+    return LatexTable(_named(ranking.measure), notes + holds_for, ["Dataset"], columns, sections)
 
 
 def _p_value(value: float) -> str:
     return _typeset(f"{value:.3f}" if value >= 0.001 else f"{value:.1e}")
 
 
-def _tests(evidence: Evidence, name: str) -> Table:
+def _tests(evidence: Evidence, name: str) -> LatexTable:
     ranking, holds_for = _ranking(evidence, name)
     test, rows = ranking.test, []
     for pair in test.pairs.to_dict("records"):
         ahead = {pair["algorithm"]: "first", pair["versus"]: "second"}.get(pair["ahead"], _NOTHING)
-        corrected = Cell(_p_value(pair["p_holm"]), BOLD if pair["ahead"] else "")
-        rows.append(Row([pair["algorithm"], pair["versus"]], [Cell(_p_value(pair["p_value"])), corrected, Cell(ahead)]))
+        corrected = LatexCell(_p_value(pair["p_holm"]), BOLD if pair["ahead"] else "")
+        rows.append(
+            LatexRow(
+                [pair["algorithm"], pair["versus"]], [LatexCell(_p_value(pair["p_value"])), corrected, LatexCell(ahead)]
+            )
+        )
     allowance = ", and allows for the values that were tried in tuning" * bool(ranking.tries)
     notes = [f"Each p is from Wilcoxon's two-sided signed-rank test, and the corrected one is Holm's{allowance}."]
     if math.isnan(test.friedman_p):
@@ -186,10 +197,12 @@ def _tests(evidence: Evidence, name: str) -> Table:
     if test.datasets < test.fewest_datasets:
         notes.append(f"No difference can be significant on fewer than {counted(test.fewest_datasets, 'dataset')}.")
     title = f"Pairwise tests of {ranking.measure.noun} across datasets"
-    return Table(title, notes + holds_for, ["First", "Second"], ["p", "Corrected p", "Ahead"], [Section(rows)])
+    return LatexTable(
+        title, notes + holds_for, ["First", "Second"], ["p", "Corrected p", "Ahead"], [LatexSection(rows)]
+    )
 
 
-LATEX_TABLES: dict[str, Callable[[Evidence, str], Table]] = {
+LATEX_TABLES: dict[str, Callable[[Evidence, str], LatexTable]] = {
     "summary": _summary,
     "effects": _effects,
     "ranks": _ranks,

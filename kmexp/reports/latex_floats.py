@@ -26,7 +26,7 @@ BOLD, UNDERLINED = "textbf", "underline"
 
 
 @dataclass(frozen=True)
-class Cell:
+class LatexCell:
     text: str
     style: str = ""
     rest: str = ""  # follows the text, without its style
@@ -43,27 +43,27 @@ class Cell:
 
 
 @dataclass(frozen=True)
-class Row:
+class LatexRow:
     keys: Sequence[str]  # they say what the row is, so every block repeats them
-    cells: Sequence[Cell]
+    cells: Sequence[LatexCell]
 
 
 @dataclass(frozen=True)
-class Section:
-    rows: Sequence[Row]
+class LatexSection:
+    rows: Sequence[LatexRow]
     heading: str = ""
 
 
 @dataclass(frozen=True)
-class Table:
+class LatexTable:
     title: str
     notes: Sequence[str]
     keys: Sequence[str]
     columns: Sequence[str]
-    sections: Sequence[Section]
+    sections: Sequence[LatexSection]
 
     @property
-    def rows(self) -> list[Row]:
+    def rows(self) -> list[LatexRow]:
         return [row for section in self.sections for row in section.rows]
 
 
@@ -80,7 +80,7 @@ class _Float:
     lines: list[str] = field(default_factory=list)
 
 
-def floats(table: Table, label: str) -> str:
+def floats(table: LatexTable, label: str) -> str:
     """The first float has the label, and the others add their number to it."""
     continued = _Piece(
         rf"{running_text(table.title)}, continued from Table~\ref{{{label}}}, whose notes hold here too.",
@@ -113,7 +113,7 @@ def _caption_height(text: str) -> float:
     return _CAPTION_LINE * len(wrapped(f"Table 10: {text}", _TEXT_WIDTH / _CAPTION_TYPE_SIZE, ems))
 
 
-def _captioned(table: Table, continued: _Piece) -> list[_Float]:
+def _captioned(table: LatexTable, continued: _Piece) -> list[_Float]:
     """One float, unless the notes are too long for one caption."""
     parts = [""]
     for note in filter(None, table.notes):
@@ -145,7 +145,7 @@ def _line(pieces: Sequence[_Piece]) -> _Piece:
 class _Block:
     """All the rows, with the keys and some of the columns."""
 
-    table: Table
+    table: LatexTable
     key_widths: Sequence[float]
     widths: dict[int, float]  # by the column's place in the table
 
@@ -157,7 +157,7 @@ class _Block:
         opening = rf"\par\medskip\begin{{tabular}}{{@{{}}{columns}@{{}}}}"
         return _Piece("\n".join([opening, r"\toprule", header.latex]), header.height + _BLOCK_FRAME)
 
-    def opening(self, section: Section) -> _Piece:
+    def opening(self, section: LatexSection) -> _Piece:
         if not section.heading:
             return _Piece(r"\midrule", _RULE)
         widths = [*self.key_widths, *self.widths.values()]
@@ -166,12 +166,12 @@ class _Block:
         line = rf"\multicolumn{{{span}}}{{@{{}}l@{{}}}}{{\itshape {heading.latex}}} \\"
         return _Piece(f"\\midrule\n{line}", _RULE + heading.height)
 
-    def line(self, row: Row) -> _Piece:
+    def line(self, row: LatexRow) -> _Piece:
         keys = [_stacked(key, room, "tl") for key, room in zip(row.keys, self.key_widths, strict=True)]
         return _line([*keys, *(_Piece(row.cells[place].latex, _LINE) for place in self.widths)])
 
 
-def _blocks(table: Table) -> Iterator[_Block]:
+def _blocks(table: LatexTable) -> Iterator[_Block]:
     """As few as hold the columns, and of about one size. The keys get the room that is left."""
     rows = table.rows
     keys = [max(map(_width, [name, *(row.keys[place] for row in rows)])) for place, name in enumerate(table.keys)]

@@ -13,7 +13,7 @@ from kmexp.experiments.analysis.ranks import Ranking
 from kmexp.experiments.analysis.summary import format_value, noun, setting_in_words
 from kmexp.methods.scores import Measure
 
-Row = Mapping[Hashable, Any]  # of a table of effects
+Record = Mapping[Hashable, Any]  # one row of a table, as `to_dict("records")` gives it
 
 _MOST_NAMED = 3
 _CERTAINTIES = {Outcome.OPEN: "not clear yet", Outcome.SAME: "the same to within 5%"}
@@ -30,13 +30,13 @@ def number(value: float, measure: Measure) -> str:
     return f"{value:.3f}×" if 1e-9 < abs(value - 1) < 0.01 else f"{value:,.2f}×"
 
 
-def interval(row: Row, measure: Measure) -> str:
+def interval(row: Record, measure: Measure) -> str:
     if math.isnan(row["low"]):
         return "none from one repeat"
     return " to ".join(number(row[end], measure).removesuffix("×") for end in ("low", "high"))
 
 
-def reading(row: Row, finding: Finding) -> str:
+def reading(row: Record, finding: Finding) -> str:
     """What one row says of the challenger, in a word or two."""
     outcome = row["outcome"]
     if is_mostly_failed(row):
@@ -46,7 +46,7 @@ def reading(row: Row, finding: Finding) -> str:
     return "better" if finding.favoured_by(outcome) == finding.matchup.challenger else "worse"
 
 
-def place(row: Row, finding: Finding) -> str:
+def place(row: Record, finding: Finding) -> str:
     """Such as "1,000 rows" or "k = 4"."""
     values = {name: row[name] for name in finding.by}
     rows = [f"{values.pop('n_rows'):,} rows"] if "n_rows" in values else []
@@ -152,7 +152,7 @@ def with_figures(finding: Finding) -> str:
     return " ".join(sentences)
 
 
-def _certainty(row: Row, finding: Finding) -> str:
+def _certainty(row: Record, finding: Finding) -> str:
     if is_mostly_failed(row):
         return "mostly from failed fits"
     return _CERTAINTIES.get(row["outcome"], f"clearly {reading(row, finding)}")

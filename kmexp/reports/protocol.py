@@ -15,7 +15,7 @@ from kmexp.experiments.storage.records import Experiment
 from kmexp.experiments.storage.samples import scalings_of
 from kmexp.methods.given import SUPPLIED_IN_WORDS, Given, in_words
 from kmexp.methods.loading import class_name
-from kmexp.methods.scores import SILHOUETTE_SAMPLE
+from kmexp.methods.silhouette_sample import SILHOUETTE_SAMPLE
 
 _ORDERS = {
     "resample": "each on its own random order of the rows, in which the slices are nested",

@@ -118,7 +118,7 @@ def _findings_table(evidence: Evidence) -> pd.DataFrame:
     return table.drop(columns=unneeded)
 
 
-def _setting_of(row: phrases.Row, finding: Finding) -> str:
+def _setting_of(row: phrases.Record, finding: Finding) -> str:
     pooled = f"mean over {phrases.pooled_settings(finding)}" if finding.pooled_over else ""
     chosen = f"chosen {setting_in_words(finding.tuned)}" if finding.tuned else ""
     return ", ".join(filter(None, [phrases.place(row, finding), pooled, chosen]))

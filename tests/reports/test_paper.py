@@ -13,7 +13,7 @@ from sklearn.datasets import load_iris
 import kmexp
 from kmexp.base.errors import InputError
 from kmexp.reports import printing
-from kmexp.reports.latex_floats import BOLD, Cell, Row, Section, Table, floats
+from kmexp.reports.latex_floats import BOLD, LatexCell, LatexRow, LatexSection, LatexTable, floats
 from tests.reports.test_figures_agree import Fussy
 
 NAME = r"[50%] a_b & $c$ #1, {x} \input ~^ <y>|--"
@@ -63,10 +63,14 @@ SHAPES = {
 @pytest.mark.parametrize("shape", SHAPES)
 def test_a_table_of_any_shape_fits_the_page_and_loses_no_cell(shape, tmp_path):
     columns, rows, (algorithm, dataset), notes = SHAPES[shape]
-    cells = [Cell("0.123", BOLD, " ± 0.456", dagger=True)] * columns
-    body = Section([Row([f"{dataset}{row}"], cells) for row in range(rows)], heading=f"{algorithm} against another")
+    cells = [LatexCell("0.123", BOLD, " ± 0.456", dagger=True)] * columns
+    body = LatexSection(
+        [LatexRow([f"{dataset}{row}"], cells) for row in range(rows)], heading=f"{algorithm} against another"
+    )
     names = [f"{algorithm}{column}" for column in range(columns)]
-    table = Table("A score", [f"{algorithm} failed in some of its fits, sadly."] * notes, ["Dataset"], names, [body])
+    table = LatexTable(
+        "A score", [f"{algorithm} failed in some of its fits, sadly."] * notes, ["Dataset"], names, [body]
+    )
     too_large, text = compiled(floats(table, "tab:a"), tmp_path)
     assert too_large == []
     assert (text.count("0.123"), text.count("sadly")) == (rows * columns, notes)

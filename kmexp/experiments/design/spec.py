@@ -17,7 +17,7 @@ from kmexp.experiments.design.ranges import MOST_FITS, expand, expand_free
 from kmexp.methods import algorithms, loading
 from kmexp.methods.estimator import Algorithm
 from kmexp.methods.own_scores import OwnScore
-from kmexp.methods.parameters import LARGEST_COUNT, Anything, Choice, Kind, Name, Number, Parameter, Value
+from kmexp.methods.parameters import LARGEST_COUNT, Anything, Choice, Number, Parameter, Text, Value, ValueKind
 from kmexp.methods.preparation import SCALING, SEED, THETA
 from kmexp.methods.scores import MEASURES, OTHER_COLUMNS
 
@@ -33,11 +33,11 @@ def _field(parameter: Parameter) -> Any:
     return field(default=parameter.defaults if parameter.many else parameter.default, metadata={"is": parameter})
 
 
-def _many(label: str, help: str, kind: Kind, *default: Value, column: str = "", axis: str = "") -> Any:
+def _many(label: str, help: str, kind: ValueKind, *default: Value, column: str = "", axis: str = "") -> Any:
     return _field(Parameter("", label, help, kind, default, column=column, axis=axis))
 
 
-def _one(label: str, help: str, kind: Kind, default: Value) -> Any:
+def _one(label: str, help: str, kind: ValueKind, default: Value) -> Any:
     return _field(Parameter("", label, help, kind, default, many=False))
 
 
@@ -48,9 +48,9 @@ _FEATURES = {name: f"one row per {one.row}: {one.summary}" for name, one in FEAT
 class Spec:
     """Build one with `parse_spec`, which checks every field."""
 
-    name: str = _one("Name", "Made up if left empty.", Name(may_be_empty=True), "")
+    name: str = _one("Name", "Made up if left empty.", Text(may_be_empty=True), "")
     dataset: tuple[str, ...] = _many(
-        "Datasets", "Built in or imported, with commas between.", Name(any_text=True), "supermarket", axis="Dataset"
+        "Datasets", "Built in or imported, with commas between.", Text(any_text=True), "supermarket", axis="Dataset"
     )
     features: tuple[str, ...] = _many(
         "Features",
@@ -67,7 +67,7 @@ class Spec:
         "improved",
         column="algorithm",
     )
-    baseline: str = _one("Baseline", "What the others are compared with: standard, if left empty.", Name(True), "")
+    baseline: str = _one("Baseline", "What the others are compared with: standard, if left empty.", Text(True), "")
     k: tuple[int | str, ...] = _many(
         "Clusters (k)",
         "The number of clusters, or true for that of a labelled dataset's classes.",
@@ -109,8 +109,8 @@ class Spec:
     seed: int = _field(SEED)
     order: str = _one("Order of rows", "A slice is the first rows in this order.", Choice(ORDERS), "resample")
     theta: Theta = _field(THETA)
-    columns: tuple[str, ...] = _many("Columns", "Use only these feature columns.", Name(any_text=True))
-    scores: tuple[str, ...] = _many("Own scores", "A score of your own, as FILE.py:function.", Name(any_text=True))
+    columns: tuple[str, ...] = _many("Columns", "Use only these feature columns.", Text(any_text=True))
+    scores: tuple[str, ...] = _many("Own scores", "A score of your own, as FILE.py:function.", Text(any_text=True))
     # The values of the algorithms' own parameters, by name. In a spec file they stand beside the fields above.
     parameters: Mapping[str, tuple[Value, ...]] = field(default_factory=dict)
     # By name. A spec that was only read from the store has none, since finding them may import code.
@@ -244,7 +244,7 @@ def parse_field(parameter: Parameter, given: object) -> Value | tuple[Value, ...
     parts = [part.item() if isinstance(part, np.generic) else part for part in parts]
     if isinstance(parameter.kind, Anything):
         parts = expand_free(parameter.name, parts)
-    elif not isinstance(parameter.kind, Name):
+    elif not isinstance(parameter.kind, Text):
         parts = expand(parameter.name, parts)
     if not parameter.many and len(parts) != 1:
         raise InputError(f"Give one value, not {len(parts)}." if parts else "Give a value.", about=parameter.name)

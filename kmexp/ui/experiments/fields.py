@@ -9,7 +9,7 @@ from kmexp.base.errors import InputError
 from kmexp.experiments.analysis.summary import format_value
 from kmexp.experiments.design.ranges import RANGE_HELP, check_separators, expand
 from kmexp.experiments.design.spec import Spec, fields, parse_field, parse_spec
-from kmexp.methods.parameters import Choice, Name, Number, Parameter
+from kmexp.methods.parameters import Choice, Number, Parameter, Text
 from kmexp.ui.common import widgets
 from kmexp.ui.common.field_errors import FieldErrors
 from kmexp.ui.common.frame import explained
@@ -28,7 +28,7 @@ def field(parameter: Parameter, default: Any, *, single: bool = False) -> object
         if many:
             return widgets.choices(label, name, choices, values, help=hint)
         return widgets.choice(label, name, choices, values[0], help=hint)
-    if isinstance(kind, Name):
+    if isinstance(kind, Text):
         return widgets.text(label, name, default, help=literal(parameter.help))
     hint = f"{parameter.help} {RANGE_HELP}" if many else parameter.help
     typed = number_box(parameter, values, hint)
@@ -62,7 +62,7 @@ def spec_from_form(given: dict[str, Any], errors: FieldErrors) -> Spec | None:
 
 
 def _check_typed(parameter: Parameter, typed: str) -> None:
-    if not isinstance(parameter.kind, Name | Choice):
+    if not isinstance(parameter.kind, Text | Choice):
         check_separators(parameter.name, typed, isinstance(parameter.kind, Number) and parameter.kind.whole)
 
 
