@@ -10,7 +10,7 @@ from kmexp.base.errors import InputError
 from kmexp.base.paths import check_distinct, kind_of
 from kmexp.cli.output import FILE, echo_table, write_file
 from kmexp.datasets import library
-from kmexp.datasets.kinds import Kind
+from kmexp.datasets.kinds import ColumnKind
 from kmexp.datasets.scope import parse_day, parse_filters
 from kmexp.reports.files import TABLE_KINDS, table_bytes
 from kmexp.segments import saved
@@ -47,7 +47,7 @@ _USUAL = SegmentRequest()
     "kinds",
     multiple=True,
     metavar="COLUMN=KIND",
-    help=f"Read a table's column as: {', '.join(Kind)}. Can be repeated.",
+    help=f"Read a table's column as: {', '.join(ColumnKind)}. Can be repeated.",
 )
 @click.option("--scaling", default=_USUAL.scaling, help="none, standard, robust, log or log-standard.")
 @click.option("--theta", default=_USUAL.theta, help="What fills the pool: item-mean, global-mean or a number.")

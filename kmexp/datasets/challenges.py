@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from kmexp.base.arrays import Floats
 from kmexp.datasets.generated import Blobs, Labelled, Shape
-from kmexp.datasets.scaling import Floats
 
 ROWS = 2000
 SEPARATION = 6  # round Gaussian clusters barely touch at this distance, so what is hard is the named difficulty

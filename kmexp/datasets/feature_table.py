@@ -7,8 +7,9 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from kmexp.base.arrays import Floats
 from kmexp.base.errors import InputError
-from kmexp.datasets.scaling import Floats, Scaling, Theta, fit_scaling
+from kmexp.datasets.scaling import Scaling, Theta, fit_scaling
 from kmexp.datasets.table_columns import TableColumn
 
 

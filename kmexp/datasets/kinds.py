@@ -5,11 +5,11 @@ from enum import StrEnum
 
 import numpy as np
 
+from kmexp.base.arrays import Floats
 from kmexp.datasets.importing.vocabulary import header_says, meaning, names_an_id
-from kmexp.datasets.scaling import Floats
 
 
-class Kind(StrEnum):
+class ColumnKind(StrEnum):
     MEASURE = "measure"  # an amount, a count or an age
     FLAG = "flag"  # one of two values
     CATEGORY = "category"
@@ -26,16 +26,16 @@ _CALENDAR = {"day": (7, 30, 31), "weekday": (7,), "month": (12,)}  # the last va
 _MOST_SMALL_CODES = 4  # from 1 to 5 is usually a rating
 
 
-def kind_of_text(distinct: int, filled: int, rows: int) -> Kind:
+def kind_of_text(distinct: int, filled: int, rows: int) -> ColumnKind:
     if distinct == 1 and filled <= (1 - _UNTICKED) * rows:
-        return Kind.FLAG
+        return ColumnKind.FLAG
     if distinct <= 2:
-        return Kind.FLAG if distinct == 2 else Kind.CONSTANT
+        return ColumnKind.FLAG if distinct == 2 else ColumnKind.CONSTANT
     is_rarely_shared = distinct == filled or distinct > max(filled / 2, _ENOUGH_VALUES)
-    return Kind.ID if is_rarely_shared else Kind.CATEGORY
+    return ColumnKind.ID if is_rarely_shared else ColumnKind.CATEGORY
 
 
-def kind_of_numbers(header: str, numbers: Floats) -> Kind:
+def kind_of_numbers(header: str, numbers: Floats) -> ColumnKind:
     """`numbers` are in the file's order, with NaN for a gap."""
     filled = numbers[~np.isnan(numbers)]
     distinct = np.unique(filled)
@@ -43,16 +43,16 @@ def kind_of_numbers(header: str, numbers: Floats) -> Kind:
     if len(distinct) <= 2:
         return as_labels
     if (distinct % 1).any():
-        return Kind.MEASURE
+        return ColumnKind.MEASURE
     if _counts_rows(filled):
-        return Kind.ID
+        return ColumnKind.ID
     if _is_part_of_a_date(header, filled):
-        return Kind.CATEGORY
+        return ColumnKind.CATEGORY
     if _names_a_measure(header, filled):
-        return Kind.MEASURE
+        return ColumnKind.MEASURE
     if _is_key(filled, distinct):
-        return Kind.ID
-    return as_labels if _names_a_code(header) or _are_codes(filled, distinct) else Kind.MEASURE
+        return ColumnKind.ID
+    return as_labels if _names_a_code(header) or _are_codes(filled, distinct) else ColumnKind.MEASURE
 
 
 def _counts_rows(filled: Floats) -> bool:

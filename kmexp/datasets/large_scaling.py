@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from kmexp.base import sql
-from kmexp.datasets.scaling import Floats, Scaling, Theta, fit_scaling_by_column
+from kmexp.base.arrays import Floats
+from kmexp.datasets.scaling import Scaling, Theta, fit_scaling_by_column
 
 _QUARTILES = (0.25, 0.5, 0.75)
 _FIXED_POINT = 2.0**61  # a number of up to 2 in size then fits a BIGINT

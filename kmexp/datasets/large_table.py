@@ -16,7 +16,7 @@ from kmexp.datasets.catalogue import Dataset
 from kmexp.datasets.feature_rows import FeatureRows
 from kmexp.datasets.feature_table import FeatureTable, Whole
 from kmexp.datasets.large_scaling import fit_dense_scaling, fit_sparse_scaling
-from kmexp.datasets.orders import Order
+from kmexp.datasets.orders import RowOrder
 from kmexp.datasets.scaling import Scaling, Theta
 from kmexp.datasets.scope import Scope
 
@@ -29,12 +29,12 @@ class LargeTable:
     blank: FeatureTable  # its columns and notes, with no rows
     rows: int
 
-    def reshuffled(self, seed: int, repeat: int) -> Order:
+    def reshuffled(self, seed: int, repeat: int) -> RowOrder:
         if self.definition.query.key:
             return orders.reshuffled_ids(seed, repeat)
         return orders.reshuffled_numbers("place", seed, repeat)
 
-    def first_rows(self, order: Order, size: int, width: int | None = None) -> FeatureTable:
+    def first_rows(self, order: RowOrder, size: int, width: int | None = None) -> FeatureTable:
         """With the first `width` columns. Fewer rows in the same order are the first of these."""
         if "number" in self.definition.extras and not self.definition.query.key:
             # Numbering every line in DuckDB would cost ten times as much as the draw.
@@ -52,7 +52,7 @@ class LargeTable:
         lines.sort()
         return lines
 
-    def _first_rows(self, definition: FeatureRows, order: Order, size: int, width: int | None) -> FeatureTable:
+    def _first_rows(self, definition: FeatureRows, order: RowOrder, size: int, width: int | None) -> FeatureTable:
         blank = replace(self.blank, columns=self.blank.columns[:width], titles=self.blank.titles[:width])
         share = orders.ample_share(size, self.rows)
         with self._connect(definition, stored=order.span is None) as connection:

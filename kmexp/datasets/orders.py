@@ -12,7 +12,7 @@ _ROUNDS = 3
 
 
 @dataclass(frozen=True)
-class Order:
+class RowOrder:
     key: str  # rows are sorted by it, and then by their place
     span: int | None = None  # of a random key, whose values lie evenly from 0 up to this
 
@@ -28,22 +28,22 @@ class Order:
         return f"{self.key} <= (FROM last_key)"
 
 
-def fixed(name: str, seed: int) -> Order:
+def fixed(name: str, seed: int) -> RowOrder:
     """Oldest first for "time", and otherwise the seed's one shuffle."""
-    return Order("first_seen") if name == "time" else Order(f"md5_number_lower('{int(seed)}:' || id)", 2**64)
+    return RowOrder("first_seen") if name == "time" else RowOrder(f"md5_number_lower('{int(seed)}:' || id)", 2**64)
 
 
-def reshuffled_ids(seed: int, repeat: int) -> Order:
-    return Order(f"md5_number_lower('{int(seed)}:{int(repeat)}:' || id)", 2**64)
+def reshuffled_ids(seed: int, repeat: int) -> RowOrder:
+    return RowOrder(f"md5_number_lower('{int(seed)}:{int(repeat)}:' || id)", 2**64)
 
 
-def reshuffled_numbers(column: str, seed: int, repeat: int) -> Order:
+def reshuffled_numbers(column: str, seed: int, repeat: int) -> RowOrder:
     """Far quicker than MD5. A product modulo a prime would leave even steps between the rows, which XOR breaks up."""
     key = f"({column}::UBIGINT % {_PRIME}::UBIGINT)"
     constants = np.random.SeedSequence(seed, spawn_key=[repeat]).generate_state(2 * _ROUNDS).reshape(_ROUNDS, 2)
     for mask, factor in constants.tolist():
         key = f"(xor({key}, {mask}::UBIGINT) * {1 + factor % (_PRIME - 1)}::UBIGINT % {_PRIME}::UBIGINT)"
-    return Order(key, _PRIME)
+    return RowOrder(key, _PRIME)
 
 
 def ample_share(size: int, rows: int) -> float:

@@ -13,14 +13,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from kmexp.base.arrays import Floats
 from kmexp.base.errors import InputError
 from kmexp.datasets import catalogue, limits
 from kmexp.datasets.catalogue import About, Dataset
 from kmexp.datasets.importing.cell_words import MISSING_WORDS
 from kmexp.datasets.importing.dates import looks_like_dates, read_dates
 from kmexp.datasets.importing.options import NeedsChoice
-from kmexp.datasets.kinds import Kind, kind_of_numbers, kind_of_text
-from kmexp.datasets.scaling import Floats
+from kmexp.datasets.kinds import ColumnKind, kind_of_numbers, kind_of_text
 from kmexp.datasets.scope import EVERYTHING, Scope, filter_columns
 
 _READABLE = 0.9  # of the filled cells, for text to be taken as dates or numbers
@@ -34,14 +34,14 @@ _EXACT = 2**53  # whole numbers that a double holds
 @dataclass(frozen=True)
 class TableColumn:
     name: str
-    kind: Kind
+    kind: ColumnKind
     cells: "pd.Series[Any]"  # as they are exported: numbers, dates or text, with gaps
     last_day: date | None = None  # of a date column: from which its days are counted
     doubt: str = ""  # why it was not read as the dates that it seems to hold
 
     @property
     def is_quantity(self) -> bool:
-        return self.kind in (Kind.MEASURE, Kind.DATE)
+        return self.kind in (ColumnKind.MEASURE, ColumnKind.DATE)
 
     @property
     def gaps(self) -> int:
@@ -50,28 +50,28 @@ class TableColumn:
     def numbers(self) -> Floats:
         """Of a measure, or of a date as days before `last_day`."""
         cells = self.cells
-        if self.kind is Kind.DATE:
+        if self.kind is ColumnKind.DATE:
             cells = (pd.Timestamp(self.last_day or date.min) - cells.dt.normalize()).dt.days
         return cells.to_numpy(float, na_value=np.nan)
 
 
 @dataclass(frozen=True)
-class Table:
+class PlainTable:
     columns: list[TableColumn]  # in the file's order
     ids: pa.ChunkedArray
 
-    def take(self, rows: NDArray[np.int64]) -> "Table":
+    def take(self, rows: NDArray[np.int64]) -> "PlainTable":
         columns = [replace(one, cells=one.cells.iloc[rows].reset_index(drop=True)) for one in self.columns]
-        return Table(columns, self.ids.take(rows))
+        return PlainTable(columns, self.ids.take(rows))
 
 
-def column_kinds(dataset: Dataset) -> dict[str, Kind]:
+def column_kinds(dataset: Dataset) -> dict[str, ColumnKind]:
     """As judged, in the file's order. Sales have none."""
     return dict(_judged_kinds(dataset.name, dataset.path)) if dataset.about.layout == "table" else {}
 
 
 @lru_cache(maxsize=32)
-def _judged_kinds(name: str, path: Path) -> dict[str, Kind]:
+def _judged_kinds(name: str, path: Path) -> dict[str, ColumnKind]:
     return {column.name: column.kind for column in read_table(catalogue.open_file(name, path), {}).columns}
 
 
@@ -81,7 +81,7 @@ def column_names(about: About) -> list[str]:
     return [name for name in dict.fromkeys([*about.columns, *key, *about.numeric_columns, *stored]) if name in stored]
 
 
-def read_table(dataset: Dataset, kinds: Mapping[str, Kind], scope: Scope = EVERYTHING) -> Table:
+def read_table(dataset: Dataset, kinds: Mapping[str, ColumnKind], scope: Scope = EVERYTHING) -> PlainTable:
     """Columns that are not in `kinds` are judged. That is done on all rows, so a filter changes no column's kind."""
     about = dataset.about
     stored = {name: "key" if one == "id" else one for name, one in filter_columns(about).items()}
@@ -100,14 +100,14 @@ def read_table(dataset: Dataset, kinds: Mapping[str, Kind], scope: Scope = EVERY
     for name in column_names(about):
         cells = lines[stored[name]].take(order).to_pandas()
         lines = lines.drop_columns(stored[name])  # a large table is not held twice
-        given = kinds.get(name, Kind.MEASURE if about.is_generated and name in about.numeric_columns else None)
+        given = kinds.get(name, ColumnKind.MEASURE if about.is_generated and name in about.numeric_columns else None)
         column = _read_as(name, cells, given, about) if given else _judge(name, cells, about)
-        if name == about.key_column and column.kind is Kind.ID:
+        if name == about.key_column and column.kind is ColumnKind.ID:
             column = replace(column, cells=ids.to_pandas())  # as written, with any leading zeros
-        if column.kind is Kind.DATE:
+        if column.kind is ColumnKind.DATE:
             column = replace(column, last_day=scope.as_of or _last_day(column.cells))
         columns.append(column if kept.all() else replace(column, cells=column.cells[kept].reset_index(drop=True)))
-    return Table(columns, ids.filter(kept))
+    return PlainTable(columns, ids.filter(kept))
 
 
 def _judge(name: str, cells: "pd.Series[Any]", about: About) -> TableColumn:
@@ -115,31 +115,31 @@ def _judge(name: str, cells: "pd.Series[Any]", about: About) -> TableColumn:
     if looks_like_dates(name, _as_text(cells.dropna().head(_SAMPLE)).tolist()) and cells.nunique() > 2:
         try:
             if (dates := _dates(name, cells, about)) is not None:
-                return TableColumn(name, Kind.DATE, dates)
+                return TableColumn(name, ColumnKind.DATE, dates)
         except NeedsChoice as question:
             doubt = question.message.text
     if name == about.key_column and "customer" in about.roles:
-        kind = Kind.ID
+        kind = ColumnKind.ID
     elif cells.dtype == float:
         kind = kind_of_numbers(name, cells.to_numpy())
     elif name != about.roles.get("label") and _is_measure_with_words(name, cells):
-        kind = Kind.MEASURE
+        kind = ColumnKind.MEASURE
     else:
         kind = kind_of_text(cells.nunique(), cells.count(), len(cells))
     return replace(_read_as(name, cells, kind, about), doubt=doubt)
 
 
-def _read_as(name: str, cells: "pd.Series[Any]", kind: Kind, about: About) -> TableColumn:
+def _read_as(name: str, cells: "pd.Series[Any]", kind: ColumnKind, about: About) -> TableColumn:
     read: pd.Series[Any] | None = cells
-    if kind is Kind.DATE:
+    if kind is ColumnKind.DATE:
         read = _dates(name, cells, about)
-    elif kind is Kind.MEASURE and cells.dtype != float:
+    elif kind is ColumnKind.MEASURE and cells.dtype != float:
         read = _numbers(cells)
     if read is None:
         examples = ", ".join(map(repr, _as_text(cells.dropna().drop_duplicates().head(3))))
         raise InputError(f"{name!r} cannot be a {kind}, since it holds values such as {examples}.", about="kinds")
     read = _whole_if_possible(read)
-    return TableColumn(name, kind, read.astype("category") if kind in (Kind.FLAG, Kind.CATEGORY) else read)
+    return TableColumn(name, kind, read.astype("category") if kind in (ColumnKind.FLAG, ColumnKind.CATEGORY) else read)
 
 
 def _dates(name: str, cells: "pd.Series[Any]", about: About) -> "pd.Series[Any] | None":
@@ -167,7 +167,7 @@ def _is_measure_with_words(name: str, texts: "pd.Series[Any]") -> bool:
     if some is None or some.count() == len(some) or some.nunique() <= _FEW_NUMBERS:
         return False
     numbers = _numbers(texts)
-    return numbers is not None and kind_of_numbers(name, numbers.to_numpy()) is Kind.MEASURE
+    return numbers is not None and kind_of_numbers(name, numbers.to_numpy()) is ColumnKind.MEASURE
 
 
 def _as_text(cells: "pd.Series[Any]") -> "pd.Series[Any]":

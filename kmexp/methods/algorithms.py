@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 import kmexp
-from kmexp.methods.estimator import Algorithm, Estimator, Floats, Request
+from kmexp.base.arrays import Floats
+from kmexp.methods.estimator import Algorithm, Estimator, Request
 from kmexp.methods.parameters import COUNT, Choice, Number, Parameter
 
 STARTS = {

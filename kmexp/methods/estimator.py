@@ -7,13 +7,12 @@ from typing import TYPE_CHECKING, Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from kmexp.base.arrays import Floats
 from kmexp.methods.parameters import Parameter, Value
 
 if TYPE_CHECKING:
     from kmexp.clustering.rows import Rows
     from kmexp.methods.given import Given
-
-Floats = NDArray[np.float64]
 
 
 class Estimator(Protocol):

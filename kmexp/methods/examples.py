@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
+from kmexp.base.arrays import Floats
 from kmexp.datasets.challenges import Moons
 from kmexp.datasets.generated import Labelled
-from kmexp.datasets.scaling import Floats
 from kmexp.methods.algorithms import ALGORITHMS
 from kmexp.methods.estimator import Request
 

@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from kmexp.base.arrays import Floats
 from kmexp.base.errors import InputError
 from kmexp.methods import declared, loading
 from kmexp.methods.algorithms import INIT
 from kmexp.methods.declared import NESTING, REQUIRED
-from kmexp.methods.estimator import Algorithm, Floats, Request
+from kmexp.methods.estimator import Algorithm, Request
 from kmexp.methods.given import (
     SEED,
     START,

@@ -9,8 +9,8 @@ from numbers import Real
 import numpy as np
 from numpy.typing import NDArray
 
+from kmexp.base.arrays import Floats
 from kmexp.base.errors import InputError
-from kmexp.methods.estimator import Floats
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ import pandas as pd
 import plotly.graph_objects as go
 from plotly.subplots import make_subplots
 
-from kmexp.datasets.scaling import Floats
+from kmexp.base.arrays import Floats
 from kmexp.reports.style import ACCENT, finish, plain
 
 MOST_HISTOGRAMS = 12

@@ -8,7 +8,7 @@ from plotly.subplots import make_subplots
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
-from kmexp.datasets.scaling import Floats
+from kmexp.base.arrays import Floats
 from kmexp.experiments.storage.fits import FitDetail
 from kmexp.reports.style import GREY, Projection, axis_scale, centre_markers, coloured_by, finish, looks, plain
 

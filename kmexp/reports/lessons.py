@@ -7,7 +7,7 @@ import numpy as np
 import plotly.graph_objects as go
 from plotly.subplots import make_subplots
 
-from kmexp.datasets.scaling import Floats
+from kmexp.base.arrays import Floats
 from kmexp.methods.examples import Replay
 from kmexp.reports import captions
 from kmexp.reports.style import GREY, centre_markers, coloured_by, finish, looks

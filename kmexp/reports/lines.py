@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from kmexp.datasets.scaling import Floats
+from kmexp.base.arrays import Floats
 from kmexp.experiments.analysis.summary import format_value
 from kmexp.experiments.design.spec import axis_label
 from kmexp.reports.style import GREY, Look, axis_scale, on_lines, plain, translucent

@@ -10,7 +10,7 @@ import numpy as np
 import plotly.graph_objects as go
 from numpy.typing import ArrayLike
 
-from kmexp.datasets.scaling import Floats
+from kmexp.base.arrays import Floats
 from kmexp.reports.wrapping import wrapped
 
 # Okabe and Ito's palette and then Paul Tol's, less the colours that vanish on white or on black.

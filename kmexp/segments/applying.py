@@ -11,7 +11,7 @@ from kmexp.datasets.feature_sets import FEATURE_SETS
 from kmexp.datasets.feature_table import FeatureTable
 from kmexp.datasets.features import build_features, check_buildable
 from kmexp.datasets.scope import EVERYTHING, Filter, Scope, stored_column
-from kmexp.datasets.table_columns import Table, column_names, read_table
+from kmexp.datasets.table_columns import PlainTable, column_names, read_table
 from kmexp.segments.defining import feature_table
 from kmexp.segments.model import Segmentation
 from kmexp.segments.segmenting import Segmented, place
@@ -79,7 +79,7 @@ def _place_table(model: Segmentation, dataset: Dataset, scope: Scope) -> Segment
     return place(model, table, _unseen_values(model, read), scope)
 
 
-def _unseen_values(model: Segmentation, table: Table) -> list[str]:
+def _unseen_values(model: Segmentation, table: PlainTable) -> list[str]:
     by_name = {column.name: column for column in table.columns}
     return [
         f"Values of {one.column} that the segmentation does not know match none of its own: {_listed(unseen)}."

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from kmexp.base.frames import unclashed
-from kmexp.datasets.kinds import Kind
+from kmexp.datasets.kinds import ColumnKind
 
 if TYPE_CHECKING:
     from kmexp.segments.segmenting import Segmented
@@ -29,7 +29,7 @@ class SegmentColumn:
 
     name: str  # in the exported rows
     title: str  # as people know it, where an item has a description
-    kind: Kind
+    kind: ColumnKind
     values: "pd.Series[Any]"
     defines: bool  # whether the segments were found on it. The others only describe them.
     last_day: date | None = None
@@ -42,11 +42,11 @@ def columns_of(segmented: "Segmented") -> list[SegmentColumn]:
         return _of_file(segmented)
     names = exported_names(segmented)[1:]
     measures = [
-        SegmentColumn(name, title, Kind.MEASURE, pd.Series(values, copy=False), defines=True)
+        SegmentColumn(name, title, ColumnKind.MEASURE, pd.Series(values, copy=False), defines=True)
         for name, title, values in zip(names, table.titles, table.values.T, strict=True)
     ]
     texts = [
-        SegmentColumn(name, name, Kind.CATEGORY, values.to_pandas().astype("category"), defines=False)
+        SegmentColumn(name, name, ColumnKind.CATEGORY, values.to_pandas().astype("category"), defines=False)
         for name, values in table.texts.items()
     ]
     return measures + texts
@@ -74,5 +74,5 @@ def _of_file(segmented: "Segmented") -> list[SegmentColumn]:
             column.last_day,
         )
         for name, column in zip(exported_names(segmented)[-len(columns) :], columns, strict=True)
-        if column.kind not in (Kind.ID, Kind.CONSTANT)
+        if column.kind not in (ColumnKind.ID, ColumnKind.CONSTANT)
     ]

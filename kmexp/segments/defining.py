@@ -4,37 +4,37 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 
 import numpy as np
 
+from kmexp.base.arrays import Floats
 from kmexp.base.errors import InputError, check_choice
 from kmexp.base.frames import unclashed
 from kmexp.base.messages import counted
 from kmexp.datasets import limits
 from kmexp.datasets.catalogue import About, Dataset
 from kmexp.datasets.feature_table import FeatureTable, Whole
-from kmexp.datasets.kinds import Kind
-from kmexp.datasets.scaling import Floats
+from kmexp.datasets.kinds import ColumnKind
 from kmexp.datasets.scope import Scope
-from kmexp.datasets.table_columns import Table, TableColumn, column_kinds, column_names, read_table
+from kmexp.datasets.table_columns import PlainTable, TableColumn, column_kinds, column_names, read_table
 from kmexp.segments.encoding import MOST_LEVELS, Encoding, by_coordinate
 
 _MOSTLY_EMPTY = 0.5
 _NEARLY_CONSTANT = 0.9  # the share of the rows with one value, at which a measure acts as a rare flag
 _CLOSE = 0.02
-_UNUSED = (Kind.ID, Kind.CONSTANT)
+_UNUSED = (ColumnKind.ID, ColumnKind.CONSTANT)
 
 
-def read_with_choices(dataset: Dataset, kinds: Mapping[str, str], asked: Collection[str], scope: Scope) -> Table:
+def read_with_choices(dataset: Dataset, kinds: Mapping[str, str], asked: Collection[str], scope: Scope) -> PlainTable:
     """Numbers that the user asks for by name are a measure, even where they look like an id or never vary."""
     for name in (*kinds, *asked):
         check_choice("column", name, column_names(dataset.about))
-    chosen = {name: Kind(kind) for name, kind in kinds.items()}
+    chosen = {name: ColumnKind(kind) for name, kind in kinds.items()}
     for name in asked:
         if name not in chosen and name in dataset.about.numeric_columns and column_kinds(dataset)[name] in _UNUSED:
-            chosen[name] = Kind.MEASURE
+            chosen[name] = ColumnKind.MEASURE
     return read_table(dataset, chosen, scope)
 
 
 def defining_columns(
-    table: Table, about: About, named: Sequence[str] = (), weights: Mapping[str, float] | None = None
+    table: PlainTable, about: About, named: Sequence[str] = (), weights: Mapping[str, float] | None = None
 ) -> list[TableColumn]:
     """The named columns, or else the usual ones, together with those that have a weight above 0."""
     weights, by_name = weights or {}, {column.name: column for column in table.columns}
@@ -47,7 +47,7 @@ def defining_columns(
         chosen = [column for column in offered if column.name in wanted]
     for column in chosen:
         if column.kind in _UNUSED or not column.cells.count():
-            what = {Kind.ID: "an id", Kind.CONSTANT: "a constant"}.get(column.kind, "empty")
+            what = {ColumnKind.ID: "an id", ColumnKind.CONSTANT: "a constant"}.get(column.kind, "empty")
             raise InputError(f"{column.name!r} is {what}, so it cannot define segments. Leave it out.")
     if not chosen and len(offered) < len(table.columns):
         raise InputError("Every column has been left out. Give at least one a weight above 0.")
@@ -68,13 +68,13 @@ def _usual(columns: list[TableColumn], about: About, has_others: bool) -> list[T
 
 def _weakness(column: TableColumn) -> str:
     """Why a column does not define segments unless it is asked for."""
-    if column.kind is not Kind.FLAG and column.gaps > _MOSTLY_EMPTY * len(column.cells):
+    if column.kind is not ColumnKind.FLAG and column.gaps > _MOSTLY_EMPTY * len(column.cells):
         return "mostly empty"
     if not column.is_quantity:
         shares = column.cells.value_counts(normalize=True)
         return "spread over too many values" if shares.head(MOST_LEVELS).sum() < 0.5 else ""
     filled = column.cells.dropna()
-    if column.kind is Kind.MEASURE and _is_all_but_a_flag(filled.to_numpy(float)):
+    if column.kind is ColumnKind.MEASURE and _is_all_but_a_flag(filled.to_numpy(float)):
         return "nearly always close to 0 or 1"
     middle = filled.quantile(0.5, interpolation="nearest")
     return "nearly always the same" if (filled == middle).mean() >= _NEARLY_CONSTANT else ""
@@ -87,9 +87,9 @@ def _is_all_but_a_flag(numbers: Floats) -> bool:
     return bool(is_share and min(near_zero, near_one) >= _CLOSE and near_zero + near_one >= 1 - _CLOSE)
 
 
-def feature_table(dataset: Dataset, table: Table, encodings: Sequence[Encoding], scope: Scope) -> FeatureTable:
+def feature_table(dataset: Dataset, table: PlainTable, encodings: Sequence[Encoding], scope: Scope) -> FeatureTable:
     """Of one that would be past the limit, it is a sample, which leads to the rest."""
-    if scope.as_of and not any(column.kind is Kind.DATE for column in table.columns):
+    if scope.as_of and not any(column.kind is ColumnKind.DATE for column in table.columns):
         raise InputError(f"A last day needs a date column, and {dataset.name!r} has none.", about="as_of")
     notes, rows, width = _notes(table.columns, encodings), len(table.ids), len(by_coordinate(encodings))
     if rows <= limits.slice_rows(width):
@@ -104,7 +104,7 @@ def feature_table(dataset: Dataset, table: Table, encodings: Sequence[Encoding],
     return _encoded(dataset, table.take(sampled), encodings, notes).as_sample_of(Whole(rows, batches, table.columns))
 
 
-def _encoded(dataset: Dataset, table: Table, encodings: Sequence[Encoding], notes: list[str]) -> FeatureTable:
+def _encoded(dataset: Dataset, table: PlainTable, encodings: Sequence[Encoding], notes: list[str]) -> FeatureTable:
     by_name = {column.name: column for column in table.columns}
     names = unclashed([name for encoding in encodings for name in encoding.coordinates], ())
     values, start = np.empty((len(table.ids), len(names)), order="F"), 0

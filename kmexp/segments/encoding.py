@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from kmexp.datasets.kinds import Kind
-from kmexp.datasets.scaling import Floats, Scaling, fit_scaling, signed_log
+from kmexp.base.arrays import Floats
+from kmexp.datasets.kinds import ColumnKind
+from kmexp.datasets.scaling import Scaling, fit_scaling, signed_log
 from kmexp.datasets.table_columns import TableColumn
 from kmexp.segments.tails import core_of, drawn_in, let_out, log_unit_of
 
@@ -21,7 +22,7 @@ class Encoding:
     """Of one column that defines the segments."""
 
     column: str
-    kind: Kind
+    kind: ColumnKind
     levels: tuple[str, ...] = ()  # of a flag or a category
     log_unit: float | None = None  # x becomes sign(x) · log(1 + |x| / log_unit)
     draws_in: bool = False  # whether values far from the mean are drawn in after scaling

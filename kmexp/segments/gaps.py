@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from kmexp.datasets.scaling import Floats
+from kmexp.base.arrays import Floats
 
 _DONORS, _BLOCK = 500, 4096
 

@@ -8,10 +8,11 @@ from typing import Literal
 import numpy as np
 from pydantic import TypeAdapter, ValidationError
 
+from kmexp.base.arrays import Floats
 from kmexp.base.errors import InputError, checked_name
 from kmexp.datasets.feature_sets import FEATURE_SETS
-from kmexp.datasets.kinds import Kind
-from kmexp.datasets.scaling import Floats, Scaling
+from kmexp.datasets.kinds import ColumnKind
+from kmexp.datasets.scaling import Scaling
 from kmexp.datasets.scope import MOST_MONTHS, Filter
 from kmexp.segments.encoding import Encoding, by_coordinate, to_original, to_scaled
 from kmexp.segments.recipe import MOST_SEGMENTS
@@ -37,7 +38,7 @@ class Segmentation:
     without: tuple[Filter, ...] = ()
     # Version 3 has these for a plain table that was read by kinds. `columns` are then the encodings' coordinates.
     encodings: tuple[Encoding, ...] = ()
-    kinds: tuple[tuple[str, Kind], ...] = ()  # the user's changes
+    kinds: tuple[tuple[str, ColumnKind], ...] = ()  # the user's changes
 
     def place(self, values: Floats) -> Floats:
         """Rows in original units, as points among the centres."""
@@ -109,7 +110,8 @@ def _encodings_fit(model: Segmentation) -> bool:
         model.features == "columns"
         and len(by_coordinate(model.encodings)) == len(model.columns)
         and all(
-            one.kind in ((Kind.FLAG, Kind.CATEGORY) if one.levels else (Kind.MEASURE, Kind.DATE))
+            one.kind
+            in ((ColumnKind.FLAG, ColumnKind.CATEGORY) if one.levels else (ColumnKind.MEASURE, ColumnKind.DATE))
             and (one.log_unit is None or 0 < one.log_unit < 1e100)
             for one in model.encodings
         )

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import adjusted_rand_score
 
+from kmexp.base.arrays import Floats
 from kmexp.base.frames import with_leading_columns
 from kmexp.base.messages import counted
-from kmexp.datasets.scaling import Floats
 from kmexp.methods.clusterings import Clustering, Outcome, Slice
 from kmexp.segments.columns import SegmentColumn
 from kmexp.segments.naming import propose

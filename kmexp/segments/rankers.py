@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from kmexp.datasets.scaling import Floats
+from kmexp.base.arrays import Floats
 
 POPULARITY = "popularity"
 _BLOCK = 2048  # customers at a time, since a number for each customer and item can take gigabytes

@@ -7,12 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from kmexp.base.arrays import Floats
 from kmexp.base.errors import InputError, check_choice
 from kmexp.datasets.catalogue import Dataset
 from kmexp.datasets.feature_table import FeatureTable
 from kmexp.datasets.features import build_features, check_buildable
-from kmexp.datasets.kinds import Kind
-from kmexp.datasets.scaling import SCALINGS, Floats, Scaling, Theta
+from kmexp.datasets.kinds import ColumnKind
+from kmexp.datasets.scaling import SCALINGS, Scaling, Theta
 from kmexp.datasets.scope import EVERYTHING, Scope
 from kmexp.datasets.table_columns import column_names
 from kmexp.methods.algorithms import ALGORITHMS, summaries
@@ -44,7 +45,7 @@ class Recipe:
         if self.kinds and self.features != "columns":
             raise InputError("Only the columns of a plain table have kinds to change.", about="kinds")
         for _, kind in self.kinds:
-            check_choice("kind", kind, [one.value for one in Kind])
+            check_choice("kind", kind, [one.value for one in ColumnKind])
         for column, weight in self.weights:
             if not (math.isfinite(weight) and 0 <= weight <= 1e6):
                 raise InputError(f"The weight of {column!r} must be a number from 0 to a million, not {weight}.")
@@ -66,7 +67,7 @@ class Prepared:
     scope: Scope = EVERYTHING
     days: int | None = None  # that the data covers
     encodings: tuple[Encoding, ...] = ()
-    kinds: tuple[tuple[str, Kind], ...] = ()
+    kinds: tuple[tuple[str, ColumnKind], ...] = ()
 
 
 def prepare(dataset: Dataset, recipe: Recipe) -> Prepared:
@@ -107,5 +108,5 @@ def _prepare_table(dataset: Dataset, recipe: Recipe) -> Prepared:
     points = to_scaled(table.values, encodings, scaling)
     points *= weights
     fill_gaps(points)
-    kinds = tuple((column, Kind(kind)) for column, kind in recipe.kinds)
+    kinds = tuple((column, ColumnKind(kind)) for column, kind in recipe.kinds)
     return Prepared(table, scaling, weights, points, recipe.scope, encodings=encodings, kinds=kinds)

@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
+from kmexp.base.arrays import Floats
 from kmexp.base.errors import InputError
 from kmexp.datasets.catalogue import Dataset
 from kmexp.datasets.feature_sets import FEATURE_SETS
 from kmexp.datasets.features import build_features
 from kmexp.datasets.overview import item_descriptions, purchases
-from kmexp.datasets.scaling import Floats
 from kmexp.datasets.scope import Period, Scope
 from kmexp.segments.rankers import POPULARITY, RANKERS, History, segment_means, top_unbought
 from kmexp.segments.recipe import Recipe, prepare

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from kmexp.base.arrays import Labels
+from kmexp.base.arrays import Floats, Labels
 from kmexp.base.errors import InputError
 from kmexp.clustering.distances import distances_to_own_centre
 from kmexp.clustering.robust import outlier_radii
@@ -15,8 +15,7 @@ from kmexp.clustering.searches.nearest import nearest_centres
 from kmexp.datasets.feature_sets import FEATURE_SETS
 from kmexp.datasets.feature_table import FeatureTable, rows_until_distinct
 from kmexp.datasets.importing.vocabulary import meaning
-from kmexp.datasets.kinds import Kind
-from kmexp.datasets.scaling import Floats
+from kmexp.datasets.kinds import ColumnKind
 from kmexp.datasets.scope import Scope
 from kmexp.segments.choosing import start_for
 from kmexp.segments.gaps import fill_gaps, nearest_despite_gaps
@@ -71,7 +70,7 @@ class Segmented:
     @property
     def noun(self) -> str:
         """What a reader calls a row. Those of a plain table are customers if its id says so."""
-        ids = (column.name for column in self.table.file_columns if column.kind is Kind.ID)
+        ids = (column.name for column in self.table.file_columns if column.kind is ColumnKind.ID)
         return "customer" if any("customer" in meaning(name).ideas for name in ids) else self.row
 
     @property

@@ -8,7 +8,7 @@ import pandas as pd
 
 from kmexp.base.frames import with_leading_columns
 from kmexp.datasets import limits
-from kmexp.datasets.kinds import Kind
+from kmexp.datasets.kinds import ColumnKind
 from kmexp.segments.columns import exported_names
 from kmexp.segments.defining import filled_gaps
 from kmexp.segments.profiles import Profiles, profiles_table
@@ -21,7 +21,7 @@ def _identity(segmented: Segmented) -> dict[str, object]:
 
 def centres_table(segmented: Segmented) -> pd.DataFrame:
     model = segmented.model
-    dates = {one.column for one in model.encodings if one.kind is Kind.DATE}
+    dates = {one.column for one in model.encodings if one.kind is ColumnKind.DATE}
     names = [f"days since {name}" if name in dates else name for name in model.columns]
     return with_leading_columns(_identity(segmented), model.original_centres(), names)
 
@@ -68,7 +68,9 @@ def kinds_table(segmented: Segmented) -> pd.DataFrame:
     rows = []
     for column in (segmented.table.whole or segmented.table).file_columns:
         encoding = encodings.get(column.name)
-        use = "defines" if encoding else "unused" if column.kind in (Kind.ID, Kind.CONSTANT) else "describes"
+        use = (
+            "defines" if encoding else "unused" if column.kind in (ColumnKind.ID, ColumnKind.CONSTANT) else "describes"
+        )
         tamed = bool(encoding and encoding.log_unit)
         rows.append((column.name, column.kind.value, use, filled_gaps(column, encoding), tamed))
     return pd.DataFrame(rows, columns=["column", "kind", "use", "gaps_filled", "tail_tamed"])

@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from kmexp.datasets.scaling import Floats, signed_log
+from kmexp.base.arrays import Floats
+from kmexp.datasets.scaling import signed_log
 
 _BODY = np.linspace(0.025, 0.975, 96)  # the quantiles that show a column's shape
 _SKEWED = 0.75

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import kmexp
 from kmexp.datasets import library
 from kmexp.datasets.importing.sources.databases import quoted
-from kmexp.datasets.kinds import Kind
+from kmexp.datasets.kinds import ColumnKind
 from kmexp.reports.files import table_bytes
 from kmexp.segments.columns import SegmentColumn
 from kmexp.segments.finding import find_segments
@@ -114,5 +114,5 @@ def test_postgresql_gives_the_same_segments_as_duckdb(postgres, tmp_path):
 @pytest.mark.parametrize(("other", "words"), [("Yes", "member is Yes"), (None, "member is not No")])
 def test_of_two_values_a_rule_names_the_other(other, words):
     values = pd.Series(["No", "No", "Yes", other], dtype="category")
-    variable = Variable(SegmentColumn("member", "member", Kind.FLAG, values, defines=True), "No")
+    variable = Variable(SegmentColumn("member", "member", ColumnKind.FLAG, values, defines=True), "No")
     assert Condition(variable, high=1).in_words() == words

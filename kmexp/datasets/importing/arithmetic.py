@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import permutations
 
-from kmexp.datasets.importing.evidence import Column
+from kmexp.datasets.importing.evidence import SampledColumn
 
 _ROWS_TRIED = 200
 _CENT = 0.011  # with room for floating point
@@ -15,33 +15,35 @@ _PRICE_DRIFT = 0.15
 
 @dataclass(frozen=True)
 class Product:
-    quantity: Column
-    price: Column
-    amount: Column
+    quantity: SampledColumn
+    price: SampledColumn
+    amount: SampledColumn
     is_discounted: bool
 
 
 @dataclass(frozen=True)
 class Deduction:
-    gross: Column
-    net: Column
+    gross: SampledColumn
+    net: SampledColumn
 
 
-def typical(column: Column) -> float:
+def typical(column: SampledColumn) -> float:
     return statistics.median(map(abs, column.present_numbers)) if column.present_numbers else 0.0
 
 
-def _rows_tried(column: Column) -> range:
+def _rows_tried(column: SampledColumn) -> range:
     return range(0, len(column.cells), 1 + len(column.cells) // _ROWS_TRIED)
 
 
-def products(columns: Sequence[Column], discount: Column | None) -> Iterator[Product]:
+def products(columns: Sequence[SampledColumn], discount: SampledColumn | None) -> Iterator[Product]:
     for quantity, price, amount in permutations(columns, 3):
         if product := _product(quantity, price, amount, discount):
             yield product
 
 
-def _product(quantity: Column, price: Column, amount: Column, discount: Column | None) -> Product | None:
+def _product(
+    quantity: SampledColumn, price: SampledColumn, amount: SampledColumn, discount: SampledColumn | None
+) -> Product | None:
     right = wrong = 0
     is_telling = is_discounted = False
     for row in _rows_tried(amount):
@@ -69,7 +71,7 @@ def _multiplies(count: float, each: float, total: float, discount: float) -> boo
     return any(abs(net - abs(total)) <= rounding for net in nets)
 
 
-def deductions(columns: Sequence[Column], fees: Sequence[Column]) -> Iterator[Deduction]:
+def deductions(columns: Sequence[SampledColumn], fees: Sequence[SampledColumn]) -> Iterator[Deduction]:
     """Pairs that differ by one of the fees, or by all of them."""
     choices = [[fee] for fee in fees] + ([list(fees)] if len(fees) > 1 else [])
     for gross, net in permutations(columns, 2):
@@ -77,7 +79,7 @@ def deductions(columns: Sequence[Column], fees: Sequence[Column]) -> Iterator[De
             yield Deduction(gross, net)
 
 
-def _differ_by(gross: Column, net: Column, fees: Sequence[Column]) -> bool:
+def _differ_by(gross: SampledColumn, net: SampledColumn, fees: Sequence[SampledColumn]) -> bool:
     """Judged on the sales that bore a fee, since providers sign the fees of refunds in many ways."""
     fits = []
     for row in _rows_tried(gross):
@@ -92,13 +94,13 @@ def _differ_by(gross: Column, net: Column, fees: Sequence[Column]) -> bool:
 class Pricing:
     """How a price behaves as more of one item is bought."""
 
-    price: Column
+    price: SampledColumn
     steady_items: int  # whose price stays about the same, as a unit's does
     growing_items: int  # whose price grows with the quantity, as a line's total does
     divides_evenly: bool  # into whole cents, on every line of several units
 
 
-def pricing(quantity: Column, price: Column, item: Column | None) -> Pricing:
+def pricing(quantity: SampledColumn, price: SampledColumn, item: SampledColumn | None) -> Pricing:
     lines = [(abs(count or 0), abs(money or 0)) for count, money in zip(quantity.numbers, price.numbers, strict=True)]
     steady = growing = 0
     for rows in item.groups if item else ():

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from kmexp.base.messages import Option
-from kmexp.datasets.importing.evidence import Column
+from kmexp.datasets.importing.evidence import SampledColumn
 from kmexp.datasets.importing.options import NeedsChoice
 from kmexp.datasets.importing.vocabulary import CERTAIN, SURE, score
 
@@ -16,17 +16,17 @@ _CLOSE = 1.0  # rivals whose scores differ by less are asked about
 
 
 @dataclass
-class Assignment:
-    columns: Sequence[Column]
-    given: Mapping[str, Column | None]  # by the user. None turns a role off.
-    roles: dict[str, Column] = field(init=False)
+class RoleAssignment:
+    columns: Sequence[SampledColumn]
+    given: Mapping[str, SampledColumn | None]  # by the user. None turns a role off.
+    roles: dict[str, SampledColumn] = field(init=False)
     questions: list[NeedsChoice] = field(default_factory=list)  # which matter only if these turn out to be sales
 
     def __post_init__(self) -> None:
         self.roles = {role: column for role, column in self.given.items() if column}
 
     @property
-    def free(self) -> list[Column]:
+    def free(self) -> list[SampledColumn]:
         taken = set(self.roles.values())
         return [column for column in self.columns if column not in taken]
 
@@ -41,11 +41,11 @@ class Assignment:
     def has_any(self, *roles: str) -> bool:
         return any(role in self.roles for role in roles)
 
-    def named(self, role: str) -> list[Column]:
+    def named(self, role: str) -> list[SampledColumn]:
         """The columns whose header alone would give them the role."""
         return [column for column in self.columns if score(column.name, role) >= SURE]
 
-    def choose(self, role: str, scores: Mapping[Column, float]) -> None:
+    def choose(self, role: str, scores: Mapping[SampledColumn, float]) -> None:
         """Gives the role to the best free column, and asks where a close rival would give another result."""
         if role in self.given:
             return
@@ -64,7 +64,7 @@ class Assignment:
                 self.questions.append(NeedsChoice(text, Option(role, best.name), Option(role, rival.name)))
 
 
-def _what_differs(role: str, one: Column, other: Column) -> str:
+def _what_differs(role: str, one: SampledColumn, other: SampledColumn) -> str:
     if role in ("amount", "price", "quantity"):
         ours, theirs = sum(one.present_numbers), sum(other.present_numbers)
         return "totals" if abs(ours - theirs) > 0.005 else ""
@@ -77,9 +77,9 @@ def _what_differs(role: str, one: Column, other: Column) -> str:
 class Candidate:
     """What a rule about a role looks at."""
 
-    column: Column
+    column: SampledColumn
     role: str
-    file: Assignment
+    file: RoleAssignment
 
     @cached_property
     def header_score(self) -> float:

@@ -12,7 +12,7 @@ from kmexp.base import sql
 from kmexp.base.errors import InputError
 from kmexp.base.messages import Message, Option
 from kmexp.datasets.importing.columns import Conversion, matches, narrow_digits, replaced, says_missing
-from kmexp.datasets.importing.evidence import Column
+from kmexp.datasets.importing.evidence import SampledColumn
 from kmexp.datasets.importing.options import NeedsChoice
 
 DAY_FIRST, MONTH_FIRST, YEAR_FIRST = "%d/%m/%Y", "%m/%d/%Y", "%y/%m/%d"
@@ -54,7 +54,7 @@ _LONELY_DAYS = 730  # with no other date this near, such a day is no real one
 
 def looks_like_dates(header: str, sample: Sequence[str]) -> bool:
     """A number can be a date only as year, month and day, or under a header that says so."""
-    column = Column(header, sample)
+    column = SampledColumn(header, sample)
     if not column.values:
         return False
     compact = all(re.fullmatch(r"(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d|\d{4}-[01]\d", value) for value in column.values)

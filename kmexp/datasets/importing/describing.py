@@ -7,20 +7,20 @@ from typing import Any
 from kmexp.base import sql
 from kmexp.base.messages import Message, Option
 from kmexp.datasets.catalogue import About
-from kmexp.datasets.importing.plan import Plan
+from kmexp.datasets.importing.plan import ImportPlan
 from kmexp.datasets.importing.vocabulary import ROLES
 
 TOTALS = ("rows", "customers", "baskets", "amount_total", "first_date", "last_date", "rejected_rows")
 
 
-def describe(connection: sql.Connection, plan: Plan, written: About) -> About:
+def describe(connection: sql.Connection, plan: ImportPlan, written: About) -> About:
     """`written` holds what the layout's writer knows."""
     totals: dict[str, Any] = dict.fromkeys(TOTALS)
     (totals["rows"],) = sql.one_row(connection, "SELECT count(*) FROM lines")
     (totals["rejected_rows"],) = sql.one_row(connection, "SELECT count(*) FROM rejected")
     formats: dict[str, str] = {}
-    for name in dict.fromkeys(name for part in plan.staged.parts for name in part.formats):
-        found = dict.fromkeys(part.formats[name] for part in plan.staged.parts if name in part.formats)
+    for name in dict.fromkeys(name for part in plan.staged.tables for name in part.formats):
+        found = dict.fromkeys(part.formats[name] for part in plan.staged.tables if name in part.formats)
         formats[name] = "; ".join(list(found)[:4])
     about = replace(written, totals=totals, roles=written.roles or plan.roles, formats=formats | written.formats)
     notes = [*plan.notes, *written.notes]

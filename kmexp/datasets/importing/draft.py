@@ -16,9 +16,9 @@ from kmexp.datasets.importing import rejecting
 from kmexp.datasets.importing.describing import describe
 from kmexp.datasets.importing.labels import number_classes
 from kmexp.datasets.importing.options import ImportOptions
-from kmexp.datasets.importing.plan import Plan, make_plan
+from kmexp.datasets.importing.plan import ImportPlan, make_plan
 from kmexp.datasets.importing.sales.lines import write_baskets, write_transactions
-from kmexp.datasets.importing.staging import File, Staged, stage, stage_server
+from kmexp.datasets.importing.staging import InputFile, Staged, stage, stage_server
 from kmexp.datasets.importing.tables import write_table
 
 if TYPE_CHECKING:
@@ -35,9 +35,9 @@ _FAULTS = (
 
 
 def build_draft(source: "Sequence[Path] | Server", options: ImportOptions) -> Dataset:
-    labels = File(Path(options.label_file), Path(options.label_file).name) if options.label_file else None
+    labels = InputFile(Path(options.label_file), Path(options.label_file).name) if options.label_file else None
     if isinstance(source, Sequence):
-        staged = stage([File(path, path.name) for path in source], options, labels=labels)
+        staged = stage([InputFile(path, path.name) for path in source], options, labels=labels)
     else:
         staged = stage_server(source, options, labels)
     try:
@@ -46,8 +46,8 @@ def build_draft(source: "Sequence[Path] | Server", options: ImportOptions) -> Da
         staged.discard()
 
 
-def plan_of(staged: Staged, options: ImportOptions) -> Plan:
-    with sql.connect(columns=len(staged.parts[0].columns)) as connection:
+def plan_of(staged: Staged, options: ImportOptions) -> ImportPlan:
+    with sql.connect(columns=len(staged.tables[0].columns)) as connection:
         return make_plan(connection, staged, options)
 
 
@@ -56,7 +56,7 @@ def draft_of(staged: Staged, options: ImportOptions) -> Dataset:
     with writing_to(folder):
         folder.mkdir()
     try:
-        with sql.connect(folder / "draft.duckdb", write=True, columns=len(staged.parts[0].columns)) as connection:
+        with sql.connect(folder / "draft.duckdb", write=True, columns=len(staged.tables[0].columns)) as connection:
             plan = make_plan(connection, staged, options)
             if plan.question:
                 raise plan.question
@@ -75,4 +75,4 @@ def draft_of(staged: Staged, options: ImportOptions) -> Dataset:
         raise InputError(f"The file could not be imported: {sql.first_line(error)}") from error
     finally:
         shutil.rmtree(folder)
-    return Dataset(staged.parts[0].name, finished, about)
+    return Dataset(staged.tables[0].name, finished, about)

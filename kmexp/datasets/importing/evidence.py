@@ -24,7 +24,7 @@ _OF_MONEY = {"amount", "total", "subtotal", "sales", "price", "unitprice", "gros
 
 
 @dataclass(frozen=True, eq=False)
-class Column:
+class SampledColumn:
     name: str
     cells: Sequence[str | None]
 
@@ -100,26 +100,26 @@ class Column:
         alike = [len({cells[row] for row in members} - {None}) <= 1 for members in self.groups]
         return sum(alike) / len(alike) if alike else 1.0
 
-    def is_on_first_lines_of(self, basket: "Column") -> bool:
+    def is_on_first_lines_of(self, basket: "SampledColumn") -> bool:
         """Whether, as some shops write an order's own fields, it is filled on a basket's first line and on no other."""
         firsts = sum(self.cells[members[0]] is not None for members in basket.groups)
         return firsts > 0 and not any(self.cells[row] is not None for members in basket.groups for row in members[1:])
 
 
-def distinct_values(connection: sql.Connection, name: str, cell: str, table: str) -> Column:
+def distinct_values(connection: sql.Connection, name: str, cell: str, table: str) -> SampledColumn:
     """A column's commonest values in the whole file, each once. The sample would miss the rare ones."""
     query = (
         f"SELECT {cell} FROM {table} WHERE {cell} NOTNULL GROUP BY 1 ORDER BY count(*) DESC, 1 LIMIT {_MOST_DISTINCT}"
     )
-    return Column(name, [value for (value,) in connection.execute(query).fetchall()])
+    return SampledColumn(name, [value for (value,) in connection.execute(query).fetchall()])
 
 
-def sample_columns(connection: sql.Connection, staged: Staged, names: list[str]) -> list[Column]:
+def sample_columns(connection: sql.Connection, staged: Staged, names: list[str]) -> list[SampledColumn]:
     """Stretches of consecutive rows from all over the file, so that baskets stay whole."""
-    first, total = staged.parts[0].lines.start, sum(len(part.lines) for part in staged.parts)
+    first, total = staged.tables[0].lines.start, sum(len(part.lines) for part in staged.tables)
     size = min(_SAMPLE_ROWS, _SAMPLE_CELLS // len(names)) // _STRETCHES
     step = max(size, total // _STRETCHES + 1)
     cells = ", ".join(f"c{position}" for position in range(len(names)))
     rows = connection.execute(f"SELECT line, {cells} FROM raw WHERE (line - {first}) % {step} < {size}").fetchall()
     columns = list(zip(*sorted(rows), strict=True))[1:] or [()] * len(names)
-    return [Column(name, cells) for name, cells in zip(names, columns, strict=True)]
+    return [SampledColumn(name, cells) for name, cells in zip(names, columns, strict=True)]

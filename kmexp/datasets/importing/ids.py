@@ -4,7 +4,7 @@ from kmexp.base import sql
 from kmexp.base.messages import Message, Option
 from kmexp.datasets.importing.cell_words import FAILED_LOOKUPS, SPREADSHEET_ERRORS
 from kmexp.datasets.importing.columns import Conversion, is_one_of, matches, says_missing
-from kmexp.datasets.importing.plan import Plan
+from kmexp.datasets.importing.plan import ImportPlan
 from kmexp.datasets.importing.sources.formulas import UNCALCULATED
 
 _ROUNDED = r"-?\d([.,]\d+)?[eE]\+[1-9]\d+"
@@ -16,7 +16,7 @@ _NO_ID = (*FAILED_LOOKUPS, "?")
 _HARD_SPACE = "\u00a0"
 
 
-def convert_id(connection: sql.Connection, plan: Plan, name: str, notes: list[Message]) -> Conversion:
+def convert_id(connection: sql.Connection, plan: ImportPlan, name: str, notes: list[Message]) -> Conversion:
     """In a column of whole numbers, 17850.0 is 17850 and NA is missing. Anywhere else both are ids as they stand."""
     cell = plan.cell_of(name)
     damaged, whole = _is_damaged("text"), matches("text", rf"-?\d+([.,]00?)?|{_ROUND}")

@@ -10,7 +10,7 @@ from kmexp.datasets.importing.columns import NoSuchColumn, find_column
 from kmexp.datasets.importing.options import ImportOptions, NeedsChoice
 from kmexp.datasets.importing.sources.cells import check_width
 from kmexp.datasets.importing.sources.header import column_names
-from kmexp.datasets.importing.sources.part import Part
+from kmexp.datasets.importing.sources.staged_table import StagedTable
 from kmexp.datasets.importing.staging import Staged
 from kmexp.datasets.importing.vocabulary import meaning
 
@@ -24,7 +24,7 @@ class Raw:
 
 def define_raw(connection: sql.Connection, staged: Staged, options: ImportOptions) -> Raw:
     connection.execute("SET TimeZone = 'UTC'")
-    query, columns, numbers, notes = staged.query(), list(staged.parts[0].columns), staged.numbers, []
+    query, columns, numbers, notes = staged.query(), list(staged.tables[0].columns), staged.numbers, []
     keys = keys_of([lookup.name for lookup in staged.lookups], options.on)
     for number, (lookup, on) in enumerate(zip(staged.lookups, keys, strict=True)):
         ours, theirs = _key_columns(columns, lookup, on)
@@ -71,7 +71,7 @@ def _key(cell: str) -> str:
     return rf"regexp_replace({cell}, '^(\d+)\.0$', '\1')"  # as a data frame writes whole numbers with gaps
 
 
-def _load(connection: sql.Connection, table: str, lookup: Part, key: int, others: list[int]) -> None:
+def _load(connection: sql.Connection, table: str, lookup: StagedTable, key: int, others: list[int]) -> None:
     connection.execute(
         f"""CREATE TEMP TABLE {table} AS SELECT DISTINCT {_key("c0")} AS key, * EXCLUDE (line, width, surplus, c0)
             FROM ({lookup.select([key, *others], 0, set())}) WHERE c0 NOTNULL"""
@@ -95,7 +95,7 @@ def _position(columns: list[str], name: str, table: str) -> int:
         raise InputError(text, about="on") from error
 
 
-def _key_columns(columns: list[str], lookup: Part, on: str) -> tuple[int, int]:
+def _key_columns(columns: list[str], lookup: StagedTable, on: str) -> tuple[int, int]:
     if on:
         ours, theirs = sides_of(on, columns)
         return _position(columns, ours or theirs, "the lines"), _position(lookup.columns, theirs or ours, lookup.name)

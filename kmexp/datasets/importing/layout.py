@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from kmexp.datasets.importing import patterns
-from kmexp.datasets.importing.assignment import Assignment
-from kmexp.datasets.importing.evidence import Column
+from kmexp.datasets.importing.assignment import RoleAssignment
+from kmexp.datasets.importing.evidence import SampledColumn
 from kmexp.datasets.importing.missing_roles import MissingRoles
 from kmexp.datasets.importing.rules import Rule, first_verdict
 from kmexp.datasets.importing.staging import Staged
 from kmexp.datasets.importing.vocabulary import CERTAIN, NUMBER_ROLES, names_an_id, score
-from kmexp.datasets.kinds import Kind, kind_of_numbers
+from kmexp.datasets.kinds import ColumnKind, kind_of_numbers
 
 SALES, TABLE, UNSURE = "transactions", "table", "unsure"
 _ENOUGH_ROWS = 8  # to take it for more than chance that no customer comes twice
@@ -24,11 +24,11 @@ class Contents:
     """What a rule about the layout looks at."""
 
     staged: Staged
-    file: Assignment
+    file: RoleAssignment
     missing: MissingRoles
-    unique_share: Callable[[Column], float]  # in every row, since a sample misses most of those who come back
+    unique_share: Callable[[SampledColumn], float]  # in every row, since a sample misses most of those who come back
 
-    def fitting(self, role: str) -> list[Column]:
+    def fitting(self, role: str) -> list[SampledColumn]:
         return list(self.missing.fitting[role])
 
     @property
@@ -54,7 +54,7 @@ def _user_named_a_sales_role(rows: Contents) -> bool:
 
 
 def _bare_numbers_hold_sales(rows: Contents) -> bool:
-    is_bare_text = rows.staged.is_declared and rows.staged.parts[0].formats.get("header") == "none"
+    is_bare_text = rows.staged.is_declared and rows.staged.tables[0].formats.get("header") == "none"
     return is_bare_text and rows.file.has("date") and bool(rows.fitting("customer"))
 
 
@@ -88,10 +88,10 @@ def _has_one_row_each(rows: Contents) -> bool:
     return any(rows.unique_share(key) >= least for key in likely)
 
 
-def _is_key(column: Column) -> bool:
+def _is_key(column: SampledColumn) -> bool:
     if names_an_id(column.name) or score(column.name, "customer"):
         return True
-    return column.number_share == 1 and kind_of_numbers(column.name, np.array(column.present_numbers)) is Kind.ID
+    return column.number_share == 1 and kind_of_numbers(column.name, np.array(column.present_numbers)) is ColumnKind.ID
 
 
 def _lists_items(rows: Contents) -> bool:
@@ -122,7 +122,7 @@ def _has_dates_beside_ids(rows: Contents) -> bool:
     if date is None:
         return False
     ids = rows.fitting("customer") + rows.fitting("basket")
-    is_series = bool(rows.staged.parts[0].header) and patterns.has_each_day_once(date)
+    is_series = bool(rows.staged.tables[0].header) and patterns.has_each_day_once(date)
     numbers_count = rows.width <= _NARROW and not is_series
     return any(numbers_count or not patterns.is_numeric(column) for column in ids)
 
@@ -135,7 +135,7 @@ def _has_little_but_ids_and_money(rows: Contents) -> bool:
     return any(map(_is_plainly_an_id, rows.fitting("customer")))
 
 
-def _is_plainly_an_id(column: Column) -> bool:
+def _is_plainly_an_id(column: SampledColumn) -> bool:
     return "id" in column.ideas or (patterns.holds_codes(column) and not patterns.is_numeric(column))
 
 

@@ -6,8 +6,8 @@ from functools import cached_property
 from kmexp.base.messages import Option
 from kmexp.datasets.importing import patterns
 from kmexp.datasets.importing.arithmetic import typical
-from kmexp.datasets.importing.assignment import RULED_OUT, Assignment, Candidate
-from kmexp.datasets.importing.evidence import Column
+from kmexp.datasets.importing.assignment import RULED_OUT, Candidate, RoleAssignment
+from kmexp.datasets.importing.evidence import SampledColumn
 from kmexp.datasets.importing.options import NeedsChoice
 from kmexp.datasets.importing.rules import Rule, total_weight
 from kmexp.datasets.importing.vocabulary import header_says
@@ -151,15 +151,15 @@ RULES: dict[str, list[Rule[Candidate, float]]] = {
 
 
 class MissingRoles:
-    def __init__(self, file: Assignment) -> None:
+    def __init__(self, file: RoleAssignment) -> None:
         self._file = file
 
     @cached_property
-    def fitting(self) -> dict[str, dict[Column, float]]:
+    def fitting(self) -> dict[str, dict[SampledColumn, float]]:
         """For each main role, the unused columns that fit it with their weights, the likeliest first."""
         return {role: self._fitting(role) for role in RULES}
 
-    def _fitting(self, role: str) -> dict[Column, float]:
+    def _fitting(self, role: str) -> dict[SampledColumn, float]:
         file = self._file
         if file.has(role) or (role == "amount" and file.has("price")) or len(file.columns) > _MOST_COLUMNS:
             return {}
@@ -189,7 +189,7 @@ class MissingRoles:
         return [Option(one, column.name) for column in self.fitting[role] for one in roles]
 
 
-def heading_question(file: Assignment) -> NeedsChoice | None:
+def heading_question(file: RoleAssignment) -> NeedsChoice | None:
     """A report may name each customer once, on a row above their lines."""
     date = file.roles.get("date")
     if date is None or file.has("customer") or "customer" in file.given:

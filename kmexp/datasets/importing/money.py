@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from kmexp.base.messages import Option
 from kmexp.datasets.importing import arithmetic
 from kmexp.datasets.importing.arithmetic import Deduction, Pricing, Product, typical
-from kmexp.datasets.importing.assignment import RULED_OUT, Assignment, Candidate
-from kmexp.datasets.importing.evidence import Column
+from kmexp.datasets.importing.assignment import RULED_OUT, Candidate, RoleAssignment
+from kmexp.datasets.importing.evidence import SampledColumn
 from kmexp.datasets.importing.options import NeedsChoice
 from kmexp.datasets.importing.rules import Rule, first_verdict, total_weight
 from kmexp.datasets.importing.vocabulary import SURE, header_says, score
@@ -109,7 +109,7 @@ PRICE_RULES: list[Rule[Pricing, str]] = [
 ]
 
 
-def assign_roles(file: Assignment) -> None:
+def assign_roles(file: RoleAssignment) -> None:
     columns = _columns_for_sums(file)
     products, deductions = _likeliest_products(file, columns), _fee_deductions(file, columns)
     for role, rules in RULES.items():
@@ -120,14 +120,14 @@ def assign_roles(file: Assignment) -> None:
     _settle_price(file)
 
 
-def _header_score(file: Assignment, column: Column, role: str) -> float:
+def _header_score(file: RoleAssignment, column: SampledColumn, role: str) -> float:
     """The user's word outranks any header."""
     if role in file.given:
         return 10.0 if file.given[role] is column else 0.0
     return score(column.name, role)
 
 
-def _columns_for_sums(file: Assignment) -> list[Column]:
+def _columns_for_sums(file: RoleAssignment) -> list[SampledColumn]:
     """Columns of numbers, the best named first. Empty if no header names a quantity or money."""
     given = [file.roles[role] for role in _FACTORS if role in file.roles]
     free = [column for column in file.free if column.ideas or len(file.columns) <= _MOST_COLUMNS]
@@ -139,7 +139,7 @@ def _columns_for_sums(file: Assignment) -> list[Column]:
     return sorted(numeric, key=lambda column: -named[column])[:_MOST_TRIED]
 
 
-def _likeliest_products(file: Assignment, columns: list[Column]) -> list[Product]:
+def _likeliest_products(file: RoleAssignment, columns: list[SampledColumn]) -> list[Product]:
     def headers(product: Product) -> float:
         return sum(_header_score(file, getattr(product, role), role) for role in _FACTORS)
 
@@ -158,24 +158,24 @@ def _likeliest_products(file: Assignment, columns: list[Column]) -> list[Product
     return [product for product in found if (product.quantity, product.price) == (best.quantity, best.price)]
 
 
-def _discount(file: Assignment) -> Column | None:
+def _discount(file: RoleAssignment) -> SampledColumn | None:
     if "discount" in file.given:
         return file.given["discount"]
     numeric = [column for column in file.named("discount") if column.number_share >= 0.5]
     return max(numeric, key=lambda column: score(column.name, "discount"), default=None)
 
 
-def _is_fee(column: Column) -> bool:
+def _is_fee(column: SampledColumn) -> bool:
     says_fee = header_says(column.name, "fee") or header_says(column.name, "fee", at_end=True)
     return says_fee and "shipping" not in column.ideas
 
 
-def _fee_deductions(file: Assignment, columns: list[Column]) -> list[Deduction]:
+def _fee_deductions(file: RoleAssignment, columns: list[SampledColumn]) -> list[Deduction]:
     fees = [column for column in file.free if _is_fee(column)]
     return list(arithmetic.deductions([column for column in columns if column not in fees], fees))
 
 
-def _amount_is_a_count(file: Assignment) -> bool:
+def _amount_is_a_count(file: RoleAssignment) -> bool:
     """Some tills call the number of units the "amount"."""
     if not file.has("price", "amount") or file.has("quantity") or file.given.keys() & {"amount", "quantity"}:
         return False
@@ -184,7 +184,7 @@ def _amount_is_a_count(file: Assignment) -> bool:
     return amount.ideas == {"amount"} and not amount.has_fractions and is_small
 
 
-def _settle_price(file: Assignment) -> None:
+def _settle_price(file: RoleAssignment) -> None:
     if not file.has("quantity", "price") or file.has("amount") or file.given.keys() & {"amount", "price"}:
         return
     price = file.roles["price"]

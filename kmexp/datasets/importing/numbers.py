@@ -9,7 +9,7 @@ from kmexp.base.messages import Option
 from kmexp.datasets import limits
 from kmexp.datasets.importing.columns import CURRENCY_CODES, Conversion, matches, narrow_digits, replaced, says_missing
 from kmexp.datasets.importing.options import DECIMAL_MARKS, NeedsChoice
-from kmexp.datasets.importing.plan import Plan
+from kmexp.datasets.importing.plan import ImportPlan
 
 _CURRENCY = rf"(?i)(?:(?:US|CA|AU|NZ|HK|CN|[RCA])?\p{{Sc}}|{CURRENCY_CODES})"
 _SIGNS = {
@@ -74,7 +74,7 @@ class Survey:
         return None if self.point_only == self.comma_only else "." if self.point_only > self.comma_only else ","
 
 
-def survey(connection: sql.Connection, plan: Plan, names: Sequence[str]) -> list[Survey]:
+def survey(connection: sql.Connection, plan: ImportPlan, names: Sequence[str]) -> list[Survey]:
     """One query for all the columns, however many. Plain numbers are told apart only by their form."""
     blank = (Survey(plan.cell_of(name), name, _text(plan, name), typed=plan.typed_number(name)) for name in names)
     surveys = {one.cell: one for one in blank}
@@ -113,7 +113,7 @@ def survey(connection: sql.Connection, plan: Plan, names: Sequence[str]) -> list
     return list(surveys.values())
 
 
-def _text(plan: Plan, name: str) -> str:
+def _text(plan: ImportPlan, name: str) -> str:
     cell, marks = plan.cell_of(name), plan.sample[name].stray_marks
     return f"trim(translate({cell}, {sql.literal(marks)}, '{' ' * len(marks)}'))" if marks else cell
 

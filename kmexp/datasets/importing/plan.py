@@ -6,9 +6,9 @@ from functools import partial
 from kmexp.base import sql
 from kmexp.base.errors import InputError
 from kmexp.base.messages import Message, Option
-from kmexp.datasets.importing.assignment import Assignment
+from kmexp.datasets.importing.assignment import RoleAssignment
 from kmexp.datasets.importing.columns import find_column
-from kmexp.datasets.importing.evidence import Column, sample_columns
+from kmexp.datasets.importing.evidence import SampledColumn, sample_columns
 from kmexp.datasets.importing.joining import Raw, define_raw
 from kmexp.datasets.importing.layout import SALES, TABLE, UNSURE, Contents, layout_of
 from kmexp.datasets.importing.missing_roles import MissingRoles, heading_question
@@ -19,12 +19,12 @@ from kmexp.datasets.importing.staging import Staged
 
 
 @dataclass(frozen=True)
-class Plan:
+class ImportPlan:
     staged: Staged
     raw: Raw
     layout: str
     roles: dict[str, str]
-    sample: dict[str, Column]
+    sample: dict[str, SampledColumn]
     question: NeedsChoice | None = None  # which must be answered before anything is imported
 
     @property
@@ -33,7 +33,7 @@ class Plan:
 
     @property
     def header(self) -> list[str] | None:
-        return self.staged.parts[0].header
+        return self.staged.tables[0].header
 
     @property
     def is_declared_table(self) -> bool:
@@ -54,7 +54,7 @@ class Plan:
         position = self.columns.index(column)
         return f"n{position}" if position in self.raw.numbers else None
 
-    def evidence(self, role: str) -> Column | None:
+    def evidence(self, role: str) -> SampledColumn | None:
         return self.sample[self.roles[role]] if role in self.roles else None
 
     @property
@@ -62,11 +62,11 @@ class Plan:
         return [column for column in self.columns if column not in self.roles.values()]
 
 
-def make_plan(connection: sql.Connection, staged: Staged, options: ImportOptions) -> Plan:
+def make_plan(connection: sql.Connection, staged: Staged, options: ImportOptions) -> ImportPlan:
     """Defines the view `raw` on the connection."""
     raw = define_raw(connection, staged, options)
-    if staged.parts[0].is_baskets:
-        return Plan(staged, raw, "baskets", {}, {})
+    if staged.tables[0].is_baskets:
+        return ImportPlan(staged, raw, "baskets", {}, {})
     sample = {column.name: column for column in sample_columns(connection, staged, raw.columns)}
     if not sample[raw.columns[0]].cells and not sql.one_row(connection, "SELECT count(*) FROM raw")[0]:
         raise InputError(NO_ROWS)
@@ -78,23 +78,23 @@ def make_plan(connection: sql.Connection, staged: Staged, options: ImportOptions
     layout = options.layout or layout_of(Contents(staged, file, missing, partial(_unique_share, connection, raw)))
     if layout != SALES:
         question = missing.question(may_be_table=True) if layout == UNSURE else None
-        return Plan(staged, raw, TABLE, _table_roles(file, staged), sample, question)
+        return ImportPlan(staged, raw, TABLE, _table_roles(file, staged), sample, question)
     if given.get("label"):
         raise InputError("Only a plain table has true labels.", Option("layout", "table"), about="label")
     question = file.questions[0] if file.questions else heading_question(file) or missing.question()
-    return Plan(staged, raw, SALES, {role: column.name for role, column in file.roles.items()}, sample, question)
+    return ImportPlan(staged, raw, SALES, {role: column.name for role, column in file.roles.items()}, sample, question)
 
 
-def _unique_share(connection: sql.Connection, raw: Raw, column: Column) -> float:
+def _unique_share(connection: sql.Connection, raw: Raw, column: SampledColumn) -> float:
     cell = f"c{raw.columns.index(column.name)}"
     return float(sql.one_row(connection, f"SELECT count(DISTINCT {cell}) / count({cell}) FROM raw")[0])
 
 
-def _table_roles(file: Assignment, staged: Staged) -> dict[str, str]:
+def _table_roles(file: RoleAssignment, staged: Staged) -> dict[str, str]:
     """No column of an array or a benchmark is a customer for the look of its values."""
     customer = file.given.get("customer") if staged.is_declared else file.roles.get("customer")
     chosen = {"customer": customer, "label": label_of(file)}
     roles = {role: column.name for role, column in chosen.items() if column}
-    if "label" not in file.given and (marked := staged.parts[0].label):
+    if "label" not in file.given and (marked := staged.tables[0].label):
         roles["label"] = marked
     return roles

@@ -11,7 +11,7 @@ from kmexp.datasets.importing import totals_rows
 from kmexp.datasets.importing.cell_words import SPREADSHEET_ERRORS
 from kmexp.datasets.importing.columns import Conversion, count_filled, is_one_of, matches, says_missing
 from kmexp.datasets.importing.options import ImportOptions
-from kmexp.datasets.importing.plan import Plan
+from kmexp.datasets.importing.plan import ImportPlan
 from kmexp.datasets.importing.sources.cells import NO_ROWS
 from kmexp.datasets.importing.sources.delimited import BROKEN_QUOTES
 from kmexp.datasets.importing.sources.formulas import UNCALCULATED
@@ -28,7 +28,7 @@ class TooManyBadRows(InputError):
     rejected: Any  # a data frame of them all
 
 
-def screen_rows(connection: sql.Connection, plan: Plan) -> None:
+def screen_rows(connection: sql.Connection, plan: ImportPlan) -> None:
     """Split `raw` into `body` and the first `rejected` rows, by shape alone, so that these sway no format."""
     connection.execute("CREATE TABLE rejected (line BIGINT, reason VARCHAR, text VARCHAR)")
     is_suspect = "false" if plan.is_declared_table else _is_suspect(connection, plan)
@@ -43,9 +43,9 @@ def screen_rows(connection: sql.Connection, plan: Plan) -> None:
     connection.execute(f"CREATE TEMP VIEW body AS FROM raw {'ANTI JOIN rejected USING (line)' if count else ''}")
 
 
-def _is_suspect(connection: sql.Connection, plan: Plan) -> str:
+def _is_suspect(connection: sql.Connection, plan: ImportPlan) -> str:
     """One quick test that every row with a reason passes, and that spares nearly all others the slow ones."""
-    ids, width = totals_rows.identifying_cells(plan), len(plan.staged.parts[0].columns)
+    ids, width = totals_rows.identifying_cells(plan), len(plan.staged.tables[0].columns)
     dated = plan.layout != "table" and "date" in plan.roles
     worded = [
         cell for cell in (ids if dated else totals_rows.label_cells(plan)) if int(cell[1:]) not in plan.raw.numbers
@@ -64,17 +64,17 @@ def _is_suspect(connection: sql.Connection, plan: Plan) -> str:
     return " OR ".join(tests)
 
 
-def _repeats_header(plan: Plan) -> str:
+def _repeats_header(plan: ImportPlan) -> str:
     written = zip(
-        range(min(totals_rows.LABEL_COLUMNS, len(plan.staged.parts[0].columns))), plan.header or [], strict=False
+        range(min(totals_rows.LABEL_COLUMNS, len(plan.staged.tables[0].columns))), plan.header or [], strict=False
     )
     same = [f"c{place} = {sql.literal(text.strip())}" for place, text in written if text.strip()]
     return f"({' AND '.join(same) or 'false'})"
 
 
-def _reasons(plan: Plan) -> Iterator[tuple[str, str]]:
+def _reasons(plan: ImportPlan) -> Iterator[tuple[str, str]]:
     """SQL tests, in order, each with the reason that it gives."""
-    own_columns = plan.staged.parts[0].columns  # without those of look-up tables
+    own_columns = plan.staged.tables[0].columns  # without those of look-up tables
     cells = [f"c{i}" for i in range(len(own_columns))]
     identifying = totals_rows.identifying_cells(plan)
     yield f"starts_with(c0, {sql.literal(BROKEN_QUOTES)})", sql.literal(BAD_QUOTES)
@@ -92,13 +92,13 @@ def _reasons(plan: Plan) -> Iterator[tuple[str, str]]:
     yield f"width <= {max(map(plan.columns.index, used))}", f"'it has only ' || width || ' of the {len(cells)} cells'"
 
 
-def reject_summing_lines(connection: sql.Connection, plan: Plan) -> None:
+def reject_summing_lines(connection: sql.Connection, plan: ImportPlan) -> None:
     if found := totals_rows.summing_lines(connection, plan):
         connection.execute("CREATE TEMP TABLE summing AS SELECT unnest(?) AS line, ? AS reason", [found, TOTALS_ROW])
         reject(connection, plan, "summing")
 
 
-def reject(connection: sql.Connection, plan: Plan, table: str) -> None:
+def reject(connection: sql.Connection, plan: ImportPlan, table: str) -> None:
     """Move the lines that a table lists, with its reasons, from `lines` to `rejected`."""
     connection.execute(
         f"""DELETE FROM lines WHERE line IN (SELECT line FROM {table});
@@ -135,19 +135,19 @@ def _problem(conversion: Conversion, otherwise: str) -> str:
     return f"CASE {cases} ELSE {sql.literal(otherwise)} END"
 
 
-def row_text(plan: Plan) -> str:
-    cells = ", ".join(f"coalesce(c{i}, '')" for i in range(len(plan.staged.parts[0].columns)))
+def row_text(plan: ImportPlan) -> str:
+    cells = ", ".join(f"coalesce(c{i}, '')" for i in range(len(plan.staged.tables[0].columns)))
     return f"ltrim(concat_ws(' | ', {cells}, surplus), {sql.literal(BROKEN_QUOTES)})"
 
 
 def name_files(connection: sql.Connection, staged: Staged) -> None:
     """With several files or sheets, each rejected row gets its own one's name and line number."""
-    if len(staged.parts) > 1:
-        starts = [part.lines.start + offset for part, offset in zip(staged.parts, staged.offsets, strict=True)]
+    if len(staged.tables) > 1:
+        starts = [part.lines.start + offset for part, offset in zip(staged.tables, staged.offsets, strict=True)]
         connection.execute(
             """CREATE OR REPLACE TABLE rejected AS SELECT file, line - shift AS line, reason, text FROM rejected
                ASOF JOIN (SELECT unnest(?) AS file, unnest(?) AS shift, unnest(?) AS start) ON line >= start""",
-            [[part.name for part in staged.parts], staged.offsets, starts],
+            [[part.name for part in staged.tables], staged.offsets, starts],
         )
 
 

@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 
 from kmexp.datasets.importing import money, patterns
-from kmexp.datasets.importing.assignment import RULED_OUT, Assignment, Candidate
-from kmexp.datasets.importing.evidence import Column
+from kmexp.datasets.importing.assignment import RULED_OUT, Candidate, RoleAssignment
+from kmexp.datasets.importing.evidence import SampledColumn
 from kmexp.datasets.importing.rules import Rule, total_weight
 from kmexp.datasets.importing.vocabulary import SURE, meaning
 
@@ -124,8 +124,8 @@ RULES: dict[str, Weights] = {
 }
 
 
-def assign_roles(columns: Sequence[Column], given: Mapping[str, Column | None]) -> Assignment:
-    file = Assignment(columns, given)
+def assign_roles(columns: Sequence[SampledColumn], given: Mapping[str, SampledColumn | None]) -> RoleAssignment:
+    file = RoleAssignment(columns, given)
     for role, rules in RULES.items():
         candidates = [Candidate(column, role, file) for column in file.free]
         file.choose(role, {one.column: one.header_score + total_weight(rules, one) for one in candidates})
@@ -133,7 +133,7 @@ def assign_roles(columns: Sequence[Column], given: Mapping[str, Column | None]) 
     return file
 
 
-def label_of(file: Assignment) -> Column | None:
+def label_of(file: RoleAssignment) -> SampledColumn | None:
     """A class has few values. A column of measurements called target is not one."""
     if "label" in file.given:
         return file.given["label"]

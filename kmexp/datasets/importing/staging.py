@@ -23,7 +23,7 @@ from kmexp.datasets.importing.sources.cells import NO_ROWS, stage_text
 from kmexp.datasets.importing.sources.delimited import DelimitedText, too_large
 from kmexp.datasets.importing.sources.label_file import LabelFile, npy_labels, text_labels
 from kmexp.datasets.importing.sources.parquet import parquet_part
-from kmexp.datasets.importing.sources.part import Part
+from kmexp.datasets.importing.sources.staged_table import StagedTable
 from kmexp.datasets.importing.sources.workbook import Workbook
 
 if TYPE_CHECKING:
@@ -40,7 +40,7 @@ _SIGNATURES = {
 
 
 @dataclass(frozen=True)
-class File:
+class InputFile:
     path: Path
     name: str  # as its owner knows it, which for an upload is not its path's
 
@@ -48,20 +48,20 @@ class File:
 @dataclass(frozen=True)
 class Staged:
     folder: Path
-    parts: list[Part]  # stacked, with the columns of the first
-    lookups: list[Part] = field(default_factory=list)
+    tables: list[StagedTable]  # stacked, with the columns of the first
+    lookups: list[StagedTable] = field(default_factory=list)
     notes: list[Message] = field(default_factory=list)
     labels: LabelFile | None = None
 
     @property
     def is_declared(self) -> bool:
-        return all(part.is_declared for part in self.parts)
+        return all(part.is_declared for part in self.tables)
 
     @property
     def offsets(self) -> list[int]:
         """What is added to each part's line numbers, so that they run on as they would in one file."""
-        offsets, end = [], self.parts[0].lines.start
-        for part in self.parts:
+        offsets, end = [], self.tables[0].lines.start
+        for part in self.tables:
             offsets.append(end - part.lines.start)
             end += len(part.lines)
         return offsets
@@ -70,7 +70,7 @@ class Staged:
     def numbers(self) -> set[int]:
         """The columns that every part stores as numbers."""
         typed_in = [
-            {place for place, own in enumerate(self._positions(part)) if part.is_number(own)} for part in self.parts
+            {place for place, own in enumerate(self._positions(part)) if part.is_number(own)} for part in self.tables
         ]
         return set.intersection(*typed_in)
 
@@ -78,21 +78,21 @@ class Staged:
         numbers = self.numbers
         selects = (
             part.select(self._positions(part), offset, numbers)
-            for part, offset in zip(self.parts, self.offsets, strict=True)
+            for part, offset in zip(self.tables, self.offsets, strict=True)
         )
         return " UNION ALL ".join(selects)
 
-    def _positions(self, part: Part) -> list[int]:
-        if part is self.parts[0]:
+    def _positions(self, part: StagedTable) -> list[int]:
+        if part is self.tables[0]:
             return list(range(len(part.columns)))
         own = _keys(part)
-        return [own.index(key) for key in _keys(self.parts[0])]
+        return [own.index(key) for key in _keys(self.tables[0])]
 
     def discard(self) -> None:
         shutil.rmtree(self.folder, ignore_errors=True)
 
 
-def kind_of(path: Path) -> str:
+def format_of(path: Path) -> str:
     try:
         with path.open("rb") as file:
             start = file.read(20)
@@ -104,43 +104,46 @@ def kind_of(path: Path) -> str:
 
 
 def stage(
-    files: Sequence[File], options: ImportOptions, lookups: Sequence[File] | None = None, labels: File | None = None
+    files: Sequence[InputFile],
+    options: ImportOptions,
+    lookups: Sequence[InputFile] | None = None,
+    labels: InputFile | None = None,
 ) -> Staged:
     """`lookups` are the files that `options.join` names, where those names are not paths."""
-    kinds = [kind_of(file.path) for file in files]
+    kinds = [format_of(file.path) for file in files]
     _check_files(files)
     _check_options(kinds, options)
     with _staging(labels) as (staged, paths):
         for file in files:
             try:
-                staged.parts.extend(_parts(file, options, paths, staged.notes))
+                staged.tables.extend(_parts(file, options, paths, staged.notes))
             except InputError as error:
                 if len(files) == 1:
                     raise
                 raise type(error)(
                     f"{file.name}: {error.message.text}", *error.message.options, about=error.message.about
                 ) from error
-        _check_alike(staged.parts)
+        _check_alike(staged.tables)
         for name in options.join:
             staged.lookups.extend(_lookup_parts(name, files[0], lookups, paths))
     return staged
 
 
-def stage_server(server: "Server", options: ImportOptions, labels: File | None = None) -> Staged:
+def stage_server(server: "Server", options: ImportOptions, labels: InputFile | None = None) -> Staged:
     """A look-up is a file if there is one of that name, and otherwise a table on the server."""
     _check_options(["server"], options)
     with _staging(labels) as (staged, paths):
-        staged.parts.append(server.read_part(options, next(paths)))
+        staged.tables.append(server.read_part(options, next(paths)))
         for lookup in options.join:
             if (path := Path(lookup)).is_file():
-                staged.lookups.extend(_parts(File(path, path.name), ImportOptions(layout="table"), paths, []))
+                staged.lookups.extend(_parts(InputFile(path, path.name), ImportOptions(layout="table"), paths, []))
             else:
                 staged.lookups.append(server.read_part(ImportOptions(table=lookup), next(paths)))
     return staged
 
 
 @contextmanager
-def _staging(labels: File | None) -> Iterator[tuple[Staged, Iterator[Path]]]:
+def _staging(labels: InputFile | None) -> Iterator[tuple[Staged, Iterator[Path]]]:
     """A folder to fill, and paths in it. Nothing is left of it after a failure."""
     clear_old_scratch()
     staged = Staged(scratch_path(), [], labels=_read_labels(labels) if labels else None)
@@ -153,17 +156,19 @@ def _staging(labels: File | None) -> Iterator[tuple[Staged, Iterator[Path]]]:
         raise
 
 
-def _lookup_parts(name: str, lines: File, uploaded: Sequence[File] | None, paths: Iterator[Path]) -> list[Part]:
+def _lookup_parts(
+    name: str, lines: InputFile, uploaded: Sequence[InputFile] | None, paths: Iterator[Path]
+) -> list[StagedTable]:
     """A file, or else a table or sheet of the file that holds the lines."""
-    kind, options = kind_of(lines.path), ImportOptions(layout="table")
+    kind, options = format_of(lines.path), ImportOptions(layout="table")
     has_several = kind in ("duckdb", "sqlite", "workbook")
     file = next((one for one in uploaded or () if one.name == name), None)
     if uploaded is None and (Path(name).exists() or not has_several):
-        file = File(Path(name), Path(name).name)
+        file = InputFile(Path(name), Path(name).name)
     if file is None and not has_several:
         raise InputError(f"There is no look-up table called {name!r}.", about="join")
     if file is None:
-        file = File(lines.path, name)
+        file = InputFile(lines.path, name)
         options = replace(options, sheet=name) if kind == "workbook" else replace(options, table=name)
     # An error's options would be taken to be about the lines, so they are left out.
     try:
@@ -175,8 +180,8 @@ def _lookup_parts(name: str, lines: File, uploaded: Sequence[File] | None, paths
         raise InputError(f"{file.name}: {error.message.text}", about="join") from error
 
 
-def _read_labels(file: File) -> LabelFile:
-    kind = kind_of(file.path)
+def _read_labels(file: InputFile) -> LabelFile:
+    kind = format_of(file.path)
     if kind not in ("text", "npy"):
         raise InputError(f"{file.name}: A file of labels must be text, gzipped text or .npy.")
     try:
@@ -185,7 +190,7 @@ def _read_labels(file: File) -> LabelFile:
         raise InputError(f"{file.name}: {error.message.text}") from error
 
 
-def _check_files(files: Sequence[File]) -> None:
+def _check_files(files: Sequence[InputFile]) -> None:
     if not files:
         raise InputError("Give at least one file.")
     for one, other in combinations(files, 2):
@@ -204,8 +209,8 @@ def _check_options(kinds: list[str], options: ImportOptions) -> None:
         raise InputError("One basket per line needs a text or Excel file.", Option("layout", "transactions"))
 
 
-def _parts(file: File, options: ImportOptions, paths: Iterator[Path], notes: list[Message]) -> list[Part]:
-    kind = kind_of(file.path)
+def _parts(file: InputFile, options: ImportOptions, paths: Iterator[Path], notes: list[Message]) -> list[StagedTable]:
+    kind = format_of(file.path)
     if kind in database_files.KINDS:
         return [database_files.database_part(file.path, kind, file.name, options, next(paths))]
     if kind == "workbook":
@@ -219,7 +224,7 @@ def _parts(file: File, options: ImportOptions, paths: Iterator[Path], notes: lis
     return [_text_part(file, options, next(paths))]
 
 
-def _text_part(file: File, options: ImportOptions, path: Path) -> Part:
+def _text_part(file: InputFile, options: ImportOptions, path: Path) -> StagedTable:
     text = DelimitedText(file.path, options)
     if weka.is_arff(text):
         return weka.arff_part(text, file.name, path)
@@ -230,7 +235,7 @@ def _text_part(file: File, options: ImportOptions, path: Path) -> Part:
     return stage_text(text, file.name, options, path)
 
 
-def _sheets(file: File, options: ImportOptions, paths: Iterator[Path], notes: list[Message]) -> list[Part]:
+def _sheets(file: InputFile, options: ImportOptions, paths: Iterator[Path], notes: list[Message]) -> list[StagedTable]:
     workbook = Workbook(file.path)
     every = options.sheet == ALL_SHEETS and ALL_SHEETS not in workbook.names
     main = workbook.likeliest() if every or options.sheet is None else workbook.sheet(options.sheet)
@@ -259,11 +264,11 @@ def _sheets(file: File, options: ImportOptions, paths: Iterator[Path], notes: li
     return [replace(part, formats=part.formats | {"sheet": ", ".join(read)}) for part in parts]
 
 
-def _keys(part: Part) -> list[str]:
+def _keys(part: StagedTable) -> list[str]:
     return [" ".join(column.casefold().split()) for column in part.columns]
 
 
-def _check_alike(parts: list[Part]) -> None:
+def _check_alike(parts: list[StagedTable]) -> None:
     first = parts[0]
     for part in parts[1:]:
         if sorted(_keys(part)) != sorted(_keys(first)) or part.is_baskets != first.is_baskets:

@@ -10,7 +10,7 @@ from kmexp.datasets.importing import labels, numbers, rejecting
 from kmexp.datasets.importing.columns import Conversion
 from kmexp.datasets.importing.ids import convert_id
 from kmexp.datasets.importing.options import ImportOptions
-from kmexp.datasets.importing.plan import Plan
+from kmexp.datasets.importing.plan import ImportPlan
 from kmexp.datasets.importing.sources.header import column_names
 from kmexp.datasets.importing.vocabulary import header_says, names_an_id
 from kmexp.datasets.importing.writing import write_lines
@@ -18,7 +18,7 @@ from kmexp.datasets.importing.writing import write_lines
 _NUMERIC_SHARE = 0.8  # a column with fewer readable numbers than this is text
 
 
-def write_table(connection: sql.Connection, plan: Plan, options: ImportOptions) -> About:
+def write_table(connection: sql.Connection, plan: ImportPlan, options: ImportOptions) -> About:
     rejecting.screen_rows(connection, plan)
     surveys = numbers.survey(connection, plan, plan.roleless_columns)
     numeric = [column for column in surveys if _is_numeric(plan, column) and not _is_padded_code(plan, column.name)]
@@ -29,7 +29,7 @@ def write_table(connection: sql.Connection, plan: Plan, options: ImportOptions) 
         raise _no_numbers(plan)
     numeric = [column for column in numeric if column.name not in ids or _is_small(connection, column.cell)]
     names = [column.name for column in numeric]
-    converted, formats = numbers.convert(numeric, options.decimal, plan.staged.parts[0].formats.get("separator"))
+    converted, formats = numbers.convert(numeric, options.decimal, plan.staged.tables[0].formats.get("separator"))
     conversions = {f"v{place}": conversion for place, conversion in enumerate(converted)}
     values = {name: name for name in conversions} | {"id": "(row_number() OVER (ORDER BY line))::VARCHAR"}
     kept, notes = [column for column in plan.roleless_columns if column not in names], list[Message]()
@@ -67,24 +67,24 @@ def write_table(connection: sql.Connection, plan: Plan, options: ImportOptions) 
     )
 
 
-def _is_numeric(plan: Plan, column: numbers.Survey) -> bool:
+def _is_numeric(plan: ImportPlan, column: numbers.Survey) -> bool:
     return bool(column.typed) if plan.is_declared_table else column.readable_share >= _NUMERIC_SHARE
 
 
-def _is_padded_code(plan: Plan, name: str) -> bool:
+def _is_padded_code(plan: ImportPlan, name: str) -> bool:
     """A postcode or a phone number, which as a number would lose its leading zero."""
     return not header_says(name, "measure") and any(re.fullmatch(r"0\d{4,}", cell) for cell in plan.sample[name].values)
 
 
-def _has_dates_or_categories(plan: Plan) -> bool:
+def _has_dates_or_categories(plan: ImportPlan) -> bool:
     """Under a header. A single column of repeated values is more likely a file that was split wrongly."""
     columns = [plan.sample[name] for name in plan.roleless_columns]
     categories = sum(1 < column.distinct <= len(column.values) / 2 for column in columns)
     has_dates = "customer" in plan.roles and any(column.date_share > 0.9 for column in columns)
-    return bool(plan.header or plan.staged.parts[0].types) and (categories >= 2 or has_dates)
+    return bool(plan.header or plan.staged.tables[0].types) and (categories >= 2 or has_dates)
 
 
-def _no_numbers(plan: Plan) -> InputError:
+def _no_numbers(plan: ImportPlan) -> InputError:
     if plan.is_declared_table:
         return InputError("The data has no numeric column to cluster, apart from any label or id.")
     return InputError(
@@ -96,7 +96,7 @@ def _no_numbers(plan: Plan) -> InputError:
     )
 
 
-def _counts_rows(connection: sql.Connection, plan: Plan, cell: str) -> bool:
+def _counts_rows(connection: sql.Connection, plan: ImportPlan, cell: str) -> bool:
     """Whether the first column is a running number under a blank header, as data frames write their index."""
     if cell != "c0" or not plan.header or plan.header[0].strip():
         return False

@@ -2,7 +2,7 @@
 
 from kmexp.base import sql
 from kmexp.datasets.importing.columns import count_filled, matches
-from kmexp.datasets.importing.plan import Plan
+from kmexp.datasets.importing.plan import ImportPlan
 
 LABEL_COLUMNS = 30
 TOTALS_ROW, NOTE = "a totals row", "a note, not a row of data"
@@ -17,16 +17,16 @@ _CERTAIN, _ALONE = (f"(?i){_SIGNS}{word}{_SIGNS}" for word in (_CERTAIN_WORD, _W
 _IN_A_PHRASE = rf"(?i)(.*\W)?{_WORD}(\W.*)?"
 
 
-def identifying_cells(plan: Plan) -> list[str]:
+def identifying_cells(plan: ImportPlan) -> list[str]:
     return [plan.cell(role) for role in ("date", "basket", "customer", "item", "category") if role in plan.roles]
 
 
-def label_cells(plan: Plan) -> list[str]:
+def label_cells(plan: ImportPlan) -> list[str]:
     """Those that can hold a word."""
     return [f"c{place}" for place in range(min(LABEL_COLUMNS, len(plan.columns))) if place not in plan.raw.numbers]
 
 
-def is_complete(plan: Plan) -> str:
+def is_complete(plan: ImportPlan) -> str:
     """SQL for a row that has a date and every id of a sale."""
     if "date" not in plan.roles:
         return "false"
@@ -34,7 +34,7 @@ def is_complete(plan: Plan) -> str:
     return f"({count_filled(cells)} = {len(cells)} AND NOT {lacks_identity(plan)})"
 
 
-def lacks_identity(plan: Plan) -> str:
+def lacks_identity(plan: ImportPlan) -> str:
     """SQL for a row that lacks what a sale has: its date or, in a file with no dates, one of its ids."""
     cells = identifying_cells(plan)
     if "date" in plan.roles:
@@ -43,7 +43,7 @@ def lacks_identity(plan: Plan) -> str:
     return f"({count_filled(cells)} < {max(2, len(cells))})"
 
 
-def labelled_total(plan: Plan) -> str:
+def labelled_total(plan: ImportPlan) -> str:
     """SQL for a row whose label settles it."""
     cells = label_cells(plan)
     products = {plan.cell(role) for role in ("item", "description") if role in plan.roles}
@@ -60,7 +60,7 @@ def labelled_total(plan: Plan) -> str:
     return f"CASE WHEN {mentions_a_total(cells)} THEN {' OR '.join(tests)} END"
 
 
-def summing_lines(connection: sql.Connection, plan: Plan) -> list[int]:
+def summing_lines(connection: sql.Connection, plan: ImportPlan) -> list[int]:
     """The doubtful rows of `lines` whose amount is the sum of the rows above them. A complete sale is never one."""
     if not sql.one_row(connection, "SELECT count(*) FROM suspects")[0]:
         return []

@@ -5,12 +5,12 @@ from collections.abc import Mapping, Sequence
 from kmexp.base import sql
 from kmexp.datasets.importing import rejecting
 from kmexp.datasets.importing.columns import Conversion
-from kmexp.datasets.importing.plan import Plan
+from kmexp.datasets.importing.plan import ImportPlan
 
 
 def write_lines(
     connection: sql.Connection,
-    plan: Plan,
+    plan: ImportPlan,
     source: str,
     conversions: Mapping[str, Conversion],
     values: Mapping[str, str],

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from kmexp.datasets.scaling import Floats
+from kmexp.base.arrays import Floats
 from kmexp.experiments.analysis.estimates import Cells, Estimates, Groups, mean_by
 from kmexp.experiments.analysis.summary import own_parameters, swept
 from kmexp.methods.scores import Measure

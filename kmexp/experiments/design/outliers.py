@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kmexp.datasets.scaling import Floats, Scaling
+from kmexp.base.arrays import Floats
+from kmexp.datasets.scaling import Scaling
 
 
 @dataclass(frozen=True)

@@ -9,13 +9,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from kmexp.base.arrays import Floats
 from kmexp.base.frames import unclashed
 from kmexp.datasets import limits, orders
 from kmexp.datasets.catalogue import Dataset
 from kmexp.datasets.feature_table import FeatureTable
 from kmexp.datasets.features import open_features
 from kmexp.datasets.large_table import LargeTable
-from kmexp.datasets.scaling import Floats, Scaling
+from kmexp.datasets.scaling import Scaling
 from kmexp.experiments.design.grid import Source
 from kmexp.experiments.design.spec import Spec
 

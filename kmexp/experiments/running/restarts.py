@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from kmexp.base.arrays import Floats
 from kmexp.clustering.distances import distances_to_own_centre
-from kmexp.datasets.scaling import Floats
 
 _ROUNDING = 1e-10  # must not pick among equals
 

@@ -11,12 +11,12 @@ from functools import cached_property, reduce
 
 import numpy as np
 
+from kmexp.base.arrays import Floats
 from kmexp.clustering.loop import plain_iteration
 from kmexp.clustering.losses import SquaredLoss
 from kmexp.clustering.machinery.threads import thread_count
 from kmexp.clustering.rows import Rows
 from kmexp.clustering.starts import STARTS, plus_plus_start
-from kmexp.datasets.scaling import Floats
 from kmexp.experiments.design.grid import Fit, Trial
 from kmexp.experiments.design.outliers import plant
 from kmexp.experiments.design.spec import Spec

@@ -11,9 +11,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from kmexp.base.arrays import Floats
 from kmexp.base.errors import InputError
 from kmexp.base.sql import Connection, literal, one_row
-from kmexp.datasets.scaling import Floats
 from kmexp.experiments.storage import journal
 from kmexp.experiments.storage.database import reading
 from kmexp.experiments.storage.labels import unpacked

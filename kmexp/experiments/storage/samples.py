@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from kmexp.base.arrays import Floats
 from kmexp.base.errors import InputError
 from kmexp.base.frames import with_leading_columns
-from kmexp.datasets.scaling import Floats, Scaling
+from kmexp.datasets.scaling import Scaling
 from kmexp.experiments.design.grid import Source
 from kmexp.experiments.design.tables import ScaledTable
 from kmexp.experiments.storage.database import reading, writing

@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from kmexp.base.messages import joined
-from kmexp.datasets.kinds import Kind
+from kmexp.datasets.kinds import ColumnKind
 from kmexp.segments.columns import SegmentColumn, columns_of
 from kmexp.segments.rules.conditions import Variable
 from kmexp.segments.rules.tree import SEEN_SHARE, Labels, Leaf, best_leaves
@@ -102,7 +102,7 @@ def _variables(segmented: Segmented) -> list[Variable]:
     wordings = _CUSTOMER_WORDINGS if segmented.model.features in ("rfm", "customer") else {}
     variables = []
     for column in (column for column in columns_of(segmented) if column.defines):
-        if column.kind in (Kind.FLAG, Kind.CATEGORY):
+        if column.kind in (ColumnKind.FLAG, ColumnKind.CATEGORY):
             values = column.values.value_counts().index[:_MOST_VALUES].tolist()
             variables += [Variable(column, value, is_whole=True) for value in values]
         else:

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from kmexp.datasets.kinds import Kind
-from kmexp.datasets.scaling import Floats
+from kmexp.base.arrays import Floats
+from kmexp.datasets.kinds import ColumnKind
 from kmexp.segments.columns import SegmentColumn
 
 _SMALL_COUNT = 12  # up to which "2 to 4" reads better than "2 to under 5"
@@ -66,7 +66,7 @@ class Condition:
         variable, column = self.variable, self.variable.column
         if variable.value is not None:
             return f"{column.title} is {variable.value if self.has_the_value else variable.opposite}"
-        if column.kind == Kind.DATE:
+        if column.kind == ColumnKind.DATE:
             words = f"{column.title} {' and '.join(f'{word} {day}' for word, _, day in self._days())}"
         else:
             words = variable.wording.format(title=column.title, range=self._range())
@@ -95,7 +95,7 @@ class Condition:
         variable, name = self.variable, _quoted(self.variable.column.name, '"')
         if variable.value is not None:
             return f"{name} {'=' if self.has_the_value else 'IS DISTINCT FROM'} {_literal(variable.value)}"
-        if variable.column.kind == Kind.DATE:
+        if variable.column.kind == ColumnKind.DATE:
             tests = [f"CAST({name} AS DATE) {sign} DATE '{day}'" for _, sign, day in self._days()]
         else:
             bounds = ((">=", self.low), ("<", self.high))

@@ -9,9 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import bdtrc
 
-from kmexp.base.arrays import Labels
+from kmexp.base.arrays import Floats, Labels
 from kmexp.clustering.splitting import members_of
-from kmexp.datasets.scaling import Floats
 
 MOST, NEARLY_ALL = 2 / 3, 0.95  # of a segment's rows
 LEAD = 0.15  # by which a claim's share of a segment must pass its share of the other rows

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from kmexp.datasets.scaling import Floats
+from kmexp.base.arrays import Floats
 from kmexp.segments.wording.claims import Counts, Partition
 from kmexp.segments.wording.scales import Level
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from kmexp.datasets.feature_sets import FEATURE_SETS
-from kmexp.datasets.kinds import Kind
+from kmexp.datasets.kinds import ColumnKind
 from kmexp.segments.columns import SegmentColumn, columns_of
 from kmexp.segments.segmenting import Segmented
 from kmexp.segments.wording import scales
@@ -49,7 +49,7 @@ def gather(segmented: Segmented) -> Facts:
         return _of_items(segmented, columns, groups)
     facts = Facts(groups, "" if feature_set.needs_table else f"{segmented.row}s")
     for column, label in zip(columns, header_labels([column.title for column in columns]), strict=True):
-        if column.kind in (Kind.FLAG, Kind.CATEGORY):
+        if column.kind in (ColumnKind.FLAG, ColumnKind.CATEGORY):
             facts.add_category(column, label)
         elif column.last_day:
             behind = (max(other.last_day for other in columns if other.last_day) - column.last_day).days
@@ -80,11 +80,11 @@ def _of_items(segmented: Segmented, columns: list[SegmentColumn], groups: Partit
             facts.add_measure(replace(column, values=values), label, amounts)
 
     top = f"top {'categories' if item == 'category' else 'items'}"
-    variety = SegmentColumn(f"\0{top}", top, Kind.MEASURE, pd.Series(held.variety), defines=True)
+    variety = SegmentColumn(f"\0{top}", top, ColumnKind.MEASURE, pd.Series(held.variety), defines=True)
     facts.add_measure(variety, ColumnLabel(top, top), _variety_scale(of_baskets))
     if table.sales is not None:
         sizes = ("small", "large") if of_baskets else ("light", "heavy")
-        spend = SegmentColumn("\0spend", "spend", Kind.MEASURE, pd.Series(table.sales), defines=True)
+        spend = SegmentColumn("\0spend", "spend", ColumnKind.MEASURE, pd.Series(table.sales), defines=True)
         facts.add_measure(spend, ColumnLabel("spend", "spend"), scales.size_scale(*sizes))
     return facts
 

@@ -8,7 +8,7 @@ from functools import partial
 
 import numpy as np
 
-from kmexp.datasets.scaling import Floats
+from kmexp.base.arrays import Floats
 from kmexp.segments.columns import SegmentColumn
 from kmexp.segments.wording.claims import MOST, Claim, Counts, Marks, Partition, Slot, Topic, percent
 from kmexp.segments.wording.distributions import Distribution

@@ -8,7 +8,7 @@ from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from kmexp.datasets.importing.joining import keys_of, sides_of
 from kmexp.datasets.importing.options import ALL_SHEETS, CHOICES, DECIMAL_MARKS, LAYOUTS, SEPARATORS, ImportOptions
-from kmexp.datasets.importing.plan import Plan
+from kmexp.datasets.importing.plan import ImportPlan
 from kmexp.datasets.importing.sources import database_files
 from kmexp.datasets.importing.staging import Staged
 from kmexp.datasets.importing.vocabulary import ROLES
@@ -130,7 +130,7 @@ def _own_lookups(upload: Upload) -> None:
 
 
 def _keys(staged: Staged) -> None:
-    ours = list(staged.parts[0].columns)
+    ours = list(staged.tables[0].columns)
     keys = keys_of([lookup.name for lookup in staged.lookups], state.get_all("on"))
     for lookup, key in zip(staged.lookups, keys, strict=True):
         sides = sides_of(key, ours)
@@ -183,7 +183,7 @@ def _more(upload: Upload) -> None:
         widgets.switch(label(name), name)
 
 
-def show_roles(plan: Plan | None, options: ImportOptions | None) -> None:
+def show_roles(plan: ImportPlan | None, options: ImportOptions | None) -> None:
     st.markdown("**Column roles**" + (f" · {LAYOUTS[plan.layout].lower()}" if plan else ""))
     if plan is None or options is None:
         st.caption("They can be set once the matter above is settled.")

@@ -13,7 +13,7 @@ from kmexp.datasets import library, overview
 from kmexp.datasets.catalogue import Dataset
 from kmexp.datasets.importing.columns import NoSuchColumn
 from kmexp.datasets.importing.options import ImportOptions, NeedsChoice
-from kmexp.datasets.importing.plan import Plan
+from kmexp.datasets.importing.plan import ImportPlan
 from kmexp.datasets.importing.rejecting import TooManyBadRows
 from kmexp.datasets.importing.vocabulary import ALL_ROLES
 from kmexp.ui.common import downloads, frame, state, widgets
@@ -75,7 +75,7 @@ def _read(upload: Upload, choices: Sequence[Option], unfit: Sequence[Option] = (
     return _Reading(outcome, options, unfit)
 
 
-def _show_outcome(upload: Upload, reading: _Reading, plan: Plan | None) -> None:
+def _show_outcome(upload: Upload, reading: _Reading, plan: ImportPlan | None) -> None:
     outcome = reading.outcome
     offers = import_form.reading_choices(upload) | dict.fromkeys(ALL_ROLES, plan.columns if plan else [])
     for role in reading.unfit:

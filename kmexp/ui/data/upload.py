@@ -23,10 +23,10 @@ from kmexp.base.home import home, made_folder, write_atomically
 from kmexp.datasets.catalogue import Dataset
 from kmexp.datasets.importing.draft import draft_of, plan_of
 from kmexp.datasets.importing.options import ImportOptions
-from kmexp.datasets.importing.plan import Plan
+from kmexp.datasets.importing.plan import ImportPlan
 from kmexp.datasets.importing.sources import database_files
 from kmexp.datasets.importing.sources.workbook import Workbook
-from kmexp.datasets.importing.staging import File, Staged, kind_of, stage
+from kmexp.datasets.importing.staging import InputFile, Staged, format_of, stage
 
 T = TypeVar("T")
 _DRAFTS_KEPT = 5
@@ -41,17 +41,17 @@ class Upload:
         self._lock = threading.RLock()  # two tabs may show one upload
         self._running: set[Cancellation] = set()
         self._staged: dict[tuple[object, ...], Staged] = {}
-        self._plans: dict[str, Plan] = {}
+        self._plans: dict[str, ImportPlan] = {}
         self._drafts: dict[str, Dataset] = {}
         self._refusals: dict[str, InputError] = {}
 
-    def files(self, kind: str = "data") -> list[File]:
+    def files(self, kind: str = "data") -> list[InputFile]:
         paths = sorted(self._folder.glob(f"{kind}-*.content"))
-        return [File(path, path.with_suffix(".name").read_text(encoding="utf-8")) for path in paths]
+        return [InputFile(path, path.with_suffix(".name").read_text(encoding="utf-8")) for path in paths]
 
     @cached_property
     def kinds(self) -> list[str]:
-        return [kind_of(file.path) for file in self.files()]
+        return [format_of(file.path) for file in self.files()]
 
     @cached_property
     def contents(self) -> list[str]:
@@ -70,7 +70,7 @@ class Upload:
             write_atomically(self._folder / f"{kind}-{number:04}.name", file.name.encode())
             write_atomically(self._folder / f"{kind}-{number:04}.content", file.getvalue())
 
-    def labels(self) -> File | None:
+    def labels(self) -> InputFile | None:
         return next(iter(self.files("labels")), None)
 
     def set_labels(self, file: UploadedFile | None) -> None:
@@ -98,7 +98,7 @@ class Upload:
     def staged(self, options: ImportOptions) -> Staged:
         return self._while_wanted(lambda: self._stage(options))
 
-    def plan(self, options: ImportOptions) -> Plan:
+    def plan(self, options: ImportOptions) -> ImportPlan:
         return self._while_wanted(lambda: self._plan(options))
 
     def draft(self, options: ImportOptions) -> Dataset | InputError:
@@ -139,7 +139,7 @@ class Upload:
             self._plans, self._refusals = {}, {}
             yield
 
-    def _plan(self, options: ImportOptions) -> Plan:
+    def _plan(self, options: ImportOptions) -> ImportPlan:
         if repr(options) not in self._plans:
             self._plans = {repr(options): plan_of(self._stage(options), options)}
         return self._plans[repr(options)]
@@ -172,7 +172,7 @@ class Upload:
             self._staged.popitem()[1].discard()
 
 
-def _delete(files: Sequence[File]) -> None:
+def _delete(files: Sequence[InputFile]) -> None:
     for file in files:
         file.path.unlink()
         file.path.with_suffix(".name").unlink()

@@ -7,7 +7,7 @@ import streamlit as st
 
 from kmexp.base.errors import InputError
 from kmexp.datasets.catalogue import Dataset
-from kmexp.datasets.kinds import Kind
+from kmexp.datasets.kinds import ColumnKind
 from kmexp.datasets.table_columns import column_kinds
 from kmexp.ui.common import pickers, state, widgets
 from kmexp.ui.common.field_errors import FieldErrors
@@ -50,7 +50,7 @@ def _pick_table_columns(dataset: Dataset, errors: FieldErrors) -> Form:
 
         return widgets.choices(label, name, options, [], format_func=with_kind, placeholder=placeholder)
 
-    labels = [column for column, kind in judged.items() if kind in (Kind.FLAG, Kind.CATEGORY)]
+    labels = [column for column, kind in judged.items() if kind in (ColumnKind.FLAG, ColumnKind.CATEGORY)]
     with st.container(horizontal=True):
         form: Form = {"columns": pick("Columns that define the segments", "columns", list(judged), "The usual ones")}
         added = pick("Flags and categories to add", "also", labels, "None")
@@ -62,7 +62,7 @@ def _pick_table_columns(dataset: Dataset, errors: FieldErrors) -> Form:
         with row:
             st.text(column, width=_BOX_WIDTH)
             look: dict[str, Any] = {"label_visibility": "collapsed", "width": _BOX_WIDTH}
-            kind = widgets.choice(spoken(f"Kind of {column}"), KIND + column, list(Kind), judged[column], **look)
+            kind = widgets.choice(spoken(f"Kind of {column}"), KIND + column, list(ColumnKind), judged[column], **look)
             form[KIND + column] = None if kind == judged[column] else kind.value
             weight = _weight(column, errors, placeholder="Weight; 0 leaves it out", width=200)
         form[WEIGHT + column] = weight or form.get(WEIGHT + column)

@@ -8,7 +8,7 @@ import streamlit as st
 
 from kmexp.datasets import library, scope
 from kmexp.datasets.catalogue import Dataset
-from kmexp.datasets.kinds import Kind
+from kmexp.datasets.kinds import ColumnKind
 from kmexp.datasets.scaling import SCALINGS
 from kmexp.datasets.table_columns import column_kinds
 from kmexp.experiments.design.ranges import check_separators
@@ -72,7 +72,7 @@ def _pick_last_day(dataset: Dataset) -> Form:
     whole = scope.whole_period(dataset.about)
     if whole:
         usual, hint = str(whole.last), f"The period's last day, as year-month-day. The dataset runs from {whole}."
-    elif Kind.DATE in column_kinds(dataset).values():
+    elif ColumnKind.DATE in column_kinds(dataset).values():
         usual, hint = "Latest", "A date counts as the number of days before this one. Write it as year-month-day."
     else:
         return {}

@@ -9,7 +9,7 @@ import pytest
 import kmexp
 from kmexp.base.errors import InputError
 from kmexp.datasets.importing.options import ImportOptions, NeedsChoice
-from kmexp.datasets.importing.staging import File, stage
+from kmexp.datasets.importing.staging import InputFile, stage
 
 SALES = pd.DataFrame({"order id": [1, 2], "sku": [7, 8], "qty": [2, 1], "town": ["a", "b"], "zone": ["y", "x"]})
 PRODUCTS = pd.DataFrame({"sku": [7, 8], "price": [1.5, 4]})
@@ -49,4 +49,4 @@ def test_a_look_up_of_an_upload_is_never_a_path(tmp_path):
     SALES.to_csv(sales := tmp_path / "sales.csv")
     PRODUCTS.to_csv(products := tmp_path / "products.csv")
     with pytest.raises(InputError, match="no look-up table called"):
-        stage([File(sales, "sales.csv")], ImportOptions(join=(str(products),)), lookups=[])
+        stage([InputFile(sales, "sales.csv")], ImportOptions(join=(str(products),)), lookups=[])

@@ -10,7 +10,7 @@ from kmexp.datasets.importing import layout, missing_roles, money, roles
 from kmexp.datasets.importing.draft import plan_of
 from kmexp.datasets.importing.options import ImportOptions
 from kmexp.datasets.importing.sources import baskets, sheet_choice
-from kmexp.datasets.importing.staging import File, stage
+from kmexp.datasets.importing.staging import InputFile, stage
 from tests.datasets.importing import made_columns as made
 from tests.datasets.importing.made_columns import baskets_of, each, text_of, workbook_of
 from tests.helpers import import_text
@@ -45,11 +45,11 @@ class Case:
             return import_text(content, **self.options).about.totals["rows"]
         path, options = scratch_path(), ImportOptions.of(self.options)
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        plan = plan_of(stage([File(path, "made")], options), options)
+        plan = plan_of(stage([InputFile(path, "made")], options), options)
         answer = plan.question.message.options[0] if plan.question else None
         facts = {
             "layout": "unsure" if plan.question and plan.layout == "table" else plan.layout,
-            "sheet": plan.staged.parts[0].formats.get("sheet"),
+            "sheet": plan.staged.tables[0].formats.get("sheet"),
             "offer": answer and f"{answer.name}={answer.value}",
         }
         return (plan.roles | facts).get(self.fact)

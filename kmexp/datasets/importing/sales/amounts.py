@@ -8,9 +8,9 @@ from functools import cached_property
 
 from kmexp.base import sql
 from kmexp.base.messages import Message, Option, counted
-from kmexp.datasets.importing.evidence import Column
+from kmexp.datasets.importing.evidence import SampledColumn
 from kmexp.datasets.importing.options import ImportOptions, NeedsChoice
-from kmexp.datasets.importing.plan import Plan
+from kmexp.datasets.importing.plan import ImportPlan
 from kmexp.datasets.importing.rules import Rule, first_verdict
 
 ASK = "ask"
@@ -21,8 +21,8 @@ _OF_A_LINE = {"line", "item"}
 
 @dataclass(frozen=True)
 class Amounts:
-    plan: Plan
-    column: Column
+    plan: ImportPlan
+    column: SampledColumn
 
     @cached_property
     def baskets(self) -> list[list[float]]:
@@ -57,7 +57,7 @@ AMOUNT_PER: list[Rule[Amounts, str]] = [
 ]
 
 
-def count_basket_totals_once(connection: sql.Connection, plan: Plan, options: ImportOptions) -> list[Message]:
+def count_basket_totals_once(connection: sql.Connection, plan: ImportPlan, options: ImportOptions) -> list[Message]:
     """Basket by basket: one whose lines differ is added up as it stands."""
     name = plan.roles["amount"]
     per = options.amount_per or first_verdict(AMOUNT_PER, Amounts(plan, plan.sample[name]), "line")
@@ -81,8 +81,8 @@ def count_basket_totals_once(connection: sql.Connection, plan: Plan, options: Im
 
 @dataclass(frozen=True)
 class Discounts:
-    plan: Plan
-    column: Column
+    plan: ImportPlan
+    column: SampledColumn
     lowest: float
     highest: float
     exceed_amounts: bool  # whether any is larger than its line's amount
@@ -142,7 +142,7 @@ DISCOUNT_PER: list[Rule[Discounts, str]] = [
 ]
 
 
-def apply_discounts(connection: sql.Connection, plan: Plan, options: ImportOptions, notes: list[Message]) -> bool:
+def apply_discounts(connection: sql.Connection, plan: ImportPlan, options: ImportOptions, notes: list[Message]) -> bool:
     """Takes them off the amounts that we worked out. Returns whether they are rates."""
     column = plan.sample[plan.roles["discount"]]
     facts = "SELECT min(discount), max(abs(discount)), bool_or(abs(discount) > abs(amount) + 0.005) FROM lines"

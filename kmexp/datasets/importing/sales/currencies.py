@@ -7,11 +7,11 @@ from kmexp.base.errors import InputError
 from kmexp.base.messages import Message, Option, counted
 from kmexp.datasets.importing import rejecting
 from kmexp.datasets.importing.options import ImportOptions, NeedsChoice
-from kmexp.datasets.importing.plan import Plan
+from kmexp.datasets.importing.plan import ImportPlan
 from kmexp.datasets.importing.vocabulary import SURE, score
 
 
-def _currency_column(plan: Plan) -> str | None:
+def _currency_column(plan: ImportPlan) -> str | None:
     """Of the amount: one that is converted goes with the converted currency, or with none."""
     amount = plan.evidence("amount") or plan.evidence("price")
     if amount is None or "money" in amount.ideas:
@@ -23,7 +23,9 @@ def _currency_column(plan: Plan) -> str | None:
     return next(named, None)
 
 
-def in_one_currency(connection: sql.Connection, plan: Plan, options: ImportOptions, notes: list[Message]) -> Plan:
+def in_one_currency(
+    connection: sql.Connection, plan: ImportPlan, options: ImportOptions, notes: list[Message]
+) -> ImportPlan:
     """If the amounts are in several currencies and a converted column exists, the plan with that as the amount."""
     name = _currency_column(plan)
     if name is None or options.only_currency or options.roles.get("amount"):
@@ -43,7 +45,7 @@ def in_one_currency(connection: sql.Connection, plan: Plan, options: ImportOptio
     return replace(plan, roles=roles | {"amount": best.name})
 
 
-def keep_one_currency(connection: sql.Connection, plan: Plan, options: ImportOptions) -> list[Message]:
+def keep_one_currency(connection: sql.Connection, plan: ImportPlan, options: ImportOptions) -> list[Message]:
     name = _currency_column(plan)
     if name is None:
         if options.only_currency:

@@ -2,13 +2,13 @@
 
 from kmexp.base import sql
 from kmexp.base.messages import Message
-from kmexp.datasets.importing.evidence import Column
+from kmexp.datasets.importing.evidence import SampledColumn
 from kmexp.datasets.importing.patterns import is_heading
-from kmexp.datasets.importing.plan import Plan
+from kmexp.datasets.importing.plan import ImportPlan
 from kmexp.datasets.importing.totals_rows import NOTE
 
 
-def fill_blanks(connection: sql.Connection, plan: Plan) -> list[Message]:
+def fill_blanks(connection: sql.Connection, plan: ImportPlan) -> list[Message]:
     """Replaces the view `body` if there is anything to fill."""
     customer = plan.evidence("customer")
     if customer and is_heading(customer, plan.evidence("date")):
@@ -21,7 +21,7 @@ def fill_blanks(connection: sql.Connection, plan: Plan) -> list[Message]:
     return []
 
 
-def _fill_continuations(connection: sql.Connection, plan: Plan, owners: list[Column]) -> list[str]:
+def _fill_continuations(connection: sql.Connection, plan: ImportPlan, owners: list[SampledColumn]) -> list[str]:
     """Lines with an item, and with no order, date or customer, go on from the line above."""
     item = plan.evidence("item")
     if item is None or not (len(owners) > 1 or "basket" in plan.roles):
@@ -39,7 +39,7 @@ def _fill_continuations(connection: sql.Connection, plan: Plan, owners: list[Col
     return names
 
 
-def _fill_within_baskets(connection: sql.Connection, plan: Plan) -> list[str]:
+def _fill_within_baskets(connection: sql.Connection, plan: ImportPlan) -> list[str]:
     basket = plan.evidence("basket")
     if basket is None or not basket.groups:
         return []
@@ -62,7 +62,7 @@ def _fill_within_baskets(connection: sql.Connection, plan: Plan) -> list[str]:
     return names
 
 
-def _texts(plan: Plan) -> list[Column]:
+def _texts(plan: ImportPlan) -> list[SampledColumn]:
     """The columns with no role, less the numbers: an order's total must not be added to each of its lines."""
     columns = (plan.sample[name] for name in plan.roleless_columns)
     return [column for column in columns if column.values and column.number_share < 0.5]

@@ -5,13 +5,13 @@ from kmexp.base.messages import Message, Option
 from kmexp.datasets.importing.cell_words import cell_is
 from kmexp.datasets.importing.columns import matches
 from kmexp.datasets.importing.options import ImportOptions, NeedsChoice
-from kmexp.datasets.importing.plan import Plan
+from kmexp.datasets.importing.plan import ImportPlan
 
 _PLACEHOLDER = r"-?0+|-1|9{3,}"
 _FEWEST_BASKETS = 3
 
 
-def without_guests(connection: sql.Connection, plan: Plan, options: ImportOptions, notes: list[Message]) -> str:
+def without_guests(connection: sql.Connection, plan: ImportPlan, options: ImportOptions, notes: list[Message]) -> str:
     """SQL for the customer. Words such as Walk-in need no question, and count unless the user asks for no guests."""
     customer = plan.evidence("customer")
     assert customer
@@ -25,7 +25,7 @@ def without_guests(connection: sql.Connection, plan: Plan, options: ImportOption
     return f"if(lower(customer) IN ({', '.join(sql.literal(guest.lower()) for guest in guests)}), NULL, customer)"
 
 
-def ask_about_placeholders(connection: sql.Connection, plan: Plan, options: ImportOptions) -> None:
+def ask_about_placeholders(connection: sql.Connection, plan: ImportPlan, options: ImportOptions) -> None:
     """About the busiest customer, if its id looks like a placeholder, or if it dwarfs all the others."""
     if options.guest or "customer" not in plan.roles:
         return

@@ -12,7 +12,7 @@ from kmexp.datasets.importing.columns import Conversion, matches
 from kmexp.datasets.importing.dates import convert_dates, without_placeholders
 from kmexp.datasets.importing.ids import convert_id
 from kmexp.datasets.importing.options import ImportOptions
-from kmexp.datasets.importing.plan import Plan
+from kmexp.datasets.importing.plan import ImportPlan
 from kmexp.datasets.importing.sales import amounts, currencies, filling, guests, refunds, statuses
 from kmexp.datasets.importing.sources.delimited import BROKEN_QUOTES
 from kmexp.datasets.importing.vocabulary import ID_ROLES, NUMBER_ROLES, ROLES, meaning
@@ -23,7 +23,7 @@ _EMPTY = {role: f"NULL::{_TYPES[role]}" for role in ROLES}
 _CLOCK_ALONE = r"(?i)\d\d?:\d\d(:\d\d(\.\d+)?)? ?([ap]m)?"
 
 
-def write_transactions(connection: sql.Connection, plan: Plan, options: ImportOptions) -> About:
+def write_transactions(connection: sql.Connection, plan: ImportPlan, options: ImportOptions) -> About:
     if not plan.roles.keys() - {"description"}:
         raise InputError(
             f"None of the columns has a role: {', '.join(plan.columns[:50])}. Name the roles, or read it as a table.",
@@ -37,7 +37,7 @@ def write_transactions(connection: sql.Connection, plan: Plan, options: ImportOp
     counted = {role: plan.roles[role] for role in NUMBER_ROLES if role in plan.roles}
     counted |= {"refund": refund} if refund else {}
     surveys = numbers.survey(connection, plan, list(counted.values()))
-    converted, formats = numbers.convert(surveys, options.decimal, plan.staged.parts[0].formats.get("separator"))
+    converted, formats = numbers.convert(surveys, options.decimal, plan.staged.tables[0].formats.get("separator"))
     conversions = dict(zip(counted, converted, strict=True))
     for role in (role for role in ID_ROLES if role in plan.roles):
         conversions[role] = convert_id(connection, plan, plan.roles[role], notes)
@@ -68,7 +68,11 @@ def write_transactions(connection: sql.Connection, plan: Plan, options: ImportOp
 
 
 def _keep_what_was_spent(
-    connection: sql.Connection, plan: Plan, options: ImportOptions, refund: Conversion | None, notes: list[Message]
+    connection: sql.Connection,
+    plan: ImportPlan,
+    options: ImportOptions,
+    refund: Conversion | None,
+    notes: list[Message],
 ) -> bool:
     """Returns whether the discounts are rates."""
     if "amount" in plan.roles:
@@ -97,7 +101,7 @@ def _add_amount_from_price(conversions: dict[str, Conversion], values: dict[str,
     conversions["price"] = replace(conversions["price"], too_large=too_large)
 
 
-def _basket(plan: Plan, values: dict[str, str], notes: list[Message]) -> str:
+def _basket(plan: ImportPlan, values: dict[str, str], notes: list[Message]) -> str:
     basket, date = plan.evidence("basket"), plan.evidence("date")
     number = values["basket"]
     # A till that starts counting again each day gives most of its numbers to several baskets.
@@ -111,7 +115,7 @@ def _basket(plan: Plan, values: dict[str, str], notes: list[Message]) -> str:
     return f"coalesce({number}, {values['customer']} || ' ' || date::DATE)"
 
 
-def _date_with_time(plan: Plan) -> str:
+def _date_with_time(plan: ImportPlan) -> str:
     """The date's cell, with the time of day added if that has a column of its own."""
     date, of_the_sale = plan.cell("date"), {"time", "order", "transaction", "purchase", "sales"}
     for column in plan.roleless_columns:
@@ -122,7 +126,7 @@ def _date_with_time(plan: Plan) -> str:
     return date
 
 
-def write_baskets(connection: sql.Connection, plan: Plan, options: ImportOptions) -> About:
+def write_baskets(connection: sql.Connection, plan: ImportPlan, options: ImportOptions) -> About:
     broken = f"starts_with(c0, {sql.literal(BROKEN_QUOTES)})"
     connection.execute(
         f"""CREATE TABLE rejected AS

@@ -7,23 +7,23 @@ from kmexp.base import sql
 from kmexp.base.messages import Message, Option
 from kmexp.datasets.importing.cell_words import cell_means
 from kmexp.datasets.importing.columns import CURRENCY_CODES
-from kmexp.datasets.importing.evidence import Column, distinct_values
-from kmexp.datasets.importing.plan import Plan
+from kmexp.datasets.importing.evidence import SampledColumn, distinct_values
+from kmexp.datasets.importing.plan import ImportPlan
 from kmexp.datasets.importing.rules import Rule, first_verdict
 
 _HALF_CENT = 0.005
 _UNIT = re.compile(rf"(?i)\(.*?\)|\[.*?\]|（.*?）|[ _]({CURRENCY_CODES})$")
 
 
-def _header_means(column: Column, kind: str) -> bool:
+def _header_means(column: SampledColumn, kind: str) -> bool:
     return cell_means(_UNIT.sub("", column.name), kind)
 
 
-def _names_refunds(column: Column) -> bool:
+def _names_refunds(column: SampledColumn) -> bool:
     return any(_header_means(column, kind) for kind in ("refunded_sum", "returns"))
 
 
-HOLDS_REFUNDS: list[Rule[Column, bool]] = [
+HOLDS_REFUNDS: list[Rule[SampledColumn, bool]] = [
     Rule("its header names no refund", lambda column: not _names_refunds(column), False),
     Rule("it holds no numbers", lambda column: column.number_share <= 0.5 or column.date_share > 0.5, False),
     Rule("its header names money", lambda column: column.ideas & {"amount", "total", "money"}, True),
@@ -32,11 +32,11 @@ HOLDS_REFUNDS: list[Rule[Column, bool]] = [
 ]
 
 
-def holds_refunds(column: Column) -> bool:
+def holds_refunds(column: SampledColumn) -> bool:
     return first_verdict(HOLDS_REFUNDS, column, True)
 
 
-def _has_cents(column: Column) -> bool:
+def _has_cents(column: SampledColumn) -> bool:
     return column.has_fractions or any(re.search(r"[.,]\d\d", value) for value in column.values)
 
 
@@ -44,9 +44,9 @@ def _has_cents(column: Column) -> bool:
 class Refunds:
     """The sample of a column of refunds, beside that of the amounts."""
 
-    plan: Plan
-    column: Column
-    amount: Column
+    plan: ImportPlan
+    column: SampledColumn
+    amount: SampledColumn
 
     def explain_a_difference(self, sign: int) -> bool:
         """Whether another column is the amount plus the refund (sign 1), or the amount less the refund (sign -1)."""
@@ -75,23 +75,23 @@ ARE_ALREADY_OFF: list[Rule[Refunds, bool]] = [
 
 
 @dataclass(frozen=True)
-class Spread:
+class RefundPattern:
     """How refunds lie over the orders that have one and have several lines."""
 
-    column: Column
+    column: SampledColumn
     repeating: int  # orders with the same refund on every line
     varying: int
     whole_lines: int  # of the repeating orders, those in which each line's refund is its amount
 
 
-ARE_OF_LINES: list[Rule[Spread, bool]] = [
+ARE_OF_LINES: list[Rule[RefundPattern, bool]] = [
     Rule("the refund's header says line or item", lambda one: one.column.ideas & {"line", "item"}, True),
     Rule("they differ within most orders", lambda one: one.varying > one.repeating, True),
     Rule("each is its line's whole amount", lambda one: 0 < one.repeating == one.whole_lines, True),
 ]
 
 
-def find(connection: sql.Connection, plan: Plan) -> str | None:
+def find(connection: sql.Connection, plan: ImportPlan) -> str | None:
     """The column of refunds that have yet to come off. A converted amount goes with converted refunds."""
     amount = plan.evidence("amount") or plan.evidence("price")
     if amount is None:
@@ -105,7 +105,7 @@ def find(connection: sql.Connection, plan: Plan) -> str | None:
     return None
 
 
-def record(connection: sql.Connection, plan: Plan, value: str) -> None:
+def record(connection: sql.Connection, plan: ImportPlan, value: str) -> None:
     """Builds `refunds`, of every line of each refunded order, before any is set aside or turned into a return."""
     order = "coalesce('#' || basket, line::VARCHAR)" if "basket" in plan.roles else "line"
     connection.execute(
@@ -116,9 +116,9 @@ def record(connection: sql.Connection, plan: Plan, value: str) -> None:
     )
 
 
-def take_off(connection: sql.Connection, plan: Plan, name: str) -> list[Message]:
+def take_off(connection: sql.Connection, plan: ImportPlan, name: str) -> list[Message]:
     """Never more than is left of the order, and nothing where its void or negative lines already make up the refund."""
-    are_of_lines = first_verdict(ARE_OF_LINES, _spread(connection, plan.sample[name]), False)
+    are_of_lines = first_verdict(ARE_OF_LINES, _pattern(connection, plan.sample[name]), False)
     refunded = "sum(refund)" if are_of_lines else "if(min(refund) = max(refund), max(refund), sum(refund))"
     kept = "sum(refund) FILTER (is_sale)"
     connection.execute(
@@ -143,11 +143,11 @@ def take_off(connection: sql.Connection, plan: Plan, name: str) -> list[Message]
     return [Message(f"The refunds in {name} are taken off, with a sum of {total:,.2f}.", (Option("keep_cancelled"),))]
 
 
-def _spread(connection: sql.Connection, column: Column) -> Spread:
+def _pattern(connection: sql.Connection, column: SampledColumn) -> RefundPattern:
     counts = sql.one_row(
         connection,
         """SELECT count(*) FILTER (repeats), count(*) FILTER (NOT repeats), count(*) FILTER (repeats AND is_whole)
            FROM (SELECT min(refund) = max(refund) AS repeats, bool_and(refund = before) AS is_whole
                  FROM refunds GROUP BY sale HAVING count(*) > 1)""",
     )
-    return Spread(column, *counts)
+    return RefundPattern(column, *counts)

@@ -9,9 +9,9 @@ from kmexp.base.messages import Message, Option, counted
 from kmexp.datasets.importing import rejecting
 from kmexp.datasets.importing.cell_words import cell_is, cell_means, clauses
 from kmexp.datasets.importing.columns import says_missing
-from kmexp.datasets.importing.evidence import Column, distinct_values
+from kmexp.datasets.importing.evidence import SampledColumn, distinct_values
 from kmexp.datasets.importing.options import ImportOptions
-from kmexp.datasets.importing.plan import Plan
+from kmexp.datasets.importing.plan import ImportPlan
 from kmexp.datasets.importing.rules import Rule, first_verdict
 from kmexp.datasets.importing.sales.refunds import holds_refunds
 
@@ -28,7 +28,7 @@ class Tells(Enum):
     MARK = auto()  # whether, or when, it was cancelled
 
 
-class Row(Enum):
+class LineType(Enum):
     SALE = auto()
     VOID = auto()
     RETURN = auto()
@@ -37,9 +37,9 @@ class Row(Enum):
 
 
 @dataclass(frozen=True)
-class Cell:
+class StatusCell:
     text: str
-    column: Column  # of its distinct values
+    column: SampledColumn  # of its distinct values
 
     def means(self, kind: str) -> bool:
         return cell_means(self.text, kind)
@@ -63,34 +63,36 @@ class Cell:
         return self.means("transfer") and "payment" not in self.column.ideas and not self.stands_among("way_to_pay")
 
 
-COLUMN_RULES: list[Rule[Column, Tells]] = [
+COLUMN_RULES: list[Rule[SampledColumn, Tells]] = [
     Rule("it is about a customer or a refund", lambda column: column.ideas & _OF_SOMETHING_ELSE, Tells.NOTHING),
     Rule("it holds refunded sums", holds_refunds, Tells.NOTHING),
     Rule("its header says type", lambda column: "type" in column.ideas, Tells.TYPE),
     Rule("its header says status", lambda column: "status" in column.ideas, Tells.STATUS),
     Rule("its header says only cancelled", lambda column: {"cancelled"} <= column.ideas <= _OF_A_MARK, Tells.MARK),
 ]
-_STATUS_RULES: list[Rule[Cell, Row]] = [
-    Rule("it is the word refund alone", lambda cell: cell_is(cell.text, "refund"), Row.RETURN),
-    Rule("it says that the sale's refund is done", lambda cell: cell.means("refund"), Row.VOID),
-    Rule("a clause takes it back", lambda cell: cell.is_taken_back, Row.SALE),
-    Rule("it tells what became of a refund", lambda cell: cell.begins_with("undoing"), Row.SALE),
-    Rule("a clause calls it void", lambda cell: cell.has_clause("void"), Row.VOID),
+_STATUS_RULES: list[Rule[StatusCell, LineType]] = [
+    Rule("it is the word refund alone", lambda cell: cell_is(cell.text, "refund"), LineType.RETURN),
+    Rule("it says that the sale's refund is done", lambda cell: cell.means("refund"), LineType.VOID),
+    Rule("a clause takes it back", lambda cell: cell.is_taken_back, LineType.SALE),
+    Rule("it tells what became of a refund", lambda cell: cell.begins_with("undoing"), LineType.SALE),
+    Rule("a clause calls it void", lambda cell: cell.has_clause("void"), LineType.VOID),
 ]
-CELL_RULES: dict[Tells, list[Rule[Cell, Row]]] = {
+CELL_RULES: dict[Tells, list[Rule[StatusCell, LineType]]] = {
     Tells.NOTHING: [],
     Tells.STATUS: _STATUS_RULES,
     Tells.TYPE: [
-        Rule("it is a payout", lambda cell: cell.begins_with("payout"), Row.PAYOUT),
-        Rule("it is a transfer among sales", lambda cell: cell.is_transfer and cell.stands_among("sale"), Row.PAYOUT),
-        Rule("it is a transfer among other things", lambda cell: cell.is_transfer, Row.PAYOUT_IF_NEGATIVE),
-        Rule("it is a refund", lambda cell: cell.means("refund"), Row.RETURN),
-        Rule("it is money given back", lambda cell: cell.means("given_back"), Row.RETURN),
+        Rule("it is a payout", lambda cell: cell.begins_with("payout"), LineType.PAYOUT),
+        Rule(
+            "it is a transfer among sales", lambda cell: cell.is_transfer and cell.stands_among("sale"), LineType.PAYOUT
+        ),
+        Rule("it is a transfer among other things", lambda cell: cell.is_transfer, LineType.PAYOUT_IF_NEGATIVE),
+        Rule("it is a refund", lambda cell: cell.means("refund"), LineType.RETURN),
+        Rule("it is money given back", lambda cell: cell.means("given_back"), LineType.RETURN),
         *_STATUS_RULES,
     ],
     Tells.MARK: [
-        Rule("it is the date of a cancellation", lambda cell: cell.column.date_share > 0.5, Row.VOID),
-        Rule("it says yes", lambda cell: cell_is(cell.text, "yes"), Row.VOID),
+        Rule("it is the date of a cancellation", lambda cell: cell.column.date_share > 0.5, LineType.VOID),
+        Rule("it says yes", lambda cell: cell_is(cell.text, "yes"), LineType.VOID),
     ],
 }
 
@@ -100,36 +102,38 @@ class _Finding:
     """The rows to which one column gives one verdict."""
 
     name: str
-    verdict: Row
+    verdict: LineType
     test: str  # SQL
     reason: str  # SQL
 
 
-def keep_only_sales(connection: sql.Connection, plan: Plan, options: ImportOptions) -> list[Message]:
+def keep_only_sales(connection: sql.Connection, plan: ImportPlan, options: ImportOptions) -> list[Message]:
     findings = [
         finding
         for place, name in enumerate(plan.roleless_columns)
         if plan.sample[name].ideas & {"status", "type", "cancelled"}
         for finding in _findings(distinct_values(connection, name, f"k{place}", "lines"), f"k{place}")
     ]
-    payouts = [one for one in findings if one.verdict in (Row.PAYOUT, Row.PAYOUT_IF_NEGATIVE)]
-    voids = [one for one in findings if one.verdict is Row.VOID and not options.keep_cancelled]
+    payouts = [one for one in findings if one.verdict in (LineType.PAYOUT, LineType.PAYOUT_IF_NEGATIVE)]
+    voids = [one for one in findings if one.verdict is LineType.VOID and not options.keep_cancelled]
     notes = _set_aside_payouts(connection, plan, payouts) if payouts else []
     for one in findings:
-        if one.verdict is Row.RETURN:
+        if one.verdict is LineType.RETURN:
             notes += _as_returns(connection, one)
     return notes + (_set_aside_voids(connection, plan, voids) if voids else [])
 
 
-def _findings(column: Column, cell: str) -> Iterator[_Finding]:
+def _findings(column: SampledColumn, cell: str) -> Iterator[_Finding]:
     tells = first_verdict(COLUMN_RULES, column, Tells.NOTHING)
-    verdicts = {text: first_verdict(CELL_RULES[tells], Cell(text, column), Row.SALE) for text in column.values}
+    verdicts = {
+        text: first_verdict(CELL_RULES[tells], StatusCell(text, column), LineType.SALE) for text in column.values
+    }
     reason = f"{sql.literal(f'{rejecting.NOT_A_SALE}: {column.name} is ')} || '\"' || {cell} || '\"'"
     for verdict in dict.fromkeys(verdicts.values()):
         test = f"{cell} IN ({', '.join(sql.literal(text) for text in verdicts if verdicts[text] is verdict)})"
         if tells is Tells.MARK and column.date_share > 0.5:  # there can be more dates than were looked at
             test = f"NOT {says_missing(cell)}"
-        if verdict is Row.PAYOUT_IF_NEGATIVE:
+        if verdict is LineType.PAYOUT_IF_NEGATIVE:
             test += " AND amount < 0"
         yield _Finding(column.name, verdict, test, reason)
 
@@ -148,7 +152,7 @@ def _as_returns(connection: sql.Connection, finding: _Finding) -> list[Message]:
     return [Message(text)] if count else []
 
 
-def _set_aside_payouts(connection: sql.Connection, plan: Plan, payouts: list[_Finding]) -> list[Message]:
+def _set_aside_payouts(connection: sql.Connection, plan: ImportPlan, payouts: list[_Finding]) -> list[Message]:
     connection.execute(
         f"""CREATE TEMP TABLE payouts AS
             SELECT line, amount, {_reason(payouts)} AS reason FROM lines WHERE reason NOTNULL"""
@@ -156,7 +160,7 @@ def _set_aside_payouts(connection: sql.Connection, plan: Plan, payouts: list[_Fi
     return _set_aside(connection, plan, "payouts", "payouts or transfers")
 
 
-def _set_aside_voids(connection: sql.Connection, plan: Plan, voids: list[_Finding]) -> list[Message]:
+def _set_aside_voids(connection: sql.Connection, plan: ImportPlan, voids: list[_Finding]) -> list[Message]:
     """A negative line stays, since it undoes a sale that stays. It goes only with all the sales of its basket."""
     connection.execute(
         f"""CREATE TEMP TABLE voided AS
@@ -171,7 +175,7 @@ def _set_aside_voids(connection: sql.Connection, plan: Plan, voids: list[_Findin
     return _set_aside(connection, plan, "voided", "cancelled, failed or refunded", Option("keep_cancelled"))
 
 
-def _set_aside(connection: sql.Connection, plan: Plan, table: str, what: str, *options: Option) -> list[Message]:
+def _set_aside(connection: sql.Connection, plan: ImportPlan, table: str, what: str, *options: Option) -> list[Message]:
     count, total = sql.one_row(connection, f"SELECT count(*), {sql.exact_sum('amount')} FROM {table}")
     if not count:
         return []

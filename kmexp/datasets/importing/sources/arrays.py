@@ -17,7 +17,7 @@ from kmexp.datasets.importing.sources.cells import NO_ROWS, check_width
 from kmexp.datasets.importing.sources.delimited import DelimitedText
 from kmexp.datasets.importing.sources.header import column_names
 from kmexp.datasets.importing.sources.parquet import parquet_part
-from kmexp.datasets.importing.sources.part import Part
+from kmexp.datasets.importing.sources.staged_table import StagedTable
 
 BATCH_CELLS = 1_000_000
 
@@ -37,7 +37,7 @@ def load_array(path: Path) -> NDArray[Any]:
     return array
 
 
-def npy_part(path: Path, name: str, staged: Path) -> Part:
+def npy_part(path: Path, name: str, staged: Path) -> StagedTable:
     array = load_array(path)
     if array.dtype.kind not in "biuf":
         raise InputError(f"The array must hold real numbers, but its type is {array.dtype}.")
@@ -51,7 +51,7 @@ def npy_part(path: Path, name: str, staged: Path) -> Part:
     return declared_part(tables, name, staged)
 
 
-def bare_numbers_part(text: DelimitedText, name: str, staged: Path, allow_tabs: bool) -> Part | None:
+def bare_numbers_part(text: DelimitedText, name: str, staged: Path, allow_tabs: bool) -> StagedTable | None:
     """None if the file holds anything but equally long rows of numbers, and comments."""
     try:
         part = declared_part(_number_tables(text, allow_tabs), name, staged)
@@ -60,7 +60,7 @@ def bare_numbers_part(text: DelimitedText, name: str, staged: Path, allow_tabs: 
     return replace(part, formats={"separator": "spaces", "header": "none"})
 
 
-def declared_part(tables: Iterator[pa.Table], name: str, staged: Path) -> Part:
+def declared_part(tables: Iterator[pa.Table], name: str, staged: Path) -> StagedTable:
     first = next(tables, None)
     if first is None:
         raise InputError(NO_ROWS)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from kmexp.datasets.importing.rules import Rule, first_verdict
-from kmexp.datasets.importing.sources.header import Row, extent, filled, looks_like_value, usual
+from kmexp.datasets.importing.sources.header import NumberedRow, extent, filled, looks_like_value, usual
 from kmexp.datasets.importing.vocabulary import header_says, meaning, roles_named
 
 _ENOUGH_ROWS = 10
@@ -47,7 +47,7 @@ FIRST_CELL_RULES: list[Rule[Rows, int]] = [
 ]
 
 
-def locate(head: Sequence[Row], header_row: int | None) -> BasketLines:
+def locate(head: Sequence[NumberedRow], header_row: int | None) -> BasketLines:
     line, cells = head[0]
     first_line = line + _is_header(cells) if header_row is None else header_row + 1
     rows = [cells for line, cells in head if line >= first_line]
@@ -67,7 +67,7 @@ def _names_items(cell: str) -> bool:
     return header_says(word, "items") and not meaning(word).unknown
 
 
-def looks_like_baskets(head: Sequence[Row]) -> bool:
+def looks_like_baskets(head: Sequence[NumberedRow]) -> bool:
     """Rows of words, of many different lengths, with no header that names roles."""
     start = locate(head, None)
     rows = [cells[start.first_cell :] for line, cells in head if line >= start.first_line]

@@ -16,8 +16,8 @@ from kmexp.base.errors import InputError, writing_to
 from kmexp.datasets import limits
 from kmexp.datasets.importing.options import ImportOptions
 from kmexp.datasets.importing.sources import baskets, header
-from kmexp.datasets.importing.sources.header import Row
-from kmexp.datasets.importing.sources.part import Part
+from kmexp.datasets.importing.sources.header import NumberedRow
+from kmexp.datasets.importing.sources.staged_table import StagedTable
 
 NO_ROWS = "The file has no rows of data. Check that the export finished and that this is the right file or sheet."
 _BATCH_CELLS, _GROUP_CELLS = 200_000, 1_500_000
@@ -26,12 +26,12 @@ _BATCH_CELLS, _GROUP_CELLS = 200_000, 1_500_000
 class TextSource(Protocol):
     formats: dict[str, str]
 
-    def rows(self) -> Iterator[Row]: ...
+    def rows(self) -> Iterator[NumberedRow]: ...
 
     def batches(self, first_line: int, width: int) -> Iterator[pa.Table]: ...
 
 
-def stage_text(source: TextSource, name: str, options: ImportOptions, path: Path) -> Part:
+def stage_text(source: TextSource, name: str, options: ImportOptions, path: Path) -> StagedTable:
     head = list(islice((row for row in source.rows() if header.filled(row[1])), header.HEAD_ROWS))
     if not head:
         raise InputError(NO_ROWS)
@@ -40,7 +40,7 @@ def stage_text(source: TextSource, name: str, options: ImportOptions, path: Path
         start = baskets.locate(head, options.header_row)
         items = ((line, [cell]) for line, cells in source.rows() for cell in cells[start.first_cell :])
         lines = range(start.first_line, write(batches_of(items, start.first_line, 1), path, 1) + 1)
-        return Part(name, path, ["item"], lines=lines, formats=source.formats, is_baskets=True)
+        return StagedTable(name, path, ["item"], lines=lines, formats=source.formats, is_baskets=True)
     heading, first_line = _locate_header(head, options.header_row)
     heading = heading and header.with_row_names(heading, [row for row in head if row[0] >= first_line])
     widths = [header.extent(cells) for line, cells in head if line >= first_line]
@@ -54,7 +54,7 @@ def stage_text(source: TextSource, name: str, options: ImportOptions, path: Path
     lines = range(first_line, write(source.batches(first_line, width), path, width) + 1)
     titles = [" ".join(cells) for line, cells in head if heading and line < heading[0]]
     formats = source.formats | {"header": f"line {heading[0]}" if heading else "none"}
-    return Part(name, path, header.column_names(written, width), None, written or None, titles, lines, formats)
+    return StagedTable(name, path, header.column_names(written, width), None, written or None, titles, lines, formats)
 
 
 def check_width(columns: int) -> None:
@@ -67,7 +67,7 @@ def _schema(width: int) -> pa.Schema:
     return pa.schema({"line": pa.int64(), "width": pa.int64(), "surplus": pa.string()} | cells)
 
 
-def batches_of(rows: Iterable[Row], first_line: int, width: int) -> Iterator[pa.Table]:
+def batches_of(rows: Iterable[NumberedRow], first_line: int, width: int) -> Iterator[pa.Table]:
     """Blank rows are left out."""
     wanted = (row for row in rows if row[0] >= first_line and "".join(row[1]).strip())
     while batch := list(islice(wanted, 1 + _BATCH_CELLS // width)):
@@ -139,7 +139,7 @@ def write(batches: Iterable[pa.Table], path: Path, width: int) -> int:
     return last_line
 
 
-def _locate_header(head: list[Row], line: int | None) -> tuple[Row | None, int]:
+def _locate_header(head: list[NumberedRow], line: int | None) -> tuple[NumberedRow | None, int]:
     if line is None:
         return header.find_header(head)
     found = next((row for row in head if row[0] == line), None)

@@ -26,7 +26,7 @@ from kmexp.datasets import limits
 from kmexp.datasets.importing.options import SEPARATORS, ImportOptions
 from kmexp.datasets.importing.sources import encoding
 from kmexp.datasets.importing.sources.cells import batches_of, regular_batch, strings
-from kmexp.datasets.importing.sources.header import HEAD_ROWS, Row
+from kmexp.datasets.importing.sources.header import HEAD_ROWS, NumberedRow
 from kmexp.datasets.importing.sources.separator import detect_separator
 
 BROKEN_QUOTES = "\ufdd0"  # a non-character: the first cell of a row whose quotes could not be parsed
@@ -59,7 +59,7 @@ class DelimitedText:
         self._separator = SEPARATORS.get(chosen, chosen)
         self.formats = {"encoding": self._encoding + self._examples(telling, head), "separator": chosen}
 
-    def rows(self) -> Iterator[Row]:
+    def rows(self) -> Iterator[NumberedRow]:
         reader = _RowReader(self.blocks(), self._separator)
         for block in reader.blocks:
             yield from reader.rows_of(block)
@@ -153,7 +153,7 @@ class _RowReader:
         self._separator = separator
         csv.field_size_limit(max(csv.field_size_limit(), limits.LINE_CHARACTERS + _BLOCK))
 
-    def rows_of(self, block: str) -> Iterator[Row]:
+    def rows_of(self, block: str) -> Iterator[NumberedRow]:
         """The rows of a block, and of the following ones for as long as a quoted cell runs on into them."""
         lines = deque(io.StringIO(block))
 

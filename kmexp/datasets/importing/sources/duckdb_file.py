@@ -18,7 +18,7 @@ from kmexp.datasets.importing.options import ImportOptions
 from kmexp.datasets.importing.sources import cells, databases
 from kmexp.datasets.importing.sources.header import column_names
 from kmexp.datasets.importing.sources.parquet import parquet_part
-from kmexp.datasets.importing.sources.part import Part
+from kmexp.datasets.importing.sources.staged_table import StagedTable
 
 # An uploaded database must not be able to reach any other file, through a view, a macro or anything else.
 _SEALED: dict[str, Any] = sql.OFFLINE | {
@@ -33,7 +33,7 @@ _KEPT = ("VARCHAR", "BLOB", "DOUBLE", "FLOAT", "BIGINT", "INTEGER", "SMALLINT", 
 _BUSY = re.compile("Could not set lock|used by another process|already open in|different configuration")
 
 
-def read_part(path: Path, name: str, options: ImportOptions, staged: Path) -> Part:
+def read_part(path: Path, name: str, options: ImportOptions, staged: Path) -> StagedTable:
     with _opened(path, options) as database:
         query, formats = databases.chosen_query(_tables(database), options)
         if [statement.type for statement in database.extract_statements(query)] != [duckdb.StatementType.SELECT]:

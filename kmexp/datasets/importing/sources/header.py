@@ -9,7 +9,7 @@ from kmexp.datasets.importing.cell_words import MISSING_WORDS
 from kmexp.datasets.importing.rough_numbers import rough_number
 from kmexp.datasets.importing.vocabulary import roles_named
 
-Row = tuple[int, list[str]]  # a line number and its cells
+NumberedRow = tuple[int, list[str]]  # a line number and its cells
 HEAD_ROWS = 200
 
 _DATE_OR_TIME = re.compile(r"\s*\d[\d.,:/T\s-]*")
@@ -35,7 +35,7 @@ def usual(counts: Sequence[int]) -> tuple[int, float]:
     return count, times / len(counts)
 
 
-def find_header(head: Sequence[Row]) -> tuple[Row | None, int]:
+def find_header(head: Sequence[NumberedRow]) -> tuple[NumberedRow | None, int]:
     """The header, if there is one, and the line on which the data starts. Rows above the header are titles."""
     width = usual([extent(cells) for _, cells in head])[0]
     wide = (row for row in head if extent(row[1]) >= width and filled(row[1]) > width / 2)
@@ -73,7 +73,7 @@ def _is_header(cells: list[str], below: list[list[str]]) -> bool:
     )
 
 
-def with_row_names(heading: Row, below: Sequence[Row]) -> Row:
+def with_row_names(heading: NumberedRow, below: Sequence[NumberedRow]) -> NumberedRow:
     """R leaves out the header of its first column, which numbers the rows."""
     numbered = all(len(cells) == len(heading[1]) + 1 and cells[0] == str(n) for n, (_, cells) in enumerate(below, 1))
     return (heading[0], ["", *heading[1]]) if below and numbered and all(cells[-1] for _, cells in below) else heading

@@ -7,10 +7,10 @@ import duckdb
 from kmexp.base import sql
 from kmexp.base.errors import InputError
 from kmexp.datasets.importing.sources import cells
-from kmexp.datasets.importing.sources.part import Part, reader_of
+from kmexp.datasets.importing.sources.staged_table import StagedTable, reader_of
 
 
-def parquet_part(path: Path, name: str) -> Part:
+def parquet_part(path: Path, name: str) -> StagedTable:
     try:
         with sql.connect() as connection:
             described = connection.execute(f"DESCRIBE FROM {reader_of(path)}").fetchall()
@@ -18,4 +18,6 @@ def parquet_part(path: Path, name: str) -> Part:
     except duckdb.Error as error:
         raise InputError("The Parquet file is damaged or cut short. Export it again.") from error
     cells.check_width(len(described))
-    return Part(name, path, [row[0] for row in described], [row[1] for row in described], lines=range(1, rows + 1))
+    return StagedTable(
+        name, path, [row[0] for row in described], [row[1] for row in described], lines=range(1, rows + 1)
+    )

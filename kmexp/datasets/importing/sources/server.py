@@ -11,8 +11,8 @@ from kmexp.base.messages import Option
 from kmexp.datasets.importing.options import ImportOptions, NeedsChoice
 from kmexp.datasets.importing.sources import cells, databases, postgresql
 from kmexp.datasets.importing.sources.header import column_names
-from kmexp.datasets.importing.sources.part import Part
 from kmexp.datasets.importing.sources.records import write_records
+from kmexp.datasets.importing.sources.staged_table import StagedTable
 
 _NO_EXTRA = "Reading from a database server needs an extra. In kmexp's folder, run: pip install '.[databases]'"
 _NO_DRIVER = (
@@ -56,7 +56,7 @@ class Server:
     def name(self) -> str:
         return self._url.database or "database"
 
-    def read_part(self, options: ImportOptions, staged: Path) -> Part:
+    def read_part(self, options: ImportOptions, staged: Path) -> StagedTable:
         try:
             with self._connected() as connection:
                 return _read(connection, options.table or self.name, options, staged)
@@ -99,7 +99,7 @@ def _parsed(address: str) -> sa.URL:
     raise InputError(_HOW_TO_WRITE)
 
 
-def _read(connection: sa.Connection, name: str, options: ImportOptions, staged: Path) -> Part:
+def _read(connection: sa.Connection, name: str, options: ImportOptions, staged: Path) -> StagedTable:
     query, formats = _query(connection, options)
     if connection.dialect.name == "postgresql":
         names, query = postgresql.with_plain_types(connection, query)
@@ -114,7 +114,7 @@ def _read(connection: sa.Connection, name: str, options: ImportOptions, staged: 
         types, rows = write_records(result.partitions(_BATCH_CELLS // len(names)), len(names), staged)
     if not rows:
         raise InputError(f"The {'query' if options.query else 'table'} has no rows.")
-    return Part(name, staged, column_names(names, len(names)), types, lines=range(1, rows + 1), formats=formats)
+    return StagedTable(name, staged, column_names(names, len(names)), types, lines=range(1, rows + 1), formats=formats)
 
 
 def _query(connection: sa.Connection, options: ImportOptions) -> tuple[str, dict[str, str]]:

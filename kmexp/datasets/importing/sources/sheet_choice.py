@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from kmexp.datasets.importing.rules import Rule, total_weight
-from kmexp.datasets.importing.sources.header import Row, find_header
+from kmexp.datasets.importing.sources.header import NumberedRow, find_header
 from kmexp.datasets.importing.vocabulary import CERTAIN, SURE, roles_named, score
 
 _SMALL_SHARE = 0.25
@@ -13,12 +13,12 @@ _SMALL_SHARE = 0.25
 
 @dataclass(frozen=True)
 class Preview:
-    head: Sequence[Row]  # the first filled rows
+    head: Sequence[NumberedRow]  # the first filled rows
     rows_share: float  # of the longest sheet's rows
     cells: int
 
     @cached_property
-    def header(self) -> Row:
+    def header(self) -> NumberedRow:
         return (find_header(self.head)[0] if self.head else None) or (0, [])
 
     def columns(self, role: str, least: float = SURE) -> list[list[str]]:

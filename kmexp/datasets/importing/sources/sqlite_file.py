@@ -14,14 +14,14 @@ from kmexp.base.home import made_folder
 from kmexp.datasets.importing.options import ImportOptions
 from kmexp.datasets.importing.sources import cells, databases
 from kmexp.datasets.importing.sources.header import as_text, column_names
-from kmexp.datasets.importing.sources.part import Part
+from kmexp.datasets.importing.sources.staged_table import StagedTable
 
 _WAIT_SECONDS = 2
 _LARGEST_SNAPSHOT = 2 * 10**9  # bytes; beyond it, copying the file may take longer than reading one table
 _LOGS = ("-wal", "-journal")
 
 
-def read_part(path: Path, name: str, options: ImportOptions, staged: Path) -> Part:
+def read_part(path: Path, name: str, options: ImportOptions, staged: Path) -> StagedTable:
     with _opened(path, options) as database:
         query, formats = databases.chosen_query(_tables(database), options)
         cursor = database.execute(query)
@@ -32,7 +32,7 @@ def read_part(path: Path, name: str, options: ImportOptions, staged: Path) -> Pa
         rows = ((line, list(map(as_text, row))) for line, row in enumerate(cursor, start=1))
         last_line = cells.write(databases.limited(cells.batches_of(rows, 1, width)), staged, width)
         columns = column_names([column[0] for column in cursor.description], width)
-    return Part(name, staged, columns, lines=range(1, last_line + 1), formats=formats)
+    return StagedTable(name, staged, columns, lines=range(1, last_line + 1), formats=formats)
 
 
 def table_names(path: Path) -> list[str]:

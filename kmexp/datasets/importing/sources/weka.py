@@ -16,7 +16,7 @@ from kmexp.datasets.importing.sources.arrays import BATCH_CELLS, declared_part
 from kmexp.datasets.importing.sources.cells import check_width
 from kmexp.datasets.importing.sources.delimited import DelimitedText
 from kmexp.datasets.importing.sources.header import column_names
-from kmexp.datasets.importing.sources.part import Part
+from kmexp.datasets.importing.sources.staged_table import StagedTable
 from kmexp.datasets.importing.vocabulary import SURE, score
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
@@ -61,7 +61,7 @@ def is_arff(text: DelimitedText) -> bool:
     return next(iter(_Lines(text)), "").lower().startswith(("@relation", "@attribute"))
 
 
-def arff_part(text: DelimitedText, name: str, staged: Path) -> Part:
+def arff_part(text: DelimitedText, name: str, staged: Path) -> StagedTable:
     lines = _Lines(text)
     attributes = _read_header(lines)
     check_width(len(attributes))

@@ -24,7 +24,7 @@ from kmexp.datasets import limits
 from kmexp.datasets.importing.sources import sheet_choice
 from kmexp.datasets.importing.sources.cells import batches_of
 from kmexp.datasets.importing.sources.formulas import UNCALCULATED, uncalculated_cells
-from kmexp.datasets.importing.sources.header import HEAD_ROWS, Row, as_text, filled
+from kmexp.datasets.importing.sources.header import HEAD_ROWS, NumberedRow, as_text, filled
 
 _UNREADABLE = "The file is not a readable workbook. Unpack it if it is a zip file, or save it again with no password."
 
@@ -42,7 +42,7 @@ class Sheet:
     def batches(self, first_line: int, width: int) -> Iterator[pa.Table]:
         return batches_of(self.rows(), first_line, width)
 
-    def rows(self) -> Iterator[Row]:
+    def rows(self) -> Iterator[NumberedRow]:
         """Text or a date that is merged down over several rows belongs to each of them. A number counts once."""
         if not self._sheet.height or not self._sheet.start:
             return

@@ -9,7 +9,7 @@ from kmexp.base import sql
 
 
 @dataclass(frozen=True)
-class Part:
+class StagedTable:
     name: str
     path: Path
     columns: list[str]
