@@ -38,6 +38,11 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
-def joined(words: Sequence[str]) -> str:
-    """Such as "a, b and c"."""
-    return "".join(words) if len(words) < 2 else f"{', '.join(words[:-1])} and {words[-1]}"
+def joined(words: Sequence[str], *, most: int | None = None, comma: str = ", ", last: str = " and ") -> str:
+    """Such as "a, b and c". A list that is longer than `most` is cut to that length, as in "a, b and 5 more"."""
+    if most is not None and len(words) > most:
+        shown = words[: most - 1]
+        words = [*shown, f"{len(words) - len(shown):,} more"]
+    if len(words) < 2:
+        return "".join(words)
+    return comma.join(words[:-1]) + last + words[-1]

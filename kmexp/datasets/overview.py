@@ -4,6 +4,7 @@ from datetime import date
 from typing import TYPE_CHECKING
 
 from kmexp.base import sql
+from kmexp.base.messages import joined
 from kmexp.datasets.catalogue import About, Dataset
 from kmexp.datasets.feature_sets import pool_item, pool_lines
 from kmexp.datasets.scope import Scope
@@ -45,7 +46,7 @@ def roles_in_words(about: About) -> dict[str, str]:
 
 
 def _some(names: list[str], most: int = 40) -> str:
-    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
+    return ", ".join(names) if len(names) <= most else joined(names, most=most + 1)
 
 
 def first_rows(dataset: Dataset, count: int = 50) -> "pd.DataFrame":

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial.distance import cdist
 
-from kmexp.base.messages import counted
+from kmexp.base.messages import counted, joined
 from kmexp.methods.examples import Ending, Replay, Scene
 
 LEAST_PIECE = 0.1  # of a group. Fewer of its points in a cluster that others fill are strays, not a piece.
@@ -42,7 +42,7 @@ def _outcome(scene: Scene, replay: Replay) -> str:
         deeds = [f"gives each group a cluster of its own{exception}"]
     if spent := int((counts.argmax(axis=0) == len(scene.groups)).sum(where=~pieces.any(axis=0))):
         deeds.append(f"spends {counted(spent, 'centre')} on outliers")
-    return f"{replay.algorithm} {_listed(deeds, last=', and ')}."
+    return f"{replay.algorithm} {joined(deeds, last=', and ')}."
 
 
 def _counts(scene: Scene, ending: Ending) -> NDArray[np.int64]:
@@ -62,10 +62,10 @@ def _pieces(counts: NDArray[np.int64]) -> NDArray[np.bool_]:
 
 def _mistakes(scene: Scene, pieces: NDArray[np.bool_]) -> list[str]:
     cuts = [f"{group} in {count}" for group, count in zip(scene.groups, pieces.sum(axis=1), strict=True) if count > 1]
-    mistakes = [f"cuts {_listed(cuts)}"] if cuts else []
+    mistakes = [f"cuts {joined(cuts)}"] if cuts else []
     for groups in dict.fromkeys(tuple(np.flatnonzero(cluster)) for cluster in pieces.T if cluster.sum() > 1):
         first, *others = (scene.groups[group] for group in groups)
-        mistakes.append(f"mixes {first} with {_listed(others)}")
+        mistakes.append(f"mixes {first} with {joined(others)}")
     return mistakes
 
 
@@ -108,7 +108,3 @@ def _own_steps(replay: Replay) -> str:
         return f"{opening} It keeps no swap."
     steps = "Step 2 is a swap" if replay.swaps == 1 else f"Steps 2 to {replay.swaps + 1} are swaps"
     return f"{opening} {steps}: a centre is moved elsewhere, and all settle again."
-
-
-def _listed(items: Sequence[str], last: str = " and ") -> str:
-    return last.join(filter(None, [", ".join(items[:-1]), items[-1]]))

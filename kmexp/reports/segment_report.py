@@ -119,13 +119,13 @@ def _movement(dataset: Dataset, segmented: Segmented) -> list[str]:
 def _columns(segmented: Segmented) -> str:
     columns = columns_of(segmented)
     defining, others = ([column.title for column in columns if column.defines == side] for side in (True, False))
-    return f"The segments are defined by {_listed(defining)}." + (
-        f" They are described, and not defined, by {_listed(others)}." if others else ""
+    return f"The segments are defined by {_all_or_a_few(defining)}." + (
+        f" They are described, and not defined, by {_all_or_a_few(others)}." if others else ""
     )
 
 
-def _listed(titles: list[str]) -> str:
-    return joined(titles if len(titles) <= _MOST_LISTED else [*titles[:10], f"{len(titles) - 10:,} more"])
+def _all_or_a_few(titles: list[str]) -> str:
+    return joined(titles) if len(titles) <= _MOST_LISTED else joined(titles, most=11)
 
 
 def _method(segmented: Segmented, described: Profiles) -> str:

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from kmexp.base.errors import InputError
-from kmexp.base.messages import counted
+from kmexp.base.messages import counted, joined
 from kmexp.datasets.catalogue import Dataset
 from kmexp.datasets.feature_sets import FEATURE_SETS
 from kmexp.datasets.feature_table import FeatureTable
@@ -82,14 +82,14 @@ def _place_table(model: Segmentation, dataset: Dataset, scope: Scope) -> Segment
 def _unseen_values(model: Segmentation, table: PlainTable) -> list[str]:
     by_name = {column.name: column for column in table.columns}
     return [
-        f"Values of {one.column} that the segmentation does not know match none of its own: {_listed(unseen)}."
+        f"Values of {one.column} that the segmentation does not know match none of its own: {_quoted(unseen)}."
         for one in model.encodings
         if (unseen := one.unseen_in(by_name[one.column]))
     ]
 
 
-def _listed(names: list[str]) -> str:
-    return ", ".join(map(repr, names[:12])) + (", …" if len(names) > 12 else "")
+def _quoted(names: list[str]) -> str:
+    return joined([repr(name) for name in names], most=13)
 
 
 def _grows_with_time(model: Segmentation) -> bool:
@@ -105,7 +105,7 @@ def _absent_columns(model: Segmentation, dataset: Dataset, table: FeatureTable) 
     absent = [column for column, is_used in zip(model.columns, used, strict=True) if not is_used]
     if not absent:
         return []
-    listed = _listed(absent)
+    names = _quoted(absent)
     if len(absent) == len(model.columns):
-        raise InputError(f"{dataset.name!r} does not match the segmentation: it has none of {listed}.")
-    return [f"{len(absent):,} of the saved columns never occur in this dataset and count as zero: {listed}."]
+        raise InputError(f"{dataset.name!r} does not match the segmentation: it has none of {names}.")
+    return [f"{len(absent):,} of the saved columns never occur in this dataset and count as zero: {names}."]

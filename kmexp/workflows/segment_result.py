@@ -151,6 +151,4 @@ class SegmentResult:
 def _of_one_kind(kind: str, names: list[str]) -> str:
     if len(names) == 1:
         return f"the {kind} {names[0]}"
-    if len(names) > _MOST_LISTED:
-        names = [*names[: _MOST_LISTED - 1], f"{len(names) - _MOST_LISTED + 1:,} more"]
-    return f"the {'categories' if kind == 'category' else kind + 's'} {joined(names)}"
+    return f"the {'categories' if kind == 'category' else kind + 's'} {joined(names, most=_MOST_LISTED)}"

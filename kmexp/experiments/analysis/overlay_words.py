@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from typing import Any
 
+from kmexp.base.messages import joined
 from kmexp.experiments.analysis.differences import Difference
 from kmexp.experiments.analysis.failures import failure_sentences, failure_table
 from kmexp.experiments.analysis.overlay import Cause, Drawing, Layer, LeftOut, View
@@ -111,4 +112,4 @@ def _values(values: Collection[Any]) -> str:
 
 def _joined(words: list[str]) -> str:
     comma = "; " if any("," in word for word in words) else ", "  # as in 569; 1,797
-    return words[0] if len(words) == 1 else f"{comma.join(words[:-1])} and {words[-1]}"
+    return joined(words, comma=comma)
