@@ -37,7 +37,7 @@ _MODULES = (
 )
 def app(port: int | None, scheduler: str | None, algorithms: tuple[str, ...], scores: tuple[str, ...]) -> None:
     """Start the dashboard, on this machine only."""
-    from kmexp.experiments.design.entrants import loaded
+    from kmexp.experiments.design.algorithm_list import loaded
     from kmexp.experiments.design.spec import parse_spec
     from kmexp.methods import loading
 

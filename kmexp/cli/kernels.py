@@ -4,7 +4,7 @@ import time
 
 import click
 
-from kmexp.experiments.running.ahead import compile_kernels
+from kmexp.experiments.running.precompile import compile_kernels
 
 
 @click.command("compile")

@@ -8,7 +8,7 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from kmexp.base.messages import counted
-from kmexp.experiments.analysis.effects import CLEAR, Outcome
+from kmexp.experiments.analysis.effects import CLEAR, EffectOutcome
 from kmexp.experiments.analysis.evidence import Evidence
 from kmexp.experiments.analysis.pairs import Matchup
 from kmexp.experiments.analysis.summary import format_value
@@ -83,7 +83,7 @@ def _ratio_axis(table: pd.DataFrame) -> dict[str, object]:
 
 def _hint(row: phrases.Record, measure: Measure) -> str:
     failed = f", {row['failed']:,} with a failed fit" if row["failed"] else ""
-    mixed = "<br>This is an average over opposite effects." if row["outcome"] == Outcome.MIXED else ""
+    mixed = "<br>This is an average over opposite effects." if row["outcome"] == EffectOutcome.MIXED else ""
     return f"95% interval: {phrases.interval(row, measure)}<br>{counted(row['pairs'], 'pair')}{failed}{mixed}"
 
 

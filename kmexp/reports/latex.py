@@ -9,7 +9,7 @@ import pandas as pd
 from kmexp.base.errors import InputError
 from kmexp.base.messages import counted
 from kmexp.experiments.analysis import qualifiers, summary
-from kmexp.experiments.analysis.effects import CLEAR, Outcome
+from kmexp.experiments.analysis.effects import CLEAR, EffectOutcome
 from kmexp.experiments.analysis.evidence import Evidence
 from kmexp.experiments.analysis.ranks import BEST, TIE, Ranking
 from kmexp.experiments.analysis.tables import effects_table, means_at_each_setting
@@ -81,7 +81,7 @@ def _summary(evidence: Evidence, name: str) -> LatexTable:
     measure, means = evidence.measures[name], means_at_each_setting(evidence, name)
     if means.empty:
         raise InputError(f"No fit has a figure for {name} that can be compared.")
-    figures = evidence.figures(name)
+    figures = evidence.measurements(name)
     own = summary.not_shared(evidence.fits)
     keys = [one for one in summary.swept(figures) if one not in own] or ["n_rows"]
     keys.sort(key=lambda key: key != "dataset")
@@ -99,7 +99,7 @@ def _with_values(row: phrases.Record, settings: Sequence[str]) -> str:
 
 
 def _effects(evidence: Evidence, name: str) -> LatexTable:
-    measure, table, figures = evidence.measures[name], effects_table(evidence, [name]), evidence.figures(name)
+    measure, table, figures = evidence.measures[name], effects_table(evidence, [name]), evidence.measurements(name)
     compared = [one.challenger for one in evidence.matchups if evidence.can_compare(one, name)]
     keys = sorted(summary.swept(figures), key=lambda key: key != "dataset")
     keys = [key for key in keys if key in table]
@@ -126,7 +126,7 @@ def _effect_row(row: phrases.Record, keys: Sequence[str], own: Sequence[str], me
     effect = LatexCell(
         _typeset(phrases.number(row["effect"], measure)),
         BOLD if row["outcome"] in CLEAR else "",
-        " (mixed)" * (row["outcome"] == Outcome.MIXED),
+        " (mixed)" * (row["outcome"] == EffectOutcome.MIXED),
         bool(row["failed"]),
     )
     interval = _NOTHING if math.isnan(row["low"]) else _typeset(phrases.interval(row, measure))
@@ -140,7 +140,7 @@ def _effects_key(table: pd.DataFrame, keys: Sequence[str], measure: Measure) -> 
         "The intervals are widened to hold all at once, and bold marks an effect whose interval excludes a tie.": True,
         "One repeat gives no interval.": table["low"].isna().any(),
         "A row is pooled over any setting that reads “all”.": table[list(keys)].isna().any(axis=None),
-        "A mixed effect averages opposite ones, and claims nothing.": table["outcome"].eq(Outcome.MIXED).any(),
+        "A mixed effect averages opposite ones, and claims nothing.": table["outcome"].eq(EffectOutcome.MIXED).any(),
         qualifiers.CHOSEN_ON_HALF: table["tuned"].notna().any(),
         _DAGGER_KEY: table["failed"].any(),
     }
@@ -153,7 +153,7 @@ def _ranking(evidence: Evidence, name: str) -> tuple[Ranking, list[str]]:
     if ranking is None:
         raise InputError(f"This table needs two algorithms that can be compared on {name}.")
     stated = [*ranking.at, *summary.own_parameters(evidence.fits)]
-    notes = qualifiers.of_table(evidence, name, ranking.figures, stated)
+    notes = qualifiers.of_table(evidence, name, ranking.measurements, stated)
     return ranking, qualifiers.of_ranking(evidence, ranking) + notes
 
 

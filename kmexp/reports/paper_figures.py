@@ -22,12 +22,12 @@ def ranks_figure(evidence: Evidence, measure: str) -> go.Figure:
     if ranking is None:
         raise _needs_two(measure)
     stated = [*ranking.at, *summary.own_parameters(evidence.fits)]
-    notes = [*qualifiers.of_ranking(evidence, ranking), qualifiers.held_at(evidence, ranking.figures, stated)]
+    notes = [*qualifiers.of_ranking(evidence, ranking), qualifiers.held_at(evidence, ranking.measurements, stated)]
     return with_notes(rank_diagram(ranking), [DIAGRAM_KEY, *notes])
 
 
 def effects_figure(evidence: Evidence, measure: str, x: str) -> go.Figure:
-    fits = evidence.fits.loc[evidence.figures(measure).index]
+    fits = evidence.fits.loc[evidence.measurements(measure).index]
     facet = summary.panel_setting(fits, x)
     shown = [x, facet] if facet else [x]
     # Effects are never pooled over feature sets.

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from kmexp.base.messages import counted, joined
-from kmexp.experiments.analysis.effects import CLEAR, Outcome
+from kmexp.experiments.analysis.effects import CLEAR, EffectOutcome
 from kmexp.experiments.analysis.findings import Finding, is_mostly_failed
 from kmexp.experiments.analysis.ranks import Ranking
 from kmexp.experiments.analysis.summary import format_value, noun, setting_in_words
@@ -16,7 +16,7 @@ from kmexp.methods.scores import Measure
 Record = Mapping[Hashable, Any]  # one row of a table, as `to_dict("records")` gives it
 
 _MOST_NAMED = 3
-_CERTAINTIES = {Outcome.OPEN: "not clear yet", Outcome.SAME: "the same to within 5%"}
+_CERTAINTIES = {EffectOutcome.OPEN: "not clear yet", EffectOutcome.SAME: "the same to within 5%"}
 
 
 def number(value: float, measure: Measure) -> str:
@@ -42,7 +42,7 @@ def reading(row: Record, finding: Finding) -> str:
     if is_mostly_failed(row):
         return "mostly failed"
     if outcome not in CLEAR or not finding.definition.better:
-        return "same to 5%" if outcome == Outcome.SAME else str(outcome)
+        return "same to 5%" if outcome == EffectOutcome.SAME else str(outcome)
     return "better" if finding.favoured_by(outcome) == finding.matchup.challenger else "worse"
 
 
@@ -90,19 +90,19 @@ def claim(finding: Finding, briefly: bool = False) -> str:
     parts = []
     for outcome, own in clear.groupby("outcome", sort=False):
         slight = " (by under 5%)" if own["within_5_percent"].all() else ""
-        parts.append(measure.words[outcome == Outcome.HIGHER] + _places(own, finding) + slight)
+        parts.append(measure.words[outcome == EffectOutcome.HIGHER] + _places(own, finding) + slight)
     if not parts:
         return _no_claim(finding) + _conditions(finding)
     if finding.trend and len(parts) == 1 and not briefly:
         parts.append(_trend(finding))
-    if finding.by == ("n_rows",) and rows["outcome"].iloc[-1] == Outcome.OPEN and not briefly:
+    if finding.by == ("n_rows",) and rows["outcome"].iloc[-1] == EffectOutcome.OPEN and not briefly:
         parts[-1] += f", with no clear difference yet at {place(rows.to_dict('records')[-1], finding)}"
     return " and ".join(parts) + _conditions(finding)
 
 
 def _no_claim(finding: Finding) -> str:
     topic = finding.definition.topic or finding.definition.noun
-    if finding.rows["outcome"].eq(Outcome.SAME).all():
+    if finding.rows["outcome"].eq(EffectOutcome.SAME).all():
         return f"is the same in {topic}, to within 5%"
     if finding.trend:
         return f"is not yet clearly different in {topic} at any one size, but {_trend(finding)}"
@@ -188,7 +188,9 @@ def conclusion(ranking: Ranking) -> str:
             f"{lead}, but {counted(test.datasets, 'dataset')} cannot show a significant difference among "
             f"{len(test.mean_ranks)} algorithms, which takes at least {test.fewest_datasets}."
         )
-    behind = [name for name in test.mean_ranks.index if all((leader, name) in test.parted for leader in leaders)]
+    behind = [
+        name for name in test.mean_ranks.index if all((leader, name) in test.significant_pairs for leader in leaders)
+    ]
     if not behind:
         return f"{lead}, but with no significant lead over any other."
     cheap = ", though with worse clusters" if ranking.saves_with_worse_clusters(leaders, behind) else ""

@@ -69,7 +69,7 @@ def protocol(experiment: Experiment, evidence: Evidence) -> str:
         "Effects are paired within repeats, as geometric mean ratios or mean differences, with 95% t intervals that "
         "are widened (Bonferroni) for the claims made at once, and for rare runs where most pairs tie.",
     ]
-    if evidence.is_across_datasets:
+    if evidence.has_several_datasets:
         sentences.append(
             "Across datasets we used ranks, Friedman's test, and Wilcoxon signed-rank tests with Holm's correction."
         )

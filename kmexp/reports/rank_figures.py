@@ -27,7 +27,7 @@ def figure_text(value: float, measure: Measure) -> str:
 
 
 def ranking_footer(ranking: Ranking) -> dict[str, dict[str, str]]:
-    names, record = ranking.means.columns, ranking.record.astype(str).agg(" / ".join, axis=1)
+    names, record = ranking.means.columns, ranking.wins_and_losses.astype(str).agg(" / ".join, axis=1)
     footer = {
         "Mean rank": {name: f"{ranking.test.mean_ranks[name]:.2f}" for name in names},
         "Wins / ties / losses": {name: record.get(name, "baseline") for name in names},

@@ -34,7 +34,7 @@ class OpenQuestion:
 
 
 def method(evidence: Evidence) -> str:
-    return _RANKS_METHOD if evidence.is_across_datasets else _PAIRS_METHOD
+    return _RANKS_METHOD if evidence.has_several_datasets else _PAIRS_METHOD
 
 
 def main_time(evidence: Evidence) -> str:
@@ -46,7 +46,7 @@ def main_time(evidence: Evidence) -> str:
 def answer(evidence: Evidence) -> str:
     """One or two sentences: on the time, and on the clusters."""
     time = main_time(evidence)
-    if evidence.is_across_datasets:
+    if evidence.has_several_datasets:
         rankings = [evidence.ranking(name) for name in (evidence.quality, time) if name in evidence.measures]
         return " ".join(phrases.conclusion(one) for one in rankings if one) or why_no_answer(evidence)
     on_time = _findings_on(evidence, time)
@@ -92,7 +92,7 @@ def short_findings(evidence: Evidence, measure: str) -> list[str]:
 
 def figures_table(evidence: Evidence) -> pd.DataFrame:
     """The figures behind the answer, as text."""
-    return _ranks_table(evidence) if evidence.is_across_datasets else _findings_table(evidence)
+    return _ranks_table(evidence) if evidence.has_several_datasets else _findings_table(evidence)
 
 
 def _findings_table(evidence: Evidence) -> pd.DataFrame:
@@ -137,7 +137,7 @@ def _ranks_table(evidence: Evidence) -> pd.DataFrame:
 
 def notes(evidence: Evidence) -> list[str]:
     """What the figures hold for."""
-    if not evidence.is_across_datasets:
+    if not evidence.has_several_datasets:
         return qualifiers.of_findings(evidence) if evidence.findings else []
     measures_of: dict[str, list[str]] = {}
     for ranking in evidence.rankings:

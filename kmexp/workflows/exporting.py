@@ -82,7 +82,7 @@ class Export:
         if kind == "tex":
             from kmexp.reports.latex import LATEX_TABLES, latex
 
-            table = table or ("ranks" if self.evidence.is_across_datasets else "summary")
+            table = table or ("ranks" if self.evidence.has_several_datasets else "summary")
             check_choice("table for LaTeX", table, LATEX_TABLES)
             return latex(self.evidence, table, self._measure(table, measure), self.experiment.name).encode()
         if kind in ("svg", "pdf"):

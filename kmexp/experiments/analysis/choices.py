@@ -6,9 +6,9 @@ from typing import Any
 import pandas as pd
 
 from kmexp.experiments.analysis import summary
+from kmexp.experiments.analysis.summary import TABLE_SETTINGS
 
 POOLED, LARGEST = "all, pooled", "the largest of each"
-_NEVER_POOLED = ("dataset", "features")
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class Offer:
 
 def in_order_of_asking(names: list[str]) -> list[str]:
     """The data comes first and its rows last, since the sizes that there are depend on the data."""
-    return sorted(names, key=lambda name: (name not in _NEVER_POOLED, name == "n_rows"))
+    return sorted(names, key=lambda name: (name not in TABLE_SETTINGS, name == "n_rows"))
 
 
 def offer(fits: pd.DataFrame, name: str, may_pool: bool = True) -> Offer | None:
@@ -36,7 +36,7 @@ def offer(fits: pd.DataFrame, name: str, may_pool: bool = True) -> Offer | None:
     candidates = shared or sorted(per_experiment[0])
     if name in summary.own_parameters(fits):
         return Offer(options, summary.usual_value(name, candidates))
-    return Offer([*options, POOLED] if may_pool and name not in _NEVER_POOLED else options, candidates[0])
+    return Offer([*options, POOLED] if may_pool and name not in TABLE_SETTINGS else options, candidates[0])
 
 
 def at(fits: pd.DataFrame, name: str, choice: Any) -> pd.DataFrame:
@@ -50,11 +50,11 @@ def at(fits: pd.DataFrame, name: str, choice: Any) -> pd.DataFrame:
 def _values(fits: pd.DataFrame, name: str) -> set[Any]:
     """A size counts only if each of the experiment's tables was run at it."""
     if name == "n_rows":
-        return set.intersection(*(set(rows.tolist()) for _, rows in fits.groupby(list(_NEVER_POOLED))[name]))
+        return set.intersection(*(set(rows.tolist()) for _, rows in fits.groupby(list(TABLE_SETTINGS))[name]))
     return set(fits[name].dropna().unique().tolist())
 
 
 def _largest_rows(fits: pd.DataFrame) -> "pd.Series[int]":
     """For each fit, the largest size of its table in its experiment."""
-    tables = [name for name in ("experiment", *_NEVER_POOLED) if name in fits]
+    tables = [name for name in ("experiment", *TABLE_SETTINGS) if name in fits]
     return fits.groupby(tables)["n_rows"].transform("max")

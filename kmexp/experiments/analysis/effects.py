@@ -14,8 +14,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from kmexp.base.arrays import Floats
-from kmexp.experiments.analysis.estimates import Cells, Estimates, Groups, mean_by
-from kmexp.experiments.analysis.summary import own_parameters, swept
+from kmexp.experiments.analysis.estimates import Estimates, Groups, PairedValues, mean_by
+from kmexp.experiments.analysis.summary import own_parameters, swept, swept_data
 from kmexp.methods.scores import Measure
 
 FIGURES = ["effect", "low", "high", "pairs", "not_converged", "trend", "trend_low", "trend_high"]
@@ -28,7 +28,7 @@ _FIRST_GUESS = 30  # repeats to ask for where one repeat gives nothing to go by
 Grouping = tuple[str, ...]  # the settings that rows are told apart by; they are pooled over the others
 
 
-class Outcome(StrEnum):
+class EffectOutcome(StrEnum):
     LOWER = "lower"
     HIGHER = "higher"
     SAME = "same"  # the whole interval lies within 5% of a tie
@@ -36,7 +36,7 @@ class Outcome(StrEnum):
     MIXED = "mixed"  # an average over opposite effects, which claims nothing
 
 
-CLEAR = (Outcome.LOWER, Outcome.HIGHER)
+CLEAR = (EffectOutcome.LOWER, EffectOutcome.HIGHER)
 
 
 @dataclass(frozen=True)
@@ -59,18 +59,15 @@ class Effects:
     """`repeats` is how many were run, and `findings` how many such tables share the risk of a false claim."""
 
     def __init__(self, pairs: pd.DataFrame, measure: Measure, repeats: int, findings: int) -> None:
-        self.cells = Cells.of(pairs, measure)
+        self.paired = PairedValues.of(pairs, measure)
         self._repeats = repeats
         varied = swept(pairs)
         # An average over different data, or over an algorithm's own parameter, would mean nothing.
-        self.never_pooled: Grouping = (
-            *(one for one in ("dataset", "features") if one in varied),
-            *own_parameters(pairs),
-        )
+        self.never_pooled: Grouping = (*swept_data(pairs), *own_parameters(pairs))
         self.poolable = [name for name in varied if name not in self.never_pooled]
-        self.groups = {by: self.cells.groups(by) for by in self._groupings()}
+        self.groups = {by: self.paired.groups(by) for by in self._groupings()}
         self.claims = findings * self._count_claims()
-        self._means = {by: _Intervals.of(self.cells.means(groups), self.claims) for by, groups in self.groups.items()}
+        self._means = {by: _Intervals.of(self.paired.means(groups), self.claims) for by, groups in self.groups.items()}
 
     def _groupings(self) -> list[Grouping]:
         """From coarse to fine: pooled over everything, by each setting, by all but the size, and by all."""
@@ -93,31 +90,33 @@ class Effects:
 
     def _table(self, by: Grouping) -> pd.DataFrame:
         groups, means = self.groups[by], self._means[by]
-        margins = self.cells.margins(groups)
+        margins = self.paired.margins(groups)
         close = (-margins <= means.low) & (means.high <= margins)
         mixed, uneven = self._what_pooling_hides(by)
         columns = dict(zip(("effect", "low", "high"), self._in_units(means), strict=True))
-        columns |= {str(name): np.bincount(groups, counts).astype(int) for name, counts in self.cells.counts.items()}
+        columns |= {str(name): np.bincount(groups, counts).astype(int) for name, counts in self.paired.counts.items()}
         trend_signs = np.zeros(len(margins), np.int64)
         if self._has_trend(by):
-            trends = _Intervals.of(self.cells.trends(groups), self.claims)
+            trends = _Intervals.of(self.paired.trends(groups), self.claims)
             columns |= dict(zip(("trend", "trend_low", "trend_high"), self._in_units(trends), strict=True))
             trend_signs = trends.signs
             mixed |= (trend_signs != 0) & self._ends_are_opposite(groups)
         outcomes = np.select(
             [mixed, means.signs < 0, means.signs > 0, close],
-            [Outcome.MIXED, Outcome.LOWER, Outcome.HIGHER, Outcome.SAME],
-            Outcome.OPEN,
+            [EffectOutcome.MIXED, EffectOutcome.LOWER, EffectOutcome.HIGHER, EffectOutcome.SAME],
+            EffectOutcome.OPEN,
         )
-        more_repeats = np.where(outcomes == Outcome.OPEN, self._repeats_to_settle(means.estimates, margins), np.nan)
+        more_repeats = np.where(
+            outcomes == EffectOutcome.OPEN, self._repeats_to_settle(means.estimates, margins), np.nan
+        )
         columns |= {"outcome": outcomes, "within_5_percent": close, "more_repeats": more_repeats}
         columns |= {"trend_sign": trend_signs, "uneven": uneven | mixed | (trend_signs != 0)}
-        settings = self.cells.settings[list(by)].iloc[np.unique(groups, return_index=True)[1]]
+        settings = self.paired.settings[list(by)].iloc[np.unique(groups, return_index=True)[1]]
         return pd.concat([settings.reset_index(drop=True), pd.DataFrame(columns)], axis=1)
 
     def _in_units(self, intervals: _Intervals) -> Floats:
         figures = np.array([intervals.estimates.values, intervals.low, intervals.high])
-        return np.exp(figures.clip(max=700)) if self.cells.measure.ratio else figures
+        return np.exp(figures.clip(max=700)) if self.paired.measure.ratio else figures
 
     def _what_pooling_hides(self, by: Grouping) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
         """Which rows hold clearly opposite effects, and which hold an effect that is clearly not their own."""
@@ -134,9 +133,9 @@ class Effects:
 
     def _ends_are_opposite(self, groups: Groups) -> NDArray[np.bool_]:
         """Whether each group's effects at its smallest and its largest size lie on two sides of a tie."""
-        sizes = self.cells.settings["n_rows"]
+        sizes = self.paired.settings["n_rows"]
         small, large = (
-            mean_by(groups, self.cells.setting_means * (sizes == sizes.groupby(groups).transform(end)).to_numpy())
+            mean_by(groups, self.paired.setting_means * (sizes == sizes.groupby(groups).transform(end)).to_numpy())
             for end in ("min", "max")
         )
         return small * large < 0
@@ -156,16 +155,16 @@ class Effects:
         """Laid out like a table of fits: every setting, and then `repeat`, which is empty."""
         by = max(self.tables, key=len)
         figures = self.tables[by].drop(columns=list(by)).iloc[self.groups[by]].reset_index(drop=True)
-        return self.cells.settings.assign(repeat=None).join(figures)
+        return self.paired.settings.assign(repeat=None).join(figures)
 
     def along(self, x: str, fixed: Mapping[str, Any]) -> pd.DataFrame:
         """A row for each value of a setting. What is never pooled is at its `fixed` value, or else at its first."""
-        if x not in self.cells.settings:
+        if x not in self.paired.settings:
             return pd.DataFrame()
         by = (*self.never_pooled, x) if x in self.poolable else self.never_pooled
         rows = self.tables[by]
         if x not in by:  # it does not vary, or only follows from the data
-            rows = rows.assign(**{x: self.cells.settings[x].groupby(self.groups[by]).first()})
+            rows = rows.assign(**{x: self.paired.settings[x].groupby(self.groups[by]).first()})
         for name in self.never_pooled:
             if name != x and len(rows):
                 rows = rows[rows[name] == fixed.get(name, rows[name].iloc[0])]
@@ -173,4 +172,4 @@ class Effects:
 
     def settings_in(self, by: Grouping, rows: Sequence[int]) -> pd.DataFrame:
         """The settings that these rows of a table stand for."""
-        return self.cells.settings[np.isin(self.groups[by], rows)]
+        return self.paired.settings[np.isin(self.groups[by], rows)]

@@ -22,8 +22,8 @@ from kmexp.base.arrays import Floats
 from kmexp.experiments.analysis.summary import settings_of
 from kmexp.methods.scores import Measure
 
-RISK = 0.05  # that any of the claims made at once is false
-MARGIN = 0.05  # within which two figures count as the same
+SIGNIFICANCE_LEVEL = 0.05  # that any of the claims made at once is false
+EQUIVALENCE_MARGIN = 0.05  # within which two figures count as the same
 
 # How far from the usual run a rare one is taken to lie, unless a farther one has been seen.
 _RARE_RATIO = 1.5
@@ -44,7 +44,7 @@ class Estimates:
 
     def half_widths(self, claims: int) -> Floats:
         """Of the 95% intervals, widened for the number of claims that are made at once (Bonferroni)."""
-        seen = stdtrit(self.freedom, 1 - RISK / 2 / claims) * self.errors
+        seen = stdtrit(self.freedom, 1 - SIGNIFICANCE_LEVEL / 2 / claims) * self.errors
         widths: Floats = np.hypot(seen, _rare_runs(claims) * self.unseen)
         return widths
 
@@ -53,7 +53,7 @@ class Estimates:
 
         The seen part of a squared half-width falls as 1/n and the unseen part as 1/n², so this solves a quadratic.
         """
-        seen = (ndtri(1 - RISK / 2 / claims) * self.errors / half_widths) ** 2
+        seen = (ndtri(1 - SIGNIFICANCE_LEVEL / 2 / claims) * self.errors / half_widths) ** 2
         unseen = (_rare_runs(claims) * self.unseen / half_widths) ** 2
         growth: Floats = (seen + np.sqrt(seen**2 + 4 * unseen)) / 2
         return growth
@@ -61,11 +61,11 @@ class Estimates:
 
 def _rare_runs(claims: int) -> float:
     """The most runs of a kind that can be expected in a sample that shows none: 3, for a single claim."""
-    return float(np.log(claims / RISK))
+    return float(np.log(claims / SIGNIFICANCE_LEVEL))
 
 
 @dataclass(frozen=True)
-class Cells:
+class PairedValues:
     """Paired values, with a row for each setting and a column for each repeat. NaN marks a missing pair."""
 
     measure: Measure
@@ -75,7 +75,7 @@ class Cells:
     counts: pd.DataFrame  # of each setting's pairs, those that did not converge, and those that failed
 
     @staticmethod
-    def of(pairs: pd.DataFrame, measure: Measure) -> "Cells":
+    def of(pairs: pd.DataFrame, measure: Measure) -> "PairedValues":
         names = settings_of(pairs)
         rows = pairs.groupby(names, dropna=False).ngroup().to_numpy()
         columns = pd.factorize(pairs["repeat"], sort=True)[0]
@@ -86,7 +86,7 @@ class Cells:
             counts[name] = np.bincount(rows, pairs[name]).astype(int)
         settings = pairs[names].iloc[np.unique(rows, return_index=True)[1]].reset_index(drop=True)
         typical = np.bincount(rows, pairs["reference"]) / np.bincount(rows)
-        return Cells(measure, settings, values, typical, counts)
+        return PairedValues(measure, settings, values, typical, counts)
 
     def groups(self, by: Sequence[str]) -> Groups:
         """Each setting's group, numbered in sorted order."""
@@ -113,8 +113,8 @@ class Cells:
     def margins(self, groups: Groups) -> Floats:
         """How close to no effect counts as the same."""
         if self.measure.ratio:
-            return np.full(groups.max() + 1, np.log1p(MARGIN))
-        return MARGIN * mean_by(groups, self._score_sizes)
+            return np.full(groups.max() + 1, np.log1p(EQUIVALENCE_MARGIN))
+        return EQUIVALENCE_MARGIN * mean_by(groups, self._score_sizes)
 
     @property
     def _score_sizes(self) -> Floats:

@@ -60,14 +60,14 @@ def with_failures_as_worst(fits: pd.DataFrame) -> pd.DataFrame:
     setting = fits.groupby(["n_rows", *(name for name in shared if name != "n_rows")]).ngroup()
     filled = {}
     for name in measured(fits):
-        better, owed = MEASURES[name].better, owes(fits, name)
+        better, owed = MEASURES[name].better, is_missing(fits, name)
         if better and owed.any():
             worst = fits[name].groupby(setting).transform("max" if better == "lower" else "min")
             filled[name] = fits[name].mask(owed, worst)
     return fits.assign(**filled)
 
 
-def owes(fits: pd.DataFrame, measure: str) -> "pd.Series[bool]":
+def is_missing(fits: pd.DataFrame, measure: str) -> "pd.Series[bool]":
     """Which fits lack a figure that they should have.
 
     Every fit owes the scores, so one that puts all rows in one cluster cannot dodge the silhouette. Not every

@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from kmexp.experiments.analysis.effects import CLEAR, Effects, Grouping, Outcome
+from kmexp.experiments.analysis.effects import CLEAR, EffectOutcome, Effects, Grouping
 from kmexp.experiments.analysis.pairs import Matchup
 from kmexp.methods.scores import Measure
 
@@ -25,7 +25,7 @@ class Finding:
 
     @property
     def definition(self) -> Measure:
-        return self.effects.cells.measure
+        return self.effects.paired.measure
 
     @cached_property
     def by(self) -> Grouping:
@@ -73,7 +73,7 @@ class Finding:
     @property
     def failed(self) -> int:
         """The pairs in which a fit counts as the worst result."""
-        return int(self.effects.cells.counts["failed"].sum())
+        return int(self.effects.paired.counts["failed"].sum())
 
     @property
     def mostly_failed(self) -> list[str]:
@@ -87,12 +87,12 @@ class Finding:
     @property
     def open_question(self) -> dict[Hashable, Any] | None:
         """The last of the quoted rows that more repeats could settle."""
-        still_open = self.quoted[(self.quoted["outcome"] == Outcome.OPEN) & ~is_mostly_failed(self.quoted)]
+        still_open = self.quoted[(self.quoted["outcome"] == EffectOutcome.OPEN) & ~is_mostly_failed(self.quoted)]
         return still_open.to_dict("records")[-1] if len(still_open) else None
 
     def favoured_by(self, outcome: str) -> str:
         lower_is_better = self.definition.better == "lower"
-        return self.matchup.challenger if (outcome == Outcome.LOWER) == lower_is_better else self.matchup.baseline
+        return self.matchup.challenger if (outcome == EffectOutcome.LOWER) == lower_is_better else self.matchup.baseline
 
     def _settings_favouring(self, algorithm: str, by_much: bool = False) -> pd.DataFrame:
         rows = self.rows[self.rows["outcome"].isin(CLEAR)]
@@ -126,4 +126,4 @@ def is_mostly_failed(rows: Any) -> Any:
 
 
 def _claims_something(table: pd.DataFrame) -> bool:
-    return bool(table["outcome"].isin(CLEAR).any() and not table["outcome"].eq(Outcome.MIXED).any())
+    return bool(table["outcome"].isin(CLEAR).any() and not table["outcome"].eq(EffectOutcome.MIXED).any())

@@ -7,18 +7,19 @@ import pandas as pd
 
 from kmexp.base.messages import counted, joined
 from kmexp.experiments.analysis.evidence import Evidence
-from kmexp.experiments.analysis.failures import failure_sentences, owes
+from kmexp.experiments.analysis.failures import failure_sentences, is_missing
 from kmexp.experiments.analysis.outside_terms import unlike_terms
 from kmexp.experiments.analysis.ranks import Ranking
 from kmexp.experiments.analysis.summary import (
-    at_their_fastest,
     describe_values,
     format_value,
     noun,
     own_parameters,
     setting_in_words,
     swept,
+    uses_fastest_search,
 )
+from kmexp.experiments.design.spec import has_several_datasets
 
 CHOSEN_ON_HALF = "Each chosen value did best on the earlier half of the repeats, and is judged on the later half."
 
@@ -52,7 +53,7 @@ def treatment_of_failures(evidence: Evidence, measure: str | None) -> str:
 def _missing_scores(evidence: Evidence, only: str | None) -> Iterator[str]:
     fits = evidence.as_run
     for measure in [only] if only else evidence.verdict_measures:
-        missing = owes(fits, measure) & fits["error"].isna() & evidence.fits[measure].notna()
+        missing = is_missing(fits, measure) & fits["error"].isna() & evidence.fits[measure].notna()
         cause = ", as happens when all rows fall in one cluster" if measure == "silhouette" else ""
         for algorithm, own in missing.groupby(fits["algorithm"], sort=False):
             if own.any():
@@ -111,7 +112,7 @@ def _wasted_centres(fits: pd.DataFrame) -> Iterator[str]:
 def scope(evidence: Evidence) -> str:
     """The data and the starts that the evidence holds for."""
     fits = evidence.as_run
-    if evidence.is_across_datasets:
+    if evidence.has_several_datasets:
         data = counted(fits["dataset"].nunique(), "dataset")
     else:
         data = f"{fits['dataset'].iloc[0]} ({describe_values(fits['features'])})"
@@ -133,8 +134,9 @@ def _repeats_and_starts(evidence: Evidence, fits: pd.DataFrame) -> str:
 def held_at(evidence: Evidence, fits: pd.DataFrame, stated: Sequence[str]) -> str:
     """What a table or chart of some of the fits holds for, less the settings that it has `stated` itself."""
     datasets = fits["dataset"].unique()
-    data = counted(len(datasets), "dataset")
-    if len(datasets) == 1:
+    if has_several_datasets(datasets):
+        data = counted(len(datasets), "dataset")
+    else:
         data = f"{datasets[0]} ({describe_values(fits['features'])})"
     names = dict.fromkeys(["n_rows", "n_columns", "k", "outliers", "restarts", *swept(evidence.fits)])
     values = [
@@ -164,7 +166,7 @@ def of_findings(evidence: Evidence) -> list[str]:
     """The qualifiers of the verdict on one dataset."""
     notes = [scope(evidence)]
     compared = {finding.measure for finding in evidence.findings}
-    if "plain_runtime_s" in compared and at_their_fastest(evidence.fits):
+    if "plain_runtime_s" in compared and uses_fastest_search(evidence.fits):
         notes.append("Runtime, unlike plain time, has each at its fastest.")
     if any(finding.tuned for finding in evidence.findings):
         notes.append(CHOSEN_ON_HALF)
@@ -185,14 +187,15 @@ def of_ranking(evidence: Evidence, ranking: Ranking) -> list[str]:
     places = ["each dataset's largest size"] * ("n_rows" in swept(evidence.fits))
     if places := places + [setting_in_words(ranking.at)] * bool(ranking.at):
         notes.append(f"The ranks are those at {joined(places)}.")
-    how = "on the other datasets" if ranking.test.datasets > 1 else "on the earlier half of the repeats"
     if ranking.tuned:
+        across_datasets = has_several_datasets(ranking.means.index)
+        how = "on the other datasets" if across_datasets else "on the earlier half of the repeats"
         notes.append(f"Chosen {how}: {'; '.join(map(ranking.tuned_in_words, ranking.tuned))}.")
     if ranking.mostly_failed.to_numpy().any():
         notes.append("An algorithm ranks last, and loses, on a dataset where most of its fits failed or had no score.")
     if ranking.left_out:
         notes.append(f"Some algorithm has no figure on {joined(ranking.left_out)}, so the ranks leave that out.")
-    return notes + left_out(evidence, ranking.name, ranking.figures.index)
+    return notes + left_out(evidence, ranking.name, ranking.measurements.index)
 
 
 def left_out(evidence: Evidence, measure: str, among: "pd.Index[int] | None" = None) -> list[str]:

@@ -9,7 +9,7 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from kmexp.experiments.analysis.estimates import RISK
+from kmexp.experiments.analysis.estimates import SIGNIFICANCE_LEVEL
 
 DIGITS = 9  # two routes to one clustering differ beyond these, and must tie
 
@@ -24,10 +24,10 @@ class RankTest:
     @property
     def fewest_datasets(self) -> int:
         """With n datasets, Wilcoxon's p is at least 2 / 2ⁿ, and Holm multiplies it by the number of pairs."""
-        return math.floor(math.log2(2 * len(self.pairs) / RISK)) + 1
+        return math.floor(math.log2(2 * len(self.pairs) / SIGNIFICANCE_LEVEL)) + 1
 
     @property
-    def parted(self) -> list[tuple[str, str]]:
+    def significant_pairs(self) -> list[tuple[str, str]]:
         """The pairs that differ significantly, with the better one first."""
         rows = self.pairs[self.pairs["ahead"] != ""]
         behind = rows["versus"].where(rows["ahead"] == rows["algorithm"], rows["algorithm"])
@@ -40,7 +40,7 @@ class RankTest:
         """
         names = list(self.mean_ranks.index)
         groups = {frozenset(names)}
-        for pair in self.parted:
+        for pair in self.significant_pairs:
             split = {group - {name} for group in groups if group >= set(pair) for name in pair}
             groups = split | {group for group in groups if not group >= set(pair)}
             groups = {group for group in groups if not any(group < other for other in groups)}
@@ -61,7 +61,7 @@ def rank_test(values: pd.DataFrame, tries: Mapping[str, int] | None = None) -> R
         rows.append((one, other, p_value, allowed_for, one if first_is_lower else other))
     pairs = pd.DataFrame(rows, columns=["algorithm", "versus", "p_value", "p_holm", "ahead"])
     pairs["p_holm"] = _holm(pairs["p_holm"])
-    pairs.loc[(pairs["p_holm"] >= RISK) | (friedman_p >= RISK), "ahead"] = ""
+    pairs.loc[(pairs["p_holm"] >= SIGNIFICANCE_LEVEL) | (friedman_p >= SIGNIFICANCE_LEVEL), "ahead"] = ""
     return RankTest(mean_ranks, friedman_p, pairs, len(values))
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from kmexp.base.messages import counted, joined
-from kmexp.experiments.analysis.estimates import Cells
+from kmexp.experiments.analysis.estimates import PairedValues
 from kmexp.experiments.analysis.pairs import Matchup, paired
 from kmexp.experiments.analysis.rank_tests import DIGITS, RankTest, rank_test
 from kmexp.experiments.analysis.summary import own_parameters, select, setting_in_words, swept
@@ -26,7 +26,7 @@ class Ranking:
     name: str  # of the measure
     measure: Measure
     baseline: str
-    figures: pd.DataFrame  # from `figures_of`: one setting of each algorithm on each dataset
+    measurements: pd.DataFrame  # from `measurements_of`: one setting of each algorithm on each dataset
     at: Values  # the value of each swept setting that the ranking holds for
     tuned: Mapping[str, Mapping[str, Values]]  # by algorithm, and then by dataset
     tries: Mapping[str, int]  # how many values each algorithm was tuned among, on the other datasets
@@ -37,8 +37,10 @@ class Ranking:
     @cached_property
     def means(self) -> pd.DataFrame:
         """Dataset × algorithm. They are logarithms for a measure that is compared as a ratio."""
-        means = self.figures.groupby(["dataset", "algorithm"], sort=False)["figure"].mean().unstack()
-        return means.reindex(index=self.figures["dataset"].unique(), columns=self.figures["algorithm"].unique())
+        means = self.measurements.groupby(["dataset", "algorithm"], sort=False)["measurement"].mean().unstack()
+        return means.reindex(
+            index=self.measurements["dataset"].unique(), columns=self.measurements["algorithm"].unique()
+        )
 
     @property
     def _toward_lower(self) -> int:
@@ -47,7 +49,7 @@ class Ranking:
     @cached_property
     def mostly_failed(self) -> pd.DataFrame:
         """Dataset × algorithm. The worst result that stands in for a failure can be as good as a rival's best."""
-        shares = self.figures.groupby(["dataset", "algorithm"])["failed"].mean().unstack()
+        shares = self.measurements.groupby(["dataset", "algorithm"])["failed"].mean().unstack()
         return shares.reindex_like(self.means) > 0.5
 
     @cached_property
@@ -64,21 +66,21 @@ class Ranking:
 
     def saves_with_worse_clusters(self, savers: list[str], rivals: list[str]) -> bool:
         """Cheap is not good."""
-        parted = self.quality.test.parted if self.quality else []
+        parted = self.quality.test.significant_pairs if self.quality else []
         return any(better in rivals and worse in savers for better, worse in parted)
 
     @cached_property
     def failed(self) -> "pd.Series[int]":
-        return self.figures.groupby("algorithm")["failed"].sum()
+        return self.measurements.groupby("algorithm")["failed"].sum()
 
     @cached_property
     def unreliable(self) -> list[str]:
         """Those that failed in most of their fits."""
-        shares = self.figures.groupby("algorithm")["failed"].mean()
+        shares = self.measurements.groupby("algorithm")["failed"].mean()
         return list(shares.index[shares > 0.5])
 
     @cached_property
-    def record(self) -> pd.DataFrame:
+    def wins_and_losses(self) -> pd.DataFrame:
         """Each challenger's wins, ties and losses against the baseline."""
         challengers = self.means.columns.drop(self.baseline)
         results = pd.DataFrame(
@@ -105,10 +107,10 @@ class Ranking:
 
     def _clear_lead(self, name: str, rival: str, claims: int) -> "pd.Series[int]":
         """For each dataset: 1 if the algorithm is clearly ahead of its rival over paired repeats, and −1 if behind."""
-        pairs = paired(self.figures, Matchup(name, rival)) if name != rival else pd.DataFrame()
+        pairs = paired(self.measurements, Matchup(name, rival)) if name != rival else pd.DataFrame()
         if pairs.empty:
             return pd.Series(0, self.means.index)
-        cells = Cells.of(pairs, self.measure)
+        cells = PairedValues.of(pairs, self.measure)
         estimates = cells.means(np.arange(len(cells.settings)))
         clear = np.abs(estimates.values) > estimates.half_widths(claims)
         leads = -self._toward_lower * np.sign(estimates.values).astype(int) * clear
@@ -130,28 +132,32 @@ class Ranking:
 
     def ranks_table(self) -> pd.DataFrame:
         table = self.test.mean_ranks.rename("mean_rank").to_frame().assign(baseline=self.baseline)
-        table = table.join(self.record.astype("Int64"))
+        table = table.join(self.wins_and_losses.astype("Int64"))
         table = table.assign(datasets=self.test.datasets, friedman_p=self.test.friedman_p, failed=self.failed)
         return table.assign(tuned=table.index.map(self.tuned_in_words)).reset_index(names="algorithm")
 
     def means_table(self) -> pd.DataFrame:
         """A row for each dataset and algorithm. The mean is geometric for a measure that is compared as a ratio."""
         in_units = np.exp if self.measure.ratio else np.asarray
-        groups = self.figures.assign(raw=in_units(self.figures["figure"])).groupby(["dataset", "algorithm"], sort=False)
-        table = groups.agg(mean=("figure", "mean"), sd=("raw", "std"), fits=("raw", "size"), failed=("failed", "sum"))
+        groups = self.measurements.assign(raw=in_units(self.measurements["measurement"])).groupby(
+            ["dataset", "algorithm"], sort=False
+        )
+        table = groups.agg(
+            mean=("measurement", "mean"), sd=("raw", "std"), fits=("raw", "size"), failed=("failed", "sum")
+        )
         table = table.assign(mean=in_units(table["mean"]), mark=pd.Series(self.marks.stack())).reset_index()
         chosen = zip(table["algorithm"], table["dataset"], strict=True)
         return table.assign(tuned=[setting_in_words(self.tuned.get(name, {}).get(data, {})) for name, data in chosen])
 
 
-def at_one_setting(figures: pd.DataFrame) -> tuple[pd.DataFrame, Values]:
-    """The figures at the first value of each swept setting but the own parameters, and at each dataset's largest size.
+def at_one_setting(measurements: pd.DataFrame) -> tuple[pd.DataFrame, Values]:
+    """Those at each dataset's largest size, and at the first value of each swept setting but the own parameters.
 
     Where only planted outliers give the measure, the first share is the first above 0.
     """
     at: dict[str, Any] = {}
-    for name in swept(figures):
-        if name not in ("dataset", "n_rows", *own_parameters(figures)) and figures[name].notna().any():
-            at[name] = figures[name].dropna().iloc[0]
-            figures = select(figures, {name: at[name]})
-    return figures[figures["n_rows"] == figures.groupby("dataset")["n_rows"].transform("max")], at
+    for name in swept(measurements):
+        if name not in ("dataset", "n_rows", *own_parameters(measurements)) and measurements[name].notna().any():
+            at[name] = measurements[name].dropna().iloc[0]
+            measurements = select(measurements, {name: at[name]})
+    return measurements[measurements["n_rows"] == measurements.groupby("dataset")["n_rows"].transform("max")], at

@@ -9,7 +9,8 @@ from kmexp.experiments.design.spec import SPEC_COLUMNS, axis_label, fields
 from kmexp.methods.algorithms import LOOP
 from kmexp.methods.scores import MEASURES, OTHER_COLUMNS
 
-DATA_SETTINGS = ("dataset", "features", "scaling", "n_rows", "n_columns", "outliers", "k")
+TABLE_SETTINGS = ("dataset", "features")
+DATA_SETTINGS = (*TABLE_SETTINGS, "scaling", "n_rows", "n_columns", "outliers", "k")
 
 
 def settings_of(fits: pd.DataFrame) -> list[str]:
@@ -42,9 +43,15 @@ def main_axes(fits: pd.DataFrame) -> list[str]:
     return sorted(swept(fits), key=unsuitability) or ["n_rows"]
 
 
+def swept_data(fits: pd.DataFrame) -> list[str]:
+    """The swept settings that choose the feature table. No figure is ever pooled over them."""
+    names = swept(fits)
+    return [name for name in TABLE_SETTINGS if name in names]
+
+
 def panel_setting(fits: pd.DataFrame, x: str) -> str | None:
     """Different data gets a panel of its own, so that no line joins or pools it."""
-    return next((name for name in ("dataset", "features") if name != x and name in swept(fits)), None)
+    return next((name for name in swept_data(fits) if name != x), None)
 
 
 def own_parameters(fits: pd.DataFrame) -> list[str]:
@@ -89,7 +96,7 @@ def measured(fits: pd.DataFrame) -> list[str]:
     return [name for name in names if name in fits and fits[name].notna().any()]
 
 
-def at_their_fastest(fits: pd.DataFrame) -> bool:
+def uses_fastest_search(fits: pd.DataFrame) -> bool:
     return bool(fits["search"].dropna().eq("auto").all())
 
 
@@ -151,7 +158,7 @@ def format_value(value: Any) -> str:
     return f"{value:,.0f}" if is_count else f"{value:.4g}"
 
 
-def listed(value: Any) -> str:
+def describe_spec_value(value: Any) -> str:
     """A spec's value, or the ends of a long list of them."""
     shown = [str(one) if one is None else format_value(one) for one in (value if isinstance(value, list) else [value])]
     return "; ".join(shown) if len(shown) <= 8 else f"{len(shown)} values from {shown[0]} to {shown[-1]}"

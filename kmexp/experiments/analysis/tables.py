@@ -7,7 +7,7 @@ import pandas as pd
 
 from kmexp.experiments.analysis.effects import FIGURES, Effects
 from kmexp.experiments.analysis.evidence import Evidence
-from kmexp.experiments.analysis.failures import owes
+from kmexp.experiments.analysis.failures import is_missing
 from kmexp.experiments.analysis.pairs import Matchup
 from kmexp.experiments.analysis.rank_tests import DIGITS
 from kmexp.experiments.analysis.ranks import BEST, Ranking
@@ -39,21 +39,21 @@ def summary_table(evidence: Evidence) -> pd.DataFrame:
 
 def _means(evidence: Evidence, measure: str) -> pd.DataFrame:
     """As in a ranking, the mean is geometric for a measure that is compared as a ratio."""
-    figures, in_units = evidence.figures(measure), np.exp if evidence.measures[measure].ratio else np.asarray
+    measurements, in_units = evidence.measurements(measure), np.exp if evidence.measures[measure].ratio else np.asarray
     keys = [*summary_settings(evidence.fits), "algorithm"]
-    groups = figures.assign(raw=in_units(figures["figure"])).groupby(keys, sort=False, dropna=False)
-    table = groups.agg(figure=("figure", "mean"), sd=("raw", "std")).reset_index()
+    groups = measurements.assign(raw=in_units(measurements["measurement"])).groupby(keys, sort=False, dropna=False)
+    table = groups.agg(measurement=("measurement", "mean"), sd=("raw", "std")).reset_index()
     # Counted among all fits, since a failed one has no figure for a measure that names no winner.
-    owed = evidence.fits[keys].assign(failed=owes(evidence.as_run, measure)).groupby(keys, dropna=False)["failed"]
+    owed = evidence.fits[keys].assign(failed=is_missing(evidence.as_run, measure)).groupby(keys, dropna=False)["failed"]
     counts = owed.agg(fits="size", failed="sum").reset_index()
-    return table.assign(mean=in_units(table["figure"])).merge(counts, on=keys)
+    return table.assign(mean=in_units(table["measurement"])).merge(counts, on=keys)
 
 
 def means_at_each_setting(evidence: Evidence, measure: str) -> pd.DataFrame:
     """The summary's means of the algorithms that can be compared. One that mostly failed is never marked as best."""
     table, better = _means(evidence, measure), evidence.measures[measure].better
     table = table[table["algorithm"].isin(evidence.comparable(measure))]
-    costs = (table["figure"] * (1 if better == "lower" else -1)).round(DIGITS)
+    costs = (table["measurement"] * (1 if better == "lower" else -1)).round(DIGITS)
     costs = costs.mask(2 * table["failed"] > table["fits"])
     own = not_shared(evidence.fits)
     shared = [table[name] for name in summary_settings(evidence.fits) if name not in own]
@@ -108,5 +108,5 @@ TABLES: dict[str, Callable[[Evidence], pd.DataFrame]] = {
 
 
 def tables_worth_having(evidence: Evidence) -> list[str]:
-    across_datasets = ["ranks", "means", "tests"] if evidence.is_across_datasets else []
+    across_datasets = ["ranks", "means", "tests"] if evidence.has_several_datasets else []
     return ["fits", "summary", "effects", *across_datasets, *(["failures"] if len(evidence.failures) else [])]

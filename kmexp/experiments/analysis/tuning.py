@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas as pd
 
-from kmexp.experiments.analysis.estimates import MARGIN
+from kmexp.experiments.analysis.estimates import EQUIVALENCE_MARGIN
 from kmexp.experiments.analysis.summary import own_parameters, select
 from kmexp.methods.scores import Measure
 
@@ -14,41 +14,41 @@ _DIGITS = 9
 
 
 class Tuner:
-    """`figures` is a table from `figures_of`. `quality` is the same for the clusters, if the measure is a saving."""
+    """Both tables are from `measurements_of`. `quality` scores the clusters, if the measure is a saving."""
 
-    def __init__(self, figures: pd.DataFrame, measure: Measure, quality: pd.DataFrame | None) -> None:
-        self._figures = figures.assign(quality=0.0 if quality is None else quality["figure"])
+    def __init__(self, measurements: pd.DataFrame, measure: Measure, quality: pd.DataFrame | None) -> None:
+        self._measurements = measurements.assign(quality=0.0 if quality is None else quality["measurement"])
         self._lower_is_better = measure.better == "lower"
-        groups = figures.groupby("algorithm", sort=False)
+        groups = measurements.groupby("algorithm", sort=False)
         self.parameters = {str(name): names for name, own in groups if (names := own_parameters(own))}
 
     def on_earlier_repeats(self, algorithm: str, fresh: "pd.Series[bool]") -> Values | None:
         """For one dataset. None if there is nothing to hold out: repeats on the same rows protect nothing."""
-        usable = self._figures[fresh.reindex(self._figures.index) & ~self._later(self._figures)]
+        usable = self._measurements[fresh.reindex(self._measurements.index) & ~self._later(self._measurements)]
         usable = usable[usable["algorithm"] == algorithm]
         return self._best(usable, self.parameters[algorithm]) if len(usable) else None
 
-    def on_later_repeats(self, figures: pd.DataFrame, chosen: Values) -> pd.DataFrame:
+    def on_later_repeats(self, measurements: pd.DataFrame, chosen: Values) -> pd.DataFrame:
         """What a choice from `on_earlier_repeats` is judged on."""
-        return select(figures[self._later(figures)], chosen)
+        return select(measurements[self._later(measurements)], chosen)
 
-    def _later(self, figures: pd.DataFrame) -> "pd.Series[bool]":
+    def _later(self, measurements: pd.DataFrame) -> "pd.Series[bool]":
         """Not odd and even repeats, since those differ in which algorithm goes first."""
-        return figures["repeat"] >= (int(self._figures["repeat"].max()) + 1) // 2
+        return measurements["repeat"] >= (int(self._measurements["repeat"].max()) + 1) // 2
 
     def on_other_datasets(self, algorithm: str) -> dict[str, Values]:
         """For each dataset, the value that did best on all the others."""
-        own, names = self._figures[self._figures["algorithm"] == algorithm], self.parameters[algorithm]
-        means = own.groupby(["dataset", *names], sort=False)[["figure", "quality", "failed"]].mean().reset_index()
+        own, names = self._measurements[self._measurements["algorithm"] == algorithm], self.parameters[algorithm]
+        means = own.groupby(["dataset", *names], sort=False)[["measurement", "quality", "failed"]].mean().reset_index()
         return {name: self._best(means[means["dataset"] != name], names) for name in means["dataset"].unique()}
 
-    def _best(self, figures: pd.DataFrame, names: list[str]) -> Values:
-        values = figures.groupby(names, sort=False)[["figure", "quality", "failed"]].mean().round(_DIGITS)
+    def _best(self, measurements: pd.DataFrame, names: list[str]) -> Values:
+        values = measurements.groupby(names, sort=False)[["measurement", "quality", "failed"]].mean().round(_DIGITS)
         values = _preferring(values, values["failed"] <= 0.5)
         # A saving counts only from values whose clusters are about as good as those of the best.
         best_quality = values["quality"].max()
-        values = _preferring(values, values["quality"] >= best_quality - MARGIN * abs(best_quality))
-        best = values.sort_values(["figure", "failed"], ascending=[self._lower_is_better, True], kind="stable")
+        values = _preferring(values, values["quality"] >= best_quality - EQUIVALENCE_MARGIN * abs(best_quality))
+        best = values.sort_values(["measurement", "failed"], ascending=[self._lower_is_better, True], kind="stable")
         return {name: best.index.get_level_values(name)[0] for name in names}
 
 

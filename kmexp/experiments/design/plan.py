@@ -13,7 +13,7 @@ from kmexp.datasets.feature_sets import default_feature_set
 from kmexp.datasets.feature_table import rows_until_distinct
 from kmexp.datasets.features import check_buildable
 from kmexp.experiments.design.grid import Source, count_fits
-from kmexp.experiments.design.spec import ALL, AUTO, TRUE, Spec
+from kmexp.experiments.design.spec import ALL, AUTO, TRUE, Spec, has_several_datasets
 from kmexp.experiments.design.tables import LargeScaledTable, TableCache
 
 AUTO_STEPS, AUTO_SMALLEST = 8, 1000
@@ -42,7 +42,9 @@ def plan(spec: Spec, cache: TableCache | None = None) -> Plan:
         for features in chosen:
             source, own_notes = _source(spec, dataset, features, cache)
             sources.append(source)
-            notes += [f"{dataset.name}: {note}" for note in own_notes] if len(datasets) > 1 else own_notes
+            notes += (
+                [f"{dataset.name}: {note}" for note in own_notes] if has_several_datasets(spec.dataset) else own_notes
+            )
     return Plan(spec, sources, count_fits(spec, sources), list(dict.fromkeys(notes)))
 
 

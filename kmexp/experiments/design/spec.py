@@ -1,7 +1,7 @@
 """An experiment as one frozen value. A comparison is a sweep over size and algorithm alone."""
 
 import dataclasses
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -10,7 +10,7 @@ import numpy as np
 from kmexp.base.errors import InputError, check_choice
 from kmexp.datasets.feature_sets import FEATURE_SETS
 from kmexp.datasets.scaling import Theta
-from kmexp.experiments.design.entrants import entrants, names_of
+from kmexp.experiments.design.algorithm_list import names_of, resolve_algorithms
 from kmexp.experiments.design.outliers import OUTLIER_KINDS
 from kmexp.experiments.design.own_scores import own_scores
 from kmexp.experiments.design.ranges import MOST_FITS, expand, expand_free
@@ -165,6 +165,11 @@ def unusual_settings(spec: Spec) -> dict[str, Any]:
     }
 
 
+def has_several_datasets(names: Iterable[str]) -> bool:
+    """Of a spec's datasets, or of the column `dataset` of any table of fits."""
+    return len(set(names)) > 1
+
+
 def axis_label(column: str) -> str:
     """Stored fits can hold a parameter whose algorithm is no longer known. It goes by its name."""
     return next((parameter.axis for parameter in fields().values() if parameter.column == column), column)
@@ -180,10 +185,10 @@ def parse_spec(given: Mapping[str, Any], *, may_import: bool = False, in_format_
     outside = [name for name in given if "." in name]
     for name in given.keys() - outside:
         check_choice("field", name, known)
-    listed = given.pop("algorithms", known["algorithms"].default)
+    wanted_algorithms = given.pop("algorithms", known["algorithms"].default)
     scores = given.pop("scores", ())
     values: dict[str, Any] = {name: parse_field(known[name], given[name]) for name in given if name not in outside}
-    values["algorithms"], definitions = entrants(listed, outside, may_import, in_format_2)
+    values["algorithms"], definitions = resolve_algorithms(wanted_algorithms, outside, may_import, in_format_2)
     used = algorithms.parameters_of(definitions.values())
     for name in outside:
         if name not in used:
@@ -204,7 +209,11 @@ def parse_spec(given: Mapping[str, Any], *, may_import: bool = False, in_format_
     spec = unchecked_spec(values)
     check_baseline(spec.baseline, spec.names)
     parameters = {name: values.get(name, one.defaults) for name, one in used.items()}
-    objects = [one for one in (listed if isinstance(listed, list | tuple) else [listed]) if not isinstance(one, str)]
+    objects = [
+        one
+        for one in (wanted_algorithms if isinstance(wanted_algorithms, list | tuple) else [wanted_algorithms])
+        if not isinstance(one, str)
+    ]
     return replace(spec, parameters=parameters, definitions=definitions, own_scores=functions, handed_over=objects)
 
 

@@ -15,7 +15,7 @@ import kmexp
 from kmexp.base.errors import InputError
 from kmexp.experiments.design.grid import Source, Trial
 from kmexp.experiments.design.tables import ScaledTable
-from kmexp.experiments.running.executors import Finished, Job
+from kmexp.experiments.running.executors import Finished, Workload
 from kmexp.experiments.running.isolation.client import IsolatedTimer, finished
 from kmexp.experiments.running.isolation.messages import CannotLoad, Outcomes, PackedSpec
 
@@ -32,15 +32,15 @@ _timers: dict[str, "TrialTimer | IsolatedTimer"] = {}
 _closed_runs: set[str] = set()
 
 
-def run_on_cluster(job: Job, address: str) -> Generator[Finished | None]:
+def run_on_cluster(workload: Workload, address: str) -> Generator[Finished | None]:
     with _connected(address) as client:
         if not client.nthreads():
-            job.announce("Waiting for a worker to join the cluster.")
+            workload.announce("Waiting for a worker to join the cluster.")
         while not client.nthreads():
             with suppress(TimeoutError):
                 client.wait_for_workers(1, timeout=0.5)
             yield None
-        with closing(_Dispatcher(client, job)) as dispatcher:
+        with closing(_Dispatcher(client, workload)) as dispatcher:
             yield from dispatcher.run()
 
 
@@ -71,16 +71,16 @@ def _connected(address: str) -> Iterator[Any]:
 
 
 class _Dispatcher:
-    def __init__(self, client: Any, job: Job) -> None:
-        self._client, self._job, self._run_id = client, job, uuid.uuid4().hex
-        self._spec = PackedSpec.of(job.spec)  # with the outside code, which workers may not have
+    def __init__(self, client: Any, workload: Workload) -> None:
+        self._client, self._workload, self._run_id = client, workload, uuid.uuid4().hex
+        self._spec = PackedSpec.of(workload.spec)  # with the outside code, which workers may not have
         self._tables: dict[tuple[Source, str], Any] = {}  # the futures of the tables that have been sent
         self._draws: dict[tuple[Source, str], int] = {}  # and which draw each is
 
     def run(self) -> Iterator[Finished | None]:
         from distributed import wait
 
-        waiting = deque(self._job.trials)
+        waiting = deque(self._workload.trials)
         flying: dict[Any, Trial] = {}
         losses: Counter[int] = Counter()
         while waiting or flying:
@@ -95,7 +95,7 @@ class _Dispatcher:
             for future in [future for future in flying if future.done()]:
                 trial = flying.pop(future)
                 try:
-                    yield finished(self._job.spec, trial, _collect(future))
+                    yield finished(self._workload.spec, trial, _collect(future))
                 except CancelledError:  # its table was on a worker that has died
                     losses[trial.fits[0].number] += 1
                     if losses[trial.fits[0].number] > _MOST_LOSSES:
@@ -105,7 +105,7 @@ class _Dispatcher:
 
     def close(self) -> None:
         """Ends the processes that workers keep for outside code, and with them any fit that hangs."""
-        if self._job.spec.code:
+        if self._workload.spec.code:
             with suppress(Exception):  # the cluster may be lost
                 ending = partial(self._client.run, _close_run, self._run_id, on_error="ignore")
                 self._client.sync(ending, callback_timeout=2)
@@ -114,7 +114,9 @@ class _Dispatcher:
         # Dask drops the spare copies of what it was sent, so one dead worker can take a table with it.
         key = (trial.source, trial.scaling)
         if self._draws.get(key) != trial.draw or self._tables[key].status != "finished":
-            [self._tables[key]] = self._client.scatter([_Sealed(self._job.table_of(trial))], broadcast=True, hash=False)
+            [self._tables[key]] = self._client.scatter(
+                [_Sealed(self._workload.table_of(trial))], broadcast=True, hash=False
+            )
             self._draws[key] = trial.draw
         task = _Task(kmexp.__version__, self._run_id, self._spec, trial)
         return self._client.submit(_run_trial, self._tables[key], _Sealed(task), pure=False)

@@ -15,7 +15,7 @@ from kmexp.experiments.storage.journal import FitResult
 
 
 @dataclass(frozen=True)
-class Job:
+class Workload:
     spec: Spec
     trials: Sequence[Trial]
     table_of: Callable[[Trial], ScaledTable]
@@ -32,15 +32,15 @@ def blank_result(spec: Spec, trial: Trial, fit: Fit) -> FitResult:
     return FitResult(fit.number, trial.repeat, fit.algorithm, trial.columns_of(fit, spec), socket.gethostname())
 
 
-def run_here(job: Job) -> Generator[Finished | None]:
+def run_here(workload: Workload) -> Generator[Finished | None]:
     # Imported only now: a process that is waiting its turn must not take time from the one being timed.
     from kmexp.clustering.machinery.compiling import COMPILING, when_compiling
     from kmexp.experiments.running.timing import TrialTimer
     from kmexp.experiments.running.warmup import warm_up
 
-    with when_compiling(lambda: job.announce(COMPILING)):
-        warm_up(job.spec)
+    with when_compiling(lambda: workload.announce(COMPILING)):
+        warm_up(workload.spec)
         yield None
-        timer = TrialTimer(job.spec)
-        for trial in job.trials:
-            yield Finished(trial, timer.run(trial, job.table_of(trial)))
+        timer = TrialTimer(workload.spec)
+        for trial in workload.trials:
+            yield Finished(trial, timer.run(trial, workload.table_of(trial)))

@@ -17,7 +17,7 @@ from kmexp.experiments.design.spec import Spec
 from kmexp.experiments.design.tables import TableCache
 from kmexp.experiments.running import queue
 from kmexp.experiments.running.pace import time_left_in_words
-from kmexp.experiments.running.run import Run
+from kmexp.experiments.running.run import Runner
 from kmexp.experiments.storage import records
 from kmexp.experiments.storage.attempts import Attempt
 from kmexp.experiments.storage.records import Experiment, State
@@ -108,4 +108,4 @@ def _run_with_progress(experiment: Experiment, spec: Spec, scheduler: str | None
                 bar.refresh()
                 drawn_at = time.monotonic()
 
-        Run(experiment, scheduler, cache, show, spec).to_the_end()
+        Runner(experiment, scheduler, cache, show, spec).run()

@@ -11,7 +11,7 @@ from kmexp.experiments.design.grid import Source, Trial, trials
 from kmexp.experiments.design.spec import Spec
 from kmexp.experiments.design.tables import ScaledTable, TableCache
 from kmexp.experiments.running import queue
-from kmexp.experiments.running.executors import Finished, Job, run_here
+from kmexp.experiments.running.executors import Finished, Workload, run_here
 from kmexp.experiments.running.isolation.client import run_isolated
 from kmexp.experiments.running.pace import Pace
 from kmexp.experiments.storage import bundled_tables, fits, journal, records, samples
@@ -22,7 +22,7 @@ _SAVE_EVERY_S = 3.0  # readers see the journal too, so this only keeps it short
 Progress = Callable[[int, str, float | None], None]  # fits done, what is going on, and seconds left
 
 
-class Run:
+class Runner:
     """The caller holds the experiment's attempt."""
 
     def __init__(
@@ -42,7 +42,7 @@ class Run:
         self._sampled: set[tuple[Source, str]] = set()
         self._done = experiment.done
 
-    def to_the_end(self) -> None:
+    def run(self) -> None:
         try:
             if self._wait_for_turn():
                 self._run_missing()
@@ -98,12 +98,12 @@ class Run:
                     return
 
     def _execute(self, spec: Spec, missing: Sequence[Trial]) -> Generator[Finished | None]:
-        job = Job(spec, missing, self._table_of, self._announce)
+        workload = Workload(spec, missing, self._table_of, self._announce)
         if not self._scheduler:
-            return run_isolated(job) if spec.code else run_here(job)
+            return run_isolated(workload) if spec.code else run_here(workload)
         from kmexp.experiments.running.dask import run_on_cluster
 
-        return run_on_cluster(job, self._scheduler)
+        return run_on_cluster(workload, self._scheduler)
 
     def _table_of(self, trial: Trial) -> ScaledTable:
         source, scaling = trial.source, trial.scaling

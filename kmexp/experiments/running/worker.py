@@ -86,11 +86,11 @@ def _work(readiness: str) -> None:
         os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
         preparing.join()
 
-        from kmexp.experiments.running.run import Run
+        from kmexp.experiments.running.run import Runner
         from kmexp.experiments.storage import records
 
         experiment = next(one for one in records.experiments() if one.attempt == attempt)
-        Run(experiment, scheduler).to_the_end()
+        Runner(experiment, scheduler).run()
 
 
 if __name__ == "__main__":

@@ -17,7 +17,7 @@ from kmexp.base.sql import Connection, one_row
 from kmexp.experiments.design.grid import Source
 from kmexp.experiments.design.plan import Plan
 from kmexp.experiments.design.ranges import MOST_FITS
-from kmexp.experiments.design.spec import Spec, check_baseline, unchecked_spec
+from kmexp.experiments.design.spec import Spec, check_baseline, has_several_datasets, unchecked_spec
 from kmexp.experiments.storage import bundled_tables, journal
 from kmexp.experiments.storage.attempts import Attempt
 from kmexp.experiments.storage.database import locked, reading, writing
@@ -108,6 +108,12 @@ def free_name(base: str) -> str:
     return next(name for number in count(2) if (name := f"{base} ({number})") not in taken)
 
 
+def _default_name(spec: Spec) -> str:
+    if has_several_datasets(spec.dataset):
+        return " ".join(spec.dataset)
+    return " ".join([*spec.dataset, *spec.features])
+
+
 def create(plan: Plan, environment: Mapping[str, str], attempt: Attempt) -> str:
     spec, experiment_id = plan.spec, uuid.uuid4().hex[:12]
     documents = {
@@ -119,7 +125,7 @@ def create(plan: Plan, environment: Mapping[str, str], attempt: Attempt) -> str:
     }
     with locked():
         check_name_free(spec.name)
-        name = spec.name or free_name(" ".join([*spec.dataset, *(spec.features if len(spec.dataset) == 1 else ())]))
+        name = spec.name or free_name(_default_name(spec))
         with writing() as connection:
             connection.execute(
                 "INSERT INTO experiments (id, name, created, total, done) VALUES (?, ?, ?, ?, 0)",

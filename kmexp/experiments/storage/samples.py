@@ -22,7 +22,7 @@ _MATCHES = "(experiment, dataset, features, scaling) = (?, ?, ?, ?)"
 
 
 @dataclass(frozen=True)
-class Sample:
+class StoredSample:
     columns: list[str]
     values: Floats
     scaling: Scaling
@@ -59,12 +59,12 @@ def has_changed(experiment: Experiment, source: Source, scaling: str, table: Sca
     return not (np.allclose(kept.values, now, rtol=1e-9) and np.allclose(before, after, rtol=1e-9))
 
 
-def sample_of(experiment: Experiment, fit: FitDetail) -> Sample:
+def sample_of(experiment: Experiment, fit: FitDetail) -> StoredSample:
     sample = _kept(experiment, fit.dataset, fit.features, fit.scaling)
     if sample is None:
         raise InputError("This experiment has been deleted.")
     width = fit.centres.shape[1]
-    return Sample(sample.columns[:width], sample.values[:, :width], sample.scaling.of_first_columns(width))
+    return StoredSample(sample.columns[:width], sample.values[:, :width], sample.scaling.of_first_columns(width))
 
 
 def scalings_of(experiment: Experiment) -> dict[tuple[str, str, str], Scaling]:
@@ -76,7 +76,7 @@ def scalings_of(experiment: Experiment) -> dict[tuple[str, str, str], Scaling]:
     return {(dataset, features, name): Scaling(**json.loads(fitted)) for dataset, features, name, fitted in rows}
 
 
-def _kept(experiment: Experiment, dataset: str, features: str, scaling: str) -> Sample | None:
+def _kept(experiment: Experiment, dataset: str, features: str, scaling: str) -> StoredSample | None:
     with reading() as connection:
         found = connection.execute(
             f"SELECT columns, fitted_scaling, sample FROM samples WHERE {_MATCHES}",
@@ -86,7 +86,7 @@ def _kept(experiment: Experiment, dataset: str, features: str, scaling: str) -> 
         return None
     columns = json.loads(str(found["columns"][0]))
     values = np.array(found["sample"][0], float).reshape(-1, len(columns))
-    return Sample(columns, values, Scaling(**json.loads(str(found["fitted_scaling"][0]))))
+    return StoredSample(columns, values, Scaling(**json.loads(str(found["fitted_scaling"][0]))))
 
 
 def centres_table(experiment: Experiment, fit: int) -> pd.DataFrame:

@@ -33,7 +33,7 @@ def pick_measure(label: str, options: Sequence[str], name: str, **more: Any) -> 
 def show_three_measures(evidence: Evidence, with_findings: bool = True) -> None:
     """Findings wait for the end of a run, since watching them would invite stopping at a lucky moment."""
     measures = _pick_three(evidence)
-    if with_findings and not evidence.is_across_datasets:
+    if with_findings and not evidence.has_several_datasets:
         for column, measure in zip(st.columns(3), measures, strict=True):
             column.markdown("  \n".join(map(literal, verdict.short_findings(evidence, measure))))
 
@@ -63,7 +63,7 @@ def explain_three_measures(evidence: Evidence) -> None:
 def _show_rows(evidence: Evidence, measures: list[str], draw: Draw, key: str) -> None:
     """Different data gets a row of its own, so that no line joins or pools it."""
     fits, x = evidence.fits, summary.main_axes(evidence.fits)[0]
-    apart = [name for name in ("dataset", "features") if name != x and name in summary.swept(fits)]
+    apart = [name for name in summary.swept_data(fits) if name != x]
     distinct = fits[apart].drop_duplicates().to_numpy() if apart else [()]
     tables = [dict(zip(apart, values, strict=True)) for values in distinct]
     for row, table in enumerate(tables[:_MOST_ROWS]):

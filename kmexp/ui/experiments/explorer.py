@@ -41,7 +41,7 @@ def show(experiment: Experiment) -> None:
     if experiment.is_active:
         show_three_measures(evidence, with_findings=False)
         return
-    views = {"Ranks": lambda: show_ranking(results)} if evidence.is_across_datasets else {}
+    views = {"Ranks": lambda: show_ranking(results)} if evidence.has_several_datasets else {}
     views |= {
         "Overview": lambda: _overview(results),
         "How sure is this?": lambda: verdicts.show_how_sure(results),
@@ -79,7 +79,7 @@ def _on_screen(evidence: Evidence) -> tuple[str, str]:
     table = "effects" if view in ("How sure is this?", "Heat map") and evidence.matchups else "summary"
     if view in ("Explore", "Heat map"):
         return table, widgets.chosen("measure", measures, measures[0])
-    if evidence.is_across_datasets and evidence.matchups and view not in ("Overview", "How sure is this?"):
+    if evidence.has_several_datasets and evidence.matchups and view not in ("Overview", "How sure is this?"):
         return "ranks", widgets.chosen("rank", evidence.ranked_measures, evidence.ranked_measures[0])
     return table, three_measures(evidence)[-1]
 

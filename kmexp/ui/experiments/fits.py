@@ -31,7 +31,7 @@ def show_subject(experiment: Experiment) -> None:
     for name, value in unusual_settings(spec).items():
         if name not in ("name", "dataset", "features", "k", "repeats"):
             label, shown = name if "." in name else label_of(name), spec.names if name == "algorithms" else value
-            parts.append(f"{label}: {summary.listed(shown)}")
+            parts.append(f"{label}: {summary.describe_spec_value(shown)}")
     st.markdown(literal(f"Results for {' · '.join(parts)}"), width="stretch")
 
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 import streamlit as st
 
 from kmexp.base.errors import InputError
-from kmexp.experiments.design.entrants import loaded, names_of
+from kmexp.experiments.design.algorithm_list import loaded, names_of
 from kmexp.experiments.design.ranges import check_separators
 from kmexp.methods.outside import settable
 from kmexp.ui.common import state, widgets

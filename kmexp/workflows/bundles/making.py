@@ -128,7 +128,7 @@ def _results(results: Export) -> Iterator[Member]:
 def _for_a_paper(results: Export) -> Iterator[Member]:
     """The LaTeX tables and the figures of the verdict's measures. Without Chrome, the report's charts must do."""
     evidence = results.evidence
-    if evidence.is_across_datasets:
+    if evidence.has_several_datasets:
         wanted = [("ranks", ranking.name) for ranking in evidence.rankings]
         tests = [("tests", measure) for _, measure in wanted]
     else:

@@ -141,7 +141,7 @@ REAL = {
 
 def claims_anything(evidence):
     clear = any(one.trend or one.rows["outcome"].isin(CLEAR).any() for one in evidence.findings)
-    return clear or any(one.test.parted for one in evidence.rankings)
+    return clear or any(one.test.significant_pairs for one in evidence.rankings)
 
 
 def calls_mine_better(evidence):
@@ -149,7 +149,7 @@ def calls_mine_better(evidence):
         favoured = {finding.favoured_by(outcome) for outcome in finding.rows["outcome"] if outcome in CLEAR}
         if "mine" in favoured and not finding.saves_with_worse_clusters("mine"):
             return True
-    return any(ahead == "mine" for one in evidence.rankings for ahead, _ in one.test.parted)
+    return any(ahead == "mine" for one in evidence.rankings for ahead, _ in one.test.significant_pairs)
 
 
 def share_of_experiments(case, judge, runs, repeats=30):

@@ -64,20 +64,20 @@ def test_exact_ties_share_the_mark_and_have_no_winner():
     ranking = ranking_of(at_levels(dict.fromkeys("abc", 0.5), noise=0))
     assert ranking.marks.eq("best").all(axis=None)
     assert "a, b and c share the best mean rank, but with no significant lead" in conclusion(ranking)
-    assert ranking.record["ties"].tolist() == [10, 10]
+    assert ranking.wins_and_losses["ties"].tolist() == [10, 10]
 
 
 @pytest.mark.parametrize(("datasets", "said"), [(6, "takes at least 7"), (7, "significantly ahead of")])
 def test_a_clear_winner_is_named_only_from_enough_datasets(datasets, said):
     ranking = ranking_of(at_levels({"standard": 0.4, "good": 0.6, "twin": 0.4}, datasets))
     assert said in conclusion(ranking)
-    assert ranking.record.loc["good"].tolist() == [datasets, 0, 0]
+    assert ranking.wins_and_losses.loc["good"].tolist() == [datasets, 0, 0]
 
 
 def test_wins_and_losses_are_those_of_the_table_of_effects():
     fits = at_levels({"standard": 0.4, "mine": 0.44}, noise=0.04)
     outcomes = TABLES["effects"](Evidence(fits)).dropna(subset="n_rows")["outcome"]
-    wins = ranking_of(fits).record.loc["mine", "wins"]
+    wins = ranking_of(fits).wins_and_losses.loc["mine", "wins"]
     assert 0 < wins < 10
     assert wins == outcomes.eq("higher").sum()
 
@@ -88,8 +88,8 @@ def test_an_algorithm_that_fails_wins_nothing_even_against_a_rival_that_never_va
     ranking = ranking_of(failing(fits, is_mine(fits) & (fits["repeat"] >= successes)))
     assert set(ranking.marks["mine"]) == {""}
     assert ranking.test.mean_ranks["mine"] == 2
-    assert ranking.test.parted == [("standard", "mine")]
-    assert ranking.record.loc["mine"].tolist() == [0, 0, 10]
+    assert ranking.test.significant_pairs == [("standard", "mine")]
+    assert ranking.wins_and_losses.loc["mine"].tolist() == [0, 0, 10]
 
 
 def test_where_all_mostly_fail_the_best_rank_is_no_win():

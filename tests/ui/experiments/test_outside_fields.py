@@ -3,7 +3,7 @@
 import pytest
 
 import kmexp
-from kmexp.experiments.design.entrants import loaded
+from kmexp.experiments.design.algorithm_list import loaded
 from kmexp.experiments.running import queue
 from kmexp.experiments.storage import records
 from kmexp.methods import loading

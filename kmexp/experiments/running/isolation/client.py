@@ -14,29 +14,36 @@ from kmexp.datasets import limits
 from kmexp.experiments.design.grid import Source, Trial
 from kmexp.experiments.design.spec import Spec
 from kmexp.experiments.design.tables import ScaledTable
-from kmexp.experiments.running.executors import Finished, Job, blank_result, run_here
+from kmexp.experiments.running.executors import Finished, Workload, blank_result, run_here
 from kmexp.experiments.running.isolation.channel import Channel, kill_family
-from kmexp.experiments.running.isolation.messages import CannotLoad, Compiling, Crash, Order, Outcomes, PackedSpec
+from kmexp.experiments.running.isolation.messages import (
+    CannotLoad,
+    Compiling,
+    Crash,
+    Outcomes,
+    PackedSpec,
+    TrialRequest,
+)
 from kmexp.experiments.running.worker import apart_from_the_console
 
 _MOST_VALUES_KEPT = limits.FEATURE_CELLS // 2
 
 
-def run_isolated(job: Job) -> Generator[Finished | None]:
-    with closing(IsolatedTimer(job.announce)) as timer:
+def run_isolated(workload: Workload) -> Generator[Finished | None]:
+    with closing(IsolatedTimer(workload.announce)) as timer:
         try:
-            timer.load(PackedSpec.of(job.spec))
+            timer.load(PackedSpec.of(workload.spec))
         except CannotLoad as error:
             timer.close()
-            job.announce(
+            workload.announce(
                 f"Your code cannot go to another process: {error}. It runs here, so a crash would end the run."
             )
         else:
             yield None
-            for trial in job.trials:
-                yield finished(job.spec, trial, timer.run(trial, job.table_of(trial)))
+            for trial in workload.trials:
+                yield finished(workload.spec, trial, timer.run(trial, workload.table_of(trial)))
             return
-    yield from run_here(job)
+    yield from run_here(workload)
 
 
 def finished(spec: Spec, trial: Trial, outcomes: Outcomes) -> Finished:
@@ -70,7 +77,7 @@ class IsolatedTimer:
 
     def run(self, trial: Trial, table: ScaledTable) -> Outcomes:
         try:
-            outcomes: Outcomes = self._ask(self._order(trial, table))
+            outcomes: Outcomes = self._ask(self._request(trial, table))
         except CannotLoad as error:
             raise InputError(f"After a crash, your code could not be loaded again: {error}.") from error
         return outcomes
@@ -83,15 +90,15 @@ class IsolatedTimer:
         with suppress(OSError):
             self._outgoing.close()
 
-    def _order(self, trial: Trial, table: ScaledTable) -> Order:
+    def _request(self, trial: Trial, table: ScaledTable) -> TrialRequest:
         key = (trial.source, trial.scaling)
         if key in self._sent and self._draws[key] == trial.draw:
-            return Order(trial)
+            return TrialRequest(trial)
         is_full = sum(self._sent.values()) > _MOST_VALUES_KEPT
         if is_full:
             self._sent.clear()
         self._sent[key], self._draws[key] = table.values.size, trial.draw
-        return Order(trial, table, drop_other_tables=is_full)
+        return TrialRequest(trial, table, drop_other_tables=is_full)
 
     def _ask(self, question: object) -> Any:
         self._channel.send(question)

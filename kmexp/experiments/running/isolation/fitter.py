@@ -29,9 +29,9 @@ def serve(supervisor: Connection, packed: PackedSpec, tables: Tables) -> None:
         warm_up(spec)
         supervisor.send(Ready())
         while True:
-            order = supervisor.recv()
-            order.update(tables)
-            trial = order.trial
+            request = supervisor.recv()
+            request.update(tables)
+            trial = request.trial
             for result in timer.fit_by_fit(trial, tables[trial.source, trial.scaling]):
                 supervisor.send(result)
 

@@ -48,7 +48,7 @@ class PackedSpec:
 
 
 @dataclass(frozen=True)
-class Order:
+class TrialRequest:
     trial: Trial
     table: ScaledTable | None = None  # only if it has not been sent yet
     drop_other_tables: bool = False

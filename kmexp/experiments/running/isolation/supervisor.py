@@ -18,12 +18,12 @@ from kmexp.experiments.running.isolation.messages import (
     CannotLoad,
     Compiling,
     Crash,
-    Order,
     PackedSpec,
     Ready,
     Scoring,
     Send,
     Tables,
+    TrialRequest,
 )
 from kmexp.experiments.running.warmup import warm_up
 from kmexp.experiments.storage.journal import FitResult
@@ -58,16 +58,16 @@ class _Supervisor:
         self._tables: Tables = {}
         self._fitter = _Fitter(packed, self._tables, send)
 
-    def outcomes_of(self, order: Order) -> list[FitResult | Crash]:
-        order.update(self._tables)
+    def outcomes_of(self, request: TrialRequest) -> list[FitResult | Crash]:
+        request.update(self._tables)
         outcomes: list[FitResult | Crash] = []
-        waiting = deque(order.trial.fits_in_turn)
+        waiting = deque(request.trial.fits_in_turn)
         while waiting:
             if not self._fitter.is_alive():
                 self._fitter = _Fitter(self._packed, self._tables, self._send)
-            left = tuple(fit for fit in order.trial.fits if fit in waiting)
-            self._fitter.give(replace(order, trial=replace(order.trial, fits=left)))
-            order = Order(order.trial)  # any later fitter starts with the tables
+            left = tuple(fit for fit in request.trial.fits if fit in waiting)
+            self._fitter.give(replace(request, trial=replace(request.trial, fits=left)))
+            request = TrialRequest(request.trial)  # any later fitter starts with the tables
             while waiting and (result := self._fitter.next_result()):
                 outcomes.append(result)
                 waiting.popleft()
@@ -101,9 +101,9 @@ class _Fitter:
     def is_alive(self) -> bool:
         return self._process.is_alive()
 
-    def give(self, order: Order) -> None:
+    def give(self, request: TrialRequest) -> None:
         with suppress(OSError):  # `next_result` tells of its death
-            self._connection.send(order)
+            self._connection.send(request)
 
     def next_result(self) -> FitResult | None:
         """None if it has died."""

@@ -22,7 +22,7 @@ def names_of(references: Sequence[str]) -> list[str]:
     return names
 
 
-def entrants(
+def resolve_algorithms(
     given: object, swept: Collection[str], may_import: bool, in_format_2: bool = False
 ) -> tuple[tuple[str, ...], Mapping[str, Algorithm]]:
     """The references to store, and each one's definition by name. `swept` holds names such as `Class.parameter`.
