@@ -9,7 +9,7 @@ from kmexp.base.errors import InputError
 from kmexp.base.messages import counted, joined
 from kmexp.datasets.catalogue import Dataset
 from kmexp.reports import html
-from kmexp.reports.segment_figures import MOST_COLUMNS, most_telling, movement_chart, profile_heat_map
+from kmexp.reports.segment_figures import MOST_COLUMNS, advice_chart, most_telling, movement_chart, profile_heat_map
 from kmexp.reports.style import cluster_colour
 from kmexp.segments.choosing import Advice
 from kmexp.segments.columns import columns_of
@@ -35,8 +35,9 @@ def segment_report(dataset: Dataset, segmented: Segmented, advice: Advice | None
         *_movement(dataset, segmented),
         html.tag("h2", "How the segments were found"),
         html.tag("p", _columns(segmented)),
-        html.tag("p", " ".join([_method(segmented, described), *([advice.reason] if advice else [])])),
+        html.tag("p", _method(segmented, described)),
         html.note(*segmented.notes),
+        *_choice_of_k(segmented, advice),
     ]
     return html.page(f"Segments of {dataset.name}", parts)
 
@@ -137,3 +138,18 @@ def _method(segmented: Segmented, described: Profiles) -> str:
         f"{weighted and ' with the weights '}{weighted}."
         + (f" Far from their centre, and so marked as outliers: {outliers:,}." if outliers else "")
     )
+
+
+def _choice_of_k(segmented: Segmented, advice: Advice | None) -> list[str]:
+    if advice is None:
+        return []
+    sentences = [advice.reason, advice.explanation]
+    k = len(segmented.model.names)
+    if k != advice.k:
+        sentences.insert(0, f"This report uses k = {k}, where kmexp would suggest {advice.k}.")
+    return [
+        html.tag("h2", "The number of segments, k"),
+        html.tag("p", " ".join(sentences)),
+        html.chart(advice_chart(advice)),
+        html.note(advice.method),
+    ]

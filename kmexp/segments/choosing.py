@@ -15,13 +15,23 @@ from kmexp.segments.slicing import FEWEST_SLICES, MOST_SLICES, WORTH, best_slice
 
 @dataclass(frozen=True)
 class Advice:
+    """The suggested k, and every sentence that the page and the report say about it."""
+
     table: pd.DataFrame  # k, scatter, silhouette and stability
     k: int
-    clear: bool
+    clear: bool  # whether the data has clear clusters
     reason: str  # one short line
     explanation: str
-    rows: int
+    rows: int  # in the sample
     start: SampleCentres  # the segments that were judged
+
+    @property
+    def method(self) -> str:
+        """How the chart of `table` was measured."""
+        return (
+            f"Measured with {self.start.algorithm} on {self.rows:,} rows. The elbow leaves out the farthest 5%. "
+            "Stability is the agreement with fits on random 70% subsets. The dashed line is the suggestion."
+        )
 
 
 def advise(points: Floats, seed: int = 0, most: int = MOST_SUGGESTED) -> Advice:

@@ -14,10 +14,10 @@ from kmexp.base.messages import joined
 from kmexp.datasets import limits
 from kmexp.datasets.catalogue import Dataset
 from kmexp.reports.files import table_bytes
-from kmexp.segments.choosing import Advice
+from kmexp.segments.choosing import Advice, advise
 from kmexp.segments.movement import Movement, movement
 from kmexp.segments.profiles import Profiles, profile, profiles_table
-from kmexp.segments.recipe import Recipe
+from kmexp.segments.recipe import MOST_SUGGESTED, Recipe
 from kmexp.segments.rules import Rules, find_rules
 from kmexp.segments.segmenting import Segmented
 from kmexp.segments.tables import centres_table, export_tables, kinds_table, rows_table
@@ -38,6 +38,7 @@ class SegmentResult:
     segmented: Segmented
     recipe: Recipe | None = None  # None where nothing was fitted
     advice: Advice | None = None  # None where k was not suggested
+    max_k: int = MOST_SUGGESTED
     computed: dict[str, Any] = field(default_factory=dict)  # what holds under any names, so renaming keeps it
 
     def once(self, name: str, compute: Callable[[], T]) -> T:
@@ -55,6 +56,13 @@ class SegmentResult:
 
     def profiles(self) -> Profiles:
         return self.once("profiles", lambda: profile(self.segmented))
+
+    def advice_on_k(self) -> Advice:
+        """What kmexp suggested, or what it would suggest where k came from the user or from a saved segmentation."""
+        if self.advice:
+            return self.advice
+        seed = self.recipe.seed if self.recipe else 0
+        return self.once("advice", lambda: advise(self.segmented.points, seed, self.max_k))
 
     def columns_in_words(self) -> list[str]:
         """A line for each use of a plain table's columns, beginning with those that define the segments."""
@@ -145,7 +153,11 @@ class SegmentResult:
     def _report(self) -> str:
         from kmexp.reports.segment_report import segment_report  # Plotly is slow to load
 
-        return segment_report(self.dataset, self.segmented, self.advice)
+        try:
+            advice = self.advice_on_k()
+        except InputError:  # too few rows to compare values of k
+            advice = None
+        return segment_report(self.dataset, self.segmented, advice)
 
 
 def _of_one_kind(kind: str, names: list[str]) -> str:

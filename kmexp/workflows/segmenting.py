@@ -23,7 +23,7 @@ def segment(dataset: Dataset, request: SegmentRequest) -> SegmentResult:
         recipe = request.recipe(dataset)
         _check_data_reaches_last_day(dataset, recipe)
         found = find_segments(dataset, recipe, request.k, request.max_k)
-        result = SegmentResult(dataset, found.segmented, recipe, found.advice)
+        result = SegmentResult(dataset, found.segmented, recipe, found.advice, request.max_k)
     else:
         model = _without_filters_on(request.drop_filters, saved.load_name_or_file(request.apply))
         _check_filters_fit(model, dataset)

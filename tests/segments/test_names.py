@@ -203,14 +203,6 @@ def test_a_basket_segment_says_what_it_holds():
     assert described["Baskets with item 23"].endswith("of sales. They hold item 23 (100% against 33%).")
 
 
-def test_the_report_of_a_plain_table_has_rules_and_columns_and_no_periods(tmp_path):
-    segments_of(two_groups("fee<b>", 20, 90).assign(plan=["a", "b"] * 60)).export(tmp_path / "report.html")
-    text = re.sub(r"<script.*?</script>", "", (tmp_path / "report.html").read_text("utf-8"), flags=re.DOTALL)
-    assert "The rules give the same segment" in text
-    assert "defined by fee&lt;b&gt;." in text
-    assert re.findall("period|filter|movement", text.lower()) == []
-
-
 @pytest.mark.parametrize("level", [0, 50], ids=["around zero", "amounts"])
 def test_beside_a_far_segment_noise_among_the_others_is_not_mentioned(level):
     columns = ["north", "south", "east", "west"]

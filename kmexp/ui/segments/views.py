@@ -12,7 +12,6 @@ from kmexp.methods.algorithms import ALGORITHMS
 from kmexp.reports import segment_figures as figures
 from kmexp.reports.style import cluster_colour
 from kmexp.segments import profiles, recommending, saved
-from kmexp.segments.choosing import advise
 from kmexp.segments.rankers import RANKERS
 from kmexp.segments.segmenting import refit_with
 from kmexp.segments.tables import kinds_table, worst_outliers
@@ -139,17 +138,10 @@ def _map(shown: DisplayedSegments) -> None:
 
 
 def _choosing(shown: DisplayedSegments) -> None:
-    seed = shown.result.recipe.seed if shown.result.recipe else 0
-    advice = shown.result.advice or _once(
-        shown, "advice", lambda: advise(shown.result.segmented.points, seed, shown.request.max_k)
-    )
+    advice = shown.result.advice or _once(shown, "advice", shown.result.advice_on_k)
     st.markdown(literal(advice.explanation if shown.result.advice else f"{advice.reason} {advice.explanation}"))
     frame.chart(figures.advice_chart(advice), "advice")
-    method = (
-        f"Measured with {advice.start.algorithm} on {advice.rows:,} rows. The elbow leaves out the farthest 5%. "
-        "Stability is the agreement with fits on random 70% subsets. The dashed line is the suggestion."
-    )
-    frame.notes([method])
+    frame.notes([advice.method])
 
 
 def _outliers(shown: DisplayedSegments) -> None:
