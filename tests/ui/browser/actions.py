@@ -1,10 +1,6 @@
 """What a person does on a page."""
 
-
-def settle(page):
-    """Wait until the run that the last action started is over."""
-    page.wait_for_timeout(500)
-    page.locator("[data-testid=stApp][data-test-script-state=notRunning]").wait_for()
+from tests.ui.browser.runs import settle, starting_a_run
 
 
 def press(page, name):
@@ -44,6 +40,8 @@ def download(page, name, folder, delay=0, menu="Download"):
     return path
 
 
-def upload(page, name, content):
-    page.locator("input[type=file]").first.set_input_files({"name": name, "mimeType": "text/plain", "buffer": content})
+def upload(page, name, content, label=""):
+    box = page.get_by_test_id("stFileUploader").filter(has_text=label).locator("input").first
+    with starting_a_run(page):
+        box.set_input_files({"name": name, "mimeType": "text/plain", "buffer": content})
     settle(page)

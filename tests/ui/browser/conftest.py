@@ -1,24 +1,19 @@
+"""One browser, one tab and one server do for nearly all of these tests, since starting any of them takes seconds.
+
+Each test still has a home and a Streamlit session of its own, and finds the tab with no history and nothing stored.
+"""
+
 import os
 import shutil
-import socket
-import subprocess
-import sys
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from kmexp.experiments.running import queue
-from kmexp.experiments.storage import records
-from tests.helpers import wait_until
+from tests.ui.browser.runs import PATIENCE_MS, follow_runs
+from tests.ui.browser.servers import SharedServer
 
-PATIENCE_MS = int(os.environ.get("PATIENCE_MS", 180_000))  # the first test may have to compile the kernels
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
-WITHOUT_SPARE_WORKER = """
-from kmexp.cli import main
-from kmexp.experiments.running import worker
-worker.keep_one_spare = lambda: None
-main()
-"""
+VIEWPORT = {"width": 1366, "height": 768}
 
 
 @pytest.fixture(scope="package")
@@ -31,52 +26,67 @@ def browser():
         yield playwright.chromium.launch(executable_path=path, args=QUIET)
 
 
-class Server:
-    def __init__(self, folder, fits=True):
-        self._launcher = ["-m", "kmexp"] if fits else ["-c", WITHOUT_SPARE_WORKER]
-        with socket.socket() as free:
-            free.bind(("127.0.0.1", 0))
-            self.port, self._folder = free.getsockname()[1], folder
-
-    def start(self, *options):
-        command = [sys.executable, *self._launcher, "app", "--port", str(self.port), *options]
-        self._process = subprocess.Popen(
-            command, cwd=self._folder, env=os.environ | {"STREAMLIT_SERVER_HEADLESS": "true"}
-        )
-        self.pid = self._process.pid
-        wait_until(self._answers)
-
-    def stop(self):
-        self._process.kill()
-        self._process.wait()
-
-    def _answers(self):
-        with socket.socket() as probe:
-            return probe.connect_ex(("127.0.0.1", self.port)) == 0
+@pytest.fixture(scope="package")
+def shared_server(browser, tmp_path_factory):
+    with SharedServer(tmp_path_factory.mktemp("server") / "home") as server:
+        yield server
 
 
-@pytest.fixture
-def server(browser, home, tmp_path):
-    started = Server(tmp_path)
-    try:
-        started.start()
-        yield started
-    finally:
-        started.stop()
-        for experiment in records.experiments():
-            queue.cancel(experiment)
+@pytest.fixture(scope="package")
+def new_context(browser, shared_server):
+    """Makes what amounts to another browser, with its own tabs and storage."""
+
+    def make():
+        context = browser.new_context(base_url=shared_server.address, viewport=VIEWPORT)
+        context.set_default_timeout(PATIENCE_MS)
+        context.on("page", follow_runs)
+        return context
+
+    return make
+
+
+@pytest.fixture(scope="package")
+def shared_tab(new_context):
+    with new_context() as context:
+        yield context.new_page()
 
 
 @pytest.fixture
-def page(browser, server):
+def server(shared_server, home):
+    shared_server.use_home(home)
+    yield shared_server
+    shared_server.end_experiments()
+
+
+@pytest.fixture
+def page(shared_tab, server):
     """Fails the test if the page shows an exception or asks anything of another address."""
-    address, requests = f"http://127.0.0.1:{server.port}", []
-    context = browser.new_context(base_url=address, viewport={"width": 1366, "height": 768})
-    context.set_default_timeout(PATIENCE_MS)
-    context.on("request", lambda request: requests.append(request.url))
-    opened = context.new_page()
-    yield opened
-    exceptions = opened.get_by_test_id("stException").all_inner_texts()
-    context.close()
+    requests = []
+
+    def note(request):
+        requests.append(request.url)
+
+    shared_tab.context.on("request", note)
+    yield shared_tab
+    shared_tab.context.remove_listener("request", note)
+    exceptions = shared_tab.get_by_test_id("stException").all_inner_texts()
+    reset(shared_tab)
     assert exceptions == []
-    assert [url for url in requests if not url.startswith((address, "data:", "blob:", "file:")) or "x.png" in url] == []
+    assert [url for url in requests if not url.startswith((server.address, "data:", "blob:", "file:"))] == []
+    assert [url for url in requests if "x.png" in url] == []  # the image in HOSTILE
+
+
+def reset(tab):
+    for other in tab.context.pages:
+        if other is not tab:
+            other.close()
+    tab.context.set_offline(False)
+    # A page of the same site keeps the tab's process, and with it Streamlit's and Plotly's compiled scripts.
+    tab.goto("/_stcore/health")
+    tab.evaluate("localStorage.clear(); sessionStorage.clear()")
+    tab.set_viewport_size(VIEWPORT)
+    tab.emulate_media(color_scheme="light")
+    tab.mouse.move(0, 0)
+    devtools = tab.context.new_cdp_session(tab)
+    devtools.send("Page.resetNavigationHistory")
+    devtools.detach()

@@ -9,20 +9,22 @@ from kmexp.experiments.storage import records
 from kmexp.experiments.storage.fits import fits_table
 from tests.helpers import CRASHER, wait_until
 from tests.ui.browser.actions import press, upload
+from tests.ui.browser.servers import Server
 
 
 @pytest.fixture
-def server(server, tmp_path):
+def server(home, tmp_path):
+    """The real one, since only a worker process can be interrupted."""
     (tmp_path / "crasher.py").write_text(CRASHER)
-    server.stop()
-    server.start("--algorithm", "crasher.py:Crasher")
-    return server
+    with Server(home, "--algorithm", "crasher.py:Crasher") as server:
+        yield server
+        server.end_experiments()
 
 
-def start_sweep(page, end):
+def start_sweep(page, server, end):
     spec = {"dataset": "iris", "sizes": "all", "k": 3, "repeats": 3, "algorithms": "standard, improved, Crasher"}
     lines = [f'"{name}" = {json.dumps(value)}' for name, value in (spec | {"Crasher.end": end}).items()]
-    page.goto("/Sweep")
+    page.goto(f"{server.address}/Sweep")
     press(page, "Load TOML")
     upload(page, "spec.toml", "\n".join(lines).encode())
     page.keyboard.press("Escape")
@@ -30,13 +32,13 @@ def start_sweep(page, end):
     page.get_by_role("button", name="Start sweep").click()
 
 
-def test_a_crash_is_shown_as_a_failed_fit_and_a_hang_can_be_cancelled(page, tmp_path):
-    start_sweep(page, "segfault")
+def test_a_crash_is_shown_as_a_failed_fit_and_a_hang_can_be_cancelled(page, server, tmp_path):
+    start_sweep(page, server, "segfault")
     expect(page.get_by_text("Verdict: Compared with standard")).to_be_visible()
     expect(page.get_by_text("Crasher crashed: SIGSEGV").first).to_be_attached()
     assert fits_table(records.experiments()[0])["error"].isna().sum() == 6
 
-    start_sweep(page, "never")
+    start_sweep(page, server, "never")
     wait_until(lambda: "never" in (tmp_path / "calls").read_text())
     page.get_by_role("button", name="Cancel").click()
     wait_until(lambda: {one.state for one in records.experiments()} == {"finished", "cancelled"})

@@ -1,7 +1,6 @@
-"""Every answer to every question of the importer, and the choices beside them. One server and one tab serve all."""
+"""Every answer to every question of the importer, and the choices beside them."""
 
 import io
-import os
 import time
 import uuid
 
@@ -14,7 +13,6 @@ from kmexp.datasets import library
 from tests.datasets.importing.questions import QUESTIONS, csv, database, facts_of
 from tests.helpers import wait_until
 from tests.ui.browser.actions import choose, press
-from tests.ui.browser.conftest import PATIENCE_MS, Server
 
 SHOP = """CREATE TABLE sales (order_id, date, sku, quantity);
           INSERT INTO sales VALUES (1, '2024-03-14', 7, 2), (2, '2024-03-15', 8, 1);
@@ -26,33 +24,11 @@ ENDLESS = """CREATE TABLE good AS SELECT 1 AS order_id, '2024-03-14' AS date, 2 
              SELECT max(i) AS order_id, '2024-03-14' AS date, 2 AS amount FROM n"""
 
 
-@pytest.fixture(scope="module")
-def server(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("choices")
-    started = Server(folder, fits=False)
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("KMEXP_HOME", str(folder / "home"))
-        started.home = os.environ["KMEXP_HOME"]
-        started.start()
-    yield started
-    started.stop()
-
-
-@pytest.fixture(scope="module")
-def tab(browser, server):
-    context = browser.new_context(base_url=f"http://127.0.0.1:{server.port}", viewport={"width": 1280, "height": 1400})
-    context.set_default_timeout(PATIENCE_MS)
-    yield context.new_page()
-    context.close()
-
-
 @pytest.fixture
-def page(browser, tab, server, monkeypatch):
-    monkeypatch.setenv("KMEXP_HOME", server.home)
-    if "saved=on" not in tab.url:  # after a save, the page is ready for the next file
-        tab.goto("/Data")
-    yield tab
-    assert tab.get_by_test_id("stException").all_inner_texts() == []
+def page(page):
+    page.set_viewport_size({"width": 1280, "height": 1400})
+    page.goto("/Data")
+    return page
 
 
 def button(page, words, within="body"):
@@ -209,7 +185,7 @@ def test_a_view_that_never_ends_stops_when_it_is_no_longer_wanted(page, server, 
         time.sleep(1)
         return sum(process.cpu_times()[:2]) - before < 0.03
 
-    process = psutil.Process(server.pid)
+    process = psutil.Process(server.process.pid)
     start(page, database(ENDLESS))
     expect(page.get_by_text("Total amount: 2.00")).to_be_visible()
     expect(page.get_by_text("Trying this reading")).to_be_visible()

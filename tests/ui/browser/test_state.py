@@ -83,7 +83,7 @@ def test_compares_form_is_that_of_its_result_after_a_reload_or_back(page, run):
     expect(box(page, "Clusters (k)")).to_have_value("3")
 
 
-def test_every_address_shows_the_same_in_a_new_browser_after_a_restart(page, browser, server, run):
+def test_every_address_shows_the_same_in_a_new_browser_after_a_restart(page, new_context, server, run):
     def seen(page):
         settle(page)
         values = page.locator("input").evaluate_all("boxes => boxes.map(box => box.value)")
@@ -110,7 +110,7 @@ def test_every_address_shows_the_same_in_a_new_browser_after_a_restart(page, bro
 
     server.stop()
     server.start()
-    with browser.new_context(viewport=page.viewport_size) as context:
+    with new_context() as context:
         fresh = context.new_page()
         for address, expected in shown.items():
             fresh.goto(address)
