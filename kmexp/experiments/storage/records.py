@@ -1,12 +1,12 @@
 """Each experiment's record: its spec, its name and its state."""
 
 import json
+import re
 import uuid
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from datetime import datetime
 from enum import StrEnum
-from itertools import count
 from typing import Any
 
 from pydantic import TypeAdapter
@@ -23,6 +23,8 @@ from kmexp.experiments.storage.attempts import Attempt
 from kmexp.experiments.storage.database import locked, reading, writing
 
 _SOURCES = TypeAdapter(list[Source])
+_NUMBERED_NAME = re.compile(r"(?P<stem>.+) \((?P<number>[1-9]\d{0,2})\)")  # four digits are more likely a year
+_LONGEST_STEM = 110  # leaves room for a number within the limit on names
 
 
 class State(StrEnum):
@@ -100,12 +102,21 @@ def check_name_free(name: str) -> None:
         )
 
 
-def free_name(base: str) -> str:
+def free_name(wanted: str) -> str:
+    """If the name is taken, "x" becomes "x (2)" and "x (3)" becomes "x (4)", or the next that is free."""
     taken = {one.name for one in experiments()}
-    base = base[:110].strip()
-    if base not in taken:
-        return base
-    return next(name for number in count(2) if (name := f"{base} ({number})") not in taken)
+    if numbered := _NUMBERED_NAME.fullmatch(wanted):
+        stem = numbered["stem"][:_LONGEST_STEM].strip()
+        number = int(numbered["number"])
+        name = f"{stem} ({number})"
+    else:
+        stem = wanted[:_LONGEST_STEM].strip()
+        number = 1
+        name = stem
+    while name in taken:
+        number += 1
+        name = f"{stem} ({number})"
+    return name
 
 
 def _default_name(spec: Spec) -> str:
