@@ -93,7 +93,7 @@ class Export:
     def _sheets(self, first: str, measure: str | None) -> dict[str, pd.DataFrame]:
         check_choice("table", first, TABLES)
         names = tables_worth_having(self.evidence)
-        about = self.experiment.spec.as_dict() | self.experiment.environment
+        about = self.experiment.spec.as_exported() | self.experiment.environment
         values = [", ".join(map(str, value)) if isinstance(value, list) else value for value in about.values()]
         sheets = {name: self._narrowed(name, measure) for name in dict.fromkeys([first, *names])}
         return sheets | {"about": pd.DataFrame({"field": list(about), "value": values})}

@@ -138,8 +138,21 @@ class Spec:
 
     def as_dict(self) -> dict[str, Any]:
         values = {name: getattr(self, name) for name in _OWN} | dict(self.parameters)
-        values["dataset"] = self.dataset[0] if len(self.dataset) == 1 else self.dataset
+        if not has_several_datasets(self.dataset):
+            values["dataset"] = self.dataset[0]
         return {name: list(value) if isinstance(value, tuple) else value for name, value in values.items()}
+
+    def as_exported(self) -> dict[str, Any]:
+        """Without the parameters that none of its algorithms has, such as β where `improved` does not run."""
+        unused = {parameter.name for parameter in algorithms.EVERYDAY}
+        for reference in self.algorithms:
+            if reference in algorithms.ALGORITHMS:
+                unused -= {parameter.name for parameter in algorithms.ALGORITHMS[reference].parameters}
+            elif ":" in reference:  # whether an outside class takes a start is known only by importing it
+                unused.discard(algorithms.INIT.name)
+            else:  # a built-in algorithm of another version may have had any of them
+                unused.clear()
+        return {name: value for name, value in self.as_dict().items() if name not in unused}
 
 
 _OWN: dict[str, Parameter] = {

@@ -11,7 +11,7 @@ from kmexp.experiments.design.spec import Spec
 
 
 def to_toml(spec: Spec) -> str:
-    return "".join(f"{_key(name)} = {_value(value)}\n" for name, value in spec.as_dict().items())
+    return "".join(f"{_key(name)} = {_value(value)}\n" for name, value in spec.as_exported().items())
 
 
 def _key(name: str) -> str:
