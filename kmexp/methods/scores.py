@@ -48,7 +48,8 @@ class Measure:
 COSTS = {
     "plain_runtime_s": Measure(
         "Plain time (s)",
-        "The fit's iterations times the cost of one iteration in the textbook loop, which is tuned for neither.",
+        "The fit's iterations times the cost of one iteration in the textbook loop, which is tuned for neither. "
+        "An algorithm that seeds itself pays for that too.",
         "lower",
         ratio=True,
         verdict=True,

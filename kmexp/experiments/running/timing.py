@@ -4,17 +4,17 @@ import math
 import sys
 import time
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import nullcontext
 from dataclasses import replace
-from functools import cached_property, reduce
+from functools import cached_property, partial, reduce
 
 import numpy as np
 
 from kmexp.base.arrays import Floats
 from kmexp.clustering.loop import plain_iteration
 from kmexp.clustering.losses import SquaredLoss
-from kmexp.clustering.machinery.threads import thread_count
+from kmexp.clustering.machinery.threads import thread_count, using_threads
 from kmexp.clustering.rows import Rows
 from kmexp.clustering.starts import STARTS, plus_plus_start
 from kmexp.experiments.design.grid import Fit, Trial
@@ -140,14 +140,17 @@ class _SharedInputs:
     def _plain_runtime(self, fit: Fit, fitted: Fitted) -> float | None:
         """Only for a fit whose runs are all of our loop with k centres."""
         model = fitted.model
-        if "search" not in fit.settings or fit.settings.get("init") == "grow" or not hasattr(model, "loss_"):
+        start = fit.settings.get("init")
+        if "search" not in fit.settings or start == "grow" or not hasattr(model, "loss_"):
             return None
-        iterate, cost = plain_iteration(self._rows, model.cluster_centers_, model.loss_), math.inf
-        for _ in range(PLAIN_TIMINGS):
-            began = _own_clock()
-            iterate()
-            cost = min(cost, _own_clock() - began)
-        return (fitted.iterations or 0) * cost
+        iterate = plain_iteration(self._rows, model.cluster_centers_, model.loss_)
+        seconds = (fitted.iterations or 0) * _fastest_time(iterate)
+        if start == "own":  # seeding costs more with some losses, and must not save iterations for free
+            rng = np.random.default_rng(self._seed)
+            seed_itself = partial(plus_plus_start, self._rows, self._trial.k, model.loss_, rng)
+            with using_threads(1):
+                seconds += _restarts(fit) * _fastest_time(seed_itself)
+        return seconds
 
     def _clustering(self, algorithm: Algorithm, fitted: Fitted, rows: Rows) -> Clustering:
         model = fitted.model
@@ -158,7 +161,7 @@ class _SharedInputs:
 
     def _best_run(self, fit: Fit, rows: Rows) -> Fitted:
         algorithm = self._spec.definitions[fit.algorithm]
-        restarts = range(int(fit.settings.get("restarts") or 1))
+        restarts = range(_restarts(fit))
         runs = (_timed_fit(algorithm, *self._request(fit, restart, rows), rows) for restart in restarts)
         return reduce(lambda best, run: best.then(run, rows.values), runs)
 
@@ -188,6 +191,19 @@ class _SharedInputs:
             rng = np.random.default_rng(seed)
             self._starts[name, seed] = STARTS[name](self._rows, self._trial.k, SquaredLoss(), rng)
         return self._starts[name, seed]
+
+
+def _restarts(fit: Fit) -> int:
+    return int(fit.settings.get("restarts") or 1)
+
+
+def _fastest_time(work: Callable[[], object]) -> float:
+    fastest = math.inf
+    for _ in range(PLAIN_TIMINGS):
+        began = _own_clock()
+        work()
+        fastest = min(fastest, _own_clock() - began)
+    return fastest
 
 
 def _timed_fit(algorithm: Algorithm, request: Request, seeding: float, rows: Rows) -> Fitted:

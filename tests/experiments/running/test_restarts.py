@@ -52,6 +52,12 @@ def test_both_times_count_every_run(runs, monkeypatch):
     assert fit["plain_runtime_s"] == sum(model.n_iter_ for model in runs)
 
 
+def test_the_plain_time_counts_the_seeding_of_each_run_that_seeds_itself(runs, monkeypatch):
+    monkeypatch.setattr(timing, "_own_clock", itertools.count().__next__)  # whatever it times takes 1 s
+    fit = run(["trimmed"], restarts=3, repeats=1, init="own").fits.iloc[0]
+    assert fit["plain_runtime_s"] == fit["iterations"] + 3
+
+
 @pytest.mark.parametrize("name", ["standard", "sklearn"])
 def test_the_run_with_the_lowest_objective_is_kept(runs, name):
     inertia = run([name], restarts=8, repeats=1).fits["inertia"][0]
