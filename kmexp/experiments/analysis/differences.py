@@ -8,9 +8,11 @@ from typing import Any, Protocol
 
 import pandas as pd
 
+from kmexp.experiments.analysis.outside_terms import records_of
 from kmexp.experiments.analysis.summary import noun, settings_of
 from kmexp.experiments.design.grid import Source
 from kmexp.experiments.design.spec import Spec
+from kmexp.methods.given import in_words
 
 Values = frozenset[Any]  # None among them stands for a parameter that was not set
 
@@ -95,11 +97,12 @@ def circumstances(experiment: Record, fits: pd.DataFrame, measure: str) -> dict[
     for source in experiment.sources:
         if source.dataset in datasets:
             found[f"the file that was imported as “{source.dataset}”"] = _Id(source.dataset_id)
-    return found | _environment(experiment, {*fits["algorithm"], measure})
+    return found | _environment(experiment, fits, measure)
 
 
-def _environment(experiment: Record, in_use: set[str]) -> dict[str, Any]:
+def _environment(experiment: Record, fits: pd.DataFrame, measure: str) -> dict[str, Any]:
     """The machine, the versions, and the outside code that is in use, which is stored as "source of NAME"."""
+    in_use = {*fits["algorithm"], measure}
     found: dict[str, Any] = {}
     for key, value in experiment.environment.items():
         what, _, owner = key.partition(" of ")
@@ -107,9 +110,20 @@ def _environment(experiment: Record, in_use: set[str]) -> dict[str, Any]:
             found[f"the environment's {key}"] = value
         elif what == "source" and owner in in_use:
             found[f"the code of {owner}"] = _Id(value)
-            fixed = experiment.environment.get(f"parameters of {owner}") or "its defaults"
-            found[f"the fixed parameters of {owner}"] = frozenset(re.split(r", (?=\w+=)", fixed))
+            found[f"the fixed parameters of {owner}"] = _fixed_parameters(experiment, fits, owner)
     return found
+
+
+def _fixed_parameters(experiment: Record, fits: pd.DataFrame, algorithm: str) -> frozenset[str]:
+    """Such as "eps=0.3", for each parameter that an outside estimator came with, and that no setting replaced."""
+    if in_format_2 := experiment.environment.get(f"parameters of {algorithm}"):
+        return frozenset(re.split(r", (?=\w+=)", in_format_2))
+    fixed = set()
+    for given in records_of(fits).get(algorithm, []):
+        for path in given.chosen:
+            if f"{algorithm}.{path}" not in experiment.spec.parameters:
+                fixed.add(f"{path}={in_words(given.parameters[path])}")
+    return frozenset(fixed or ["its defaults"])
 
 
 def in_circumstances(ours: dict[str, Any], theirs: dict[str, Any]) -> list[Difference]:

@@ -7,11 +7,15 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from sklearn.cluster import DBSCAN
 
+import kmexp
 from kmexp.experiments.analysis import choices, overlay, overlay_words, summary
 from kmexp.experiments.analysis.overlay import View
 from kmexp.experiments.design.grid import Source
 from kmexp.experiments.design.spec import Spec
+from kmexp.experiments.storage import records as stored
+from kmexp.experiments.storage.fits import fits_table
 from kmexp.reports.sweep_figures import measure_chart
 
 SETTINGS = ["dataset", "n_rows", "k", "beta_multiple", "Own.depth"]
@@ -238,6 +242,16 @@ def test_the_one_difference_is_named(ours, theirs, words):
 )
 def test_what_has_no_bearing_on_the_drawn_fits_is_no_difference(theirs):
     assert drawn(made_up("a", environment=CODE), made_up("b", **theirs), k=3).differences == []
+
+
+def test_two_real_runs_differ_in_the_parameters_that_their_estimators_came_with():
+    for name, eps in (("near", 0.3), ("far", 0.9)):
+        kmexp.run(name=name, dataset="iris", algorithms=[DBSCAN(eps, min_samples=4)], sizes="all", repeats=1)
+    runs = [stored.named("near"), stored.named("far")]
+    fits = overlay.side_by_side({run.name: fits_table(run) for run in runs})
+    assert overlay_words.differences(overlay.draw(runs, fits, View(MEASURE, "n_rows"))) == [
+        "They differ in the fixed parameters of DBSCAN. This experiment has eps=0.3, and the overlay has eps=0.9."
+    ]
 
 
 def test_the_largest_sizes_differ_in_rows():
