@@ -42,7 +42,7 @@ def import_data(
 ) -> Imported:
     """Import files, a data frame, an array, or a table or query from a database server's address.
 
-    The options are the command's, such as `customer="Card No"` or `table="sales"`.
+    The options say how to read the source, such as `customer="Card No"` or `table="sales"`.
     `label` is a column's name, or the labels themselves in the order of the rows.
     """
     source = list(source) if isinstance(source, Iterator) else source
@@ -75,7 +75,9 @@ def _paths_in(source: Any) -> list[Path] | None:
         return [Path(source)]
     if not is_list_like(source) or getattr(source, "ndim", 1) != 1:
         return None
-    return list(map(Path, source)) if all(isinstance(one, str | os.PathLike) for one in source) else None
+    if all(isinstance(one, str | os.PathLike) for one in source):
+        return [Path(one) for one in source]
+    return None
 
 
 @contextmanager
@@ -93,8 +95,9 @@ def _save_frame(frame: Any, path: Path) -> Path:
     if any(frame.index.names):
         frame = frame.reset_index()
     frame = frame.rename(columns=str)
-    if frame.columns.has_duplicates:
-        raise InputError(f"The data frame has two columns named {frame.columns[frame.columns.duplicated()][0]!r}.")
+    repeated = frame.columns[frame.columns.duplicated()]
+    if len(repeated):
+        raise InputError(f"The data frame has two columns named {repeated[0]!r}.")
     mixed = [column for column in frame.columns if frame[column].dtype == object]
     with writing_to(path):
         frame.astype(dict.fromkeys(mixed, "str")).to_parquet(path, index=False)

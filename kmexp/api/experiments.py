@@ -35,7 +35,9 @@ class Result:
 
     def __init__(self, experiment: Experiment) -> None:
         self._experiment = experiment
-        self.name, self.state, self.spec = experiment.name, str(experiment.state), experiment.spec.as_dict()
+        self.name = experiment.name
+        self.state = str(experiment.state)
+        self.spec = experiment.spec.as_dict()
         self._export = Export(experiment)
         self.fits = self._export.table("fits").copy()
 
@@ -76,7 +78,8 @@ class Result:
     def figure(self, measure: str | None = None, *, table: str | None = None, x: str | None = None) -> "go.Figure":
         """A measure's chart. `table="effects"` draws its paired effects, and `table="ranks"` the ranks by it."""
         if measure in ("effects", "ranks"):
-            measure, table = None, measure
+            table = measure
+            measure = None
         return self._export.figure(table, measure, x)
 
     def export(self, path: str | os.PathLike[str], table: str | None = None, *, measure: str | None = None) -> None:
@@ -92,7 +95,8 @@ class Result:
         scores: Sequence[object] | None = None,
     ) -> "Result":
         """Run what is missing. If it had estimators or scores from Python, give those lists again."""
-        again = {name: given for name, given in (("algorithms", algorithms), ("scores", scores)) if given}
+        given = {"algorithms": algorithms, "scores": scores}
+        again = {name: objects for name, objects in given.items() if objects}
         return Result(foreground.resume(self._experiment, _scheduler(None), add_repeats, again))
 
     def __repr__(self) -> str:

@@ -15,25 +15,41 @@ from kmexp.base.errors import InputError
 from kmexp.cli.output import INTERRUPTED, SPELL_OUT
 from kmexp.cli.wording import worded
 
-_MODULES = (
-    dict.fromkeys(["import", "datasets"], "data")
-    | dict.fromkeys(["run", "resume", "list", "cancel", "delete", "export"], "experiments")
-    | {"segment": "segments", "compile": "kernels"}
-)
+_MODULES = {
+    "import": "data",
+    "datasets": "data",
+    "run": "running",
+    "resume": "running",
+    "list": "experiments",
+    "cancel": "experiments",
+    "delete": "experiments",
+    "export": "exporting",
+    "segment": "segments",
+    "compile": "kernels",
+}
 
 
 @click.command()
-@click.option("--port", type=click.IntRange(1, 65535), help="8501, or the next free one, unless given.")
+@click.option(
+    "--port",
+    type=click.IntRange(1, 65535),
+    metavar="PORT",
+    help="Listen on this port. The default is 8501, or the next free one.",
+)
 @click.option("--scheduler", metavar="ADDRESS", envvar="KMEXP_SCHEDULER", help="Run experiments on this Dask cluster.")
 @click.option(
     "--algorithm",
     "algorithms",
     multiple=True,
     metavar="FILE.py:CLASS",
-    help="Offer your own algorithm. Can be repeated.",
+    help="Offer your own algorithm. You can repeat this option.",
 )
 @click.option(
-    "--score", "scores", multiple=True, metavar="FILE.py:FUNCTION", help="Offer your own score. Can be repeated."
+    "--score",
+    "scores",
+    multiple=True,
+    metavar="FILE.py:FUNCTION",
+    help="Offer your own score. You can repeat this option.",
 )
 def app(port: int | None, scheduler: str | None, algorithms: tuple[str, ...], scores: tuple[str, ...]) -> None:
     """Start the dashboard, on this machine only."""
@@ -55,8 +71,10 @@ class _Commands(click.Group):
         return ["app", *_MODULES]
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name == "app":
+            return app
         if cmd_name not in _MODULES:
-            return app if cmd_name == "app" else None
+            return None
         commands: list[click.Command] = importlib.import_module(f"kmexp.cli.{_MODULES[cmd_name]}").commands()
         return next(command for command in commands if command.name == cmd_name)
 
@@ -64,14 +82,17 @@ class _Commands(click.Group):
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
 @click.version_option(kmexp.__version__)
 def _commands() -> None:
-    """Fair k-means experiments and customer segments on transaction data."""
+    """Compare k-means algorithms fairly, and find customer segments in transaction data.
+
+    To begin, run kmexp app. To see a command's options, run kmexp COMMAND --help.
+    """
 
 
 def main(arguments: list[str] | None = None) -> None:
     # The collector would otherwise spend a second of each command on the objects that the libraries bring.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
-    faulthandler.enable(2)  # so that a user's module that crashes on import is named
+    faulthandler.enable(2)  # so that a crash in a user's module shows the line at fault
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # redirected output on Windows has a code page with no β
             stream.reconfigure(errors=SPELL_OUT)

@@ -26,7 +26,9 @@ _REJECTED_SHOWN = 10
 
 def _role_options(command: Callable[..., None]) -> Callable[..., None]:
     for role in reversed(ALL_ROLES):
-        command = click.option(f"--{role}", metavar="COLUMN", help=f'The {role} column, or "" for none.')(command)
+        command = click.option(f"--{role}", metavar="COLUMN", help=f'Use this as the {role} column. Give "" for none.')(
+            command
+        )
     return command
 
 
@@ -34,41 +36,75 @@ def _role_options(command: Callable[..., None]) -> Callable[..., None]:
 @click.argument(
     "files", metavar="FILE...|ADDRESS", type=click.Path(dir_okay=False, readable=False), nargs=-1, required=True
 )
-@click.option("--name", help="The dataset's name. That of the first file, or of a server's table, unless given.")
+@click.option("--name", help="Name the dataset. The default is the name of the first file, or of a server's table.")
 @_role_options
-@click.option("--label-file", type=FILE, help="True labels, one for each row: text, gzipped text or .npy.")
+@click.option("--label-file", type=FILE, help="Read each row's true label from this text, gzipped text or .npy file.")
 @click.option(
-    "--noise", multiple=True, metavar="VALUE", help='A label that is no class, besides -1 and "noise", or "" for none.'
+    "--noise",
+    multiple=True,
+    metavar="VALUE",
+    help='Treat this label as no class, like -1 and "noise". Give "" if every label is a class.',
 )
-@click.option("--layout", type=click.Choice(list(LAYOUTS)), help="What one row of the file is.")
-@click.option("--date-format", metavar="FORMAT", help="Such as %d/%m/%Y or %m/%d/%Y.")
-@click.option("--encoding", help="Such as utf-8, cp1252 or gbk.")
-@click.option("--separator", help=f"One character, or: {', '.join(SEPARATORS)}.")
-@click.option("--decimal", metavar="point|comma", help="The decimal mark.")
-@click.option("--header-row", type=click.IntRange(0), metavar="LINE", help="The header's line number, or 0 for none.")
-@click.option("--sheet", help="The sheet of a workbook, or all.")
-@click.option("--table", help="The table of a DuckDB or SQLite file, or of a server.")
-@click.option("--query", metavar="SQL", help="A SELECT on a database, in place of a table.")
-@click.option("--join", multiple=True, metavar="FILE", help="A look-up: a file, table or sheet. Can be repeated.")
-@click.option("--on", multiple=True, metavar="COLUMN", help="Its key, or OURS=THEIRS. The shared column unless given.")
-@click.option("--missing", multiple=True, metavar="TEXT", help="A mark for a missing value. Can be repeated.")
-@click.option("--guest", multiple=True, metavar="ID", help='A placeholder for guests, or "" for none. Can be repeated.')
+@click.option("--layout", type=click.Choice(list(LAYOUTS)), help="Say what one row of the file is.")
+@click.option("--date-format", metavar="FORMAT", help="Read dates in this format, such as %d/%m/%Y or %m/%d/%Y.")
+@click.option("--encoding", help="Read the text in this encoding, such as utf-8, cp1252 or gbk.")
+@click.option("--separator", help=f"Split lines at this character, or at one of: {', '.join(SEPARATORS)}.")
+@click.option("--decimal", metavar="point|comma", help="Read numbers with this decimal mark.")
 @click.option(
-    "--amount-per", type=click.Choice(CHOICES["amount_per"]), help="Whether a basket's total is on each line."
+    "--header-row",
+    type=click.IntRange(0),
+    metavar="LINE",
+    help="Take the header from this line. Give 0 if there is none.",
 )
-@click.option("--discount-as", type=click.Choice(CHOICES["discount_as"]), help="What the discount is.")
-@click.option("--only-currency", metavar="CODE", help="Set the lines in other currencies aside.")
+@click.option("--sheet", help="Read this sheet of a workbook. Give all for every sheet.")
+@click.option("--table", help="Read this table of a DuckDB or SQLite file, or of a server.")
+@click.option("--query", metavar="SQL", help="Read the result of this SELECT on a database, in place of a table.")
+@click.option(
+    "--join",
+    multiple=True,
+    metavar="FILE",
+    help="Add the columns of this file, table or sheet, such as a list of products. You can repeat this option.",
+)
+@click.option(
+    "--on",
+    multiple=True,
+    metavar="COLUMN",
+    help="Join on this column, or on OURS=THEIRS if its names differ. The default is the shared column.",
+)
+@click.option(
+    "--missing", multiple=True, metavar="TEXT", help="Treat this text as a missing value. You can repeat this option."
+)
+@click.option(
+    "--guest",
+    multiple=True,
+    metavar="ID",
+    help='Treat this customer id as a placeholder for guests. Give "" for none. You can repeat this option.',
+)
+@click.option(
+    "--amount-per",
+    type=click.Choice(CHOICES["amount_per"]),
+    help="Say whether each amount is that of its line, or the total of its basket.",
+)
+@click.option(
+    "--discount-as",
+    type=click.Choice(CHOICES["discount_as"]),
+    help="Say whether the discount is money or a percentage.",
+)
+@click.option("--only-currency", metavar="CODE", help="Keep the lines in this currency, and set the others aside.")
 @click.option("--keep-cancelled", is_flag=True, help="Count cancelled, failed and refunded orders too.")
 @click.option("--skip-bad-rows", is_flag=True, help="Keep the good rows, however many cannot be read.")
 @click.option("--replace", is_flag=True, help="Replace a dataset of the same name.")
-@click.option("--rejected", type=FILE, help="Write the rows that were left out to this file, even if all is refused.")
+@click.option(
+    "--rejected", type=FILE, help="Write the rows that were left out to this file, even if the import is refused."
+)
 @click.option("--json", "as_json", is_flag=True, help="Print the totals, the layout and the roles as JSON.")
 def import_(
     files: tuple[str, ...], name: str | None, replace: bool, rejected: Path | None, as_json: bool, **given: Any
 ) -> None:
-    """Import text, workbooks, Parquet, .npy, .arff or a database's table. What is not given is worked out.
+    """Import text, workbooks, Parquet, .npy, .arff or a database's table.
 
-    A server's address is written like postgresql://USER@HOST/DATABASE.
+    Most files need no options, since kmexp works out what is not given. A server's
+    address is written like postgresql://USER@HOST/DATABASE.
     """
     if rejected:
         kind_of(rejected, ("csv", "xlsx", "parquet"))
@@ -94,8 +130,10 @@ def import_(
         echo_table(["Imported", dataset.name], ([fact.capitalize(), value] for fact, value in facts.items()))
     for note in about.notes:
         click.echo(worded(note), err=as_json)
-    if (count := about.totals["rejected_rows"]) or rejected:
-        _report_rejected(overview.rejected_rows(dataset, None if rejected else _REJECTED_SHOWN), count, rejected)
+    count = about.totals["rejected_rows"]
+    if count or rejected:
+        rows = overview.rejected_rows(dataset, None if rejected else _REJECTED_SHOWN)
+        _report_rejected(rows, count, rejected)
 
 
 def _report_rejected(rows: "pd.DataFrame", count: int, path: Path | None) -> None:

@@ -19,7 +19,8 @@ _SPELLINGS = {"β": "beta", "θ": "theta", "−": "-", "×": "x", "≈": "~"}
 def _spell_out(error: UnicodeError) -> tuple[str, int]:
     assert isinstance(error, UnicodeEncodeError)
     character = error.object[error.start]
-    return _SPELLINGS.get(character, character.encode("ascii", "backslashreplace").decode()), error.start + 1
+    escaped = character.encode("ascii", "backslashreplace").decode()
+    return _SPELLINGS.get(character, escaped), error.start + 1
 
 
 codecs.register_error(SPELL_OUT, _spell_out)

@@ -4,9 +4,11 @@ import shlex
 
 from kmexp.base.messages import Message, Option
 
+_SINGULARS = {"columns": "column", "kinds": "kind", "scores": "score"}  # these flags are repeated for each value
+
 
 def flag(name: str) -> str:
-    return {"columns": "--column", "kinds": "--kind", "scores": "--score"}.get(name, f"--{name.replace('_', '-')}")
+    return "--" + _SINGULARS.get(name, name).replace("_", "-")
 
 
 def worded(message: Message) -> str:

@@ -26,8 +26,8 @@ SEARCHES = {
     "plain": "the textbook loop on one thread, tuned for neither",
 }
 
-INIT = Parameter("init", "Start", "Where the centres begin.", Choice(STARTS), "auto")
-SEARCH = Parameter("search", "Search", "How each row's nearest centre is found.", Choice(SEARCHES), "auto")
+INIT = Parameter("init", "Start", "The start says where the centres begin.", Choice(STARTS), "auto")
+SEARCH = Parameter("search", "Search", "The search finds each row's nearest centre.", Choice(SEARCHES), "auto")
 TOL = Parameter(
     "tol",
     "Tolerance",
@@ -35,24 +35,26 @@ TOL = Parameter(
     Number(0),
     1e-4,
 )
-MAX_ITER = Parameter("max_iter", "Iteration limit", "A fit that gets this far has not converged.", COUNT, 300)
+MAX_ITER = Parameter(
+    "max_iter", "Iteration limit", "A fit stops after this many iterations, and has then not converged.", COUNT, 300
+)
 RESTARTS = Parameter(
     "restarts",
     "Restarts",
-    "Runs in each fit, of which the one with the lowest objective is kept. Time and iterations count them all.",
+    "Each fit makes this many runs, and keeps the one with the lowest objective. Time and iterations count them all.",
     Number(1, 10_000, whole=True),
     1,
 )
 BETA = Parameter(
     "beta",
     "β (× auto)",
-    "For improved, as a multiple of the automatic β. Larger values make far rows count for less.",
+    "The algorithm improved uses this multiple of the automatic β. Larger values make far rows count for less.",
     Number(0, 1e100, above=True),
     1.0,
     column="beta_multiple",
 )
 TRIM = Parameter(
-    "trim", "Trimmed share", "For trimmed: the share of the rows that count for nothing.", Number(0, 0.5), 0.1
+    "trim", "Trimmed share", "The algorithm trimmed ignores this share of the rows, the farthest.", Number(0, 0.5), 0.1
 )
 LOOP = (INIT, SEARCH, TOL, MAX_ITER, RESTARTS)  # the fits of a pair share these
 EVERYDAY = (INIT, SEARCH, BETA, TOL, MAX_ITER, RESTARTS)  # in every spec and result table, whichever algorithms run
@@ -79,7 +81,7 @@ def _improved(request: Request) -> Estimator:
 
 
 def _robust(request: Request) -> Estimator:
-    return kmexp.RobustKMeans(request.k, request.seed)
+    return kmexp.RobustKMeans(request.k, random_state=request.seed)
 
 
 def _kmedians(request: Request) -> Estimator:
@@ -148,5 +150,7 @@ def automatic_start(algorithms: Iterable[Algorithm]) -> str:
 
 def parameters_of(algorithms: Iterable[Algorithm]) -> dict[str, Parameter]:
     """The everyday parameters, and then those of the given algorithms."""
-    own = (parameter for algorithm in algorithms for parameter in algorithm.parameters)
-    return {parameter.name: parameter for parameter in (*EVERYDAY, *own)}
+    parameters = list(EVERYDAY)
+    for algorithm in algorithms:
+        parameters += algorithm.parameters
+    return {parameter.name: parameter for parameter in parameters}

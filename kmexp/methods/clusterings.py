@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,7 +28,8 @@ class Slice:
     """The clean rows, with what all their scores share."""
 
     def __init__(self, values: Floats, truth: NDArray[np.int64] | None = None, seed: int = 0) -> None:
-        self.rows, self.truth = Rows(values), truth
+        self.rows = Rows(values)
+        self.truth = truth
         self.beta = auto_beta(self.rows)
         self.sample = silhouette_sample(len(values), seed)
 
@@ -63,33 +65,60 @@ def outside_clustering(model: Estimator, found: object, rows: Rows, real_rows: i
     given = np.asarray(found)
     if given.shape != (rows.count,):
         raise ValueError(f"its labels have the shape {given.shape}, and there are {rows.count} rows")
-    noise = given == -1
-    names, positions = np.unique(given[~noise], return_inverse=True)
+    is_noise = given == -1
+    has_noise = bool(is_noise.any())
+    first_cluster = 1 if has_noise else 0
+    names, positions = np.unique(given[~is_noise], return_inverse=True)
     labels = np.zeros(rows.count, np.int32)
-    labels[~noise] = positions + noise.any()
-    count = len(names) + noise.any()
-    centres = weighted_means(rows.values, labels, np.ones(rows.count), np.zeros((count, rows.width)))[0]
-    own = np.asarray(getattr(model, "cluster_centers_", None))
-    usable = own.shape[1:] == (rows.width,) and own.dtype.kind in "fiu" and np.isfinite(own).all()
-    if usable and names.dtype.kind in "iu" and set(names) <= set(range(len(own))):
-        centres[int(noise.any()) :] = own[names]
-    as_given = (given if given.dtype.kind in "iu" else labels - noise.any()).astype(np.int64)
-    return Clustering(centres, labels[:real_rows], labels[real_rows:], bool(noise.any()), as_given[:real_rows])
+    labels[~is_noise] = first_cluster + positions
+
+    no_centres = np.zeros((first_cluster + len(names), rows.width))
+    centres = weighted_means(rows.values, labels, np.ones(rows.count), no_centres)[0]
+    own_centres = _own_centres(model, names, rows.width)
+    if own_centres is not None:
+        centres[first_cluster:] = own_centres
+
+    as_given = given if given.dtype.kind in "iu" else labels - first_cluster
+    return Clustering(
+        centres,
+        labels[:real_rows],
+        planted_labels=labels[real_rows:],
+        has_noise=has_noise,
+        as_given=as_given[:real_rows].astype(np.int64),
+    )
+
+
+def _own_centres(model: Estimator, names: NDArray[Any], width: int) -> Floats | None:
+    """The model's centre for each of its labels, if they are finite points and the labels are their numbers."""
+    centres = np.asarray(getattr(model, "cluster_centers_", None))
+    if centres.shape[1:] != (width,) or centres.dtype.kind not in "fiu" or not np.isfinite(centres).all():
+        return None
+    if names.dtype.kind not in "iu" or not set(names) <= set(range(len(centres))):
+        return None
+    return np.asarray(centres[names], np.float64)
 
 
 class Outcome:
-    """One clustering of a slice. A score is None where it does not apply."""
+    """One clustering of a slice, and its scores. A score is None where it does not apply.
+
+    `on_clean_rows` is what the same algorithm found without the planted outliers.
+    """
 
     def __init__(self, rows: Slice, found: Clustering, on_clean_rows: Clustering | None = None) -> None:
-        self._slice, self._values = rows, rows.rows.values
-        self._centres, self._labels, self._reference = found.centres, found.labels, on_clean_rows
-        self._found, self._planted = found, found.planted_labels
+        self._slice = rows
+        self._values = rows.rows.values
+        self._centres = found.centres
+        self._labels = found.labels
+        self._on_clean_rows = on_clean_rows
+        self._found = found
+        self._planted = found.planted_labels
         self.sizes: NDArray[np.int64] = np.bincount(self._labels, minlength=len(self._centres))
         self._filled = self.sizes > 0
         self._comparable = 1 < self._filled.sum() < len(self._values)
 
     @cached_property
     def squared(self) -> Floats:
+        """Each row's squared distance from its centre."""
         return distances_to_own_centre(self._values, self._centres, self._labels)
 
     @cached_property
@@ -130,15 +159,20 @@ class Outcome:
         if not self._comparable:
             return None
         totals = np.bincount(self._labels, np.sqrt(self._squared_to_means), len(self.sizes))
-        widths, means = totals[self._filled] / self.sizes[self._filled], self._means[self._filled]
+        widths = totals[self._filled] / self.sizes[self._filled]
+        means = self._means[self._filled]
         apart = cdist(means, means)
-        return float(((widths[:, None] + widths) / np.where(apart > 0, apart, np.inf)).max(axis=1).mean())
+        similarities = (widths[:, None] + widths) / np.where(apart > 0, apart, np.inf)
+        return float(similarities.max(axis=1).mean())
 
     def calinski_harabasz(self) -> float | None:
-        if not self._comparable or not (within := self._squared_to_means.sum()):
+        within = self._squared_to_means.sum()
+        if not self._comparable or not within:
             return None
-        k, rows = self._filled.sum(), len(self._values)
-        between = self.sizes @ ((self._means - self.sizes @ self._means / rows) ** 2).sum(axis=1)
+        k = self._filled.sum()
+        rows = len(self._values)
+        overall_mean = self.sizes @ self._means / rows
+        between = self.sizes @ ((self._means - overall_mean) ** 2).sum(axis=1)
         return float(between * (rows - k) / (within * (k - 1)))
 
     def adjusted_rand(self) -> float | None:
@@ -162,9 +196,10 @@ class Outcome:
     def _against_truth(self, score: Callable[[NDArray[np.int64], Labels], float]) -> float | None:
         """Over the rows that have a true label."""
         truth = self._slice.truth
-        if truth is None or not (known := truth >= 0).any():
+        if truth is None:
             return None
-        return float(score(truth[known], self._labels[known]))
+        known = truth >= 0
+        return float(score(truth[known], self._labels[known])) if known.any() else None
 
     def centroid_index(self) -> int | None:
         if self._slice.truth is None or not len(self._slice.true_centres) or not len(self._found.real_centres):
@@ -180,24 +215,28 @@ class Outcome:
         return int(self.sizes[0]) if self._found.has_noise else 0
 
     def centre_shift(self) -> float | None:
-        if self._reference is None:
+        if self._on_clean_rows is None:
             return None
-        apart = cdist(self._found.real_centres, self._reference.real_centres)
+        apart = cdist(self._found.real_centres, self._on_clean_rows.real_centres)
         if not apart.size:
             return None
         return float(apart[linear_sum_assignment(apart)].mean() * np.sqrt(self._slice.beta))
 
     def wasted_centres(self) -> int | None:
-        if self._reference is None or self._planted is None:
+        if self._on_clean_rows is None or self._planted is None:
             return None
         wasted = np.bincount(self._planted, minlength=len(self.sizes)) > self.sizes
         return int(wasted[1:].sum() if self._found.has_noise else wasted.sum())
 
     def label_agreement(self) -> float | None:
-        return None if self._reference is None else float(adjusted_rand_score(self._reference.labels, self._labels))
+        if self._on_clean_rows is None:
+            return None
+        return float(adjusted_rand_score(self._on_clean_rows.labels, self._labels))
 
 
 def centroid_index(found: Floats, true: Floats) -> int:
     """Map each set of centres to its nearest in the other, and count the orphans (Fränti, Rezaei and Zhao 2014)."""
     apart = cdist(found, true)
-    return max(len(true) - len(set(apart.argmin(axis=1))), len(found) - len(set(apart.argmin(axis=0))))
+    true_orphans = len(true) - len(set(apart.argmin(axis=1)))
+    found_orphans = len(found) - len(set(apart.argmin(axis=0)))
+    return max(true_orphans, found_orphans)

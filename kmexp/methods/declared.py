@@ -6,7 +6,7 @@ A parameter of a nested estimator has a path, as in scikit-learn: `kmeans__n_clu
 import copy
 import inspect
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from kmexp.methods.loading import can_fit
@@ -45,19 +45,24 @@ def nested_in(estimator: object) -> dict[str, Any]:
 
 
 def all_values(estimator: object) -> dict[str, Any]:
-    return own_values(estimator) | {
-        name + NESTING + path: value
-        for name, nested in nested_in(estimator).items()
-        for path, value in all_values(nested).items()
-    }
+    return _at_every_depth(estimator, own_values)
 
 
 def all_defaults(estimator: object) -> dict[str, Any]:
-    return defaults_of(estimator) | {
-        name + NESTING + path: default
-        for name, nested in nested_in(estimator).items()
-        for path, default in all_defaults(nested).items()
-    }
+    return _at_every_depth(estimator, defaults_of)
+
+
+def _at_every_depth(estimator: object, read: Callable[[object], dict[str, Any]]) -> dict[str, Any]:
+    by_path = read(estimator)
+    for name, nested in nested_in(estimator).items():
+        for path, value in _at_every_depth(nested, read).items():
+            by_path[name + NESTING + path] = value
+    return by_path
+
+
+def last_name(path: str) -> str:
+    """Such as n_clusters, for `kmeans__n_clusters`."""
+    return path.split(NESTING)[-1]
 
 
 def is_pipeline(estimator: object) -> bool:
@@ -66,7 +71,7 @@ def is_pipeline(estimator: object) -> bool:
 
 def is_cache_folder(path: str) -> bool:
     """scikit-learn writes pickles to the folder that `memory` names, and loads those that it finds there."""
-    return path.split(NESTING)[-1] == "memory"
+    return last_name(path) == "memory"
 
 
 def last_step(estimator: Any) -> Any:
@@ -89,7 +94,8 @@ def made_with(estimator: Any, changes: Mapping[str, Any]) -> Any:
             below[name][rest] = value
         else:
             own[name] = value
-    own = {name: made_with(own_values(estimator)[name], values) for name, values in below.items()} | own
+    for name, nested_changes in below.items():
+        own.setdefault(name, made_with(own_values(estimator)[name], nested_changes))
     if inspect.isclass(estimator):
         return estimator(**own)
     if _has_params(estimator):

@@ -66,6 +66,8 @@ EXAMPLES = {
 
 @dataclass(frozen=True)
 class Scene:
+    """The points of an example, with its outliers."""
+
     points: Floats
     truth: NDArray[np.int64]  # each point's place in `groups`. Outliers have the place after the last.
     groups: tuple[str, ...]
@@ -81,12 +83,16 @@ class Scene:
 
 @dataclass(frozen=True)
 class Ending:
+    """Where a fit stopped."""
+
     labels: NDArray[np.int32]
     objective: float
 
 
 @dataclass(frozen=True)
 class Replay:
+    """One algorithm's steps on a scene."""
+
     algorithm: str
     centres: Floats  # step × centre × coordinate
     beta: float
@@ -106,13 +112,17 @@ class Replay:
 
 
 def example_scene(name: str, outliers: int) -> Scene:
-    example, rng = EXAMPLES[name], np.random.default_rng(0)
+    example = EXAMPLES[name]
+    rng = np.random.default_rng(0)
     points, truth = example.draw(rng)
-    middle, width = points.mean(axis=0), np.ptp(points, axis=0).max()
+    middle = points.mean(axis=0)
+    width = np.ptp(points, axis=0).max()
     # All on one side, where their pulls add up instead of cancelling.
-    angles, reaches = rng.uniform(0, np.pi / 2, outliers), rng.uniform(1, 2, (outliers, 1)) * width
+    angles = rng.uniform(0, np.pi / 2, outliers)
+    reaches = rng.uniform(1, 2, (outliers, 1)) * width
     far = middle + np.column_stack([np.cos(angles), np.sin(angles)]) * reaches
-    return Scene(np.vstack([points, far]), np.append(truth, np.full(outliers, len(example.groups))), example.groups)
+    far_truth = np.full(outliers, len(example.groups))
+    return Scene(np.vstack([points, far]), np.append(truth, far_truth), example.groups)
 
 
 def replay(scene: Scene, algorithms: Sequence[str], k: int, beta_multiple: float, seed: int) -> list[Replay]:
@@ -128,7 +138,8 @@ def _record(scene: Scene, algorithm: str, request: Request) -> Replay:
     from kmexp.clustering.loop import Settings, run_loop
 
     model: Any = ALGORITHMS[algorithm].build(request).fit(scene.points)
-    centres, swaps = np.array([step.centres for step in model.trace_]), None
+    centres = np.array([step.centres for step in model.trace_])
+    swaps = None
     if algorithm == "robust":
         _renumber_along_trails(centres)
         # Its trace has no shift for the start, for the settling of that start, and for each swap.

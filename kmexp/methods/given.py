@@ -16,7 +16,7 @@ from typing import Any, Self
 import joblib
 import numpy as np
 
-from kmexp.methods import declared, loading
+from kmexp.methods import declared, digests, loading
 
 K, SEED, START = "k", "seed", "start"
 SUPPLIED_IN_WORDS = {K: "k", SEED: "the repeat's seed", START: "the starting centres"}
@@ -43,16 +43,17 @@ class Given:
 
     def named(self, *names: str) -> dict[str, Any]:
         """The parameters of these names, at any depth."""
-        return {path: value for path, value in self.parameters.items() if path.split(declared.NESTING)[-1] in names}
+        return {path: value for path, value in self.parameters.items() if declared.last_name(path) in names}
 
     @property
     def restarts(self) -> dict[str, Any]:
         """Each `n_init` by which it keeps the best of several runs. "auto" does so from a random start."""
 
         def is_several(path: str, count: object) -> bool:
+            if count != "auto":
+                return isinstance(count, int) and count > 1
             start = self.parameters.get(path.removesuffix("n_init") + "init")
-            by_chance = start == "random" or (isinstance(start, dict) and "function" in start)
-            return by_chance if count == "auto" else isinstance(count, int) and count > 1
+            return start == "random" or (isinstance(start, dict) and "function" in start)
 
         return {path: count for path, count in self.named("n_init").items() if is_several(path, count)}
 
@@ -65,25 +66,28 @@ def described_parameters(estimator: object) -> dict[str, Any]:
 
 
 def described(value: Any, with_own_paths: frozenset[int] = frozenset()) -> Any:
-    """Plain values and lists stand for themselves. Anything else is an object whose first key says what it is."""
+    """Plain values and lists stand for themselves. Anything else is an object whose first key says what it is.
+
+    `with_own_paths` holds the ids of the nested estimators whose parameters are recorded elsewhere.
+    """
     if isinstance(value, np.generic):
         value = value.item()
     if isinstance(value, str | int | float | os.PathLike | None):
-        return _plain(value)
+        return _described_scalar(value)
     if isinstance(value, list | tuple):
         items = [described(item, with_own_paths) for item in value]
         return items if isinstance(value, list) else {"tuple": items}
     if isinstance(value, Mapping):
         return {"dict": [[described(key), described(item, with_own_paths)] for key, item in value.items()]}
     if isinstance(value, np.ndarray):
-        return _array(value)
+        return _described_array(value)
     if declared.is_estimator(value):
-        named = {"estimator": full_name(type(value)), "code": loading.source_digest(type(value))[:_HASH_DIGITS]}
+        named = {"estimator": full_name(type(value)), "code": digests.class_digest(type(value))[:_HASH_DIGITS]}
         return named if id(value) in with_own_paths else named | {"parameters": described_parameters(value)}
-    return _other(value)
+    return _described_object(value)
 
 
-def _plain(value: "str | float | os.PathLike[str] | None") -> Any:
+def _described_scalar(value: "str | float | os.PathLike[str] | None") -> Any:
     if isinstance(value, float) and not math.isfinite(value):
         return {"float": str(value)}
     if isinstance(value, os.PathLike) or (isinstance(value, str) and Path(value).is_absolute()):
@@ -91,20 +95,20 @@ def _plain(value: "str | float | os.PathLike[str] | None") -> Any:
     return value
 
 
-def _array(values: np.ndarray) -> dict[str, Any]:
+def _described_array(values: np.ndarray) -> dict[str, Any]:
     kind = {"dtype": str(values.dtype), "shape": list(values.shape)}
     if values.size > LARGEST_ARRAY:
         return {"array": None, **kind, "hash": _hash(values)}
     return {"array": described(values.tolist()), **kind}
 
 
-def _other(value: Any) -> dict[str, Any]:
+def _described_object(value: Any) -> dict[str, Any]:
     if inspect.isclass(value):
-        return {"class": full_name(value), "code": loading.source_digest(value)[:_HASH_DIGITS]}
+        return {"class": full_name(value), "code": digests.class_digest(value)[:_HASH_DIGITS]}
     if isinstance(value, functools.partial):
-        return _other(value.func) | {"bound": described([*value.args, value.keywords])}
+        return _described_object(value.func) | {"bound": described([*value.args, value.keywords])}
     if inspect.isroutine(value):
-        code = loading.function_digest(value)[:_HASH_DIGITS]
+        code = digests.function_digest(value)[:_HASH_DIGITS]
         return {"function": full_name(value), "code": code, "bound": described(_numbers_bound_in(value))}
     if isinstance(value, set | frozenset):
         return {"set": sorted(map(described, value), key=repr)}
@@ -115,7 +119,8 @@ def _numbers_bound_in(function: Any) -> list[object]:
     """Functions from one factory share their code, and differ only in these."""
     if not inspect.isfunction(function):
         return []
-    bound = [*(function.__defaults__ or ()), *(cell.cell_contents for cell in function.__closure__ or ())]
+    bound = list(function.__defaults__ or ())
+    bound += [cell.cell_contents for cell in function.__closure__ or ()]
     return [value for value in bound if isinstance(value, str | int | float | np.generic | np.ndarray)]
 
 
@@ -128,11 +133,13 @@ def _hash(value: object) -> str | None:
 
 def full_name(code: Any) -> str:
     """As it is imported from a package. What comes from a user's file or notebook goes by its name alone."""
-    module, name = getattr(code, "__module__", None) or "", getattr(code, "__name__", type(code).__name__)
+    module = getattr(code, "__module__", None) or ""
+    name = getattr(code, "__name__", type(code).__name__)
     if module in ("", "__main__") or module.startswith(loading.FROM_FILE):
         return name
     public = module.partition("._")[0]
-    return f"{public if getattr(sys.modules.get(public), name, None) is code else module}.{name}"
+    is_public = getattr(sys.modules.get(public), name, None) is code
+    return f"{public if is_public else module}.{name}"
 
 
 def digest(record: object) -> str:
@@ -152,9 +159,10 @@ def in_words(value: Any) -> str:
         case "tuple":
             return f"({', '.join(map(in_words, content))})"
         case "set":
-            return f"{{{', '.join(map(in_words, content))}}}"
+            return "{" + ", ".join(map(in_words, content)) + "}"
         case "dict":
-            return f"{{{', '.join(f'{in_words(key)}: {in_words(item)}' for key, item in content)}}}"
+            items = [f"{in_words(key)}: {in_words(item)}" for key, item in content]
+            return "{" + ", ".join(items) + "}"
         case "function" | "path":
             return f"the {kind} {content}"
         case _:

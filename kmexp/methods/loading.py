@@ -1,27 +1,28 @@
 """Finding outside algorithms and scores. This is the only module that imports code that a user names."""
 
-import hashlib
 import importlib
 import importlib.util
-import inspect
 import json
 import os
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from functools import cache, reduce
 from importlib.metadata import entry_points
 from pathlib import Path
-from types import CodeType, ModuleType
+from types import ModuleType
 from typing import cast
 
 import cloudpickle
 
 from kmexp.base.errors import InputError
+from kmexp.methods.crash_notice import notice_on_crash
+from kmexp.methods.digests import file_digest
 
 ENTRY_POINTS = "kmexp.algorithms"
 INSTANCE = "<instance>"  # stands where a file or module would, for an estimator that was handed over in Python
 FROM_FILE = "kmexp_outside_"  # begins the name of a module that was made from a file
-_NAMED_AT_START = "KMEXP_ALGORITHMS"  # how the dashboard tells its workers
+_ALGORITHMS_AT_START = "KMEXP_ALGORITHMS"  # how the dashboard tells its workers
 _SCORES_AT_START = "KMEXP_SCORES"
 
 
@@ -37,7 +38,7 @@ def in_full(reference: str) -> str:
 
 def offered() -> dict[str, str]:
     """Name → reference, for what was installed or named when this process started. Nothing is imported."""
-    named = json.loads(os.environ.get(_NAMED_AT_START, "[]"))
+    named = json.loads(os.environ.get(_ALGORITHMS_AT_START, "[]"))
     return _installed() | {class_name(reference): reference for reference in named}
 
 
@@ -47,18 +48,21 @@ def _installed() -> dict[str, str]:
 
 
 def offered_scores() -> dict[str, str]:
-    return {class_name(reference): reference for reference in json.loads(os.environ.get(_SCORES_AT_START, "[]"))}
+    named = json.loads(os.environ.get(_SCORES_AT_START, "[]"))
+    return {class_name(reference): reference for reference in named}
 
 
 def offer(references: Sequence[str], scores: Sequence[str] = ()) -> None:
     os.environ[_SCORES_AT_START] = json.dumps(list(scores))
-    os.environ[_NAMED_AT_START] = json.dumps([reference for reference in references if ":" in reference])
+    os.environ[_ALGORITHMS_AT_START] = json.dumps([reference for reference in references if ":" in reference])
     offered()  # so that what is installed later is not among them
 
 
 def _module(place: str) -> ModuleType:
     try:
-        return _from_file(Path(place), file_digest(place)) if place.endswith(".py") else _from_package(place)
+        if place.endswith(".py"):
+            return _from_file(Path(place), file_digest(place))
+        return _from_package(place)
     except InputError:
         raise
     except (Exception, SystemExit) as error:
@@ -68,9 +72,11 @@ def _module(place: str) -> ModuleType:
 def load_function(reference: str) -> Callable[..., object]:
     place, _, name = reference.rpartition(":")
     try:
-        found = reduce(lambda owner, part: getattr(owner, part, None), name.split("."), cast("object", _module(place)))
+        found: object = _module(place)
     except InputError as error:
         raise InputError(error.message.text, about="scores") from error
+    for attribute in name.split("."):
+        found = getattr(found, attribute, None)
     if not callable(found):
         raise InputError(f"{place} has no function {name!r}.", about="scores")
     return cast("Callable[..., object]", found)
@@ -91,17 +97,13 @@ def can_fit(value: object) -> bool:
     return any(callable(getattr(value, method, None)) for method in ("fit", "fit_predict"))
 
 
-def file_digest(path: str) -> str:
-    try:
-        return hashlib.sha256(Path(path).read_bytes()).hexdigest()
-    except OSError as error:
-        raise _fault(f"Cannot read {path}: {error.strerror}.") from error
-
-
 def _from_package(name: str) -> ModuleType:
     if str(Path.cwd()) not in sys.path:
         sys.path.append(str(Path.cwd()))  # as in Python itself, and last, so that it shadows nothing
-    return importlib.import_module(name)
+    if name in sys.modules:
+        return importlib.import_module(name)
+    with _importing(name):
+        return importlib.import_module(name)
 
 
 @cache
@@ -112,40 +114,17 @@ def _from_file(path: Path, digest: str) -> ModuleType:
     sys.modules[module.__name__] = module
     if str(path.parent) not in sys.path:
         sys.path.append(str(path.parent))  # for the modules beside it
-    exec(compile(path.read_bytes(), path, "exec", dont_inherit=True), vars(module))
+    with _importing(str(path)):
+        exec(compile(path.read_bytes(), path, "exec", dont_inherit=True), vars(module))
     cloudpickle.register_pickle_by_value(module)  # a Dask worker does not have the file
     return module
 
 
-def source_digest(owner: type) -> str:
-    """Of the file that defines a class or, for one from a notebook, of its compiled methods."""
-    return _digest(owner.__module__, _code_of(owner))
-
-
-def function_digest(function: Callable[..., object]) -> str:
-    code = getattr(inspect.unwrap(function), "__code__", None)
-    return _digest(getattr(function, "__module__", ""), [code] if code else [])
-
-
-def _digest(module: str, compiled: Iterable[CodeType]) -> str:
-    path = getattr(sys.modules.get(module), "__file__", None)
-    if path and module != "__main__" and Path(path).is_file():
-        return file_digest(path)
-    plain = [
-        (code.co_code, code.co_names, [value for value in code.co_consts if isinstance(value, str | int | float)])
-        for code in compiled
-    ]
-    return hashlib.sha256(repr(plain).encode()).hexdigest()
-
-
-def _code_of(owner: type) -> Iterator[CodeType]:
-    """The code of a class's methods, inherited ones included, and of the functions that they call by name."""
-    for _, member in sorted(inspect.getmembers_static(owner), key=lambda pair: pair[0]):
-        function = inspect.unwrap(member) if inspect.isfunction(member) else None
-        if inspect.isfunction(function):
-            yield function.__code__
-            called = map(function.__globals__.get, function.__code__.co_names)
-            yield from (one.__code__ for one in called if inspect.isfunction(one))
+def _importing(place: str) -> AbstractContextManager[None]:
+    return notice_on_crash(
+        f"Error: Python crashed while importing {place}. Import that by itself to find the cause, "
+        "which is often a compiled library that it loads."
+    )
 
 
 def _fault(text: str) -> InputError:

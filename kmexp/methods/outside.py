@@ -9,7 +9,7 @@ import numpy as np
 
 from kmexp.base.arrays import Floats
 from kmexp.base.errors import InputError
-from kmexp.methods import declared, loading
+from kmexp.methods import declared, digests, loading
 from kmexp.methods.algorithms import INIT
 from kmexp.methods.declared import NESTING, REQUIRED
 from kmexp.methods.estimator import Algorithm, Request
@@ -42,7 +42,9 @@ class _NoNumber(Anything):
 
 
 @dataclass(frozen=True)
-class _Maker:
+class _Factory:
+    """Makes the estimator for each fit, and the record of what it was given."""
+
     source: object  # a class, or an instance of which each fit gets a copy
     supply: Supply
     swept: Mapping[str, Parameter]  # by path
@@ -53,9 +55,7 @@ class _Maker:
 
     def given(self, request: Request) -> Given:
         changes = {path: described(value) for path, value in self._changes(request).items()}
-        supplied = dict.fromkeys(self.supply.k, K) | dict.fromkeys(self.supply.seed, SEED)
-        if self._has_start(request):
-            supplied["init"] = START
+        supplied = _supplied(self.supply, with_start=self._has_start(request))
         chosen = [path for path in dict.fromkeys([*self.untouched.chosen, *changes]) if path not in supplied]
         return Given(self.untouched.estimator, self.untouched.parameters | changes, supplied, chosen)
 
@@ -63,7 +63,8 @@ class _Maker:
         changes: dict[str, Any] = dict.fromkeys(self.supply.k, request.k)
         changes |= dict.fromkeys(self.supply.seed, request.seed)
         if self._has_start(request):
-            changes |= {"init": np.array(request.start)} | dict.fromkeys(self.supply.run_once, 1)
+            changes["init"] = np.array(request.start)
+            changes |= dict.fromkeys(self.supply.run_once, 1)
         return changes | {path: request[parameter] for path, parameter in self.swept.items()}
 
     def _has_start(self, request: Request) -> bool:
@@ -73,23 +74,26 @@ class _Maker:
 def outside_algorithm(name: str, source: object, swept: list[str], in_format_2: bool = False) -> Algorithm:
     """`source` is a class or an instance, and `swept` names those of its parameters that the spec sets."""
     check_clusterer(name, source)
-    supply = (supply_in_format_2 if in_format_2 else supply_for)(source, swept)
+    supply = supply_in_format_2(source, swept) if in_format_2 else supply_for(source, swept)
     _check_parameters(name, source, supply, swept)
     parameters = {path: _parameter(name, source, path) for path in swept}
-    maker = _Maker(source, supply, parameters, _as_it_came(source))
+    factory = _Factory(source, supply, parameters, _as_it_came(source))
     owner = declared.class_of(source)
-    code = {f"source of {name}": f"sha256:{loading.source_digest(owner)}"}
-    code |= _set_up_in_format_2(name, maker) if in_format_2 else _set_up(name, maker)
-    default_start = declared.defaults_of(source).get("init", "") if supply.takes_start and not in_format_2 else ""
+    code = {f"source of {name}": f"sha256:{digests.class_digest(owner)}"}
+    code |= _set_up_in_format_2(name, factory) if in_format_2 else _set_up(name, factory)
+    shared_parameters = [INIT] if supply.takes_start else []
+    default_start: object = ""
+    if supply.takes_start and not in_format_2:
+        default_start = declared.defaults_of(source).get("init", "")
     return Algorithm(
-        (inspect.getdoc(owner) or name).partition("\n")[0],
-        maker.build,
-        (*([INIT] if supply.takes_start else []), *parameters.values()),
+        summary=(inspect.getdoc(owner) or name).partition("\n")[0],
+        build=factory.build,
+        parameters=(*shared_parameters, *parameters.values()),
         skips={"init": ("grow",)},
         fit=_fit_and_read if in_format_2 else _labels_from_fitting,
         needs_centres=default_start is REQUIRED,
         may_need_centres=default_start is None,
-        given=maker.given,
+        given=factory.given,
         code=code,
     )
 
@@ -102,52 +106,64 @@ def settable(source: object) -> dict[str, str]:
     """By path, the parameters that a spec can give plain values, each with what it gets otherwise, in words."""
     supply = supply_for(source, ())
     described_values = described_parameters(source)
-    words = {
-        path: in_words(described_values[path]) if path in described_values else "needs a value"
-        for path, value in declared.all_values(source).items()
-        if not declared.is_estimator(value)
-        and not declared.is_cache_folder(path)
-        and not (path == "steps" and declared.is_pipeline(source))
-    }
+    words = {}
+    for path, value in declared.all_values(source).items():
+        is_steps = path == "steps" and declared.is_pipeline(source)
+        if is_steps or declared.is_estimator(value) or declared.is_cache_folder(path):
+            continue
+        words[path] = in_words(described_values[path]) if path in described_values else "needs a value"
+    for path, what in _supplied(supply, with_start=supply.takes_start).items():
+        words[path] = SUPPLIED_IN_WORDS[what]
+    return words
+
+
+def _supplied(supply: Supply, with_start: bool) -> dict[str, str]:
+    """By path, what the experiment gives: K, SEED or START."""
     supplied = dict.fromkeys(supply.k, K) | dict.fromkeys(supply.seed, SEED)
-    supplied |= {"init": START} if supply.takes_start else {}
-    return words | {path: SUPPLIED_IN_WORDS[what] for path, what in supplied.items()}
+    if with_start:
+        supplied["init"] = START
+    return supplied
 
 
 def _parameter(name: str, source: object, path: str) -> Parameter:
     full = f"{name}.{path}"
-    is_k = path in paths_of_k(source) and path.split(NESTING)[-1] in NAMES_OF_K
-    return Parameter(full, full, "", _NoNumber() if is_k else Anything(), None)
+    is_k = path in paths_of_k(source) and declared.last_name(path) in NAMES_OF_K
+    return Parameter(full, label=full, help="", kind=_NoNumber() if is_k else Anything(), default=None)
 
 
 def _as_it_came(source: object) -> Given:
-    parameters, defaults = described_parameters(source), declared.all_defaults(source)
+    parameters = described_parameters(source)
+    defaults = declared.all_defaults(source)
     is_instance = not inspect.isclass(source)
 
     def is_chosen(path: str) -> bool:
         if path not in defaults:  # such as a step of a pipeline, which `steps` names too
             return not isinstance(parameters[path], dict)
         default = defaults[path]
-        if path.split(NESTING)[-1] in ("init", "n_init"):  # they can decide a comparison, so they are always stated
+        if declared.last_name(path) in ("init", "n_init"):  # they can decide a comparison, so they are always stated
             return True
-        return (is_instance or NESTING in path) and (default is REQUIRED or described(default) != parameters[path])
+        if not is_instance and NESTING not in path:
+            return False
+        return default is REQUIRED or described(default) != parameters[path]
 
-    return Given(full_name(declared.class_of(source)), parameters, {}, list(filter(is_chosen, parameters)))
+    chosen = list(filter(is_chosen, parameters))
+    return Given(full_name(declared.class_of(source)), parameters, supplied={}, chosen=chosen)
 
 
-def _set_up(name: str, maker: _Maker) -> dict[str, str]:
+def _set_up(name: str, factory: _Factory) -> dict[str, str]:
     """What guards resuming. A class's defaults are part of its source."""
-    replaced = {*maker.supply.k, *maker.swept}
-    kept = {path: value for path, value in maker.untouched.parameters.items() if path not in replaced}
-    return {f"{_SET_UP} {name}": digest([asdict(maker.supply), None if inspect.isclass(maker.source) else kept])}
+    replaced = {*factory.supply.k, *factory.swept}
+    kept = {path: value for path, value in factory.untouched.parameters.items() if path not in replaced}
+    set_up = [asdict(factory.supply), None if inspect.isclass(factory.source) else kept]
+    return {f"{_SET_UP} {name}": digest(set_up)}
 
 
-def _set_up_in_format_2(name: str, maker: _Maker) -> dict[str, str]:
-    if inspect.isclass(maker.source):
+def _set_up_in_format_2(name: str, factory: _Factory) -> dict[str, str]:
+    if inspect.isclass(factory.source):
         return {}
-    replaced = {*maker.supply.k, *maker.supply.seed, *maker.swept}
+    replaced = {*factory.supply.k, *factory.supply.seed, *factory.swept}
     values = {
-        own: getattr(maker.source, own, None) for own in declared.defaults_of(maker.source) if own not in replaced
+        own: getattr(factory.source, own, None) for own in declared.defaults_of(factory.source) if own not in replaced
     }
     plain = [f"{own}={value!r}" for own, value in values.items() if isinstance(value, str | int | float | None)]
     return {f"parameters of {name}": ", ".join(plain)}
@@ -169,7 +185,9 @@ def _check_parameters(name: str, source: object, supply: Supply, swept: Collecti
         if path not in values:
             known = ", ".join(settable(source)) or "none"
             raise InputError(f"{name} has no parameter {path!r}. It has: {known}.", about="set")
-    filled = {*supply.k, *supply.seed, *swept, *(["init", *supply.run_once] if supply.takes_start else [])}
+    filled = {*supply.k, *supply.seed, *swept}
+    if supply.takes_start:
+        filled |= {"init", *supply.run_once}
     for path, value in values.items():
         if value is REQUIRED and path not in filled:
             raise InputError(f"{name} needs a value for {path}. Set {name}.{path}.", about="set")
@@ -187,8 +205,12 @@ def _labels_from_fitting(model: Any, values: Floats) -> object:
 
 def _overrides_only_fit(owner: type) -> bool:
     """The `fit_predict` that it inherits need not call its `fit`, and that of a mixture does not."""
-    definer = next((base for base in owner.__mro__ if {"fit", "fit_predict"} & vars(base).keys()), None)
-    return definer is not None and "fit_predict" not in vars(definer)
+    for base in owner.__mro__:
+        if "fit_predict" in vars(base):
+            return False
+        if "fit" in vars(base):
+            return True
+    return False
 
 
 def _fit_and_read(model: Any, values: Floats) -> object:

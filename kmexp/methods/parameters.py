@@ -13,6 +13,8 @@ _LARGEST_QUOTED = 1e9  # a limit beyond this is the machine's, and tells a user 
 
 
 class ValueKind(Protocol):
+    """What a parameter may be set to."""
+
     def checked(self, value: object) -> Value:
         """The value in its stored form. Raises InputError if it is not allowed."""
 
@@ -31,9 +33,12 @@ class Number:
         if isinstance(value, int | float) and not isinstance(value, bool):
             if self._allows(value):
                 return int(value) if self.whole else float(value)
-            if value > self.highest > _LARGEST_QUOTED or value < self.lowest < -_LARGEST_QUOTED:
+            if self._passes_an_unquoted_limit(value):
                 raise InputError("This number is too large. Give one with fewer digits.")
         raise InputError(f"Give {self._wanted()}, not {value!r}.")
+
+    def _passes_an_unquoted_limit(self, value: float) -> bool:
+        return value > self.highest > _LARGEST_QUOTED or value < self.lowest < -_LARGEST_QUOTED
 
     def _allows(self, value: float) -> bool:
         if not abs(value) < 1e300 or not self.lowest <= value <= self.highest:
@@ -46,10 +51,12 @@ class Number:
         style = "," if self.whole else "g"
         bounds = []
         if self.lowest >= -_LARGEST_QUOTED:
-            bounds.append(f"{'above' if self.above else 'of at least'} {self.lowest:{style}}")
+            relation = "above" if self.above else "of at least"
+            bounds.append(f"{relation} {self.lowest:{style}}")
         if self.highest <= _LARGEST_QUOTED:
             bounds.append(f"up to the limit of {self.highest:{style}}")
-        number = f"a {'whole' if self.whole else 'finite'} number {' and '.join(bounds)}".strip()
+        adjective = "whole" if self.whole else "finite"
+        number = f"a {adjective} number {' and '.join(bounds)}".strip()
         return ", or ".join([number, *map(repr, self.words)])
 
 

@@ -5,17 +5,28 @@ from contextlib import suppress
 from kmexp.datasets.scaling import SCALINGS, THETA_RULES, Theta
 from kmexp.methods.parameters import Choice, Number, Parameter
 
-SCALING = Parameter("scaling", "Scaling", "The space in which distances are measured.", Choice(SCALINGS), "default")
+SCALING = Parameter(
+    "scaling",
+    "Scaling",
+    "The columns are scaled in this way before distances are measured.",
+    Choice(SCALINGS),
+    "default",
+)
 THETA = Parameter(
     "theta",
     "θ",
-    "What fills the pool's unrated entries: item-mean, global-mean or a number. 0 is none.",
+    "This fills the pool's unrated entries. Give item-mean, global-mean or a number, where 0 fills nothing.",
     Number(-1e18, 1e18, words=THETA_RULES),
     "item-mean",
     many=False,
 )
 SEED = Parameter(
-    "seed", "Seed", "The same seed gives the same results, timings aside.", Number(0, 2**63 - 1, whole=True), 0, False
+    "seed",
+    "Seed",
+    "The same seed gives the same results, timings aside.",
+    Number(0, 2**63 - 1, whole=True),
+    0,
+    many=False,
 )
 
 

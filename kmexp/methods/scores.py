@@ -15,18 +15,20 @@ _WORSE_OR_BETTER = ("finds worse clusters", "finds better clusters")
 
 @dataclass(frozen=True)
 class Measure:
-    label: str
-    meaning: str
+    """A cost or a score, with what the tables, the charts and the verdict need to know of it."""
+
+    label: str  # on charts and in tables
+    meaning: str  # a sentence that explains it
     better: str | None  # "higher" or "lower"; None where a measure names no winner
-    compute: "Callable[[Outcome], float | None] | None" = None
+    compute: "Callable[[Outcome], float | None] | None" = None  # of a score; it gives None where it does not apply
     ratio: bool = False  # compared as a ratio, and not as a difference
-    verdict: bool = False
+    verdict: bool = False  # the verdict reports on it
     scale: float = 0.0  # its usual range, where a figure near 0 is no guide to how much a difference matters
     topic: str = ""  # what it measures, for the middle of a sentence
     words: tuple[str, str] = ("scores lower", "scores higher")  # what an algorithm with such a figure does
     saving: bool = False  # a fit can win it by doing a worse job
     of_outliers: bool = False  # it says something only where outliers are planted
-    whole: bool = False
+    whole: bool = False  # it is a count
     optional: bool = False  # its column is left out of a table in which no fit has it
 
     @property
@@ -230,11 +232,8 @@ SCORES = {
 class _Measures(ChainMap[str, Measure]):
     def __missing__(self, name: str) -> Measure:
         """Any other column of scores is a user's own, of which only the name is known."""
-        return Measure(name, "Your own score.", "higher", verdict=True, topic=name, words=_scoring(name))
-
-
-def _scoring(name: str) -> tuple[str, str]:
-    return f"scores lower on {name}", f"scores higher on {name}"
+        words = (f"scores lower on {name}", f"scores higher on {name}")
+        return Measure(name, "Your own score.", "higher", verdict=True, topic=name, words=words)
 
 
 MEASURES = _Measures(SCORES, COSTS)  # lists the costs first

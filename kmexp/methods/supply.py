@@ -35,11 +35,13 @@ def supply_for(estimator: object, swept: Collection[str]) -> Supply:
 
     # In an instance, None for k means that it finds the number itself.
     k = [path for path in paths_of_k(estimator) if path not in swept and (is_class or values[path] is not None)]
-    restarts_itself = "n_init" in swept or not (is_class or values.get("n_init") in (None, 1, "auto"))
+    was_given_restarts = not is_class and values.get("n_init") not in (None, 1, "auto")
+    restarts_itself = "n_init" in swept or was_given_restarts
+    has_blank_start = "init" in values and is_blank("init")
     return Supply(
         k=tuple(k),
         seed=tuple(filter(is_blank, paths_of_seed(estimator))),
-        takes_start="init" in values and is_blank("init") and _takes_array(estimator) and not restarts_itself,
+        takes_start=has_blank_start and _takes_array(estimator) and not restarts_itself,
         run_once=("n_init",) if "n_init" in values else (),
     )
 
@@ -49,7 +51,8 @@ def supply_in_format_2(estimator: object, swept: Collection[str]) -> Supply:
     defaults = declared.defaults_of(estimator)
     takes_start = "init" in defaults and _takes_array(estimator) and not {"init", "n_init"} & set(swept)
     if takes_start and not inspect.isclass(estimator):
-        start, restarts = getattr(estimator, "init", None), getattr(estimator, "n_init", 1)
+        start = getattr(estimator, "init", None)
+        restarts = getattr(estimator, "n_init", 1)
         chose_start = isinstance(start, str) and start != defaults["init"]
         chose_restarts = isinstance(restarts, int) and restarts > 1 and restarts != defaults.get("n_init")
         takes_start = not (chose_start or chose_restarts)
@@ -63,21 +66,26 @@ def supply_in_format_2(estimator: object, swept: Collection[str]) -> Supply:
 
 def paths_of_k(estimator: Any) -> tuple[str, ...]:
     """Its own parameter, or else that of the one clusterer inside it. Of several, none can be singled out."""
-    values, nested = declared.own_values(estimator), declared.nested_in(estimator)
+    values = declared.own_values(estimator)
+    nested = declared.nested_in(estimator)
     if own := [name for name in _first_of(NAMES_OF_K, values) if name not in nested]:
         return tuple(own)
     if "n_components" in values and _is_mixture(estimator):
         return ("n_components",)
     if declared.is_pipeline(estimator):
         nested = {name: step for name, step in nested.items() if name == estimator.steps[-1][0]}
-    paths = [name + NESTING + path for name, one in nested.items() if _may_cluster(one) for path in paths_of_k(one)]
+    paths = []
+    for name, inner in nested.items():
+        if _may_cluster(inner):
+            paths += [name + NESTING + path for path in paths_of_k(inner)]
     return tuple(paths) if len(paths) == 1 else ()
 
 
 def paths_of_seed(estimator: object) -> list[str]:
-    nested = declared.nested_in(estimator).items()
-    own = _first_of(NAMES_OF_SEED, declared.own_values(estimator))
-    return [*own, *(name + NESTING + path for name, one in nested for path in paths_of_seed(one))]
+    paths = list(_first_of(NAMES_OF_SEED, declared.own_values(estimator)))
+    for name, inner in declared.nested_in(estimator).items():
+        paths += [name + NESTING + path for path in paths_of_seed(inner)]
+    return paths
 
 
 def _is_mixture(estimator: object) -> bool:

@@ -14,10 +14,12 @@ LEAST_PIECE = 0.1  # of a group. Fewer of its points in a cluster that others fi
 
 def title(replay: Replay) -> str:
     if replay.swaps is None:
-        work = counted(replay.steps, "iteration")
+        parts = [counted(replay.steps, "iteration")]
     else:
-        work = f"{counted(replay.steps, 'step')}, {counted(replay.swaps, 'swap') if replay.swaps else 'no swaps'}"
-    return f"{replay.algorithm}: {work}" + ("" if replay.converged else ", not converged")
+        parts = [counted(replay.steps, "step"), counted(replay.swaps, "swap") if replay.swaps else "no swaps"]
+    if not replay.converged:
+        parts.append("not converged")
+    return f"{replay.algorithm}: {', '.join(parts)}"
 
 
 def caption(scene: Scene, replay: Replay) -> str:
@@ -35,14 +37,16 @@ def legend(replays: Sequence[Replay]) -> str:
 def _outcome(scene: Scene, replay: Replay) -> str:
     counts = _counts(scene, replay.ending)
     pieces = _pieces(counts)
-    deeds = _mistakes(scene, pieces)
-    if not deeds:
+    events = _mistakes(scene, pieces)
+    if not events:
         strays = int(counts[:-1][~pieces].sum())
         exception = f", apart from {counted(strays, 'point')}" if strays else ""
-        deeds = [f"gives each group a cluster of its own{exception}"]
-    if spent := int((counts.argmax(axis=0) == len(scene.groups)).sum(where=~pieces.any(axis=0))):
-        deeds.append(f"spends {counted(spent, 'centre')} on outliers")
-    return f"{replay.algorithm} {joined(deeds, last=', and ')}."
+        events = [f"gives each group a cluster of its own{exception}"]
+    is_mostly_outliers = counts.argmax(axis=0) == len(scene.groups)
+    spent = int((is_mostly_outliers & ~pieces.any(axis=0)).sum())
+    if spent:
+        events.append(f"spends {counted(spent, 'centre')} on outliers")
+    return f"{replay.algorithm} {joined(events, last=', and ')}."
 
 
 def _counts(scene: Scene, ending: Ending) -> NDArray[np.int64]:
@@ -63,7 +67,8 @@ def _pieces(counts: NDArray[np.int64]) -> NDArray[np.bool_]:
 def _mistakes(scene: Scene, pieces: NDArray[np.bool_]) -> list[str]:
     cuts = [f"{group} in {count}" for group, count in zip(scene.groups, pieces.sum(axis=1), strict=True) if count > 1]
     mistakes = [f"cuts {joined(cuts)}"] if cuts else []
-    for groups in dict.fromkeys(tuple(np.flatnonzero(cluster)) for cluster in pieces.T if cluster.sum() > 1):
+    mixtures = [tuple(np.flatnonzero(cluster)) for cluster in pieces.T if cluster.sum() > 1]
+    for groups in dict.fromkeys(mixtures):
         first, *others = (scene.groups[group] for group in groups)
         mistakes.append(f"mixes {first} with {joined(others)}")
     return mistakes
@@ -81,7 +86,9 @@ def _offset(scene: Scene, replay: Replay) -> str:
 
 def _cause(scene: Scene, replay: Replay) -> str:
     """Whether k, the loss or the search is to blame for missing the groups."""
-    k, reached, ideal = replay.centres.shape[1], replay.ending, replay.ending_from_middles
+    k = replay.centres.shape[1]
+    reached = replay.ending
+    ideal = replay.ending_from_middles
     if k != len(scene.groups):
         return f"It has {counted(k, 'centre')} for {len(scene.groups)} groups."
     if not _finds_groups(scene, ideal):
@@ -89,7 +96,9 @@ def _cause(scene: Scene, replay: Replay) -> str:
     figures = f"the objective is {reached.objective:,.1f} here, and {ideal.objective:,.1f} with a centre on each group"
     if reached.objective <= ideal.objective:
         return f"Its own loss prefers this to the true groups: {figures}."
-    return f"It {'is stuck in a local optimum' if replay.converged else 'ran out of iterations'}: {figures}."
+    if replay.converged:
+        return f"It is stuck in a local optimum: {figures}."
+    return f"It ran out of iterations: {figures}."
 
 
 def _outliers_weight(scene: Scene, replay: Replay) -> str:

@@ -39,17 +39,24 @@ def effect_chart(
     parts = []
     for matchup in evidence.matchups:
         finding = evidence.finding(matchup, measure)
-        if effects := finding.effects if finding and x not in finding.tuned else evidence.effects(matchup, measure):
+        effects = finding.effects if finding and x not in finding.tuned else evidence.effects(matchup, measure)
+        if effects:
             parts += [effects.along(x, place).assign(challenger=matchup.challenger) for place in places]
     if not any(map(len, parts)):
         return None
-    everything, definition, look = pd.concat(parts), evidence.measures[measure], looks(evidence.algorithms)
+    everything = pd.concat(parts)
+    definition = evidence.measures[measure]
+    look = looks(evidence.algorithms)
     facet = facet if facet in everything else None
     panels = {title: _lines(rows, x, definition, look) for title, rows in panels_of(everything, facet).items()}
-    title = f"{'Ratio to' if definition.ratio else 'Difference from'} {evidence.baseline}"
-    y_axis = _ratio_axis(everything) if definition.ratio else {"rangemode": "tozero", "zeroline": False}
+    if definition.ratio:
+        title = f"Ratio to {evidence.baseline}"
+        y_axis = _ratio_axis(everything)
+    else:
+        title = f"Difference from {evidence.baseline}"
+        y_axis = {"rangemode": "tozero", "zeroline": False}
     y_axis["title"] = {"text": on_lines(title, 18 if facet else 26)}
-    return line_figure(panels, everything[x], y_axis, height, tie=float(definition.ratio))
+    return line_figure(panels, everything[x], y_axis, height, tie=1.0 if definition.ratio else 0.0)
 
 
 def _lines(table: pd.DataFrame, x: str, measure: Measure, look: Mapping[str, Look]) -> list[Trace]:
@@ -77,7 +84,8 @@ def _ratio_axis(table: pd.DataFrame) -> dict[str, object]:
         last = 1.0
         for tick in side:
             if abs(np.log10(tick / last)) > (high - low) / 9:
-                ticks.append(last := tick)
+                ticks.append(tick)
+                last = tick
     return {"type": "log", "range": [low, high], "tickvals": ticks, "ticktext": [f"{tick:g}×" for tick in ticks]}
 
 
@@ -88,14 +96,20 @@ def _hint(row: phrases.Record, measure: Measure) -> str:
 
 
 def _cell_text(row: phrases.Record, measure: Measure) -> str:
-    text = phrases.number(row["effect"], measure) + " †" * bool(row["not_converged"]) + " ‡" * bool(row["failed"])
+    text = phrases.number(row["effect"], measure)
+    if row["not_converged"]:
+        text += " †"
+    if row["failed"]:
+        text += " ‡"
     if np.isnan(row["low"]):
         return f"? {text}"
     return text if row["outcome"] in CLEAR else f"≈ {text}"
 
 
 def heat_map_key(table: pd.DataFrame, definition: Measure, matchup: Matchup, look: Mapping[str, Look]) -> list[str]:
-    ours, theirs, clear = matchup.challenger, matchup.baseline, table["outcome"].isin(CLEAR)
+    ours = matchup.challenger
+    theirs = matchup.baseline
+    clear = table["outcome"].isin(CLEAR)
     key = [f"Each cell is {ours} {'÷' if definition.ratio else '−'} {theirs}, over paired repeats."]
     if not definition.better:
         key.append("This measure names no winner.")
@@ -120,8 +134,9 @@ def effect_heat_map(
 ) -> go.Figure:
     """Draws rows of a table of effects. A clear cell takes the colour of the algorithm that does better there."""
     rows = _rows(table)
+    distance_from_tie = np.log(table["effect"]) if definition.ratio else table["effect"]
     cells = table.assign(
-        shade=(np.log(table["effect"]) if definition.ratio else table["effect"]) * table["outcome"].isin(CLEAR),
+        shade=distance_from_tie * table["outcome"].isin(CLEAR),
         text=[_cell_text(row, definition) for row in rows],
         interval=[_hint(row, definition) for row in rows],
     ).pivot(index=y, columns=x)

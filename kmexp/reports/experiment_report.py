@@ -1,5 +1,7 @@
 """An experiment as one HTML page that opens offline."""
 
+import plotly.graph_objects as go
+
 from kmexp.experiments.analysis import qualifiers, summary
 from kmexp.experiments.analysis.evidence import Evidence
 from kmexp.experiments.design.toml import to_toml
@@ -17,17 +19,20 @@ _SUMMARY_ROWS = 500
 def report(experiment: Experiment, evidence: Evidence) -> str:
     fits = evidence.fits
     status = f"{experiment.created:%Y-%m-%d %H:%M} · {experiment.state}, {len(fits):,} of {experiment.total:,} fits"
-    table = summary.full_summary(fits)
-    shown = [name for name in table.columns if not name.endswith(("_q25", "_q75"))]
-    cut = f"The first {_SUMMARY_ROWS} of {len(table):,} rows." if len(table) > _SUMMARY_ROWS else ""
-    machine = experiment.environment | {"hosts": ", ".join(sorted(fits["host"].unique()))}
     axes = summary.swept(fits) or ["n_rows"]
-    parts = [note(status), *_verdict(experiment, evidence), *_rankings(evidence)]
-    parts += [tag("h2", "Protocol"), tag("p", protocol(experiment, evidence))]
-    parts += [tag("h2", "Charts"), *(_charts(evidence, x, list(evidence.measures)) for x in axes)]
-    parts += [tag("h2", "Summary"), note(cut), html.table(table[shown].head(_SUMMARY_ROWS))]
-    parts += [tag("h2", "Spec"), tag("pre", to_toml(experiment.spec)), tag("h2", "Machine and versions")]
-    parts.append(tag("pre", "\n".join(f"{name}: {value}" for name, value in machine.items())))
+    parts = [
+        note(status),
+        *_verdict(experiment, evidence),
+        *_rankings(evidence),
+        tag("h2", "Protocol"),
+        tag("p", protocol(experiment, evidence)),
+        tag("h2", "Charts"),
+        *(_charts(evidence, x, list(evidence.measures)) for x in axes),
+        *_summary(evidence),
+        tag("h2", "Spec"),
+        tag("pre", to_toml(experiment.spec)),
+        *_machine(experiment, evidence),
+    ]
     return html.page(experiment.name, parts)
 
 
@@ -39,8 +44,9 @@ def notebook_view(experiment: Experiment, evidence: Evidence) -> str:
 def _verdict(experiment: Experiment, evidence: Evidence) -> list[str]:
     parts = [tag("h2", "Verdict"), f"<p>{tag('strong', verdict.answer(evidence))}</p>"]
     parts += [tag("p", warning) for warning in qualifiers.warnings(evidence)]
-    if len(figures := verdict.figures_table(evidence)):
-        parts += [html.table(verdict.without_repeats(figures)), note(*verdict.notes(evidence))]
+    figures = verdict.figures_table(evidence)
+    if len(figures):
+        parts += [html.table(verdict.with_repeated_keys_blank(figures)), note(*verdict.notes(evidence))]
         parts.append(note(verdict.method(evidence), str(verdict.open_question(evidence) or "")))
     return [*parts, note(summary.best_k(evidence.fits), *experiment.notes)]
 
@@ -55,15 +61,37 @@ def _rankings(evidence: Evidence) -> list[str]:
 
 
 def _charts(evidence: Evidence, x: str, measures: list[str]) -> str:
-    fits, facet = evidence.fits, summary.panel_setting(evidence.fits, x)
-    by, charts = [x, facet] if facet else [x], []
-    for name in measures:
-        measure, values = evidence.measures[name], evidence.shown_values(name, x)
-        figures = [measure_chart(summary.summarise(summary.select(fits, values), by, [name]), x, name, facet)]
-        if measure.verdict and not facet:
-            figures.append(effect_chart(evidence, x, name))
-        drawn = "".join(html.chart(figure) for figure in figures if figure)
-        at = f"At {summary.setting_in_words(values)}." if values else ""
-        charts.append(f"<div>{tag('h3', measure.label)}{note(f'{measure.direction.capitalize()}.', at)}{drawn}</div>")
-    caption = note(BANDS, EFFECT_BANDS, summary.pooling_note(fits, [*by, *summary.own_parameters(fits)]))
-    return f'{caption}<div class="{"" if facet else "charts"}">{"".join(charts)}</div>'
+    fits = evidence.fits
+    facet = summary.panel_setting(fits, x)
+    shown = [x, facet] if facet else [x]
+    caption = note(BANDS, EFFECT_BANDS, summary.pooling_note(fits, [*shown, *summary.own_parameters(fits)]))
+    charts = "".join(_charts_of_measure(evidence, name, x, facet) for name in measures)
+    style = "" if facet else "charts"  # a chart with panels needs the page's whole width
+    return f'{caption}<div class="{style}">{charts}</div>'
+
+
+def _charts_of_measure(evidence: Evidence, name: str, x: str, facet: str | None) -> str:
+    measure = evidence.measures[name]
+    values = evidence.shown_values(name, x)
+    medians = summary.summarise(summary.select(evidence.fits, values), [x, facet] if facet else [x], [name])
+    figures: list[go.Figure | None] = [measure_chart(medians, x, name, facet)]
+    if measure.verdict and not facet:
+        figures.append(effect_chart(evidence, x, name))
+    at = f"At {summary.setting_in_words(values)}." if values else ""
+    parts = [tag("h3", measure.label), note(f"{measure.direction.capitalize()}.", at)]
+    parts += [html.chart(figure) for figure in figures if figure]
+    return f"<div>{''.join(parts)}</div>"
+
+
+def _summary(evidence: Evidence) -> list[str]:
+    table = summary.full_summary(evidence.fits)
+    shown = [name for name in table.columns if not name.endswith(("_q25", "_q75"))]
+    cut = f"The first {_SUMMARY_ROWS} of {len(table):,} rows." if len(table) > _SUMMARY_ROWS else ""
+    return [tag("h2", "Summary"), note(cut), html.table(table[shown].head(_SUMMARY_ROWS))]
+
+
+def _machine(experiment: Experiment, evidence: Evidence) -> list[str]:
+    hosts = ", ".join(sorted(evidence.fits["host"].unique()))
+    facts = experiment.environment | {"hosts": hosts}
+    lines = [f"{name}: {value}" for name, value in facts.items()]
+    return [tag("h2", "Machine and versions"), tag("pre", "\n".join(lines))]

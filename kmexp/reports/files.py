@@ -15,7 +15,14 @@ from kmexp.base.errors import InputError, StorageError
 
 TABLE_KINDS = ("csv", "xlsx", "parquet")
 EXCEL_ROWS = 1_048_575
-_EXCEL_CHARACTERS, _CUT = 32_767, "… (too long for a cell; the CSV file has it whole)"
+_EXCEL_CHARACTERS = 32_767
+_CUT = "… (too long for a cell; the CSV file has it whole)"
+_CELL_STYLES = {
+    "text": {},
+    "header": {"bold": True},
+    "day": {"num_format": "yyyy-mm-dd"},
+    "time": {"num_format": "yyyy-mm-dd hh:mm"},
+}
 
 # What a spreadsheet would run as a formula. A plain negative number is harmless, and ids can look like one.
 _FORMULA = re.compile(r"^(?!-\d+(?:\.\d+)?$)(?=\s*[=+\-@]|[\t\r])")
@@ -48,35 +55,43 @@ def _csv(table: pd.DataFrame) -> bytes:
 
 
 def _workbook(tables: Mapping[str, pd.DataFrame]) -> bytes:
-    if (rows := max(map(len, tables.values()))) > EXCEL_ROWS:
+    rows = max(map(len, tables.values()))
+    if rows > EXCEL_ROWS:
         raise InputError(
             f"The table has {rows:,} rows, and an Excel sheet holds {EXCEL_ROWS:,}. Choose CSV or Parquet."
         )
     buffer = io.BytesIO()
     with _new_workbook(buffer) as workbook:
-        plain, bold = workbook.add_format(), workbook.add_format({"bold": True})
-        day, moment = (workbook.add_format({"num_format": form}) for form in ("yyyy-mm-dd", "yyyy-mm-dd hh:mm"))
+        styles = {name: workbook.add_format(style) for name, style in _CELL_STYLES.items()}
         for title, table in tables.items():
             sheet = workbook.add_worksheet(title)
-            sheet.freeze_panes(1, 0)
-            for column, name in enumerate(table.columns):
-                sheet.set_column(
-                    column, column, min(40, max(16 if table[name].dtype.kind == "M" else 11, len(name) + 2))
-                )
-                _write_text(sheet, 0, column, name, bold)
-            # Each cell by its type: the general `write` turns some strings into formulas and links.
-            for row, values in enumerate(table.astype(object).itertuples(index=False), start=1):
-                for column, value in enumerate(values):
-                    if isinstance(value, str):
-                        _write_text(sheet, row, column, value, plain)
-                    elif isinstance(value, bool):
-                        sheet.write_boolean(row, column, value)
-                    elif isinstance(value, pd.Timestamp):
-                        style = day if value == value.normalize() else moment
-                        sheet.write_datetime(row, column, value.tz_localize(None), style)
-                    elif not pd.isna(value) and math.isfinite(value):
-                        sheet.write_number(row, column, value)
+            _write_header(sheet, table, styles["header"])
+            _write_rows(sheet, table, styles)
     return buffer.getvalue()
+
+
+def _write_header(sheet: Any, table: pd.DataFrame, style: Any) -> None:
+    sheet.freeze_panes(1, 0)
+    for column, name in enumerate(table.columns):
+        holds_dates = table[name].dtype.kind == "M"
+        width = max(16 if holds_dates else 11, len(name) + 2)
+        sheet.set_column(column, column, min(40, width))
+        _write_text(sheet, 0, column, name, style)
+
+
+def _write_rows(sheet: Any, table: pd.DataFrame, styles: Mapping[str, Any]) -> None:
+    """Each cell by its type: the general `write` turns some strings into formulas and links."""
+    for row, values in enumerate(table.astype(object).itertuples(index=False), start=1):
+        for column, value in enumerate(values):
+            if isinstance(value, str):
+                _write_text(sheet, row, column, value, styles["text"])
+            elif isinstance(value, bool):
+                sheet.write_boolean(row, column, value)
+            elif isinstance(value, pd.Timestamp):
+                style = styles["day"] if value == value.normalize() else styles["time"]
+                sheet.write_datetime(row, column, value.tz_localize(None), style)
+            elif not pd.isna(value) and math.isfinite(value):
+                sheet.write_number(row, column, value)
 
 
 @contextmanager

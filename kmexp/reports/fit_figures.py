@@ -17,13 +17,17 @@ def convergence_chart(fits: Sequence[FitDetail], threshold: float) -> go.Figure:
     """One line per fit. The two losses are not comparable, so each objective is shown as its share of the way down."""
     figure = make_subplots(1, 2, horizontal_spacing=0.1)
     look = looks(fit.algorithm for fit in fits)
-    named, shifts, traces = set(), [np.array([threshold])], []
-    for fit in (fit for fit in fits if len(fit.shifts) > 1 and np.isfinite(fit.shifts[1])):
+    named = set()
+    shifts = [np.array([threshold])]
+    traces = []
+    with_steps = [fit for fit in fits if len(fit.shifts) > 1 and np.isfinite(fit.shifts[1])]
+    for fit in with_steps:
         name = plain(fit.algorithm) + ("" if fit.converged else ", not converged")
         line = {"color": look[fit.algorithm].colour, "width": 1.4, "dash": "solid" if fit.converged else "dot"}
         shared = {"mode": "lines", "line": line, "opacity": 0.75, "name": name, "legendgroup": name, "type": "scatter"}
         shifts.append(np.where(fit.shifts > 0, fit.shifts, np.nan))
-        left = (fit.objectives - fit.objectives[-1]) / (fit.objectives[0] - fit.objectives[-1] or 1)
+        whole_fall = fit.objectives[0] - fit.objectives[-1]
+        left = (fit.objectives - fit.objectives[-1]) / (whole_fall or 1)
         traces.append(shared | {"y": shifts[-1], "showlegend": name not in named})
         traces.append(
             shared | {"y": np.where(left > 1e-9, left, np.nan), "showlegend": False, "xaxis": "x2", "yaxis": "y2"}
@@ -49,7 +53,8 @@ def clusterings_chart(sample: Floats, fits: Sequence[FitDetail]) -> go.Figure:
     )
     for column, fit in enumerate(fits, start=1):
         matched = linear_sum_assignment(cdist(fits[0].centres, fit.centres))[1].tolist()
-        centres = fit.centres[list(dict.fromkeys([*matched, *range(len(fit.centres))]))]
+        unmatched = [cluster for cluster in range(len(fit.centres)) if cluster not in matched]
+        centres = fit.centres[matched + unmatched]
         marker = {"size": 4, "opacity": 0.65, **coloured_by(cdist(sample, centres).argmin(axis=1))}
         figure.add_scatter(
             x=flat[:, 0], y=flat[:, 1], mode="markers", marker=marker, hoverinfo="skip", row=1, col=column

@@ -38,47 +38,55 @@ def _typeset(figure: str) -> str:
 
 def _format_of(mean: float, largest: float, measure: Measure) -> str:
     """Three decimals for a score of the usual size, and otherwise three significant digits, or two below 0.001."""
-    if mean == 0 or (not measure.ratio and 0.01 <= largest < 100):
+    is_usual_score = not measure.ratio and 0.01 <= largest < 100
+    if mean == 0 or is_usual_score:
         return ".3f"
     power = math.floor(math.log10(abs(mean)))
+    if not -6 <= power < 7:
+        return ".2e"
     digits = 3 if power >= -3 else 2
-    return f",.{max(0, digits - 1 - power)}f" if -6 <= power < 7 else ".2e"
+    decimals = max(0, digits - 1 - power)
+    return f",.{decimals}f"
 
 
 def _mean_cell(row: phrases.Record, largest: float, measure: Measure) -> LatexCell:
     digits = _format_of(row["mean"], largest, measure)
+    mean = _typeset(format(row["mean"], digits))
     spread = "" if math.isnan(row["sd"]) else f" ± {_typeset(format(row['sd'], digits))}"
-    return LatexCell(_typeset(format(row["mean"], digits)), _STYLES[row["mark"]], spread, bool(row["failed"]))
+    return LatexCell(mean, style=_STYLES[row["mark"]], rest=spread, dagger=bool(row["failed"]))
 
 
 def _mean_rows(means: pd.DataFrame, keys: Sequence[str], columns: Sequence[str], measure: Measure) -> list[LatexRow]:
     """One for each value of the keys, with a cell for each algorithm."""
-    rows, largest = [], means["mean"].abs().max()
+    rows = []
+    largest = means["mean"].abs().max()
     for values, own in means.groupby(list(keys), sort=False):
-        cells = {row["algorithm"]: _mean_cell(row, largest, measure) for row in own.to_dict("records")}
-        rows.append(
-            LatexRow(
-                list(map(summary.format_value, values)), [cells.get(name, LatexCell(_NOTHING)) for name in columns]
-            )
-        )
+        by_algorithm = {row["algorithm"]: _mean_cell(row, largest, measure) for row in own.to_dict("records")}
+        cells = [by_algorithm.get(name, LatexCell(_NOTHING)) for name in columns]
+        rows.append(LatexRow([summary.format_value(value) for value in values], cells))
     return rows
 
 
 def _means_key(means: pd.DataFrame, measure: Measure) -> list[str]:
     mean = "geometric mean" if measure.ratio else "mean"
     if means["sd"].isna().all():
-        cells = "Each cell is one fit, so there is no standard deviation."
+        notes = ["Each cell is one fit, so there is no standard deviation."]
     else:
-        cells = f"Each cell is the {mean} ± the standard deviation over repeats."
-    return [cells, _BOLD_KEY * bool(measure.better), _DAGGER_KEY * bool(means["failed"].any())]
+        notes = [f"Each cell is the {mean} ± the standard deviation over repeats."]
+    if measure.better:
+        notes.append(_BOLD_KEY)
+    if means["failed"].any():
+        notes.append(_DAGGER_KEY)
+    return notes
 
 
-def _named(measure: Measure) -> str:
-    return f"{measure.label}, where {measure.direction}" if measure.better else measure.label
+def _with_direction(title: str, measure: Measure) -> str:
+    return f"{title}, where {measure.direction}" if measure.better else title
 
 
 def _summary(evidence: Evidence, name: str) -> LatexTable:
-    measure, means = evidence.measures[name], means_at_each_setting(evidence, name)
+    measure = evidence.measures[name]
+    means = means_at_each_setting(evidence, name)
     if means.empty:
         raise InputError(f"No fit has a figure for {name} that can be compared.")
     figures = evidence.measurements(name)
@@ -88,9 +96,13 @@ def _summary(evidence: Evidence, name: str) -> LatexTable:
     means["algorithm"] = [_with_values(row, own) for row in means.to_dict("records")]
     columns = list(means["algorithm"].unique())
     rows = _mean_rows(means.sort_values(keys, kind="stable"), keys, columns, measure)
-    notes = [*_means_key(means, measure), "Bold alone does not show that a difference is real." * bool(measure.better)]
+    notes = _means_key(means, measure)
+    if measure.better:
+        notes.append("Bold alone does not show that a difference is real.")
     notes += qualifiers.of_table(evidence, name, figures, [*keys, *own]) + qualifiers.left_out(evidence, name)
-    return LatexTable(_named(measure), notes, list(map(axis_label, keys)), columns, [LatexSection(rows)])
+    return LatexTable(
+        _with_direction(measure.label, measure), notes, list(map(axis_label, keys)), columns, [LatexSection(rows)]
+    )
 
 
 def _with_values(row: phrases.Record, settings: Sequence[str]) -> str:
@@ -99,21 +111,24 @@ def _with_values(row: phrases.Record, settings: Sequence[str]) -> str:
 
 
 def _effects(evidence: Evidence, name: str) -> LatexTable:
-    measure, table, figures = evidence.measures[name], effects_table(evidence, [name]), evidence.measurements(name)
+    measure = evidence.measures[name]
+    table = effects_table(evidence, [name])
+    figures = evidence.measurements(name)
     compared = [one.challenger for one in evidence.matchups if evidence.can_compare(one, name)]
     keys = sorted(summary.swept(figures), key=lambda key: key != "dataset")
     keys = [key for key in keys if key in table]
     table = table[table["challenger"].isin(compared)].drop_duplicates(["challenger", "tuned", *keys])
     if table.empty:
         raise InputError(f"This table needs an algorithm that can be compared with {evidence.baseline} on {name}.")
-    own, sections = summary.own_parameters(evidence.fits), []
+    own = summary.own_parameters(evidence.fits)
+    sections = []
     for (challenger, tuned), part in table.fillna({"tuned": ""}).groupby(["challenger", "tuned"], sort=False):
         later = f", on the later half of the repeats, at the chosen {tuned}" if tuned else ""
         rows = [_effect_row(row, keys, own, measure) for row in part.to_dict("records")]
         sections.append(LatexSection(rows, f"{challenger} against {evidence.baseline}{later}"))
     notes = _effects_key(table, keys, measure) + qualifiers.of_table(evidence, name, figures, keys)
     return LatexTable(
-        f"Paired effects on {measure.noun}" + f", where {measure.direction}" * bool(measure.better),
+        _with_direction(f"Paired effects on {measure.noun}", measure),
         notes + qualifiers.left_out(evidence, name),
         list(map(axis_label, keys)) or ["Setting"],
         ["Effect", "95% interval", "Pairs"],
@@ -125,9 +140,9 @@ def _effect_row(row: phrases.Record, keys: Sequence[str], own: Sequence[str], me
     values = [summary.format_value(row[key]) or (_NOTHING if key in own else "all") for key in keys]
     effect = LatexCell(
         _typeset(phrases.number(row["effect"], measure)),
-        BOLD if row["outcome"] in CLEAR else "",
-        " (mixed)" * (row["outcome"] == EffectOutcome.MIXED),
-        bool(row["failed"]),
+        style=BOLD if row["outcome"] in CLEAR else "",
+        rest=" (mixed)" if row["outcome"] == EffectOutcome.MIXED else "",
+        dagger=bool(row["failed"]),
     )
     interval = _NOTHING if math.isnan(row["low"]) else _typeset(phrases.interval(row, measure))
     return LatexRow(values or ["all"], [effect, LatexCell(interval), LatexCell(f"{row['pairs']:,}")])
@@ -159,35 +174,36 @@ def _ranking(evidence: Evidence, name: str) -> tuple[Ranking, list[str]]:
 
 def _ranks(evidence: Evidence, name: str) -> LatexTable:
     ranking, holds_for = _ranking(evidence, name)
-    means, columns = ranking.means_table(), list(ranking.means.columns)
-    footer = [
-        LatexRow([title], [LatexCell(texts[one]) for one in columns])
-        for title, texts in ranking_footer(ranking).items()
-    ]
+    means = ranking.means_table()
+    columns = list(ranking.means.columns)
+    footer = []
+    for heading, texts in ranking_footer(ranking).items():
+        footer.append(LatexRow([heading], [LatexCell(texts[algorithm]) for algorithm in columns]))
     notes = _means_key(means, ranking.measure)
     if means["mark"].eq(TIE).any():
         notes.append("Underlined means are not clearly behind the best over paired repeats.")
     notes.append(f"Wins, ties and losses count datasets, against {ranking.baseline}.")
     sections = [LatexSection(_mean_rows(means, ["dataset"], columns, ranking.measure)), LatexSection(footer)]
-    return LatexTable(_named(ranking.measure), notes + holds_for, ["Dataset"], columns, sections)
+    title = _with_direction(ranking.measure.label, ranking.measure)
+    return LatexTable(title, notes + holds_for, ["Dataset"], columns, sections)
 
 
 def _p_value(value: float) -> str:
     return _typeset(f"{value:.3f}" if value >= 0.001 else f"{value:.1e}")
 
 
+def _test_row(pair: phrases.Record) -> LatexRow:
+    ahead = {pair["algorithm"]: "first", pair["versus"]: "second"}.get(pair["ahead"], _NOTHING)
+    uncorrected = LatexCell(_p_value(pair["p_value"]))
+    corrected = LatexCell(_p_value(pair["p_holm"]), BOLD if pair["ahead"] else "")
+    return LatexRow([pair["algorithm"], pair["versus"]], [uncorrected, corrected, LatexCell(ahead)])
+
+
 def _tests(evidence: Evidence, name: str) -> LatexTable:
     ranking, holds_for = _ranking(evidence, name)
-    test, rows = ranking.test, []
-    for pair in test.pairs.to_dict("records"):
-        ahead = {pair["algorithm"]: "first", pair["versus"]: "second"}.get(pair["ahead"], _NOTHING)
-        corrected = LatexCell(_p_value(pair["p_holm"]), BOLD if pair["ahead"] else "")
-        rows.append(
-            LatexRow(
-                [pair["algorithm"], pair["versus"]], [LatexCell(_p_value(pair["p_value"])), corrected, LatexCell(ahead)]
-            )
-        )
-    allowance = ", and allows for the values that were tried in tuning" * bool(ranking.tries)
+    test = ranking.test
+    rows = [_test_row(pair) for pair in test.pairs.to_dict("records")]
+    allowance = ", and allows for the values that were tried in tuning" if ranking.tries else ""
     notes = [f"Each p is from Wilcoxon's two-sided signed-rank test, and the corrected one is Holm's{allowance}."]
     if math.isnan(test.friedman_p):
         notes.append("Bold marks a difference that is significant at 5%.")

@@ -13,14 +13,20 @@ from kmexp.reports.wrapping import wrapped
 
 # Lengths are in points.
 _TEXT_WIDTH, _TEXT_HEIGHT = 345, 550
-_TYPE_SIZE, _LINE, _GAP = 8, 10, 8
-_CAPTION_TYPE_SIZE, _CAPTION_LINE = 10, 12
+_TYPE_SIZE = 8
+_LINE = 10
+_GAP = 8
+_CAPTION_TYPE_SIZE = 10
+_CAPTION_LINE = 12
 _RULE = 6  # with the space around it
 _BLOCK_FRAME = 3 * _RULE + 8
-_LEAST_FOR_KEYS, _LEAST_FOR_A_KEY, _LEAST_FOR_A_HEADING = 90, 30, 52
-_TALLEST_CAPTION, _LEAST_CARRIED_OVER = 300, 130
+_LEAST_FOR_KEYS = 90
+_LEAST_FOR_A_KEY = 30
+_LEAST_FOR_A_HEADING = 52
+_TALLEST_CAPTION = 300
+_LEAST_CARRIED_OVER = 130
 _BOLD_WIDENING = 1.16
-_FLOATS_IN_WAITING = 16  # LaTeX can hold only so many before it must set them
+_MOST_PENDING_FLOATS = 16  # LaTeX can hold only so many before it must set them
 
 BOLD, UNDERLINED = "textbf", "underline"
 
@@ -39,7 +45,8 @@ class LatexCell:
     @property
     def latex(self) -> str:
         text = rf"\{self.style}{{{escaped(self.text)}}}" if self.style else escaped(self.text)
-        return text + escaped(self.rest) + r"\rlap{$^\dagger$}" * self.dagger
+        dagger = r"\rlap{$^\dagger$}" if self.dagger else ""
+        return text + escaped(self.rest) + dagger
 
 
 @dataclass(frozen=True)
@@ -69,6 +76,8 @@ class LatexTable:
 
 @dataclass(frozen=True)
 class _Piece:
+    """Some LaTeX, and the height that it takes on the page."""
+
     latex: str
     height: float
 
@@ -87,20 +96,23 @@ def floats(table: LatexTable, label: str) -> str:
         _caption_height(table.title) + _CAPTION_LINE,
     )
     blocks = list(_blocks(table))
-    split = f"The columns are set in {len(blocks)} blocks, and each row runs through all of them." * (len(blocks) > 1)
-    pages = _captioned(replace(table, notes=[*table.notes, split]), continued)
+    if len(blocks) > 1:
+        split = f"The columns are set in {len(blocks)} blocks, and each row runs through all of them."
+        table = replace(table, notes=[*table.notes, split])
+    pages = _captioned(table, continued)
     for block in blocks:
         _fill(pages, block, continued)
     lines = [r"% Needs \usepackage{booktabs}."]
     for number, page in enumerate(pages, start=1):
+        own_label = label if number == 1 else f"{label}-{number}"
         lines += [
             r"\begin{table}[tbp]",
             rf"\caption[{{{running_text(table.title)}}}]{{{page.caption}}}",
-            rf"\label{{{label}{f'-{number}' * (number > 1)}}}",
+            rf"\label{{{own_label}}}",
             rf"\centering\fontsize{{{_TYPE_SIZE}}}{{{_LINE}}}\selectfont\setlength{{\tabcolsep}}{{{_GAP // 2}pt}}",
             *page.lines,
             r"\end{table}",
-            r"\clearpage" * (number % _FLOATS_IN_WAITING == 0),
+            r"\clearpage" if number % _MOST_PENDING_FLOATS == 0 else "",
         ]
     return "\n".join(lines)
 
@@ -153,7 +165,8 @@ class _Block:
     def top(self) -> _Piece:
         names = [_stacked(name, room, "bl") for name, room in zip(self.table.keys, self.key_widths, strict=True)]
         names += [_stacked(self.table.columns[place], room, "br") for place, room in self.widths.items()]
-        header, columns = _line(names), "l" * len(self.key_widths) + "r" * len(self.widths)
+        header = _line(names)
+        columns = "l" * len(self.key_widths) + "r" * len(self.widths)
         opening = rf"\par\medskip\begin{{tabular}}{{@{{}}{columns}@{{}}}}"
         return _Piece("\n".join([opening, r"\toprule", header.latex]), header.height + _BLOCK_FRAME)
 
@@ -161,7 +174,8 @@ class _Block:
         if not section.heading:
             return _Piece(r"\midrule", _RULE)
         widths = [*self.key_widths, *self.widths.values()]
-        span, room = len(widths), sum(widths) + _GAP * (len(widths) - 1)
+        span = len(widths)
+        room = sum(widths) + _GAP * (len(widths) - 1)
         heading = _stacked(section.heading, 0.9 * room, "tl")  # italics can be wider
         line = rf"\multicolumn{{{span}}}{{@{{}}l@{{}}}}{{\itshape {heading.latex}}} \\"
         return _Piece(f"\\midrule\n{line}", _RULE + heading.height)
@@ -174,23 +188,24 @@ class _Block:
 def _blocks(table: LatexTable) -> Iterator[_Block]:
     """As few as hold the columns, and of about one size. The keys get the room that is left."""
     rows = table.rows
-    keys = [max(map(_width, [name, *(row.keys[place] for row in rows)])) for place, name in enumerate(table.keys)]
-    room = _TEXT_WIDTH - _GAP * (len(keys) - 1)
-    for_a_heading = max(_LEAST_FOR_A_HEADING, (room - sum(keys)) / len(table.columns) - _GAP - 1)
-    widths = np.array(
-        [
-            max(min(_width(name), for_a_heading), *(row.cells[place].width for row in rows))
-            for place, name in enumerate(table.columns)
-        ]
-    )
-    least = min(sum(keys), max(_LEAST_FOR_KEYS, _LEAST_FOR_A_KEY * len(keys)))
+    key_widths = []
+    for place, name in enumerate(table.keys):
+        key_widths.append(max(_width(name), *(_width(row.keys[place]) for row in rows)))
+    room = _TEXT_WIDTH - _GAP * (len(key_widths) - 1)
+    fair_share = (room - sum(key_widths)) / len(table.columns) - _GAP - 1
+    for_a_heading = max(_LEAST_FOR_A_HEADING, fair_share)
+    widths = np.zeros(len(table.columns))
+    for place, name in enumerate(table.columns):
+        heading = min(_width(name), for_a_heading)
+        widths[place] = max(heading, *(row.cells[place].width for row in rows))
+    least = min(sum(key_widths), max(_LEAST_FOR_KEYS, _LEAST_FOR_A_KEY * len(key_widths)))
     for count in range(1, len(widths) + 1):
         groups = np.array_split(np.arange(len(widths)), count)
         left = room - max((widths[group] + _GAP).sum() for group in groups)
         if left >= least:
             break
     for group in groups:
-        yield _Block(table, _narrowed(keys, left), {int(place): widths[place] for place in group})
+        yield _Block(table, _narrowed(key_widths, left), {int(place): widths[place] for place in group})
 
 
 def _narrowed(widths: Sequence[float], room: float) -> list[float]:
@@ -203,26 +218,33 @@ def _narrowed(widths: Sequence[float], room: float) -> list[float]:
     return list(widths)
 
 
+def _height(pieces: Sequence[_Piece]) -> float:
+    return sum(piece.height for piece in pieces)
+
+
 def _fill(pages: list[_Float], block: _Block, continued: _Piece) -> None:
     """A block follows another in its float only if all of it fits there."""
-    top, bottom = block.top, [r"\bottomrule", r"\end{tabular}"]
+    top = block.top
+    bottom = [r"\bottomrule", r"\end{tabular}"]
     sections = [(block.opening(one), list(map(block.line, one.rows))) for one in block.table.sections]
-    whole = top.height + sum(piece.height for opening, lines in sections for piece in (opening, *lines))
+    whole = top.height + sum(_height([opening, *lines]) for opening, lines in sections)
     if pages[-1].lines and pages[-1].height + whole > _TEXT_HEIGHT:
         pages.append(_Float(continued.latex, continued.height))
-    due, to_come = [top], whole
+    pending = [top]  # the headings that are written with the next row
+    to_come = whole
     for opening, lines in sections:
-        due.append(opening)
+        pending.append(opening)
         for line in lines:
-            height = sum(piece.height for piece in (*due, line))
+            height = _height([*pending, line])
             # The last rows stay together, so that no float holds only a few.
             needed = to_come if to_come - height < _LEAST_CARRIED_OVER else height
             to_come -= height
             if pages[-1].height + needed > _TEXT_HEIGHT:
-                pages[-1].lines += [] if top in due else bottom
+                if top not in pending:
+                    pages[-1].lines += bottom
                 pages.append(_Float(continued.latex, continued.height))
-                due = [top, opening]
-            pages[-1].lines += [piece.latex for piece in (*due, line)]
-            pages[-1].height += sum(piece.height for piece in (*due, line))
-            due = []
+                pending = [top, opening]
+            pages[-1].lines += [piece.latex for piece in (*pending, line)]
+            pages[-1].height += _height([*pending, line])
+            pending = []
     pages[-1].lines += bottom

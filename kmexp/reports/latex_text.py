@@ -32,14 +32,24 @@ def raised(number: int) -> str:
 
 
 def escaped(text: str) -> str:
-    text = re.sub("-(?=-)", "-{}", unicodedata.normalize("NFC", text).translate(_ESCAPES))
-    text = re.sub(f"[{_RAISED}]+", lambda run: f"$^{{{run[0].translate(str.maketrans(_RAISED, _LEVEL))}}}$", text)
+    text = unicodedata.normalize("NFC", text).translate(_ESCAPES)
+    text = re.sub("-(?=-)", "-{}", text)  # two hyphens would become a dash
+    text = re.sub(f"[{_RAISED}]+", _superscript, text)
     return text.replace("–", "--")
+
+
+def _superscript(raised_digits: re.Match[str]) -> str:
+    digits = raised_digits[0].translate(str.maketrans(_RAISED, _LEVEL))
+    return "$^{" + digits + "}$"
 
 
 def running_text(text: str) -> str:
     """TeX cannot hyphenate a long name, so it is told where a line may end."""
-    return " ".join(r"\allowbreak{}".join(map(escaped, wrapped(word, _LONGEST_WORD))) for word in text.split())
+    words = []
+    for word in text.split():
+        pieces = map(escaped, wrapped(word, _LONGEST_WORD))
+        words.append(r"\allowbreak{}".join(pieces))
+    return " ".join(words)
 
 
 def ems(text: str) -> float:
@@ -47,5 +57,11 @@ def ems(text: str) -> float:
 
 
 def _em_width(sign: str) -> float:
-    other = 0.6 if sign.islower() and sign.isascii() else 0.84 if sign.isupper() and sign not in "MWÆŒ" else 1.1
-    return next((width for group, width in _EMS.items() if sign in group), other)
+    for group, width in _EMS.items():
+        if sign in group:
+            return width
+    if sign.islower() and sign.isascii():
+        return 0.6
+    if sign.isupper() and sign not in "MWÆŒ":
+        return 0.84
+    return 1.1

@@ -20,23 +20,16 @@ def replay_chart(points: Floats, replays: Sequence[Replay]) -> go.Figure:
     titles = [captions.title(one) for one in replays]
     figure = make_subplots(1, len(replays), subplot_titles=titles, horizontal_spacing=0.05)
     last = max(one.steps for one in replays)
-    # Every early step is shown, since that is where things happen, and later ones more and more thinly.
-    steps = (
-        list(range(last + 1))
-        if last < MOST_FRAMES
-        else sorted({0, *np.geomspace(1, last, MOST_FRAMES).round().astype(int).tolist()})
-    )
+    steps = _shown_steps(last)
     for column, one in enumerate(replays, start=1):
-        for trace in _state(points, one, last):
+        for trace in _traces_at(points, one, last):
             figure.add_trace(trace, 1, column)
-    figure.frames = [
-        go.Frame(name=str(step), data=[trace for one in replays for trace in _state(points, one, step)])
-        for step in steps
-    ]
+    figure.frames = [_frame(points, replays, step) for step in steps]
     low, high = points.min(axis=0), points.max(axis=0)
     box = {"zeroline": False, "showgrid": False, "showline": True, "mirror": True, "linecolor": GREY}
     # The same scale on both axes, so that what looks nearest is nearest.
-    middle, reach = (low + high) / 2, 0.53 * PANEL_SHAPE * ((high - low) / PANEL_SHAPE).max()
+    middle = (low + high) / 2
+    reach = 0.53 * PANEL_SHAPE * ((high - low) / PANEL_SHAPE).max()
     figure.update_xaxes(range=[middle[0] - reach[0], middle[0] + reach[0]], constrain="domain", **box)
     figure.update_yaxes(range=[middle[1] - reach[1], middle[1] + reach[1]], constrain="domain", **box)
     for column in range(1, len(replays) + 1):
@@ -44,7 +37,22 @@ def replay_chart(points: Floats, replays: Sequence[Replay]) -> go.Figure:
     return finish(figure, 500, showlegend=False, margin_b=120, **_controls(steps))
 
 
-def _state(points: Floats, replay: Replay, step: int) -> list[go.Scatter]:
+def _shown_steps(last: int) -> list[int]:
+    """Every early step, since that is where things happen, and later ones more and more thinly."""
+    if last < MOST_FRAMES:
+        return list(range(last + 1))
+    thinned = np.geomspace(1, last, MOST_FRAMES).round().astype(int)
+    return sorted({0, *thinned.tolist()})
+
+
+def _frame(points: Floats, replays: Sequence[Replay], step: int) -> go.Frame:
+    traces = []
+    for replay in replays:
+        traces += _traces_at(points, replay, step)
+    return go.Frame(name=str(step), data=traces)
+
+
+def _traces_at(points: Floats, replay: Replay, step: int) -> list[go.Scatter]:
     step = min(step, replay.steps)
     labels, weights = replay.assignment(points, step)
     marker = {
@@ -53,6 +61,7 @@ def _state(points: Floats, replay: Replay, step: int) -> list[go.Scatter]:
         "opacity": 0.45 + 0.4 * weights,
         "line_width": 0,
     }
+    # All trails are one line, with a gap after each centre's.
     gaps = np.full((1, *replay.centres.shape[1:]), np.nan)
     trails = np.concatenate([replay.centres[: step + 1], gaps]).transpose(1, 0, 2).reshape(-1, 2)
     return [

@@ -4,6 +4,7 @@ These are plain dictionaries that Plotly does not check, because they are drawn 
 checking would take the fits' processor time.
 """
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -20,8 +21,11 @@ Trace = dict[str, Any]
 
 MOST_FACETS = 12
 LEGEND_LETTERS = 60  # on one line
-_PANEL_HEIGHT, _TITLE_LINE, _LETTER = 185, 17, 7  # in pixels
-_TITLE_LETTERS, _LEVEL_TICK_LETTERS = 72, 36  # across the whole chart
+_PANEL_HEIGHT = 185  # in pixels
+_TITLE_LINE = 17  # in pixels
+_LETTER = 7  # in pixels
+_TITLE_LETTERS = 72  # across the whole chart
+_HORIZONTAL_TICK_LETTERS = 36  # across the whole chart
 
 
 def line_with_band(
@@ -75,13 +79,15 @@ def _setting_axis(values: "pd.Series[Any]", name: str) -> tuple[dict[str, Any], 
     title = {"title": {"text": plain(axis_label(name))}}
     if not pd.api.types.is_numeric_dtype(values):
         names = list(map(format_value, distinct))
-        if sum(map(len, names)) <= _LEVEL_TICK_LETTERS:
+        if sum(map(len, names)) <= _HORIZONTAL_TICK_LETTERS:
             return title | {"type": "category"}, 0
         letters = 24 if len(names) <= 6 else 60  # many names leave no room for second lines
         ticks = {"tickvals": list(map(plain, names)), "ticktext": [on_lines(one, letters) for one in names]}
-        return title | ticks | {"type": "category", "tickangle": -90}, _LETTER * min(letters, max(map(len, names)))
+        tick_height = _LETTER * min(letters, max(map(len, names)))
+        return title | ticks | {"type": "category", "tickangle": -90}, tick_height
     axis = axis_scale(values.astype(float))
-    if len(distinct) <= (4 if axis or max(distinct, default=0) >= 100 else 12):
+    most_ticks = 4 if axis or max(distinct, default=0) >= 100 else 12
+    if len(distinct) <= most_ticks:
         axis |= {"tickvals": distinct, "ticktext": list(map(format_value, distinct))}
     return axis | title, 0
 
@@ -103,7 +109,7 @@ def line_figure(
 ) -> go.Figure:
     """Panels by title, which share their axes. Long names make the figure taller, and not the panels smaller."""
     across = 2 if len(panels) == 4 else min(3, len(panels))
-    down = -(-len(panels) // across)
+    down = math.ceil(len(panels) / across)
     titles = [on_lines(title, _TITLE_LETTERS // across) for title in panels]
     above = _TITLE_LINE * max(title.count("<br>") for title in titles)
     x_axis, below = _setting_axis(x, str(x.name))
@@ -113,7 +119,8 @@ def line_figure(
     layout["grid"] = {"rows": down, "columns": across, "pattern": "independent", "xgap": 0.2, "ygap": gap}
     if x_axis.get("type") == "category" or x.nunique() == 1:
         layout |= {"scattermode": "group", "scattergap": 0.5}
-    named, traces = set(), []
+    named = set()
+    traces = []
     for position, (title, panel) in enumerate(zip(titles, panels.values(), strict=True)):
         number = str(position + 1) if position else ""
         for trace in panel:
@@ -122,14 +129,21 @@ def line_figure(
             traces.append(trace | {"xaxis": f"x{number}", "yaxis": f"y{number}", "showlegend": legend})
         layout[f"xaxis{number}"] = _shared(x_axis, "x", position, titled=position + across >= len(panels))
         layout[f"yaxis{number}"] = _shared(y_axis, "y", position, titled=position % across == 0)
-        layout["annotations"] += [_title(title, number)] if title else []
-        layout["shapes"] += [] if tie is None else [_level_line(tie, number)]
+        if title:
+            layout["annotations"].append(_title(title, number))
+        if tie is not None:
+            layout["shapes"].append(_horizontal_line(tie, number))
     return go.Figure(traces, layout, _validate=False)
 
 
 def _shared(axis: dict[str, Any], first: str, position: int, titled: bool) -> dict[str, Any]:
-    follows = {"matches": first} if position else {}
-    return axis | follows | {"automargin": True} | ({} if titled else {"title": {"text": ""}})
+    """One panel's copy of an axis, which follows that of the first panel."""
+    own = axis | {"automargin": True}
+    if position:
+        own["matches"] = first
+    if not titled:
+        own["title"] = {"text": ""}
+    return own
 
 
 def _frame(height: int, above: int, titled: bool) -> dict[str, Any]:
@@ -150,6 +164,6 @@ def _title(text: str, number: str) -> dict[str, Any]:
     return {"text": text, "showarrow": False, "font": {"size": 13}, **place}
 
 
-def _level_line(y: float, number: str) -> dict[str, Any]:
+def _horizontal_line(y: float, number: str) -> dict[str, Any]:
     place = {"xref": f"x{number} domain", "yref": f"y{number}", "x0": 0, "x1": 1, "y0": y, "y1": y}
     return {"type": "line", "line": {"color": GREY, "width": 2}, "opacity": 1, **place}

@@ -31,7 +31,8 @@ def effects_figure(evidence: Evidence, measure: str, x: str) -> go.Figure:
     facet = summary.panel_setting(fits, x)
     shown = [x, facet] if facet else [x]
     # Effects are never pooled over feature sets.
-    first = {"features": fits["features"].iloc[0]} if "features" in set(summary.swept(fits)) - set(shown) else {}
+    would_pool_features = "features" in summary.swept(fits) and "features" not in shown
+    first = {"features": fits["features"].iloc[0]} if would_pool_features else {}
     figure = effect_chart(evidence, x, measure, first, _HEIGHT, facet)
     if figure is None:
         raise _needs_two(measure)
@@ -39,7 +40,9 @@ def effects_figure(evidence: Evidence, measure: str, x: str) -> go.Figure:
     on_later_half = any(finding.tuned and x not in finding.tuned for finding in findings)
     fits = summary.select(fits, first | evidence.shown_values(measure, x))
     notes = [f"{evidence.measures[measure].name_in_words}.", EFFECT_BANDS, *_holds_for(evidence, measure, fits, shown)]
-    return with_notes(figure, [*notes, qualifiers.CHOSEN_ON_HALF * on_later_half])
+    if on_later_half:
+        notes.append(qualifiers.CHOSEN_ON_HALF)
+    return with_notes(figure, notes)
 
 
 def measure_figure(evidence: Evidence, measure: str, x: str) -> go.Figure:
@@ -57,7 +60,8 @@ def _holds_for(evidence: Evidence, measure: str, fits: pd.DataFrame, shown: Sequ
     """`shown` is the x axis, and then any setting that has panels."""
     pooled = [name for name in summary.swept(fits) if name not in shown]
     notes = [qualifiers.held_at(evidence, fits, [*shown, *pooled]), summary.pooling_note(fits, shown)]
-    if len(shown) > 1 and (panels := fits[shown[1]].nunique()) > MOST_FACETS:
+    panels = fits[shown[1]].nunique() if len(shown) > 1 else 1
+    if panels > MOST_FACETS:
         notes.append(f"Only the first {MOST_FACETS} of {panels:,} panels are drawn.")
     if fits["error"].notna().any():
         notes.append(f"A failed fit {qualifiers.treatment_of_failures(evidence, measure)}.")

@@ -21,13 +21,23 @@ _CERTAINTIES = {EffectOutcome.OPEN: "not clear yet", EffectOutcome.SAME: "the sa
 
 def number(value: float, measure: Measure) -> str:
     """An effect as a ratio or a difference, with enough digits to show which side of a tie it is on."""
-    if not measure.ratio:
-        if abs(value) >= 1e6:
-            return f"{value:+.2e}"
-        return f"{value:+.1e}" if 1e-9 < abs(value) < 0.001 else f"{round(value, 3) + 0.0:+.3f}"
+    return _ratio(value) if measure.ratio else _difference(value)
+
+
+def _ratio(value: float) -> str:
     if not 0.1 <= value < 1e6:
         return f"{value:.2g}×"
-    return f"{value:.3f}×" if 1e-9 < abs(value - 1) < 0.01 else f"{value:,.2f}×"
+    if 1e-9 < abs(value - 1) < 0.01:
+        return f"{value:.3f}×"
+    return f"{value:,.2f}×"
+
+
+def _difference(value: float) -> str:
+    if abs(value) >= 1e6:
+        return f"{value:+.2e}"
+    if 1e-9 < abs(value) < 0.001:
+        return f"{value:+.1e}"
+    return f"{round(value, 3) + 0.0:+.3f}"  # adding 0.0 turns -0.0 into 0.0
 
 
 def interval(row: Record, measure: Measure) -> str:
@@ -66,13 +76,15 @@ def _places(rows: pd.DataFrame, finding: Finding) -> str:
     if len(rows) == total:
         return " at every size" if name == "n_rows" else f" at every {noun(name)}"
     values = [format_value(value) for value in rows[name]]
-    is_a_range = pd.api.types.is_numeric_dtype(rows[name]) and rows.index[-1] - rows.index[0] == len(rows) - 1
+    are_neighbours = rows.index[-1] - rows.index[0] == len(rows) - 1
+    is_a_range = are_neighbours and pd.api.types.is_numeric_dtype(rows[name])
     if is_a_range and len(rows) > 2:
         named = f"{values[0]} to {values[-1]}"
     elif len(rows) <= _MOST_NAMED:
         named = joined(values)
     else:
-        return f" at {len(rows):,} of {total:,} {'sizes' if name == 'n_rows' else f'values of {noun(name)}'}"
+        what = "sizes" if name == "n_rows" else f"values of {noun(name)}"
+        return f" at {len(rows):,} of {total:,} {what}"
     return f" at {named} rows" if name == "n_rows" else f" at {noun(name)} = {named}"
 
 
@@ -82,7 +94,8 @@ def pooled_settings(finding: Finding) -> str:
 
 def claim(finding: Finding, briefly: bool = False) -> str:
     """What the challenger does, with no figures: "is slower at 1,000 rows and faster at 76,000 rows"."""
-    measure, rows = finding.definition, finding.rows
+    measure = finding.definition
+    rows = finding.rows
     if finding.rests_on_failures:
         topic = measure.topic or measure.noun
         return f"cannot be judged on {topic}, since {joined(finding.mostly_failed)} failed in most fits"
@@ -90,7 +103,9 @@ def claim(finding: Finding, briefly: bool = False) -> str:
     parts = []
     for outcome, own in clear.groupby("outcome", sort=False):
         slight = " (by under 5%)" if own["within_5_percent"].all() else ""
-        parts.append(measure.words[outcome == EffectOutcome.HIGHER] + _places(own, finding) + slight)
+        when_lower, when_higher = measure.words
+        verb = when_higher if outcome == EffectOutcome.HIGHER else when_lower
+        parts.append(verb + _places(own, finding) + slight)
     if not parts:
         return _no_claim(finding) + _conditions(finding)
     if finding.trend and len(parts) == 1 and not briefly:
@@ -116,7 +131,8 @@ def _trend(finding: Finding) -> str:
 
 def _conditions(finding: Finding) -> str:
     """What must stand beside a claim wherever it is made."""
-    challenger, baseline = finding.matchup.challenger, finding.matchup.baseline
+    challenger = finding.matchup.challenger
+    baseline = finding.matchup.baseline
     text = f", at the chosen {setting_in_words(finding.tuned)}" if finding.tuned else ""
     if finding.saves_with_worse_clusters(challenger):
         text += ", but what it saves comes with worse clusters"
@@ -131,7 +147,8 @@ def with_figures(finding: Finding) -> str:
     """The quoted effects, and how far they can be trusted."""
     if finding.rests_on_failures:
         return f"{finding.matchup.challenger} {claim(finding)}."
-    measure, rows = finding.definition, finding.quoted.to_dict("records")
+    measure = finding.definition
+    rows = finding.quoted.to_dict("records")
     amounts = [_amount(row["effect"], measure) for row in rows]
     if measure.ratio:
         amounts[0] = f"takes {amounts[0]} the {measure.topic or measure.noun}"
@@ -174,11 +191,12 @@ def _short_places(finding: Finding) -> list[str]:
 
 def conclusion(ranking: Ranking) -> str:
     """One sentence on who is ahead across the datasets."""
-    test, leaders = ranking.test, ranking.leaders
-    names = [
-        f"{name} (with {counted(ranking.failed[name], 'failed fit')})" if ranking.failed[name] else name
-        for name in leaders
-    ]
+    test = ranking.test
+    leaders = ranking.leaders
+    names = []
+    for name in leaders:
+        failed = ranking.failed[name]
+        names.append(f"{name} (with {counted(failed, 'failed fit')})" if failed else name)
     verb = "has" if len(leaders) == 1 else "share"
     lead = f"By {ranking.measure.noun}, {joined(names)} {verb} the best mean rank"
     if set(leaders) <= set(ranking.unreliable):

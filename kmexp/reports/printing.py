@@ -17,8 +17,11 @@ _DASHES = ("solid", "dash", "dot", "dashdot", "longdash", "longdashdot")
 
 # Lengths are in pixels.
 _WIDTH = 640
-_NOTE_LINE, _NOTE_LETTERS = 16, 96
-_LEGEND_LINE, _LEGEND_LETTER, _LEGEND_SAMPLE = 29, 6.5, 50
+_NOTE_LINE = 16
+_NOTE_LETTERS = 96
+_LEGEND_LINE = 29
+_LEGEND_LETTER = 6.5
+_LEGEND_SAMPLE = 50
 
 
 def check_can_print() -> None:
@@ -51,13 +54,15 @@ def _legend_height(figure: go.Figure) -> int:
         if width > free:
             rows.append(0)
             free = _WIDTH - 80
-        rows[-1], free = max(rows[-1], len(lines)), free - width
+        rows[-1] = max(rows[-1], len(lines))
+        free -= width
     return _LEGEND_LINE * sum(rows)
 
 
 def for_print(figure: go.Figure) -> go.Figure:
     printed = go.Figure(figure.to_dict())
-    dashes, taken = cycle(_DASHES), dict[str, str]()
+    dashes = cycle(_DASHES)
+    taken = dict[str, str]()
     for trace in printed.select_traces(lambda trace: trace.type == "scatter" and trace.name):
         if trace.name not in taken:
             taken[trace.name] = next(dashes)

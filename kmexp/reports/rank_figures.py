@@ -1,5 +1,6 @@
 """A ranking of algorithms, as a table and as a critical-difference diagram."""
 
+from collections.abc import Collection, Hashable, Mapping
 from string import ascii_lowercase
 
 import numpy as np
@@ -21,13 +22,16 @@ DIAGRAM_KEY = (
 
 
 def figure_text(value: float, measure: Measure) -> str:
+    if value >= 1000:
+        return f"{value:,.0f}"
     if measure.ratio or abs(value) >= 100:
-        return f"{value:,.0f}" if value >= 1000 else np.format_float_positional(value, 3, fractional=False, trim="-")
+        return np.format_float_positional(value, 3, fractional=False, trim="-")
     return f"{value:.3f}"
 
 
 def ranking_footer(ranking: Ranking) -> dict[str, dict[str, str]]:
-    names, record = ranking.means.columns, ranking.wins_and_losses.astype(str).agg(" / ".join, axis=1)
+    names = ranking.means.columns
+    record = ranking.wins_and_losses.astype(str).agg(" / ".join, axis=1)
     footer = {
         "Mean rank": {name: f"{ranking.test.mean_ranks[name]:.2f}" for name in names},
         "Wins / ties / losses": {name: record.get(name, "baseline") for name in names},
@@ -44,7 +48,8 @@ def ranking_table(ranking: Ranking) -> pd.DataFrame:
         for mean, mark, failed in zip(means["mean"], means["mark"], means["failed"], strict=True)
     ]
     cells = means.pivot(index="dataset", columns="algorithm", values="cell").reindex_like(ranking.means)
-    return pd.concat([cells, pd.DataFrame(ranking_footer(ranking)).T]).reset_index(names=ranking.measure.label)
+    footer = pd.DataFrame(ranking_footer(ranking)).T
+    return pd.concat([cells, footer]).reset_index(names=ranking.measure.label)
 
 
 def _label(name: str, figures: str) -> list[str]:
@@ -54,22 +59,34 @@ def _label(name: str, figures: str) -> list[str]:
     return [*lines, together] if len(together) <= _LABEL_LETTERS else [*lines, last, figures]
 
 
+def _labels(ranking: Ranking, groups: Mapping[str, Collection[str]]) -> dict[Hashable, list[str]]:
+    """For each algorithm: its name, its mean rank and the letters of its groups."""
+    labels = {}
+    for name, rank in ranking.test.mean_ranks.items():
+        letters = "".join(letter for letter, group in groups.items() if name in group)
+        failures = ranking.failed[str(name)]
+        failed = f", {failures:,} failed" if failures else ""
+        labels[name] = _label(str(name), f"({rank:.2f}{failed}) {letters}")
+    return labels
+
+
 def rank_diagram(ranking: Ranking) -> go.Figure:
     """The better half is named on the left and the rest on the right, below the bars."""
-    ranks, groups, look = ranking.test.mean_ranks, ranking.test.groups(), looks(ranking.means.columns)
+    ranks = ranking.test.mean_ranks
+    groups = ranking.test.groups()
+    look = looks(ranking.means.columns)
     letters = [ascii_lowercase[place] if place < 26 else f"{place + 1}," for place in range(len(groups))]
-    labels = {}
-    for name, rank in zip(ranks.index, ranks, strict=True):
-        shared = "".join(letter for letter, group in zip(letters, groups, strict=True) if name in group)
-        failed = f", {ranking.failed[name]:,} failed" if ranking.failed[name] else ""
-        labels[name] = _label(str(name), f"({rank:.2f}{failed}) {shared}")
+    labels = _labels(ranking, dict(zip(letters, groups, strict=True)))
     step = max(1, 0.2 + 0.55 * max(map(len, labels.values())))  # between names, so that their lines do not meet
-    count, left = len(ranks), (len(ranks) + 1) // 2
-    top, reach = -0.5 * (len(groups) + 1.5), 0.08 * (count - 1)
+    count = len(ranks)
+    left = (len(ranks) + 1) // 2
+    top = -0.5 * (len(groups) + 1.5)
+    reach = 0.08 * (count - 1)
     figure = go.Figure()
     for place, (name, rank) in enumerate(ranks.items()):
         on_left = place < left
-        edge, row = (1 - reach, place) if on_left else (count + reach, count - 1 - place)
+        edge = 1 - reach if on_left else count + reach
+        row = place if on_left else count - 1 - place
         depth = top - step * row
         style = look[str(name)]
         figure.add_scatter(
@@ -96,7 +113,8 @@ def rank_diagram(ranking: Ranking) -> go.Figure:
             textposition="middle left",
             hoverinfo="skip",
         )
-    room = 20 + 8 * max(len(line) for lines in labels.values() for line in lines)
+    longest_line = max(max(map(len, lines)) for lines in labels.values())
+    room = 20 + 8 * longest_line
     x_axis = {
         "title": f"Mean rank by {ranking.measure.noun}",
         "side": "top",

@@ -1,9 +1,10 @@
 """What all figures share."""
 
 import html
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import cycle
+from itertools import cycle, product
 from typing import Any
 
 import numpy as np
@@ -35,6 +36,8 @@ ACCENT = "#2b8ccd"
 
 @dataclass(frozen=True)
 class Look:
+    """How one algorithm is drawn."""
+
     colour: str
     colour_name: str
     symbol: str
@@ -79,7 +82,8 @@ def coloured_by(labels: ArrayLike) -> dict[str, Any]:
 
 
 def translucent(colour: str, opacity: float) -> str:
-    return f"rgba({int(colour[1:3], 16)},{int(colour[3:5], 16)},{int(colour[5:7], 16)},{opacity})"
+    red, green, blue = bytes.fromhex(colour.removeprefix("#"))
+    return f"rgba({red},{green},{blue},{opacity})"
 
 
 def plain(text: str, longest: int = 200) -> str:
@@ -115,14 +119,29 @@ def axis_scale(values: ArrayLike, ratio: float = 12) -> dict[str, Any]:
     if not numbers.size or numbers.min() <= 0 or numbers.max() < ratio * numbers.min():
         return {}
     low, high = np.log10([numbers.min(), numbers.max()])
-    steps = (1, 2, 5) if high - low < 2 else (1, 3) if high - low < 3.5 else (1,)
-    powers = range(int(np.floor(low)), int(np.ceil(high)) + 1, max(1, int((high - low) // 6)))
-    ticks = [step * 10.0**power for power in powers for step in steps]
+    ticks = _log_ticks(low, high)
     return {"type": "log", "tickvals": ticks, "ticktext": [_tick(tick) for tick in ticks]}
 
 
+def _log_ticks(low: float, high: float) -> list[float]:
+    """Round numbers from 10^low to 10^high. The wider the range, the fewer there are for each power of ten."""
+    decades = high - low
+    if decades < 2:
+        multiples = [1, 2, 5]
+    elif decades < 3.5:
+        multiples = [1, 3]
+    else:
+        multiples = [1]
+    powers = range(math.floor(low), math.ceil(high) + 1, max(1, int(decades // 6)))
+    return [multiple * 10.0**power for power, multiple in product(powers, multiples)]
+
+
 def _tick(value: float) -> str:
-    return f"{value / 1e6:g}M" if 1e6 <= value < 1e10 else f"{value / 1e3:g}k" if 1e3 <= value < 1e6 else f"{value:g}"
+    if 1e6 <= value < 1e10:
+        return f"{value / 1e6:g}M"
+    if 1e3 <= value < 1e6:
+        return f"{value / 1e3:g}k"
+    return f"{value:g}"
 
 
 class Projection:
@@ -131,7 +150,8 @@ class Projection:
     def __init__(self, rows: Floats) -> None:
         self._origin = rows.mean(axis=0)
         _, lengths, axes = np.linalg.svd(rows - self._origin, full_matrices=False)
-        axes *= np.sign(axes[np.arange(len(axes)), np.abs(axes).argmax(axis=1)])[:, None]  # the same way up every time
+        largest_loadings = axes[np.arange(len(axes)), np.abs(axes).argmax(axis=1)]
+        axes *= np.sign(largest_loadings)[:, None]  # the same way up every time
         self._axes = np.vstack([axes, np.zeros(rows.shape[1])])[:2]
         shares = [*(lengths**2 / ((lengths**2).sum() or 1)), 0.0]
         self.titles = [f"Component {i + 1} ({shares[i]:.0%} of variance)" for i in range(2)]

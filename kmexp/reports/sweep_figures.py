@@ -22,7 +22,8 @@ def measure_chart(
     y_title = MEASURES[measure].label + (", log scale" if scale else "")
     look = looks(summary["algorithm"])
     panels = {title: _panel(rows, x, measure, look, summary) for title, rows in panels_of(summary, facet).items()}
-    return line_figure(panels, summary[x], scale | {"title": {"text": on_lines(y_title, 24 if facet else 40)}}, height)
+    y_axis = scale | {"title": {"text": on_lines(y_title, 24 if facet else 40)}}
+    return line_figure(panels, summary[x], y_axis, height)
 
 
 def _panel(panel: pd.DataFrame, x: str, measure: str, look: dict[str, Look], summary: pd.DataFrame) -> list[Trace]:
@@ -37,9 +38,10 @@ def _panel(panel: pd.DataFrame, x: str, measure: str, look: dict[str, Look], sum
             for i, (fits, stopped) in enumerate(zip(line["fits"], line["not_converged"], strict=True))
         ]
         traces += line_with_band(line[x], middle, low, high, name, look[str(key[0])], hints, dashed)
-        if (stopped := (line["not_converged"] + line["failed"]).to_numpy() > 0).any():
+        is_ringed = (line["not_converged"] + line["failed"]).to_numpy() > 0
+        if is_ringed.any():
             ring = {"symbol": "circle-open", "size": 17, "color": GREY}
-            where = {"x": np.asarray(line[x])[stopped].tolist(), "y": middle[stopped].tolist()}
+            where = {"x": np.asarray(line[x])[is_ringed].tolist(), "y": middle[is_ringed].tolist()}
             group = {"legendgroup": name, "offsetgroup": name}
             traces.append({"type": "scatter", "mode": "markers", "marker": ring, "hoverinfo": "skip"} | where | group)
     return traces

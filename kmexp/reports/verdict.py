@@ -9,7 +9,7 @@ from kmexp.base.text_tables import aligned
 from kmexp.experiments.analysis import qualifiers
 from kmexp.experiments.analysis.evidence import Evidence
 from kmexp.experiments.analysis.findings import Finding
-from kmexp.experiments.analysis.summary import setting_in_words
+from kmexp.experiments.analysis.summary import best_k, setting_in_words
 from kmexp.reports import phrases
 
 _PAIRS_METHOD = (
@@ -53,7 +53,9 @@ def answer(evidence: Evidence) -> str:
     on_clusters = _findings_on(evidence, evidence.quality) + _findings_on(evidence, "centre_shift")
     if not on_time:
         return why_no_answer(evidence)
-    opening = f"Compared with {evidence.baseline}{' in the same plain loop' * (time == 'plain_runtime_s')}"
+    opening = f"Compared with {evidence.baseline}"
+    if time == "plain_runtime_s":
+        opening += " in the same plain loop"
     if len(evidence.matchups) > 1:
         clusters = f" As for the clusters, {_by_claim(on_clusters)}." if on_clusters else ""
         return f"{opening}, {_by_claim(on_time)}.{clusters}"
@@ -66,7 +68,7 @@ def why_no_answer(evidence: Evidence) -> str:
     if not failed:
         return "A verdict needs paired fits of two algorithms."
     can_go_on = evidence.baseline in failed and len(evidence.algorithms) - len(failed) > 1
-    advice = " Choose another baseline to compare the others." * can_go_on
+    advice = " Choose another baseline to compare the others." if can_go_on else ""
     return f"There is no verdict, since every fit of {joined(failed)} failed.{advice}"
 
 
@@ -79,7 +81,11 @@ def _by_claim(findings: list[Finding]) -> str:
     challengers: dict[str, list[str]] = {}
     for finding in findings:
         challengers.setdefault(phrases.claim(finding, briefly=True), []).append(finding.matchup.challenger)
-    return "; ".join(f"{'each of ' * (len(names) > 1)}{joined(names)} {claim}" for claim, names in challengers.items())
+    clauses = []
+    for claim, names in challengers.items():
+        subject = names[0] if len(names) == 1 else f"each of {joined(names)}"
+        clauses.append(f"{subject} {claim}")
+    return "; ".join(clauses)
 
 
 def short_findings(evidence: Evidence, measure: str) -> list[str]:
@@ -112,9 +118,9 @@ def _findings_table(evidence: Evidence) -> pd.DataFrame:
                 }
             )
     table = pd.DataFrame(rows)
-    unneeded = [
-        name for name in table if not table[name].any() or (name == "Algorithm" and len(evidence.matchups) == 1)
-    ]
+    unneeded = [name for name in table if not table[name].any()]
+    if rows and len(evidence.matchups) == 1:
+        unneeded.append("Algorithm")
     return table.drop(columns=unneeded)
 
 
@@ -165,12 +171,20 @@ def open_question(evidence: Evidence) -> OpenQuestion | None:
 
 def as_text(evidence: Evidence) -> str:
     table = figures_table(evidence)
-    lines = aligned(table.columns, without_repeats(table).to_numpy().tolist()) if len(table) else []
-    closing = [*qualifiers.warnings(evidence), *notes(evidence), *filter(None, [str(open_question(evidence) or "")])]
-    return "\n\n".join(filter(None, [answer(evidence), "\n".join(lines), "\n".join(closing)]))
+    table_lines = aligned(table.columns, with_repeated_keys_blank(table).to_numpy().tolist()) if len(table) else []
+    closing = [*qualifiers.warnings(evidence), *notes(evidence)]
+    if sentence := best_k(evidence.fits):
+        closing.append(sentence)
+    if question := open_question(evidence):
+        closing.append(str(question))
+    paragraphs = [answer(evidence), "\n".join(table_lines), "\n".join(closing)]
+    return "\n\n".join(filter(None, paragraphs))
 
 
-def without_repeats(table: pd.DataFrame) -> pd.DataFrame:
+def with_repeated_keys_blank(table: pd.DataFrame) -> pd.DataFrame:
     """A row that goes on with the algorithm and the measure above it leaves those empty."""
     keys = [name for name in ("Algorithm", "Measure") if name in table]
-    return table.assign(**{name: table[name].mask(table.duplicated(keys[: i + 1]), "") for i, name in enumerate(keys)})
+    shown = table.copy()
+    for count, name in enumerate(keys, start=1):
+        shown[name] = table[name].mask(table.duplicated(keys[:count]), "")
+    return shown

@@ -11,7 +11,8 @@ def wrapped(text: str, room: float, width: Callable[[str], float] = len) -> list
     """Lines that are no wider than `room`. A word is broken only if it would not fit on a line of its own."""
     lines = [""]
     for word in _JOINTS.split(text):
-        for piece in [word] if width(word.rstrip()) <= room else word:
+        pieces = [word] if width(word.rstrip()) <= room else list(word)
+        for piece in pieces:
             if lines[-1] and width((lines[-1] + piece).rstrip()) > room:
                 lines.append("")
             lines[-1] += piece

@@ -22,7 +22,7 @@ _OF_RANKINGS = ("ranks", "means", "tests")
 
 
 class Export:
-    """Plotly is slow to import, so it is loaded only for what needs it."""
+    """An experiment with its evidence. Plotly is slow to import, so it is loaded only for what needs it."""
 
     def __init__(self, experiment: Experiment, evidence: Evidence | None = None) -> None:
         self.experiment = experiment
@@ -32,14 +32,16 @@ class Export:
         """A measure narrows the tables that have a column `measure`."""
         check_choice("table", name, TABLES)
         if measure is not None:
-            self._measure(name, measure)
+            self._checked_measure(name, measure)
         return self._narrowed(name, measure)
 
     def _narrowed(self, name: str, measure: str | None) -> pd.DataFrame:
         table = TABLES[name](self.evidence)
-        return table[table["measure"] == measure].reset_index(drop=True) if measure and "measure" in table else table
+        if not measure or "measure" not in table:
+            return table
+        return table[table["measure"] == measure].reset_index(drop=True)
 
-    def _measure(self, table: str | None, asked: str | None) -> str:
+    def _checked_measure(self, table: str | None, asked: str | None) -> str:
         """The one that was asked for, or else the quality of the clusters."""
         evidence = self.evidence
         if not evidence.measures:
@@ -55,7 +57,8 @@ class Export:
         """The chart of a measure, of its paired effects, or of the ranks by it."""
         from kmexp.reports import paper_figures
 
-        evidence, measure = self.evidence, self._measure(table, measure)
+        evidence = self.evidence
+        measure = self._checked_measure(table, measure)
         x = x or summary.main_axes(evidence.fits)[0]
         check_choice("setting", x, summary.settings_of(evidence.fits))
         if table in _OF_RANKINGS:
@@ -72,7 +75,7 @@ class Export:
 
     def file(self, kind: str, table: str | None = None, measure: str | None = None) -> bytes:
         if measure is not None:
-            self._measure(table, measure)
+            self._checked_measure(table, measure)
         if kind == "toml":
             return to_toml(self.experiment.spec).encode()
         if kind == "html":
@@ -84,11 +87,13 @@ class Export:
 
             table = table or ("ranks" if self.evidence.has_several_datasets else "summary")
             check_choice("table for LaTeX", table, LATEX_TABLES)
-            return latex(self.evidence, table, self._measure(table, measure), self.experiment.name).encode()
+            return latex(self.evidence, table, self._checked_measure(table, measure), self.experiment.name).encode()
         if kind in ("svg", "pdf"):
             return self.images([(kind, table, measure)])[0]
         table = table or "fits"
-        return table_bytes(self._sheets(table, measure) if kind == "xlsx" else {"": self.table(table, measure)}, kind)
+        if kind == "xlsx":
+            return table_bytes(self._sheets(table, measure), kind)
+        return table_bytes({table: self.table(table, measure)}, kind)
 
     def _sheets(self, first: str, measure: str | None) -> dict[str, pd.DataFrame]:
         check_choice("table", first, TABLES)

@@ -29,7 +29,7 @@ def definitions(monkeypatch, shop):
 
 def test_they_reach_the_command(kmexp):
     text = " ".join(kmexp("run", "--help")[1].split())
-    assert "--steps LIST How soon it gives up. Default: 2." in text
+    assert "--steps LIST How soon it gives up. The default is 2." in text
     assert "hasty" in text
     status, _, errors = kmexp("run", "--algorithms", "hasty", "--steps", 10)
     assert (status, "--steps: Give a whole number of at least 1 and up to the limit of 9" in errors) == (2, True)

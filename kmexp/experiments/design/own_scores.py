@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Collection
 
 from kmexp.base.errors import InputError
-from kmexp.methods import loading
+from kmexp.methods import digests, loading
 from kmexp.methods.own_scores import OwnScore
 
 
@@ -21,7 +21,7 @@ def own_scores(given: object, taken: Collection[str], may_import: bool) -> tuple
             raise InputError(f"The table of fits has a column {name!r} already. Rename the function.", about="scores")
         function = entry if callable(entry) else _loaded(reference, may_import)
         references.append(reference)
-        scores.append(OwnScore(name, function, loading.function_digest(function)))
+        scores.append(OwnScore(name, function, digests.function_digest(function)))
     return tuple(references), scores
 
 

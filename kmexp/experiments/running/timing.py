@@ -126,7 +126,7 @@ class _SharedInputs:
             shifts=[step.shift for step in trace],
         )
 
-    def _own_scores(self, found: Clustering) -> tuple[dict[str, float | None], str | None]:
+    def _own_scores(self, found: Clustering) -> tuple[dict[str, float], str | None]:
         """With what the last of them to fail raised. That is no fault of the fit, which keeps its other figures."""
         scores, failure = {}, None
         for score in self._spec.own_scores:

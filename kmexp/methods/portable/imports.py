@@ -17,7 +17,8 @@ def root_of(module: str) -> Path | None:
     libraries = [*site.getsitepackages(), site.getusersitepackages(), sysconfig.get_path("stdlib")]
     if any(path.is_relative_to(Path(folder).resolve()) for folder in libraries):
         return None
-    return path.parents[module.count(".") + (path.stem == "__init__")]
+    depth = module.count(".")
+    return path.parents[depth + 1 if path.stem == "__init__" else depth]
 
 
 def imported_by(source: bytes, package: str = "") -> Iterator[str]:
@@ -26,21 +27,34 @@ def imported_by(source: bytes, package: str = "") -> Iterator[str]:
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
-            above = package.split(".")[: package.count(".") + 2 - node.level] if node.level else []
+            parts = package.split(".")
+            above = parts[: len(parts) + 1 - node.level] if node.level else []  # the level counts its leading dots
             yield from (".".join(filter(None, [*above, node.module, alias.name])) for alias in node.names)
 
 
 def follow_imports(source: bytes, root: Path) -> tuple[dict[str, bytes], set[str]]:
     """The files under `root` that the source needs, directly or not, and the top-level names that are not there."""
-    files, elsewhere = dict[str, bytes](), set[str]()
+    files = dict[str, bytes]()
+    elsewhere = set[str]()
     waiting = list(imported_by(source))
     while waiting:
-        parts = waiting.pop().split(".")
-        stems = ["/".join(parts[: length + 1]) for length in range(len(parts))]
-        found = [name for stem in stems for name in (f"{stem}.py", f"{stem}/__init__.py") if (root / name).is_file()]
+        module = waiting.pop()
+        found = _files_run_by(module, root)
         if not found:
-            elsewhere.add(parts[0])
-        for name in (name for name in found if name not in files):
-            files[name] = (root / name).read_bytes()
-            waiting += imported_by(files[name], ".".join(name.split("/")[:-1]))
+            elsewhere.add(module.partition(".")[0])
+        for name in found:
+            if name not in files:
+                files[name] = (root / name).read_bytes()
+                package = ".".join(name.split("/")[:-1])
+                waiting += imported_by(files[name], package)
     return files, elsewhere
+
+
+def _files_run_by(module: str, root: Path) -> list[str]:
+    """Importing a.b runs the file of a, and then that of a.b."""
+    parts = module.split(".")
+    candidates = []
+    for length in range(1, len(parts) + 1):
+        stem = "/".join(parts[:length])
+        candidates += [f"{stem}.py", f"{stem}/__init__.py"]
+    return [name for name in candidates if (root / name).is_file()]

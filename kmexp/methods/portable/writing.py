@@ -45,10 +45,10 @@ class SourceWriter:
             case list():
                 return f"[{', '.join(map(self._expression, value))}]"
             case tuple():
-                return f"({''.join(f'{self._expression(item)}, ' for item in value).rstrip()})"
+                return "(" + " ".join(f"{self._expression(item)}," for item in value) + ")"
             case dict():
                 items = (f"{self._expression(key)}: {self._expression(item)}" for key, item in value.items())
-                return f"{{{', '.join(items)}}}"
+                return "{" + ", ".join(items) + "}"
             case _:
                 return self._named(value) if hasattr(value, "__name__") else self._call_of_its_class(value)
 
@@ -86,20 +86,25 @@ class SourceWriter:
         known = dict(vars(sys.modules[value.__module__])) if value.__module__ in sys.modules else {}
         for function in functions:
             known |= function.__globals__ | dict(inspect.getclosurevars(function).nonlocals)
-        for name in sorted(_free_names(source) & known.keys() - self._definitions.keys()):
+        undefined = known.keys() - self._definitions.keys()
+        for name in sorted(_free_names(source) & undefined):
             expression = self._expression(known[name])
             if expression != name:
                 self._definitions[name] = f"{name} = {expression}"
-        del self._definitions[value.__name__]
+        del self._definitions[value.__name__]  # so that it comes after what it needs
         self._definitions[value.__name__] = source
 
 
 def _module_that_offers(value: Any) -> str | None:
     """The shortest path to it, since the private modules of a library move between versions."""
     parts = (getattr(value, "__module__", None) or "__main__").split(".")
-    paths = (".".join(parts[: length + 1]) for length in range(len(parts)))
-    offering = (path for path in paths if getattr(sys.modules.get(path), value.__name__, None) is value)
-    return None if parts == ["__main__"] else next(offering, None)
+    if parts == ["__main__"]:
+        return None
+    for length in range(1, len(parts) + 1):
+        module = ".".join(parts[:length])
+        if getattr(sys.modules.get(module), value.__name__, None) is value:
+            return module
+    return None
 
 
 def _functions_of(value: Any) -> list[FunctionType]:
@@ -126,7 +131,8 @@ def _source_of(value: Any, functions: list[FunctionType]) -> str:
 
 def _free_names(source: str) -> set[str]:
     """Those that the source reads and does not bind. A local X must not bring the script's own X along."""
-    tables, names = [symtable.symtable(source, "<source>", "exec")], set[str]()
+    tables = [symtable.symtable(source, "<source>", "exec")]
+    names = set[str]()
     while tables:
         table = tables.pop()
         names |= {one.get_name() for one in table.get_symbols() if one.is_global() and one.is_referenced()}

@@ -70,6 +70,6 @@ def show_how_sure(results: Export) -> None:
         return
     show_effect_charts(evidence)
     paper.offer_three_measures(results, "effects")
-    st.dataframe(verdict.without_repeats(figures), hide_index=True, height="content")
+    st.dataframe(verdict.with_repeated_keys_blank(figures), hide_index=True, height="content")
     st.markdown(literal(" ".join(verdict.notes(evidence))))
     frame.notes([verdict.method(evidence)])

@@ -43,15 +43,12 @@ def bundle_bytes(results: Export) -> bytes:
     shared = _without_traces(results, code)
     versions = versions_in(experiment.environment) | code.requirements
     sources = [replace(source, dataset_id="") for source in experiment.sources]
+    about = Manifest(manifest.FORMAT, sources, experiment.rounds, versions)
     members = {
         "README.md": readme(shared.experiment, shared.evidence, code).encode(),
-        manifest.MANIFEST: manifest.SHAPE.dump_json(
-            Manifest(manifest.FORMAT, sources, experiment.rounds, versions), indent=2
-        ),
+        manifest.MANIFEST: manifest.SHAPE.dump_json(about, indent=2),
         manifest.SPEC: shared.file("toml"),
-        "requirements.txt": "".join(
-            f"{name}=={number}\n" for name, number in versions.items() if name not in ("kmexp", "python")
-        ).encode(),
+        "requirements.txt": _requirements(versions),
         **{name: text.encode("latin-1") for name, text in code.files.items()},
         **dict(_data(experiment)),
         **dict(_results(shared)),
@@ -65,6 +62,11 @@ def bundle_bytes(results: Export) -> bytes:
         for name, content in members.items():
             archive.writestr(name, content)
     return file.getvalue()
+
+
+def _requirements(versions: dict[str, str]) -> bytes:
+    lines = [f"{name}=={number}\n" for name, number in versions.items() if name not in ("kmexp", "python")]
+    return "".join(lines).encode()
 
 
 def _code_of(experiment: Experiment) -> PortableCode:
@@ -83,11 +85,13 @@ def _code_of(experiment: Experiment) -> PortableCode:
 
 def _without_traces(results: Export, code: PortableCode) -> Export:
     """The results, without the author's machine. The notes go too, since they can name unused columns."""
-    experiment, count = results.experiment, len(results.experiment.spec.algorithms)
+    experiment = results.experiment
+    count = len(results.experiment.spec.algorithms)
     spec = replace(experiment.spec, algorithms=tuple(code.references[:count]), scores=tuple(code.references[count:]))
     environment = {name: _FOLDERS_OF_A_PATH.sub("", value) for name, value in experiment.environment.items()}
-    fits = results.evidence.as_run.assign(host=pd.factorize(results.evidence.as_run["host"])[0] + 1)
-    fits["host"] = "machine " + fits["host"].astype(str)
+    fits = results.evidence.as_run.copy()
+    host_numbers = pd.factorize(fits["host"])[0] + 1
+    fits["host"] = [f"machine {number}" for number in host_numbers]
     for name in fits.columns.intersection(["error", "score_error", "given"]):
         fits[name] = fits[name].str.replace(_FOLDERS_OF_A_PATH, "", regex=True)
     experiment = replace(experiment, spec=spec, environment=environment, notes=[])
@@ -103,7 +107,8 @@ def _check_size(size: int) -> None:
 
 
 def _data(experiment: Experiment) -> Iterator[Member]:
-    spec, entries = experiment.spec, list[TableEntry]()
+    spec = experiment.spec
+    entries = list[TableEntry]()
     for source, scaling in product(experiment.sources, spec.scaling):
         draws = range(source.draw_for(spec.repeats - 1) + 1)
         uses_every_row = spec.order == "resample" and not source.is_redrawn
@@ -133,10 +138,12 @@ def _for_a_paper(results: Export) -> Iterator[Member]:
         tests = [("tests", measure) for _, measure in wanted]
     else:
         compared = dict.fromkeys(finding.measure for finding in evidence.findings)
-        wanted = [("summary", name) for name in evidence.verdict_measures] + [("effects", name) for name in compared]
+        wanted = [("summary", name) for name in evidence.verdict_measures]
+        wanted += [("effects", name) for name in compared]
         tests = []
     for table, measure in (*wanted, *tests):
         yield f"tables/{table}-{measure}.tex", results.file("tex", table, measure)
     with suppress(InputError):
         figures = results.images([("pdf", table, measure) for table, measure in wanted])
-        yield from zip((f"figures/{table}-{measure}.pdf" for table, measure in wanted), figures, strict=True)
+        for (table, measure), figure in zip(wanted, figures, strict=True):
+            yield f"figures/{table}-{measure}.pdf", figure

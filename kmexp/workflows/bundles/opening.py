@@ -39,9 +39,8 @@ class Bundle:
     @property
     def outside_code(self) -> list[str]:
         """What running it would import."""
-        return [
-            reference for name in ("algorithms", "scores") for reference in self._references(name) if ":" in reference
-        ]
+        references = self._references("algorithms") + self._references("scores")
+        return [reference for reference in references if ":" in reference]
 
     def _references(self, field: str) -> list[str]:
         given = self.fields.get(field, [])
@@ -49,10 +48,9 @@ class Bundle:
 
     def plan(self, name: str | None = None) -> Plan:
         """This imports the bundle's code."""
-        located = {
-            field: [f"{self.folder}/{one}" if ".py:" in one else one for one in self._references(field)]
-            for field in ("algorithms", "scores")
-        }
+        located = {}
+        for field in ("algorithms", "scores"):
+            located[field] = [f"{self.folder}/{one}" if ".py:" in one else one for one in self._references(field)]
         name = name or records.free_name(str(self.fields.get("name") or "bundle"))
         spec = parse_spec(self.fields | located | {"name": name}, may_import=True)
         sources = [replace(source, dataset_id=bundled_tables.id_of(self.folder)) for source in self.manifest.sources]
@@ -95,13 +93,24 @@ def _checked(archive: zipfile.ZipFile, folder: Path) -> Bundle:
     with writing_to(folder):
         archive.extractall(folder, [name for name in archive.namelist() if name.split("/")[0] in _UNPACKED])
     bundle = Bundle(folder, about, fields, fits)
-    for file in (reference.rpartition(":")[0] for reference in bundle.outside_code if ".py:" in reference):
-        if not file.startswith(f"{gathering.FOLDER}/") or file not in archive.namelist():
-            raise InputError(f"Its spec names {file!r}, which is not among its code.")
-    for source, scaling in product(about.sources, parse_spec({"scaling": fields.get("scaling", [])}).scaling):
-        if not 0 < max(source.sizes, default=0) <= bundled_tables.read_table(folder, source, scaling, 0).rows:
-            raise InputError(f"Its table for {source.dataset!r} has too few rows.")
+    _check_code(bundle, archive.namelist())
+    _check_tables(bundle)
     return bundle
+
+
+def _check_code(bundle: Bundle, members: list[str]) -> None:
+    files = [reference.rpartition(":")[0] for reference in bundle.outside_code if ".py:" in reference]
+    for file in files:
+        if not file.startswith(f"{gathering.FOLDER}/") or file not in members:
+            raise InputError(f"Its spec names {file!r}, which is not among its code.")
+
+
+def _check_tables(bundle: Bundle) -> None:
+    scalings = parse_spec({"scaling": bundle.fields.get("scaling", [])}).scaling
+    for source, scaling in product(bundle.manifest.sources, scalings):
+        table = bundled_tables.read_table(bundle.folder, source, scaling, 0)
+        if not 0 < max(source.sizes, default=0) <= table.rows:
+            raise InputError(f"Its table for {source.dataset!r} has too few rows.")
 
 
 def _check_members(members: list[zipfile.ZipInfo]) -> None:

@@ -31,13 +31,16 @@ class Reproduction:
             [name, f"{same.sum():,} of {len(same):,}", ", ".join(self.algorithms[~same].unique())]
             for name, same in self.agrees.items()
         ]
+        fits = counted(len(self.agrees), "fit")
+        header = ["Figure", "Fits that agree"]
         if self.is_whole:
-            opening = f"Reproduced: every score and count of all {counted(len(self.agrees), 'fit')}."
+            opening = f"Reproduced: every score and count of all {fits}."
+            header.append("")
         else:
-            opening = (
-                f"Not reproduced: {(~self.agrees.all(axis=1)).sum():,} of {counted(len(self.agrees), 'fit')} differ."
-            )
-        lines = [opening, *aligned(["Figure", "Fits that agree", "" if self.is_whole else "Differs for"], rows)]
+            differing = (~self.agrees.all(axis=1)).sum()
+            opening = f"Not reproduced: {differing:,} of {fits} differ."
+            header.append("Differs for")
+        lines = [opening, *aligned(header, rows)]
         lines.append("Times depend on the machine, so they are measured again and not compared.")
         if self.other_versions:
             lines.append(f"The author had {joined(self.other_versions)}.")
@@ -52,7 +55,7 @@ def reproduction(bundle: Bundle, fits: pd.DataFrame) -> Reproduction:
     for name in dict.fromkeys([*measured(bundle.fits), *measured(fits)]):
         if name not in _TIMES:
             one, other = (table[name].astype(float) for table in (theirs, ours))
-            same = np.isclose(one, other, _TOLERANCE, _TOLERANCE**2, equal_nan=True)
+            same = np.isclose(one, other, rtol=_TOLERANCE, atol=_TOLERANCE**2, equal_nan=True)
             agrees[MEASURES[name].label] = pd.Series(same, ours.index)
     other_versions = [
         f"{name} {number} (here {installed_version(name) or 'missing'})"
