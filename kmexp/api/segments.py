@@ -22,14 +22,20 @@ from kmexp.workflows.segment_result import SegmentResult
 Filters = Mapping[str, object] | Sequence[str] | None  # column → value or values, or as the command takes them
 
 _USUAL = SegmentRequest()
-_EXPORTED = {kind: output for output in ("out", "report", "rules", "segmentation") for kind in OUTPUTS[output].kinds}
+_OUTPUT_OF_ENDING = dict.fromkeys(OUTPUTS["out"].kinds, "out") | {
+    "html": "report",
+    "sql": "rules",
+    "json": "segmentation",
+}
 
 
 class Segments:
     def __init__(self, result: SegmentResult) -> None:
         self._result = result
-        self.names, self.notes = list(result.names), list(result.segmented.notes)
-        self.k, self.advice = len(self.names), result.advice.reason if result.advice else None
+        self.names = list(result.names)
+        self.notes = list(result.segmented.notes)
+        self.k = len(self.names)
+        self.advice = result.advice.reason if result.advice else None
 
     @cached_property
     def rows(self) -> pd.DataFrame:
@@ -62,8 +68,8 @@ class Segments:
 
     def export(self, path: str | os.PathLike[str]) -> None:
         """The rows as a table, the report as .html, the rules as .sql, or the segmentation as .json."""
-        kind = kind_of(Path(path), list(_EXPORTED))
-        write_atomically(Path(path), self._result.content(_EXPORTED[kind], kind))
+        kind = kind_of(Path(path), list(_OUTPUT_OF_ENDING))
+        write_atomically(Path(path), self._result.content(_OUTPUT_OF_ENDING[kind], kind))
 
     def save(self, name: str, replace: bool = False) -> None:
         saved.save(name, self._result.segmented.model, replace=replace)
@@ -113,10 +119,12 @@ def segment(
 
 
 def _filters(given: Filters, about: str) -> tuple[Filter, ...]:
+    if isinstance(given, str):
+        return parse_filters([given], about)
     if not isinstance(given, Mapping):
-        return parse_filters([given] if isinstance(given, str) else given or (), about)
-    return tuple(
-        (column, str(value))
-        for column, values in given.items()
-        for value in (values if isinstance(values, list | tuple | set) else [values])
-    )
+        return parse_filters(given or (), about)
+    filters = []
+    for column, values in given.items():
+        several = values if isinstance(values, list | tuple | set) else [values]
+        filters += [(column, str(value)) for value in several]
+    return tuple(filters)

@@ -68,15 +68,18 @@ _USUAL = SegmentRequest()
 @click.option("--report", type=FILE, metavar="FILE.html", help="Write one offline page for a manager.")
 def segment(dataset_name: str, save: str | None, replace: bool, recommendations: Path | None, **options: Any) -> None:
     """Put customers or baskets into segments, and describe them."""
-    paths = {name: path for name in OUTPUTS if (path := options.pop(name, None))}
+    given_paths = {name: options.pop(name, None) for name in OUTPUTS}
+    paths = {name: path for name, path in given_paths.items() if path}
     if save and saved.is_file_name(save):
-        paths["segmentation"], save = Path(save), None
+        paths["segmentation"] = Path(save)
+        save = None
     elif save and not replace:
         saved.check_name_free(save)
     kinds = {name: kind_of(path, OUTPUTS[name].kinds) for name, path in paths.items()}
     ranked_kind = kind_of(recommendations, TABLE_KINDS) if recommendations else ""
     check_distinct(*paths.values(), *filter(None, [recommendations]))
-    request, dataset = _request(options), library.open_dataset(dataset_name)
+    request = _request(options)
+    dataset = library.open_dataset(dataset_name)
 
     from kmexp.workflows import segmenting  # only now, since the kernels take seconds to load
 
@@ -95,17 +98,9 @@ def segment(dataset_name: str, save: str | None, replace: bool, recommendations:
 
 
 def _request(options: dict[str, Any]) -> SegmentRequest:
-    try:
-        weights = tuple(
-            (column, float(weight)) for column, weight in (given.rsplit("=", 1) for given in options["weights"])
-        )
-    except ValueError as error:
-        raise InputError("Write --weight as COLUMN=NUMBER, such as monetary=2, once for each column.") from error
-    if not all("=" in given for given in options["kinds"]):
-        raise InputError("Write it as COLUMN=KIND, such as Region=category, once for each column.", about="kinds")
     parsed: dict[str, Any] = {
-        "kinds": tuple(tuple(given.rsplit("=", 1)) for given in options["kinds"]),
-        "weights": weights,
+        "weights": tuple(map(_parse_weight, options["weights"])),
+        "kinds": tuple(map(_parse_kind, options["kinds"])),
         "as_of": parse_day(options["as_of"]),
         "only": parse_filters(options["only"], "only"),
         "without": parse_filters(options["without"], "without"),
@@ -114,8 +109,24 @@ def _request(options: dict[str, Any]) -> SegmentRequest:
     return SegmentRequest(**options | parsed)
 
 
+def _parse_weight(given: str) -> tuple[str, float]:
+    try:
+        column, weight = given.rsplit("=", 1)
+        return column, float(weight)
+    except ValueError as error:
+        raise InputError("Write --weight as COLUMN=NUMBER, such as monetary=2, once for each column.") from error
+
+
+def _parse_kind(given: str) -> tuple[str, str]:
+    if "=" not in given:
+        raise InputError("Write it as COLUMN=KIND, such as Region=category, once for each column.", about="kinds")
+    column, kind = given.rsplit("=", 1)
+    return column, kind
+
+
 def _describe(result: "SegmentResult", outputs: Collection[str]) -> None:
-    segmented, described = result.segmented, result.profiles()
+    segmented = result.segmented
+    described = result.profiles()
     if scope := segmented.scope.in_words(result.dataset):
         click.echo(f"{scope[0].upper()}{scope[1:]}.\n")
     for name, sentence in zip(result.names, described.sentences, strict=True):

@@ -64,14 +64,18 @@ def advice_chart(advice: Advice) -> go.Figure:
     return finish(figure, 300, showlegend=False)
 
 
-def most_telling(traits: Sequence[Trait], most: int = MOST_COLUMNS) -> list[Trait]:
+def most_distinctive(traits: Sequence[Trait], most: int = MOST_COLUMNS) -> list[Trait]:
     """Those that differ most, in their own order. What defined the segments comes before what only describes them."""
-    by_merit = sorted(range(len(traits)), key=lambda i: (not traits[i].defines, -np.abs(traits[i].contrasts).max()))
-    return [traits[i] for i in sorted(by_merit[:most])]
+
+    def priority(index: int) -> tuple[bool, float]:
+        return not traits[index].defines, -np.abs(traits[index].contrasts).max()
+
+    chosen = sorted(range(len(traits)), key=priority)[:most]
+    return [traits[index] for index in sorted(chosen)]
 
 
 def profile_heat_map(segmented: Segmented, traits: Sequence[Trait]) -> go.Figure:
-    shown = most_telling(traits)
+    shown = most_distinctive(traits)
     heat = go.Heatmap(
         z=np.array([[*trait.contrasts, 0] for trait in shown]).T,
         text=np.array([trait.texts for trait in shown]).T,
@@ -91,14 +95,17 @@ def profile_heat_map(segmented: Segmented, traits: Sequence[Trait]) -> go.Figure
         "xaxis": _labelled_axis(titles, side="top", tickfont_size=11) | {"ticktext": titles},
         "yaxis": _labelled_axis(names, autorange="reversed"),
     }
-    return finish(go.Figure(heat), 70 + 40 * len(names) + 50 * (len(shown) > 6), **axes)
+    header_height = 120 if len(shown) > 6 else 70  # narrow columns wrap their titles
+    return finish(go.Figure(heat), header_height + 40 * len(names), **axes)
 
 
 def segment_map(segmented: Segmented) -> go.Figure:
-    rows = np.random.default_rng(0).choice(len(segmented.labels), min(MAP_ROWS, len(segmented.labels)), replace=False)
-    outliers = segmented.outlier_scores[rows] > 1
+    count = len(segmented.labels)
+    rows = np.random.default_rng(0).choice(count, min(MAP_ROWS, count), replace=False)
+    outliers = segmented.outliers[rows]
     project = Projection(segmented.points[rows if outliers.all() else rows[~outliers]])
-    flat, figure = project(segmented.points[rows]), go.Figure()
+    flat = project(segmented.points[rows])
+    figure = go.Figure()
     for label, name in enumerate(segmented.model.names):
         inside = (segmented.labels[rows] == label) & ~outliers
         marker = {"size": 5, "opacity": 0.65, "color": cluster_colour(label)}
@@ -117,7 +124,9 @@ def segment_map(segmented: Segmented) -> go.Figure:
 
 
 def silhouette_plot(values: pd.DataFrame, names: Sequence[str]) -> go.Figure:
-    figure, start, middles = go.Figure(), 0, {}
+    figure = go.Figure()
+    start = 0
+    middles = {}
     for label in sorted(values["label"].unique()):
         ordered = np.sort(values.loc[values["label"] == label, "silhouette"])[::-1]
         line = {"width": 0.5, "color": cluster_colour(label)}
@@ -146,7 +155,8 @@ def silhouette_plot(values: pd.DataFrame, names: Sequence[str]) -> go.Figure:
 
 def movement_chart(moved: Movement, names: Sequence[str]) -> go.Figure:
     """The period before on the left and this one on the right, both in the order of the segments."""
-    k, counts = len(names), moved.counts
+    k = len(names)
+    counts = moved.counts
     colours = [*map(cluster_colour, range(k)), GREY]
     nodes: dict[str, list[object]] = {"label": [], "color": [], "x": [], "y": []}
     ends = {}

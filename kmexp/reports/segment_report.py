@@ -9,7 +9,7 @@ from kmexp.base.errors import InputError
 from kmexp.base.messages import counted, joined
 from kmexp.datasets.catalogue import Dataset
 from kmexp.reports import html
-from kmexp.reports.segment_figures import MOST_COLUMNS, advice_chart, most_telling, movement_chart, profile_heat_map
+from kmexp.reports.segment_figures import MOST_COLUMNS, advice_chart, most_distinctive, movement_chart, profile_heat_map
 from kmexp.reports.style import cluster_colour
 from kmexp.segments.choosing import Advice
 from kmexp.segments.columns import columns_of
@@ -43,16 +43,21 @@ def segment_report(dataset: Dataset, segmented: Segmented, advice: Advice | None
 
 
 def _opening(dataset: Dataset, segmented: Segmented) -> str:
-    rows, segments = counted(segmented.table.all_rows, segmented.noun), counted(len(segmented.model.names), "segment")
-    period, filters = segmented.scope.period(dataset), segmented.scope.filters_in_words()
-    return f"{rows} in {segments}{f', from {period}' if period else ''}.{filters and f' Filters: {filters}.'}"
+    rows = counted(segmented.table.all_rows, segmented.noun)
+    opening = f"{rows} in {counted(len(segmented.model.names), 'segment')}"
+    if period := segmented.scope.period(dataset):
+        opening += f", from {period}"
+    if filters := segmented.scope.filters_in_words():
+        opening += f". Filters: {filters}"
+    return f"{opening}."
 
 
 def _cards(segmented: Segmented, described: Profiles) -> str:
-    cards = (
-        f'<div class="card" style="border-top: 4px solid {cluster_colour(i)}"><b>{escape(name)}</b>{escape(text)}</div>'
-        for i, (name, text) in enumerate(zip(segmented.model.names, described.sentences, strict=True))
-    )
+    cards = []
+    for segment, name in enumerate(segmented.model.names):
+        style = f"border-top: 4px solid {cluster_colour(segment)}"
+        sentence = described.sentences[segment]
+        cards.append(f'<div class="card" style="{style}"><b>{escape(name)}</b>{escape(sentence)}</div>')
     return f'<div class="grid">{"".join(cards)}</div>'
 
 
@@ -70,7 +75,8 @@ def _sales(segmented: Segmented, described: Profiles) -> list[str]:
 
 
 def _measures(segmented: Segmented, described: Profiles) -> list[str]:
-    if not (traits := [trait for trait in described.traits if not trait.is_share]):
+    traits = [trait for trait in described.traits if not trait.is_share]
+    if not traits:
         return []
     cut = f"These are the {MOST_COLUMNS} columns that differ most." if len(traits) > MOST_COLUMNS else ""
     note = html.note(
@@ -80,7 +86,8 @@ def _measures(segmented: Segmented, described: Profiles) -> list[str]:
 
 
 def _categories(segmented: Segmented, described: Profiles) -> list[str]:
-    if not (traits := most_telling([trait for trait in described.traits if trait.is_share], _MOST_LISTED)):
+    traits = most_distinctive([trait for trait in described.traits if trait.is_share], _MOST_LISTED)
+    if not traits:
         return []
     headers = ["", *segmented.model.names, f"All {segmented.noun}s"]
     rows = pd.DataFrame([[trait.title, *trait.texts] for trait in traits], columns=headers)
@@ -96,33 +103,37 @@ def _rules(segmented: Segmented) -> list[str]:
     if len(segmented.model.names) == 1:
         return []
     rules = find_rules(segmented)
-    items = (
-        f"<li><b>{escape(name)}</b>: {escape(rule)}."
-        + ("" if np.isnan(found) else f' <span class="note">Finds {percent(found)} of the segment.</span>')
-        + "</li>"
-        for name, rule, found in zip(segmented.model.names, rules.in_words, rules.found, strict=True)
-    )
+    items = []
+    for name, rule, recall in zip(segmented.model.names, rules.in_words, rules.recall, strict=True):
+        item = f"<b>{escape(name)}</b>: {escape(rule)}."
+        if not np.isnan(recall):
+            item += f' <span class="note">Finds {percent(recall)} of the segment.</span>'
+        items.append(f"<li>{item}</li>")
     return [html.tag("h2", "Rules to rebuild them"), html.tag("p", rules.summary), f"<ol>{''.join(items)}</ol>"]
 
 
 def _movement(dataset: Dataset, segmented: Segmented) -> list[str]:
-    if segmented.row != "customer" or not segmented.scope.has_length:
+    if not segmented.has_movement:
         return []
-    heading, names = html.tag("h2", "Movement"), segmented.model.names
+    heading = html.tag("h2", "Movement")
+    names = segmented.model.names
     try:
         moved = movement(dataset, segmented)
     except InputError as error:
         return [heading, html.note(error.message.text)]
-    chart, grid = html.chart(movement_chart(moved, names)), html.table(moved.grid(names))
+    chart = html.chart(movement_chart(moved, names))
+    grid = html.table(moved.grid(names))
     return [heading, html.tag("p", moved.in_words()), chart, grid, html.note(moved.definitions())]
 
 
 def _columns(segmented: Segmented) -> str:
     columns = columns_of(segmented)
-    defining, others = ([column.title for column in columns if column.defines == side] for side in (True, False))
-    return f"The segments are defined by {_all_or_a_few(defining)}." + (
-        f" They are described, and not defined, by {_all_or_a_few(others)}." if others else ""
-    )
+    defining = [column.title for column in columns if column.defines]
+    describing = [column.title for column in columns if not column.defines]
+    text = f"The segments are defined by {_all_or_a_few(defining)}."
+    if describing:
+        text += f" They are described, and not defined, by {_all_or_a_few(describing)}."
+    return text
 
 
 def _all_or_a_few(titles: list[str]) -> str:
@@ -130,14 +141,14 @@ def _all_or_a_few(titles: list[str]) -> str:
 
 
 def _method(segmented: Segmented, described: Profiles) -> str:
-    model, outliers = segmented.model, int(described.outliers.sum())
+    model = segmented.model
+    text = f"Each {segmented.noun} belongs to the segment whose centre is nearest, by k-means ({model.algorithm})"
     weights = zip(model.columns, model.weights, strict=True)
-    weighted = ", ".join(f"{name} × {weight:g}" for name, weight in weights if weight != 1)
-    return (
-        f"Each {segmented.noun} belongs to the segment whose centre is nearest, by k-means ({model.algorithm})"
-        f"{weighted and ' with the weights '}{weighted}."
-        + (f" Far from their centre, and so marked as outliers: {outliers:,}." if outliers else "")
-    )
+    if weighted := [f"{name} × {weight:g}" for name, weight in weights if weight != 1]:
+        text += f" with the weights {', '.join(weighted)}"
+    if outliers := int(described.outliers.sum()):
+        text += f". Far from their centre, and so marked as outliers: {outliers:,}"
+    return f"{text}."
 
 
 def _choice_of_k(segmented: Segmented, advice: Advice | None) -> list[str]:

@@ -10,7 +10,7 @@ from kmexp.base.messages import Option
 from kmexp.segments.clear_clusters import ALWAYS_TRIED, DOMINANT, CandidateFit, clear_k, search
 from kmexp.segments.recipe import MOST_SUGGESTED
 from kmexp.segments.sample_fits import RowSample, SampleCentres, SampleFit
-from kmexp.segments.slicing import FEWEST_SLICES, MOST_SLICES, WORTH, best_slices, slices
+from kmexp.segments.slicing import FEWEST_SLICES, MOST_SLICES, SLICE_COST, best_slices, slices
 
 
 @dataclass(frozen=True)
@@ -34,49 +34,70 @@ class Advice:
         )
 
 
-def advise(points: Floats, seed: int = 0, most: int = MOST_SUGGESTED) -> Advice:
+def advise(points: Floats, seed: int = 0, max_k: int = MOST_SUGGESTED) -> Advice:
     sample = RowSample(points, seed)
-    most = min(most, sample.rows.count // 3, len(sample.rows.first_distinct(most)))
-    if most < 2:
+    distinct_rows = len(sample.rows.first_distinct(max_k))
+    max_k = min(max_k, sample.rows.count // 3, distinct_rows)
+    if max_k < 2:
         raise InputError("There are too few distinct rows to compare values of k. Choose k yourself.", Option("k"))
-    trials = search(sample, most)
-    clear = clear_k(trials)
-    best = trials[clear].fit if clear else best_slices(sample, most)
-    largest_shown = best.k + 2 if clear and best.k + 2 > ALWAYS_TRIED else ALWAYS_TRIED
-    shown = [sample.fit(best.algorithm, k) for k in sorted(trials) if k <= largest_shown]
-    table = pd.DataFrame(
-        {"k": fit.k, "scatter": fit.scatter, "silhouette": fit.silhouette, "stability": fit.stability} for fit in shown
+    candidates = search(sample, max_k)
+    k = clear_k(candidates)
+    if k is None:
+        best = best_slices(sample, max_k)
+        reason, explanation = _why_unclear(best.k, max_k)
+        largest_charted = ALWAYS_TRIED
+    else:
+        best = candidates[k].fit
+        reason, explanation = _why_clear(best, max_k)
+        largest_charted = max(ALWAYS_TRIED, k + 2)
+    charted = [sample.fit(best.algorithm, tried) for tried in sorted(candidates) if tried <= largest_charted]
+    return Advice(
+        table=_scores(charted),
+        k=best.k,
+        clear=k is not None,
+        reason=reason,
+        explanation=explanation,
+        rows=sample.rows.count,
+        start=best.start,
     )
-    reason, explanation = _why_clear(best, most) if clear else _why_unclear(best.k, most)
-    return Advice(table, best.k, bool(clear), reason, explanation, sample.rows.count, best.start)
+
+
+def _scores(fits: list[SampleFit]) -> pd.DataFrame:
+    return pd.DataFrame(
+        {"k": fit.k, "scatter": fit.scatter, "silhouette": fit.silhouette, "stability": fit.stability} for fit in fits
+    )
 
 
 def start_for(points: Floats, k: int, seed: int) -> SampleCentres:
     """What `auto` makes of a k that the user gives."""
     sample = RowSample(points, seed, k)
-    trial = CandidateFit(sample.fit("robust", k))
-    return (trial.fit if trial.is_clustered else slices(sample, k)).start
+    robust = sample.fit("robust", k)
+    if CandidateFit(robust).is_clustered:
+        return robust.start
+    return slices(sample, k).start
 
 
-def _why_clear(fit: SampleFit, most: int) -> tuple[str, str]:
+def _why_clear(fit: SampleFit, max_k: int) -> tuple[str, str]:
     explanation = (
         f"The suggested k = {fit.k} is the largest whose segments are really apart, "
         "with few rows in the gaps between them."
     )
     reason = f"The data falls into {fit.k} groups that are really apart"
-    if (share := fit.shares.max()) > DOMINANT:
+    share = fit.shares.max()
+    if share > DOMINANT:
         explanation += f" One segment holds {share:.0%} of the rows. A larger k cuts it into slices."
-    if fit.k == most:
+    if fit.k == max_k:
         explanation += " It is also the largest k tried, so there may be more."
         reason += ", and there may be more"
     return f"{reason}.", explanation
 
 
-def _why_unclear(k: int, most: int) -> tuple[str, str]:
+def _why_unclear(k: int, max_k: int) -> tuple[str, str]:
     explanation = (
-        f"Up to k = {most}, segments run into each other, or are parted only by the step between two values, such as "
+        f"Up to k = {max_k}, segments run into each other, or are parted only by the step between two values, such as "
         "one visit and two. This is usual for customers, and any k that you can act on is a fair choice. "
-        f"From {FEWEST_SLICES} to {MOST_SLICES} segments are weighed: each further one must remove {WORTH:.0%} of the "
-        f"scatter, and tiny or dominant ones count against it. That gives k = {k}."
+        f"From {FEWEST_SLICES} to {MOST_SLICES} segments are weighed: "
+        f"each further one must remove {SLICE_COST:.0%} of the scatter, "
+        f"and tiny or dominant ones count against it. That gives k = {k}."
     )
     return f"The data has no clear clusters, so k = {k} is a practical choice.", explanation

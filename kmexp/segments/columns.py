@@ -11,12 +11,13 @@ import pandas as pd
 
 from kmexp.base.frames import unclashed
 from kmexp.datasets.kinds import ColumnKind
+from kmexp.segments.defining import UNUSED_KINDS
 
 if TYPE_CHECKING:
     from kmexp.segments.segmenting import Segmented
 
 
-MARKS = ("segment", "outlier", "segment_name", "outlier_score")  # what the export adds to each row
+ADDED_COLUMNS = ("segment", "outlier", "segment_name", "outlier_score")  # what the export adds to each row
 
 
 @dataclass(frozen=True)
@@ -56,23 +57,21 @@ def exported_names(segmented: "Segmented") -> list[str]:
     """Of the user's columns, after an id of ours if they have none. One that clashes with ours is renamed."""
     table = segmented.table
     if not table.file_columns:
-        return unclashed([table.id_name, *table.columns], MARKS)
-    names = unclashed([column.name for column in table.file_columns], MARKS)
+        return unclashed([table.id_name, *table.columns], ADDED_COLUMNS)
+    names = unclashed([column.name for column in table.file_columns], ADDED_COLUMNS)
     has_id = any(column.name.casefold() == table.id_name.casefold() for column in table.file_columns)
     return names if has_id else [table.id_name, *names]
 
 
 def _of_file(segmented: "Segmented") -> list[SegmentColumn]:
-    defining, columns = {one.column for one in segmented.model.encodings}, segmented.table.file_columns
-    return [
-        SegmentColumn(
-            name,
-            column.name,
-            column.kind,
-            pd.Series(column.numbers(), copy=False) if column.is_quantity else column.cells,
-            column.name in defining,
-            column.last_day,
-        )
-        for name, column in zip(exported_names(segmented)[-len(columns) :], columns, strict=True)
-        if column.kind not in (ColumnKind.ID, ColumnKind.CONSTANT)
-    ]
+    defining = {encoding.column for encoding in segmented.model.encodings}
+    file_columns = segmented.table.file_columns
+    names = exported_names(segmented)[-len(file_columns) :]  # without an id of ours
+    columns = []
+    for name, column in zip(names, file_columns, strict=True):
+        if column.kind in UNUSED_KINDS:
+            continue
+        values = pd.Series(column.numbers(), copy=False) if column.is_quantity else column.cells
+        defines = column.name in defining
+        columns.append(SegmentColumn(name, column.name, column.kind, values, defines, column.last_day))
+    return columns

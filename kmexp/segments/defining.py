@@ -19,7 +19,7 @@ from kmexp.segments.encoding import MOST_LEVELS, Encoding, by_coordinate
 _MOSTLY_EMPTY = 0.5
 _NEARLY_CONSTANT = 0.9  # the share of the rows with one value, at which a measure acts as a rare flag
 _CLOSE = 0.02
-_UNUSED = (ColumnKind.ID, ColumnKind.CONSTANT)
+UNUSED_KINDS = (ColumnKind.ID, ColumnKind.CONSTANT)
 
 
 def read_with_choices(dataset: Dataset, kinds: Mapping[str, str], asked: Collection[str], scope: Scope) -> PlainTable:
@@ -28,7 +28,8 @@ def read_with_choices(dataset: Dataset, kinds: Mapping[str, str], asked: Collect
         check_choice("column", name, column_names(dataset.about))
     chosen = {name: ColumnKind(kind) for name, kind in kinds.items()}
     for name in asked:
-        if name not in chosen and name in dataset.about.numeric_columns and column_kinds(dataset)[name] in _UNUSED:
+        is_numeric = name in dataset.about.numeric_columns
+        if name not in chosen and is_numeric and column_kinds(dataset)[name] in UNUSED_KINDS:
             chosen[name] = ColumnKind.MEASURE
     return read_table(dataset, chosen, scope)
 
@@ -37,16 +38,18 @@ def defining_columns(
     table: PlainTable, about: About, named: Sequence[str] = (), weights: Mapping[str, float] | None = None
 ) -> list[TableColumn]:
     """The named columns, or else the usual ones, together with those that have a weight above 0."""
-    weights, by_name = weights or {}, {column.name: column for column in table.columns}
+    weights = weights or {}
+    by_name = {column.name: column for column in table.columns}
     offered = [column for column in table.columns if weights.get(column.name, 1)]
     added = [name for name, weight in weights.items() if weight]
     if named:
         chosen = [by_name[name] for name in dict.fromkeys([*named, *added]) if weights.get(name, 1)]
     else:
-        wanted = {*added, *(column.name for column in _usual(offered, about, bool(added)))}
+        usual = _usual(offered, about, has_others=bool(added))
+        wanted = {*added, *(column.name for column in usual)}
         chosen = [column for column in offered if column.name in wanted]
     for column in chosen:
-        if column.kind in _UNUSED or not column.cells.count():
+        if column.kind in UNUSED_KINDS or not column.cells.count():
             what = {ColumnKind.ID: "an id", ColumnKind.CONSTANT: "a constant"}.get(column.kind, "empty")
             raise InputError(f"{column.name!r} is {what}, so it cannot define segments. Leave it out.")
     if not chosen and len(offered) < len(table.columns):
@@ -58,15 +61,15 @@ def defining_columns(
 
 def _usual(columns: list[TableColumn], about: About, has_others: bool) -> list[TableColumn]:
     """Measures and dates. Only where there is nothing else do flags and categories stand in."""
-    usable = [one for one in columns if one.kind not in _UNUSED and one.name != about.roles.get("label")]
+    usable = [one for one in columns if one.kind not in UNUSED_KINDS and one.name != about.roles.get("label")]
     usable = [one for one in usable if one.cells.count()]
-    measures = [one for one in usable if one.is_quantity and not _weakness(one)]
+    measures = [one for one in usable if one.is_quantity and not _why_only_describes(one)]
     if measures or has_others:
         return measures
-    return [one for one in usable if not _weakness(one)] or usable
+    return [one for one in usable if not _why_only_describes(one)] or usable
 
 
-def _weakness(column: TableColumn) -> str:
+def _why_only_describes(column: TableColumn) -> str:
     """Why a column does not define segments unless it is asked for."""
     if column.kind is not ColumnKind.FLAG and column.gaps > _MOSTLY_EMPTY * len(column.cells):
         return "mostly empty"
@@ -82,35 +85,43 @@ def _weakness(column: TableColumn) -> str:
 
 def _is_all_but_a_flag(numbers: Floats) -> bool:
     """As is a model's confident prediction of one."""
-    near_zero, near_one = ((np.abs(numbers - end) <= _CLOSE).mean() for end in (0, 1))
-    is_share = numbers.min() >= 0 and numbers.max() <= 1
-    return bool(is_share and min(near_zero, near_one) >= _CLOSE and near_zero + near_one >= 1 - _CLOSE)
+    if numbers.min() < 0 or numbers.max() > 1:
+        return False
+    near_zero = (numbers <= _CLOSE).mean()
+    near_one = (1 - numbers <= _CLOSE).mean()
+    return bool(min(near_zero, near_one) >= _CLOSE and near_zero + near_one >= 1 - _CLOSE)
 
 
 def feature_table(dataset: Dataset, table: PlainTable, encodings: Sequence[Encoding], scope: Scope) -> FeatureTable:
-    """Of one that would be past the limit, it is a sample, which leads to the rest."""
+    """If the whole table would pass the limit, this is a sample, whose `batches()` lead to every row."""
     if scope.as_of and not any(column.kind is ColumnKind.DATE for column in table.columns):
         raise InputError(f"A last day needs a date column, and {dataset.name!r} has none.", about="as_of")
-    notes, rows, width = _notes(table.columns, encodings), len(table.ids), len(by_coordinate(encodings))
+    notes = _notes(table.columns, encodings)
+    rows = len(table.ids)
+    width = len(by_coordinate(encodings))
     if rows <= limits.slice_rows(width):
         return _encoded(dataset, table, encodings, notes)
 
     def batches() -> Iterator[FeatureTable]:
         size = limits.batch_rows(width)
         for start in range(0, rows, size):
-            yield _encoded(dataset, table.take(np.arange(start, min(start + size, rows))), encodings, notes)
+            batch = table.take(np.arange(start, min(start + size, rows)))
+            yield _encoded(dataset, batch, encodings, notes)
 
     sampled = np.sort(np.random.default_rng(0).choice(rows, limits.sample_rows(width), replace=False))
-    return _encoded(dataset, table.take(sampled), encodings, notes).as_sample_of(Whole(rows, batches, table.columns))
+    sample = _encoded(dataset, table.take(sampled), encodings, notes)
+    return sample.as_sample_of(Whole(rows, batches, table.columns))
 
 
 def _encoded(dataset: Dataset, table: PlainTable, encodings: Sequence[Encoding], notes: list[str]) -> FeatureTable:
     by_name = {column.name: column for column in table.columns}
     names = unclashed([name for encoding in encodings for name in encoding.coordinates], ())
-    values, start = np.empty((len(table.ids), len(names)), order="F"), 0
+    values = np.empty((len(table.ids), len(names)), order="F")
+    start = 0
     for encoding in encodings:
         end = start + len(encoding.coordinates)
-        values[:, start:end], start = encoding.values_of(by_name[encoding.column]), end
+        values[:, start:end] = encoding.values_of(by_name[encoding.column])
+        start = end
     return FeatureTable(
         "columns",
         names,
@@ -127,23 +138,33 @@ def _encoded(dataset: Dataset, table: PlainTable, encodings: Sequence[Encoding],
 
 
 def filled_gaps(column: TableColumn, encoding: Encoding | None) -> int:
+    """A flag with one value has no gaps to fill: its empty cells mean no."""
     return column.gaps if encoding and len(encoding.levels) != 1 else 0
 
 
 def _notes(columns: list[TableColumn], encodings: Sequence[Encoding]) -> list[str]:
     encoded = {encoding.column: encoding for encoding in encodings}
-    notes, gaps = [], []
+    notes = []
+    gaps = []
     for column in columns:
         if count := filled_gaps(column, encoded.get(column.name)):
             gaps.append(f"{count:,} in {column.name}")
-        if column.doubt:
-            notes.append(f"{column.name} is not read as dates. {column.doubt} You can do so when you import the file.")
-        elif column.name in encoded and column.last_day:
-            late = int((column.numbers() < 0).sum())
-            after = f" It is negative in {counted(late, 'row')}." if late else ""
-            notes.append(f"{column.name} counts as the number of days before {column.last_day}.{after}")
-        elif column.name not in encoded and column.is_quantity and (weakness := _weakness(column)):
-            notes.append(f"{column.name} is {weakness}, so it only describes the segments.")
+        if note := _note_on(column, defines=column.name in encoded):
+            notes.append(note)
     if gaps:
         notes.append(f"Gaps: {', '.join(gaps)}. Those rows are placed by their other values, and keep their gaps.")
     return notes
+
+
+def _note_on(column: TableColumn, defines: bool) -> str:
+    if column.doubt:
+        return f"{column.name} is not read as dates. {column.doubt} You can do so when you import the file."
+    if defines and column.last_day:
+        late = int((column.numbers() < 0).sum())
+        after = f" It is negative in {counted(late, 'row')}." if late else ""
+        return f"{column.name} counts as the number of days before {column.last_day}.{after}"
+    if not defines and column.is_quantity:
+        reason = _why_only_describes(column)
+        if reason:
+            return f"{column.name} is {reason}, so it only describes the segments."
+    return ""

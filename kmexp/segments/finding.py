@@ -6,7 +6,8 @@ from kmexp.base.errors import InputError
 from kmexp.datasets.catalogue import Dataset
 from kmexp.segments.choosing import Advice, advise
 from kmexp.segments.naming import with_proposed_names
-from kmexp.segments.recipe import MOST_SEGMENTS, MOST_SUGGESTED, Recipe, prepare
+from kmexp.segments.preparing import prepare
+from kmexp.segments.recipe import MOST_SEGMENTS, MOST_SUGGESTED, Recipe
 from kmexp.segments.segmenting import Segmented, fit_segments
 
 
@@ -16,14 +17,16 @@ class FoundSegments:
     advice: Advice | None = None  # None where k was not suggested
 
 
-def find_segments(dataset: Dataset, recipe: Recipe, k: int | None, most: int = MOST_SUGGESTED) -> FoundSegments:
-    if not 2 <= most <= MOST_SEGMENTS:
-        raise InputError(f"Give a number from 2 to {MOST_SEGMENTS}, not {most}.", about="max_k")
+def find_segments(dataset: Dataset, recipe: Recipe, k: int | None, max_k: int = MOST_SUGGESTED) -> FoundSegments:
+    if not 2 <= max_k <= MOST_SEGMENTS:
+        raise InputError(f"Give a number from 2 to {MOST_SEGMENTS}, not {max_k}.", about="max_k")
     recipe.scope.check_values(dataset)
-    prepared, advice = prepare(dataset, recipe), None
+    prepared = prepare(dataset, recipe)
+    advice = None
     if k is None:
-        advice = advise(prepared.points, recipe.seed, most)
+        advice = advise(prepared.points, recipe.seed, max_k)
         k = advice.k
-    segmented = with_proposed_names(fit_segments(prepared, recipe, k, advice.start if advice else None))
+    start = advice.start if advice else None
+    segmented = with_proposed_names(fit_segments(prepared, recipe, k, start))
     segmented.notes.extend(recipe.scope.gaps(dataset))
     return FoundSegments(segmented, advice)

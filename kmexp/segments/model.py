@@ -17,7 +17,9 @@ from kmexp.datasets.scope import MOST_MONTHS, Filter
 from kmexp.segments.encoding import Encoding, by_coordinate, to_original, to_scaled
 from kmexp.segments.recipe import MOST_SEGMENTS
 
-FORMAT, VERSION = "kmexp-segmentation", 3
+FORMAT = "kmexp-segmentation"
+VERSION = 3
+_LARGEST = 1e100  # of a stored number, so that its square is finite
 
 
 @dataclass(frozen=True)
@@ -40,18 +42,21 @@ class Segmentation:
     encodings: tuple[Encoding, ...] = ()
     kinds: tuple[tuple[str, ColumnKind], ...] = ()  # the user's changes
 
-    def place(self, values: Floats) -> Floats:
+    def transform(self, values: Floats) -> Floats:
         """Rows in original units, as points among the centres."""
-        points = (
-            to_scaled(values, self.encodings, self.scaling) if self.encodings else self.scaling.apply(values.copy())
-        )
+        if self.encodings:
+            points = to_scaled(values, self.encodings, self.scaling)
+        else:
+            points = self.scaling.apply(values.copy())
         points *= self.weights
         return points
 
     def original_centres(self) -> Floats:
         """A date is in days, and each value of a flag or a category is its share of the segment."""
         scaled = np.array(self.centres) / self.weights
-        return to_original(scaled, self.encodings, self.scaling) if self.encodings else self.scaling.invert(scaled)
+        if self.encodings:
+            return to_original(scaled, self.encodings, self.scaling)
+        return self.scaling.invert(scaled)
 
     def renamed(self, names: list[str]) -> "Segmentation":
         names = [checked_name(name) for name in names]
@@ -96,23 +101,26 @@ def _fault_of(model: Segmentation) -> str | None:
         return "its number of segments is not valid"
     if any(len(values) != len(model.columns) for values in per_column):
         return "it does not have a number for each column"
-    if not (np.abs(np.concatenate([*per_column, model.outlier_radii])) < 1e100).all():
+    if not (np.abs(np.concatenate([*per_column, model.outlier_radii])) < _LARGEST).all():
         return "it has invalid numbers"
     if min(*scaling.units, *model.outlier_radii) <= 0:
         return "a unit or radius is not positive"
     if not 0 <= (model.months or 0) <= MOST_MONTHS or (model.days or 0) < 0:
         return "its period is not valid"
-    return None if not model.encodings or _encodings_fit(model) else "its encodings do not fit its columns"
+    if model.encodings and not _encodings_fit(model):
+        return "its encodings do not fit its columns"
+    return None
 
 
 def _encodings_fit(model: Segmentation) -> bool:
-    return (
-        model.features == "columns"
-        and len(by_coordinate(model.encodings)) == len(model.columns)
-        and all(
-            one.kind
-            in ((ColumnKind.FLAG, ColumnKind.CATEGORY) if one.levels else (ColumnKind.MEASURE, ColumnKind.DATE))
-            and (one.log_unit is None or 0 < one.log_unit < 1e100)
-            for one in model.encodings
-        )
-    )
+    if model.features != "columns" or len(by_coordinate(model.encodings)) != len(model.columns):
+        return False
+    return all(_is_valid(encoding) for encoding in model.encodings)
+
+
+def _is_valid(encoding: Encoding) -> bool:
+    if encoding.log_unit is not None and not 0 < encoding.log_unit < _LARGEST:
+        return False
+    if encoding.levels:
+        return encoding.kind in (ColumnKind.FLAG, ColumnKind.CATEGORY)
+    return encoding.kind in (ColumnKind.MEASURE, ColumnKind.DATE)

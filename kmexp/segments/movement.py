@@ -10,11 +10,11 @@ from kmexp.base.frames import with_leading_columns
 from kmexp.base.messages import Option, counted
 from kmexp.datasets.catalogue import Dataset
 from kmexp.datasets.scope import Period
-from kmexp.segments.applying import LEAST_COVERED, place_in
+from kmexp.segments.applying import LEAST_COVERED, apply_in_scope
 from kmexp.segments.segmenting import Segmented
 
 NEW, LAPSED = "(new)", "(lapsed)"
-ABSENT = -1
+ABSENT = -1  # the label of a customer with no line in a period. As an index, it picks NEW or LAPSED after the names.
 
 
 @dataclass(frozen=True)
@@ -43,8 +43,11 @@ class Movement:
         return with_leading_columns({"From ↓ to →": [*names, NEW]}, cells, [*names, LAPSED])
 
     def in_words(self) -> str:
-        before, now, customers = (self.counts[name] for name in ("before", "now", "customers"))
-        new, lapsed, stayed = (customers[which].sum() for which in (before == ABSENT, now == ABSENT, before == now))
+        before, now = self.counts["before"], self.counts["now"]
+        customers = self.counts["customers"]
+        new = customers[before == ABSENT].sum()
+        lapsed = customers[now == ABSENT].sum()
+        stayed = customers[before == now].sum()
         total = int(customers.sum())
         return (
             f"Of {counted(total, 'customer')} in either period, {stayed:,} kept their segment, "
@@ -59,7 +62,8 @@ class Movement:
 
 
 def movement(dataset: Dataset, segmented: Segmented) -> Movement:
-    scope, now = segmented.scope, segmented.scope.period(dataset)
+    scope = segmented.scope
+    now = scope.period(dataset)
     if segmented.row != "customer":
         raise InputError("Movement needs segments of customers. Choose the feature set rfm, customer or pool.")
     if now is None or not scope.has_length:
@@ -67,7 +71,8 @@ def movement(dataset: Dataset, segmented: Segmented) -> Movement:
             "Movement compares a period with the one before, so it needs a length in months.", Option("months")
         )
     earlier = replace(scope, as_of=now.first - timedelta(1))
-    before, covered = earlier.period(dataset), earlier.covered(dataset)
+    before = earlier.period(dataset)
+    covered = earlier.covered(dataset)
     assert before
     assert covered
     if covered.days < LEAST_COVERED * before.days:
@@ -75,6 +80,7 @@ def movement(dataset: Dataset, segmented: Segmented) -> Movement:
             f"Movement needs the period before, {before}, and {dataset.name!r} covers only "
             f"{counted(covered.days, 'day')} of it. Choose fewer months, or a later last day."
         )
-    labels = pd.DataFrame({"before": place_in(segmented.model, dataset, earlier).by_id(), "now": segmented.by_id()})
+    labels_before = apply_in_scope(segmented.model, dataset, earlier).by_id()
+    labels = pd.DataFrame({"before": labels_before, "now": segmented.by_id()})
     counts = labels.groupby(["before", "now"], dropna=False).size().rename("customers").reset_index()
     return Movement(before, now, counts.fillna(ABSENT).astype(int))

@@ -7,13 +7,13 @@ from itertools import combinations
 import numpy as np
 
 from kmexp.segments.segmenting import Segmented
-from kmexp.segments.wording.claims import Claim, ClaimScores, Slot, judge
-from kmexp.segments.wording.facts import Facts, gather
+from kmexp.segments.wording.claims import Claim, ClaimScores, Slot, score_claims
+from kmexp.segments.wording.facts import Facts, gather_facts
 from kmexp.segments.wording.measures import RANGE_WEIGHT
 
 LONGEST = 40  # characters
 _WORDS_TRIED, _RANGES_TRIED = 12, 3  # of a segment's strongest claims
-_WORTH = (1, 0.6, 0.3)  # of the first, second and third claim of a name
+_CLAIM_WEIGHTS = (1, 0.6, 0.3)  # of the first, second and third claim of a name
 _CLAIM_COST = 0.13  # so that a weak claim is added only if it tells the segment from another
 _CONFUSION_COST = 0.5  # of a name that would do for another segment too
 _RANGE_COST = 2  # so that figures appear only where words have run out
@@ -23,24 +23,26 @@ _RANGE_COST = 2  # so that figures appear only where words have run out
 class ProposedName:
     text: str
     claims: tuple[Claim, ...] = ()
-    merit: float = 0
+    score: float = 0
 
 
 def with_proposed_names(segmented: Segmented) -> Segmented:
-    facts = gather(segmented)
-    names = propose(facts, judge(facts.claims, facts.groups), segmented.noun)
+    facts = gather_facts(segmented)
+    names = propose(facts, score_claims(facts.claims, facts.partition), segmented.noun)
     return segmented.renamed([name.text for name in names])
 
 
-def propose(facts: Facts, judged: ClaimScores, row: str) -> list[ProposedName]:
+def propose(facts: Facts, scores: ClaimScores, row: str) -> list[ProposedName]:
     """A name that fits two segments goes to the one that it fits best."""
-    k = facts.groups.k
+    k = facts.partition.k
     if k == 1:
         return [ProposedName(f"All {row}s")]
-    offers = [(name, segment) for segment in range(k) for name in _candidates(facts, judged, segment)]
+    offers: list[tuple[ProposedName, int]] = []
+    for segment in range(k):
+        offers += [(name, segment) for name in _candidates(facts, scores, segment)]
     names: dict[int, ProposedName] = {}
     taken: set[str] = set()
-    for name, segment in sorted(offers, key=lambda offer: -offer[0].merit):
+    for name, segment in sorted(offers, key=lambda offer: -offer[0].score):
         if segment not in names and name.text.casefold() not in taken:
             names[segment] = name
             taken.add(name.text.casefold())
@@ -50,15 +52,32 @@ def propose(facts: Facts, judged: ClaimScores, row: str) -> list[ProposedName]:
     return [names[segment] for segment in range(k)]
 
 
-def _candidates(facts: Facts, judged: ClaimScores, segment: int) -> Iterator[ProposedName]:
-    usable = [i for i in judged.telling(segment) if judged.true[i, segment] and len(judged.claims[i].words) <= LONGEST]
-    words = [i for i in usable if judged.claims[i].weight > RANGE_WEIGHT][:_WORDS_TRIED]
-    ranges = [i for i in usable if judged.claims[i].weight <= RANGE_WEIGHT][:_RANGES_TRIED]
-    for size in range(1, len(_WORTH) + 1):
-        for chosen in combinations(words + ranges, size):
-            claims = tuple(judged.claims[i] for i in sorted(chosen))
-            if _go_together(claims) and len(text := _capitalised(_phrase(claims, facts))) <= LONGEST:
-                yield ProposedName(text, claims, _merit(judged, list(chosen), segment) - _clumsiness(claims))
+def _candidates(facts: Facts, scores: ClaimScores, segment: int) -> Iterator[ProposedName]:
+    """Every name that fits, from up to three of the segment's strongest claims."""
+    usable = _usable_claims(scores, segment)
+    for size in range(1, len(_CLAIM_WEIGHTS) + 1):
+        for chosen in combinations(usable, size):
+            claims = tuple(scores.claims[index] for index in sorted(chosen))
+            if not _go_together(claims):
+                continue
+            text = _capitalised(_phrase(claims, facts))
+            if len(text) <= LONGEST:
+                yield ProposedName(text, claims, _benefit(scores, list(chosen), segment) - _cost(claims))
+
+
+def _usable_claims(scores: ClaimScores, segment: int) -> list[int]:
+    """The strongest true claims in words, and then the strongest that give a range."""
+    words = []
+    ranges = []
+    for index in scores.distinctive(segment):
+        claim = scores.claims[index]
+        if not scores.true[index, segment] or len(claim.words) > LONGEST:
+            continue
+        if claim.weight > RANGE_WEIGHT:
+            words.append(index)
+        else:
+            ranges.append(index)
+    return words[:_WORDS_TRIED] + ranges[:_RANGES_TRIED]
 
 
 def _go_together(claims: tuple[Claim, ...]) -> bool:
@@ -74,14 +93,16 @@ def _go_together(claims: tuple[Claim, ...]) -> bool:
     )
 
 
-def _merit(judged: ClaimScores, chosen: list[int], segment: int) -> float:
-    worth = sum(weight * judged.strengths[i, segment] for weight, i in zip(_WORTH, chosen, strict=False))
-    fits = judged.shares[chosen].min(axis=0)
+def _benefit(scores: ClaimScores, chosen: list[int], segment: int) -> float:
+    """The strength of the claims, less a cost if together they would fit another segment too."""
+    strengths = scores.strengths[chosen, segment]
+    strength = sum(weight * one for weight, one in zip(_CLAIM_WEIGHTS, strengths, strict=False))
+    fits = scores.shares[chosen].min(axis=0)
     confusion = np.delete(fits, segment).max() / fits[segment]
-    return float(worth - _CONFUSION_COST * min(confusion, 1.2) ** 2)
+    return float(strength - _CONFUSION_COST * min(confusion, 1.2) ** 2)
 
 
-def _clumsiness(claims: tuple[Claim, ...]) -> float:
+def _cost(claims: tuple[Claim, ...]) -> float:
     ranges = sum(claim.weight <= RANGE_WEIGHT for claim in claims)
     describing = sum(not claim.defines for claim in claims)
     is_list = sum(claim.slot is Slot.TRAIT for claim in claims) > 2
@@ -93,12 +114,21 @@ def _capitalised(text: str) -> str:
 
 
 def _phrase(claims: tuple[Claim, ...], facts: Facts) -> str:
-    adjectives, nouns, traits, lacks, whole = ([claim.words for claim in claims if claim.slot is slot] for slot in Slot)
-    if whole:
+    """Such as "lapsed big spenders with high income without meat", in lower case."""
+
+    def words_in(slot: Slot) -> list[str]:
+        return [claim.words for claim in claims if claim.slot is slot]
+
+    if whole := words_in(Slot.WHOLE):
         return whole[0]
-    if not nouns and facts.noun and (adjectives or facts.held):
+    adjectives = words_in(Slot.ADJECTIVE)
+    nouns = words_in(Slot.NOUN)
+    if not nouns and facts.noun and (adjectives or facts.items):
         nouns = [facts.noun]
     head = " ".join([*adjectives, *nouns]) if nouns else " and ".join(adjectives)
-    parts = [head, facts.link if head and traits else "", " and ".join(traits)]
-    parts += ["without", " or ".join(lacks)] if lacks else []
+    parts = [head]
+    if traits := words_in(Slot.TRAIT):
+        parts += [facts.link if head else "", " and ".join(traits)]
+    if lacks := words_in(Slot.LACK):
+        parts += ["without", " or ".join(lacks)]
     return " ".join(filter(None, parts))

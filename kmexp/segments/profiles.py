@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -15,8 +16,8 @@ from kmexp.segments.columns import SegmentColumn
 from kmexp.segments.naming import propose
 from kmexp.segments.segmenting import Segmented
 from kmexp.segments.wording.categories import CrossTable
-from kmexp.segments.wording.claims import ClaimScores, Counts, Partition, judge, percent
-from kmexp.segments.wording.facts import Facts, gather
+from kmexp.segments.wording.claims import ClaimScores, Counts, Partition, percent, score_claims
+from kmexp.segments.wording.facts import Facts, gather_facts
 from kmexp.segments.wording.headers import ColumnLabel
 from kmexp.segments.wording.measures import MeasureSummary, short_number
 from kmexp.segments.wording.sentences import traits_in_words
@@ -46,45 +47,77 @@ class Profiles:
     commonest: dict[str, list[str]]  # for each flag and category: each segment's commonest value, with its share
 
 
+class _Totals(NamedTuple):
+    """Of each segment. These are never taken from a sample."""
+
+    sizes: Counts
+    outliers: Counts
+    sales: Floats
+    sales_shares: Floats | None  # None where there are no sales
+
+
 def profile(segmented: Segmented) -> Profiles:
-    facts = gather(segmented)
-    groups, judged = facts.groups, judge(facts.claims, facts.groups)
-    sizes, outliers, sales, all_sales = _totals(segmented)
-    shares = sales / all_sales if all_sales else None
-    sentences = [
-        f"{counted(size, segmented.noun)} ({percent(size / sizes.sum())})"
-        + ("" if shares is None else f" with {percent(shares[i])} of sales")
-        + (traits_in_words(facts, judged, name.claims, i) if groups.sizes[i] and groups.k > 1 else ".")
-        for i, (size, name) in enumerate(zip(sizes, propose(facts, judged, segmented.noun), strict=True))
-    ]
-    if held := facts.held:  # most baskets hold nothing from most categories, so every median would be 0
-        means = {column.name: _means(column, groups) for column in held.columns}
-        statistic, typical = "mean", {name: values[:-1] for name, values in means.items()}
-        traits = list(map(_item_trait, held.columns, held.labels, means.values()))
+    facts = gather_facts(segmented)
+    partition = facts.partition
+    scores = score_claims(facts.claims, partition)
+    totals = _totals(segmented)
+    if items := facts.items:
+        statistic = "mean"  # most baskets hold nothing from most categories, so every median would be 0
+        means = {column.name: _means(column, partition) for column in items.columns}
+        typical = {name: values[:-1] for name, values in means.items()}
+        traits = list(map(_item_trait, items.columns, items.labels, means.values()))
     else:
-        statistic, typical = "median", {_heading(measure.column): measure.typical for measure in facts.measures}
-        traits = [*map(_measure_trait, facts.measures), *_category_traits(facts, judged)]
-    commonest = {tally.column.name: _commonest(tally, groups) for tally in facts.tallies}
-    return Profiles(statistic, sizes, sales, shares, outliers, pd.DataFrame(typical), traits, sentences, commonest)
+        statistic = "median"
+        typical = {_heading(measure.column): measure.typical for measure in facts.measures}
+        traits = [*map(_measure_trait, facts.measures), *_category_traits(facts, scores)]
+    return Profiles(
+        statistic=statistic,
+        sizes=totals.sizes,
+        sales=totals.sales,
+        sales_shares=totals.sales_shares,
+        outliers=totals.outliers,
+        typical=pd.DataFrame(typical),
+        traits=traits,
+        sentences=_sentences(facts, scores, totals, segmented.noun),
+        commonest={crosstab.column.name: _commonest(crosstab, partition) for crosstab in facts.cross_tables},
+    )
 
 
-def _totals(segmented: Segmented) -> tuple[Counts, Counts, Floats, float]:
-    """Each segment's rows, outliers and sales, and the sales of all. These are never taken from a sample."""
+def _sentences(facts: Facts, scores: ClaimScores, totals: _Totals, noun: str) -> list[str]:
+    sentences = []
+    for segment, name in enumerate(propose(facts, scores, noun)):
+        size = totals.sizes[segment]
+        sentence = f"{counted(size, noun)} ({percent(size / totals.sizes.sum())})"
+        if totals.sales_shares is not None:
+            sentence += f" with {percent(totals.sales_shares[segment])} of sales"
+        if facts.partition.k > 1 and facts.partition.sizes[segment]:
+            sentence += traits_in_words(facts, scores, name.claims, segment)
+        else:
+            sentence += "."
+        sentences.append(sentence)
+    return sentences
+
+
+def _totals(segmented: Segmented) -> _Totals:
     k = len(segmented.model.names)
-    sizes, outliers, sales, all_sales = np.zeros(k, np.int64), np.zeros(k, np.int64), np.zeros(k), 0.0
+    sizes = np.zeros(k, np.int64)
+    outliers = np.zeros(k, np.int64)
+    sales = np.zeros(k)
+    all_sales = 0.0
     for batch in segmented.batches():
         sizes += np.bincount(batch.labels, minlength=k)
         outliers += np.bincount(batch.labels[batch.outliers], minlength=k)
         if batch.table.sales is not None:
             sales += np.bincount(batch.labels, batch.table.sales, k)
             all_sales += batch.table.sales.sum()
-    return sizes, outliers, sales, all_sales
+    return _Totals(sizes, outliers, sales, sales / all_sales if all_sales else None)
 
 
-def _means(column: SegmentColumn, groups: Partition) -> Floats:
+def _means(column: SegmentColumn, partition: Partition) -> Floats:
     """For each segment, and then for all rows."""
-    sums = np.bincount(groups.labels, column.values.to_numpy(), groups.k)
-    return np.append(np.where(groups.sizes, sums / groups.sizes.clip(1), np.nan), sums.sum() / len(groups.labels))
+    sums = np.bincount(partition.labels, column.values.to_numpy(), partition.k)
+    means = np.where(partition.sizes, sums / partition.sizes.clip(1), np.nan)
+    return np.append(means, sums.sum() / len(partition.labels))
 
 
 def _heading(column: SegmentColumn) -> str:
@@ -92,8 +125,9 @@ def _heading(column: SegmentColumn) -> str:
 
 
 def _item_trait(column: SegmentColumn, label: ColumnLabel, means: Floats) -> Trait:
-    apart = np.nan_to_num(means[:-1] - means[-1]) / (float(column.values.to_numpy().std()) or 1)
-    return Trait(label.full, list(map(short_number, means)), (apart / 2).clip(-1, 1), defines=True)
+    deviation = float(column.values.to_numpy().std()) or 1
+    z_scores = np.nan_to_num(means[:-1] - means[-1]) / deviation
+    return Trait(label.full, list(map(short_number, means)), (z_scores / 2).clip(-1, 1), defines=True)
 
 
 def _measure_trait(measure: MeasureSummary) -> Trait:
@@ -103,26 +137,28 @@ def _measure_trait(measure: MeasureSummary) -> Trait:
     return Trait(title, texts, later_is_higher * measure.ranks, measure.column.defines)
 
 
-def _category_traits(facts: Facts, judged: ClaimScores) -> Iterator[Trait]:
+def _category_traits(facts: Facts, scores: ClaimScores) -> Iterator[Trait]:
     """The values that are unusually common in some segment, less those that only repeat another's figures."""
-    groups, seen = facts.groups, set()
-    telling = [claim for claim, strengths in zip(judged.claims, judged.strengths, strict=True) if strengths.any()]
-    for tally in facts.tallies:
-        for value in tally.values_behind(telling):
-            counts = tally.counts[value]
+    partition = facts.partition
+    seen = set()
+    distinctive = [claim for claim, strengths in zip(scores.claims, scores.strengths, strict=True) if strengths.any()]
+    for crosstab in facts.cross_tables:
+        for value in crosstab.values_behind(distinctive):
+            counts = crosstab.counts[value]
             if counts.tobytes() in seen:
                 continue
             seen.add(counts.tobytes())
-            shares, overall = groups.shares(counts), counts.sum() / len(groups.labels)
+            shares = partition.shares(counts)
+            overall = counts.sum() / len(partition.labels)
             texts = [percent(share) for share in (*shares, overall)]
-            contrasts = np.where(groups.sizes, 2 * (shares - overall), 0).clip(-1, 1)
-            yield Trait(tally.title(value), texts, contrasts, tally.column.defines, is_share=True)
+            contrasts = np.where(partition.sizes, 2 * (shares - overall), 0).clip(-1, 1)
+            yield Trait(crosstab.title(value), texts, contrasts, crosstab.column.defines, is_share=True)
 
 
-def _commonest(tally: CrossTable, groups: Partition) -> list[str]:
+def _commonest(crosstab: CrossTable, partition: Partition) -> list[str]:
     return [
-        f"{tally.values[counts.argmax()]} ({counts.max() / size:.0%})" if size else ""
-        for counts, size in zip(tally.counts.T, groups.sizes, strict=True)
+        f"{crosstab.values[counts.argmax()]} ({counts.max() / size:.0%})" if size else ""
+        for counts, size in zip(crosstab.counts.T, partition.sizes, strict=True)
     ]
 
 
@@ -141,12 +177,15 @@ def profiles_table(segmented: Segmented, profiles: Profiles) -> pd.DataFrame:
 def silhouettes(segmented: Segmented) -> pd.DataFrame | None:
     """`label` and `silhouette` for a seeded sample of the rows."""
     scored = Slice(segmented.points)
-    values = Outcome(scored, Clustering(np.array(segmented.model.centres), segmented.labels)).silhouettes()
-    return None if values is None else pd.DataFrame({"label": segmented.labels[scored.sample], "silhouette": values})
+    clustering = Clustering(np.array(segmented.model.centres), segmented.labels)
+    values = Outcome(scored, clustering).silhouettes()
+    if values is None:
+        return None
+    return pd.DataFrame({"label": segmented.labels[scored.sample], "silhouette": values})
 
 
-def overlap(ours: Segmented, theirs: Segmented) -> tuple[np.typing.NDArray[np.int64], float]:
+def overlap(ours: Segmented, theirs: Segmented) -> tuple[Counts, float]:
     """How many rows each pair of segments shares, and the adjusted Rand index of the two."""
-    shape = len(ours.model.centres), len(theirs.model.centres)
-    counts = np.bincount(ours.labels * shape[1] + theirs.labels, minlength=shape[0] * shape[1]).reshape(shape)
+    counts = np.zeros((len(ours.model.centres), len(theirs.model.centres)), np.int64)
+    np.add.at(counts, (ours.labels, theirs.labels), 1)
     return counts, float(adjusted_rand_score(ours.labels, theirs.labels))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from kmexp.base.arrays import Floats
+from kmexp.base.arrays import Flags, Floats
 
 POPULARITY = "popularity"
 _BLOCK = 2048  # customers at a time, since a number for each customer and item can take gigabytes
@@ -16,16 +16,18 @@ Scores = Callable[[slice], Floats]  # for these customers: customer × item
 
 @dataclass(frozen=True)
 class History:
+    """Who bought which items of the pool, and in which segment they are."""
+
     customers: list[str]
     items: list[str]
-    bought: NDArray[np.bool_]  # customer × item
-    ever_bought: NDArray[np.bool_]  # also before the period, and outside its filters
+    bought: Flags  # customer × item
+    ever_bought: Flags  # also before the period, and outside its filters
     labels: NDArray[np.int64]  # −1 for a customer who is in no segment
     shares: Floats  # segment × item, as from `segment_means`: how many of its customers bought it
     ratings: Floats  # the same for the pool, with θ in place of what was not bought
 
 
-def segment_means(values: NDArray[np.bool_] | Floats, labels: NDArray[np.int64], k: int) -> Floats:
+def segment_means(values: Flags | Floats, labels: NDArray[np.int64], k: int) -> Floats:
     """Segment × item. A last row, the mean of everyone, serves the customers who are in no segment."""
     inside = np.vstack([labels == np.arange(k)[:, None], np.ones(len(labels), bool)])
     inside[~inside.any(axis=1)] = True
@@ -80,7 +82,8 @@ RANKERS = {
 
 def top_unbought(history: History, ranker: str, count: int) -> NDArray[np.int64]:
     """Each customer's best items among those not yet bought, padded with −1."""
-    scores, count = RANKERS[ranker].learn(history), min(count, len(history.items))
+    scores = RANKERS[ranker].learn(history)
+    count = min(count, len(history.items))
     top = np.empty((len(history.bought), count), np.int64)
     for block in _blocks(len(top)):
         left = np.where(history.ever_bought[block], -np.inf, scores(block))

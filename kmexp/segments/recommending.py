@@ -8,15 +8,16 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from kmexp.base.arrays import Floats
+from kmexp.base.arrays import Flags, Floats, Indices
 from kmexp.base.errors import InputError
 from kmexp.datasets.catalogue import Dataset
 from kmexp.datasets.feature_sets import FEATURE_SETS
 from kmexp.datasets.features import build_features
 from kmexp.datasets.overview import item_descriptions, purchases
 from kmexp.datasets.scope import Period, Scope
+from kmexp.segments.preparing import prepare
 from kmexp.segments.rankers import POPULARITY, RANKERS, History, segment_means, top_unbought
-from kmexp.segments.recipe import Recipe, prepare
+from kmexp.segments.recipe import Recipe
 from kmexp.segments.segmenting import fit_segments
 
 TOP = 10
@@ -34,7 +35,10 @@ class Evaluation:
 class Recommender:
     def __init__(self, dataset: Dataset, recipe: Recipe, segments: "pd.Series[int]", k: int) -> None:
         check_recommendable(dataset, recipe.features)
-        self._dataset, self._recipe, self._segments, self._k = dataset, recipe, segments, k
+        self._dataset = dataset
+        self._recipe = recipe
+        self._segments = segments
+        self._k = k
 
     @cached_property
     def evaluation(self) -> Evaluation:
@@ -74,22 +78,33 @@ def held_out(dataset: Dataset, scope: Scope) -> tuple[Period, Period]:
 def history_during(dataset: Dataset, recipe: Recipe, k: int, period: Period) -> History:
     """Items, θ, scaling and segments, all fitted on nothing outside the period."""
     recipe = replace(recipe, scope=recipe.scope.during(period))
-    return history_of(dataset, recipe, fit_segments(prepare(dataset, recipe), recipe, k).by_id(), k)
+    segments = fit_segments(prepare(dataset, recipe), recipe, k).by_id()
+    return history_of(dataset, recipe, segments, k)
 
 
 def history_of(dataset: Dataset, recipe: Recipe, segments: "pd.Series[int]", k: int) -> History:
     pool = build_features(dataset, "pool", identified=True, scope=recipe.scope)
     assert pool.ids is not None
-    customers, bought = pool.ids.to_pylist(), pool.values != 0
+    customers = pool.ids.to_pylist()
+    bought = pool.values != 0
     labels = segments.reindex(customers, fill_value=-1).to_numpy().astype(np.int64)
-    ratings = segment_means(pool.fit_scaling("none", recipe.theta).apply(pool.values), labels, k)
-    ever_bought, until_then = bought, Scope(recipe.scope.as_of)
-    if recipe.scope != until_then:
-        ever_bought = _bought_in(dataset, until_then, customers, pool.columns)
-    return History(customers, pool.columns, bought, ever_bought, labels, segment_means(bought, labels, k), ratings)
+    ratings = pool.fit_scaling("none", recipe.theta).apply(pool.values)
+    until_last_day = Scope(recipe.scope.as_of)
+    ever_bought = bought
+    if recipe.scope != until_last_day:
+        ever_bought = _bought_in(dataset, until_last_day, customers, pool.columns)
+    return History(
+        customers=customers,
+        items=pool.columns,
+        bought=bought,
+        ever_bought=ever_bought,
+        labels=labels,
+        shares=segment_means(bought, labels, k),
+        ratings=segment_means(ratings, labels, k),
+    )
 
 
-def _bought_in(dataset: Dataset, scope: Scope, customers: list[str], items: list[str]) -> np.typing.NDArray[np.bool_]:
+def _bought_in(dataset: Dataset, scope: Scope, customers: list[str], items: list[str]) -> Flags:
     pairs = purchases(dataset, scope, customers, items)
     bought = np.zeros((len(customers), len(items)), bool)
     bought[pairs["customer"], pairs["item"]] = True
@@ -99,7 +114,8 @@ def _bought_in(dataset: Dataset, scope: Scope, customers: list[str], items: list
 def evaluate(dataset: Dataset, recipe: Recipe, k: int) -> Evaluation:
     check_recommendable(dataset, recipe.features)
     earlier, last_quarter = held_out(dataset, recipe.scope)
-    history, day = history_during(dataset, recipe, k, earlier), last_quarter.first
+    history = history_during(dataset, recipe, k, earlier)
+    day = last_quarter.first
     later = _bought_in(dataset, recipe.scope.during(last_quarter), history.customers, history.items)
     new = np.pad(later & ~history.ever_bought, ((0, 0), (0, 1)))  # the last column stands for "no item"
     tested = new.any(axis=1)
@@ -107,11 +123,12 @@ def evaluate(dataset: Dataset, recipe: Recipe, k: int) -> Evaluation:
         raise InputError(
             f"Too few earlier customers bought anything new from {day} on, so recommendations cannot be tested."
         )
-    hits = {
-        name: np.take_along_axis(new, top_unbought(history, name, TOP), axis=1)[tested].sum(axis=1) / TOP
-        for name in RANKERS
-    }
-    table = pd.DataFrame([{"ranking": name, **_against_popularity(hits[name], hits[POPULARITY])} for name in RANKERS])
+    precisions = {}
+    for name in RANKERS:
+        hits = np.take_along_axis(new, top_unbought(history, name, TOP), axis=1)
+        precisions[name] = hits[tested].sum(axis=1) / TOP
+    popular = precisions[POPULARITY]
+    table = pd.DataFrame([{"ranking": name, **_against_popularity(precisions[name], popular)} for name in RANKERS])
     basis = (
         f"Everything was fitted on purchases before {day}. "
         f"Precision at {TOP} is the share of the top {TOP} items that a "
@@ -119,15 +136,17 @@ def evaluate(dataset: Dataset, recipe: Recipe, k: int) -> Evaluation:
         f"averaged over the {tested.sum():,} customers who bought any new item of the pool."
     )
     best = table.iloc[int(table["precision_at_10"].argmax())]
-    return Evaluation(table, best["ranking"], _verdict(best, hits[POPULARITY].mean()), basis)
+    return Evaluation(table, best["ranking"], _verdict(best, popular.mean()), basis)
 
 
-def _against_popularity(hits: Floats, popular: Floats) -> dict[str, float]:
-    gains = hits - popular
-    # Widened for the number of challengers, because the best of them is the one that gets quoted.
-    margin = stdtrit(len(gains) - 1, 1 - 0.025 / (len(RANKERS) - 1)) * gains.std(ddof=1) / np.sqrt(len(gains))
+def _against_popularity(precisions: Floats, popular: Floats) -> dict[str, float]:
+    gains = precisions - popular
+    # Bonferroni's correction, because the best of the challengers is the one that gets quoted.
+    challengers = len(RANKERS) - 1
+    t_quantile = stdtrit(len(gains) - 1, 1 - 0.025 / challengers)
+    margin = t_quantile * gains.std(ddof=1) / np.sqrt(len(gains))
     return {
-        "precision_at_10": hits.mean(),
+        "precision_at_10": precisions.mean(),
         "gain": gains.mean(),
         "low": gains.mean() - margin,
         "high": gains.mean() + margin,
@@ -137,9 +156,10 @@ def _against_popularity(hits: Floats, popular: Floats) -> dict[str, float]:
 def _verdict(best: pd.Series, popular: float) -> str:
     if best["ranking"] == POPULARITY:
         return f"Nothing beats plain popularity here (precision at {TOP}: {popular:.3f}), so popularity is the default."
+    beats = "beats" if best["low"] > 0 else "does not clearly beat"
     return (
-        f"The best ranking, {best['ranking']}, {'beats' if best['low'] > 0 else 'does not clearly beat'} plain "
-        f"popularity: precision at {TOP} of {best['precision_at_10']:.3f} against {popular:.3f} "
+        f"The best ranking, {best['ranking']}, {beats} plain popularity: "
+        f"precision at {TOP} of {best['precision_at_10']:.3f} against {popular:.3f} "
         f"(95% interval of the gain {best['low']:+.3f} to {best['high']:+.3f})."
     )
 
@@ -163,7 +183,7 @@ def recommendations(dataset: Dataset, history: History, ranker: str) -> pd.DataF
     return pd.DataFrame(table | _item_columns(dataset, history, top[customers, ranks]))
 
 
-def _item_columns(dataset: Dataset, history: History, items: np.typing.NDArray[np.int64]) -> dict[str, object]:
+def _item_columns(dataset: Dataset, history: History, items: Indices) -> dict[str, object]:
     names = np.array(history.items, object)[items]
     if "description" not in dataset.about.fields:
         return {"item": names}

@@ -1,4 +1,4 @@
-"""Fits on a sample of the rows, which are quick to compare, and can then be carried on to all rows."""
+"""Fits on a sample of the rows, which are quick to compare, and can then be refined on all rows."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,38 +11,47 @@ from kmexp.base.arrays import Floats, Labels
 from kmexp.clustering.estimators import ExpKMeans, KMeans, RobustKMeans
 from kmexp.clustering.rows import Rows
 from kmexp.methods.clusterings import Clustering, Outcome, Slice
-from kmexp.segments.steps import unstepped
+from kmexp.segments.steps import jitter
 
-SAMPLE_ROWS, SAMPLE_VALUES, ROWS_PER_CLUSTER = 6000, 600_000, 100
-RESAMPLES, RESAMPLED_SHARE = 3, 0.7
-RESTARTS, RESAMPLE_RESTARTS = 20, 5
+SAMPLE_ROWS = 6000
+SAMPLE_VALUES = 600_000  # so a wide table gets fewer rows
+ROWS_PER_CLUSTER = 100  # at least, whatever the two limits above say
+RESTARTS = 20
+RESAMPLES = 3  # the subsets on which stability is measured
+RESAMPLED_SHARE = 0.7
+RESAMPLE_RESTARTS = 5
 MOST_ITERATIONS = 2000  # the borders between slices of many rows creep for hundreds of cheap iterations
 
-Method = Literal["robust", "standard"]
+AutoAlgorithm = Literal["robust", "standard"]
 
 
 class RowSample:
+    """The rows on which values of k are compared. It remembers each fit that was made on them."""
+
     def __init__(self, points: Floats, seed: int, k: int = 1) -> None:
         """`k` is a number of clusters that the sample must be able to hold."""
-        everything, rng = Rows(points), np.random.default_rng(seed)
-        rows = everything.sample(max(min(SAMPLE_ROWS, SAMPLE_VALUES // everything.width), ROWS_PER_CLUSTER * k), rng)
+        everything = Rows(points)
+        usual_size = min(SAMPLE_ROWS, SAMPLE_VALUES // everything.width)
+        rows = everything.sample(max(usual_size, ROWS_PER_CLUSTER * k), np.random.default_rng(seed))
         if len(rows.first_distinct(k)) < k:
             rows = Rows(np.vstack([rows.values, points[everything.first_distinct(k)]]))
-        self.rows, self.seed = rows, seed % 2**32
+        self.rows = rows
+        self.seed = seed % 2**32
         self.scored = Slice(rows.values, seed=self.seed)
-        self.spread = unstepped(rows.values, np.random.default_rng(self.seed))
-        self._fits: dict[tuple[Method, int], SampleFit] = {}
+        self.jittered = jitter(rows.values, np.random.default_rng(self.seed))
+        self._fits: dict[tuple[AutoAlgorithm, int], SampleFit] = {}
 
-    def fit(self, algorithm: Method, k: int) -> "SampleFit":
+    def fit(self, algorithm: AutoAlgorithm, k: int) -> "SampleFit":
         if (algorithm, k) not in self._fits:
-            self._fits[algorithm, k] = SampleFit(self, algorithm, _fitted(algorithm, self.rows, k, self.seed, RESTARTS))
+            model = _fit(algorithm, self.rows, k, self.seed, RESTARTS)
+            self._fits[algorithm, k] = SampleFit(self, algorithm, model)
         return self._fits[algorithm, k]
 
 
 @dataclass(frozen=True)
 class SampleFit:
     sample: RowSample
-    algorithm: Method
+    algorithm: AutoAlgorithm
     model: KMeans | RobustKMeans
 
     @property
@@ -68,7 +77,8 @@ class SampleFit:
     @cached_property
     def scatter(self) -> float:
         """The mean squared distance without the farthest 5%, since a few outliers would flatten the elbow."""
-        return float(np.sort(self.outcome.squared)[: int(np.ceil(0.95 * len(self.labels)))].mean())
+        kept = int(np.ceil(0.95 * len(self.labels)))
+        return float(np.sort(self.outcome.squared)[:kept].mean())
 
     @cached_property
     def silhouette(self) -> float:
@@ -79,28 +89,32 @@ class SampleFit:
     @cached_property
     def stability(self) -> float:
         """The mean adjusted Rand index with fits on random subsets."""
-        rows, seed = self.sample.rows, self.sample.seed
-        rng, size = np.random.default_rng(seed), int(RESAMPLED_SHARE * rows.count)
-        subsets = [rows.sample(size, rng) for _ in range(RESAMPLES)]
+        rows = self.sample.rows
+        rng = np.random.default_rng(self.sample.seed)
+        subsets = [rows.sample(int(RESAMPLED_SHARE * rows.count), rng) for _ in range(RESAMPLES)]
         if self.k == 1 or any(len(subset.first_distinct(self.k)) < self.k for subset in subsets):
             return np.nan
-        again = (_fitted(self.algorithm, subset, self.k, seed, RESAMPLE_RESTARTS) for subset in subsets)
-        return float(np.mean([adjusted_rand_score(self.labels, model.predict(rows.values)) for model in again]))
+        agreements = []
+        for subset in subsets:
+            model = _fit(self.algorithm, subset, self.k, self.sample.seed, RESAMPLE_RESTARTS)
+            agreements.append(adjusted_rand_score(self.labels, model.predict(rows.values)))
+        return float(np.mean(agreements))
 
     @property
     def start(self) -> "SampleCentres":
-        return SampleCentres(self.algorithm, self.centres, self.model.beta_ if self.algorithm == "robust" else None)
+        beta = self.model.beta_ if self.algorithm == "robust" else None
+        return SampleCentres(self.algorithm, self.centres, beta)
 
 
 @dataclass(frozen=True)
 class SampleCentres:
     """Where a fit on the sample ended."""
 
-    algorithm: Method
+    algorithm: AutoAlgorithm
     centres: Floats
     beta: float | None  # of robust's loss
 
-    def carry_on(self, points: Floats) -> KMeans:
+    def refine(self, points: Floats) -> KMeans:
         """Converge on all rows with the same loss, as robust does after its own search."""
         k = len(self.centres)
         model = KMeans(k, self.centres) if self.beta is None else ExpKMeans(k, self.centres, beta=self.beta)
@@ -108,6 +122,7 @@ class SampleCentres:
         return model
 
 
-def _fitted(algorithm: Method, rows: Rows, k: int, seed: int, restarts: int) -> KMeans | RobustKMeans:
-    model = RobustKMeans(k, seed) if algorithm == "robust" else KMeans(k, n_init=restarts, tol=1e-3, random_state=seed)
-    return model.fit(rows.values)
+def _fit(algorithm: AutoAlgorithm, rows: Rows, k: int, seed: int, restarts: int) -> KMeans | RobustKMeans:
+    if algorithm == "robust":
+        return RobustKMeans(k, seed).fit(rows.values)
+    return KMeans(k, n_init=restarts, tol=1e-3, random_state=seed).fit(rows.values)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from kmexp.base.arrays import Floats, Labels
+from kmexp.base.arrays import Flags, Floats, Labels
 from kmexp.base.errors import InputError
 from kmexp.clustering.distances import distances_to_own_centre
 from kmexp.clustering.robust import outlier_radii
@@ -20,7 +20,8 @@ from kmexp.datasets.scope import Scope
 from kmexp.segments.choosing import start_for
 from kmexp.segments.gaps import fill_gaps, nearest_despite_gaps
 from kmexp.segments.model import Segmentation
-from kmexp.segments.recipe import MOST_SEGMENTS, Prepared, Recipe
+from kmexp.segments.preparing import Prepared
+from kmexp.segments.recipe import MOST_SEGMENTS, Recipe
 from kmexp.segments.sample_fits import SampleCentres
 
 _WHAT_IS_SAMPLED = (
@@ -48,7 +49,7 @@ class Segmented:
         """Every row, even if these are only a sample."""
         if not self.table.whole:
             return iter([self])
-        return (place(self.model, batch, [], self.scope) for batch in self.table.batches())
+        return (assign_rows(self.model, batch, [], self.scope) for batch in self.table.batches())
 
     def is_like(self, earlier: "Segmented") -> bool:
         """Whether nearly every row is in the same segment as before, so that the user's names still fit."""
@@ -74,20 +75,27 @@ class Segmented:
         return "customer" if any("customer" in meaning(name).ideas for name in ids) else self.row
 
     @property
-    def outliers(self) -> np.typing.NDArray[np.bool_]:
+    def outliers(self) -> Flags:
         return self.outlier_scores > 1
 
+    @property
+    def has_movement(self) -> bool:
+        """Whether these are customers in a period of a set length, which can be compared with the one before."""
+        return self.row == "customer" and self.scope.has_length
 
-def fit_segments(prepared: Prepared, recipe: Recipe, k: int, judged: SampleCentres | None = None) -> Segmented:
-    """`judged` is the fit on a sample for which k was suggested."""
+
+def fit_segments(prepared: Prepared, recipe: Recipe, k: int, suggested: SampleCentres | None = None) -> Segmented:
+    """`suggested` is the fit on a sample for which k was suggested."""
     if not 1 <= k <= MOST_SEGMENTS:
         raise InputError(f"k must be from 1 to the limit of {MOST_SEGMENTS} segments, not {k}.")
     rows_until_distinct(prepared.points, k)
     if recipe.algorithm == "auto":
-        start = judged or start_for(prepared.points, k, recipe.seed)
-        fitted, algorithm = start.carry_on(prepared.points), str(start.algorithm)
+        start = suggested or start_for(prepared.points, k, recipe.seed)
+        fitted = start.refine(prepared.points)
+        algorithm = str(start.algorithm)
     else:
-        fitted, algorithm = recipe.cluster(prepared.points, k), recipe.algorithm
+        fitted = recipe.cluster(prepared.points, k)
+        algorithm = recipe.algorithm
     centres = _in_order(prepared, np.array(fitted.cluster_centers_, order="C"))
     return from_centres(prepared, centres, algorithm, getattr(fitted, "converged_", True))
 
@@ -101,15 +109,20 @@ def refit_with(segmented: Segmented, algorithm: str) -> Segmented:
 
 def _in_order(prepared: Prepared, centres: Floats) -> Floats:
     """Number the segments by what they are, highest sales per row first, so that a rerun does not shuffle them."""
-    labels, sales, k = nearest_centres(Rows(prepared.points), centres), prepared.table.sales, len(centres)
+    # `lexsort` goes by its last key first: the sales, then the sum of the centre, then each of its coordinates.
     keys = [*-centres.T[::-1], -centres.sum(axis=1)]
-    if sales is not None:
-        keys.append(-np.bincount(labels, sales, k) / np.bincount(labels, minlength=k).clip(1))
+    if prepared.table.sales is not None:
+        labels = nearest_centres(Rows(prepared.points), centres)
+        sales = np.bincount(labels, prepared.table.sales, len(centres))
+        sizes = np.bincount(labels, minlength=len(centres))
+        keys.append(-sales / sizes.clip(1))
     return centres[np.lexsort(keys)]
 
 
 def from_centres(prepared: Prepared, centres: Floats, algorithm: str, converged: bool) -> Segmented:
-    table, rows, scope = prepared.table, Rows(prepared.points), prepared.scope
+    table = prepared.table
+    scope = prepared.scope
+    rows = Rows(prepared.points)
     model = Segmentation(
         features=table.name,
         columns=table.columns,
@@ -131,8 +144,9 @@ def from_centres(prepared: Prepared, centres: Floats, algorithm: str, converged:
     return _assign(model, table, prepared.points, notes, scope)
 
 
-def place(model: Segmentation, table: FeatureTable, notes: list[str], scope: Scope) -> Segmented:
-    points = model.place(table.values)
+def assign_rows(model: Segmentation, table: FeatureTable, notes: list[str], scope: Scope) -> Segmented:
+    """Puts each row of the table into its nearest segment."""
+    points = model.transform(table.values)
     if model.encodings:
         fill_gaps(points)
     return _assign(model, table, points, notes, scope)
@@ -144,7 +158,7 @@ def _assign(model: Segmentation, table: FeatureTable, points: Floats, notes: lis
     squared = distances_to_own_centre(points, centres, labels)
     if model.encodings:  # what was filled in has no say, so a row's segment does not depend on the other rows
         rows = np.flatnonzero(np.isnan(table.values).any(axis=1))
-        labels[rows], squared[rows] = nearest_despite_gaps(model.place(table.values[rows]), centres)
+        labels[rows], squared[rows] = nearest_despite_gaps(model.transform(table.values[rows]), centres)
     scores = np.sqrt(squared) / np.array(model.outlier_radii)[labels]
     of_sample = [_WHAT_IS_SAMPLED] if table.whole else []
     return Segmented(model, table, points, labels, scores, [*table.notes, *of_sample, *notes], scope)

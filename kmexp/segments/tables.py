@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from kmexp.base.arrays import Indices
 from kmexp.base.frames import with_leading_columns
 from kmexp.datasets import limits
 from kmexp.datasets.kinds import ColumnKind
 from kmexp.segments.columns import exported_names
-from kmexp.segments.defining import filled_gaps
+from kmexp.segments.defining import UNUSED_KINDS, filled_gaps
 from kmexp.segments.profiles import Profiles, profiles_table
 from kmexp.segments.segmenting import Segmented
 
@@ -26,11 +27,12 @@ def centres_table(segmented: Segmented) -> pd.DataFrame:
     return with_leading_columns(_identity(segmented), model.original_centres(), names)
 
 
-def rows_table(segmented: Segmented, rows: np.typing.NDArray[np.int64] | None = None) -> pd.DataFrame:
+def rows_table(segmented: Segmented, rows: Indices | None = None) -> pd.DataFrame:
     """The rows in memory, or the given ones: id, values in original units, segment and outlier mark."""
-    table, chosen = segmented.table, slice(None) if rows is None else rows
+    table = segmented.table
+    chosen = slice(None) if rows is None else rows
     assert table.ids is not None
-    marks = {
+    added = {
         "segment": segmented.labels[chosen] + 1,
         "outlier": segmented.outliers[chosen],
         "segment_name": pd.array(segmented.model.names, dtype="str").take(segmented.labels[chosen]),
@@ -40,11 +42,13 @@ def rows_table(segmented: Segmented, rows: np.typing.NDArray[np.int64] | None = 
     ids = (table.ids if rows is None else table.ids.take(rows)).to_pandas()
     if not table.file_columns:
         values = pd.DataFrame(table.values[chosen].astype(float, copy=False), columns=names[1:])
-        return pd.concat([ids.rename(names[0]), values, pd.DataFrame(marks)], axis=1)
-    cells = [ids, *(_plain(column.cells.iloc[chosen]) for column in table.file_columns)][-len(names) :]
+        return pd.concat([ids.rename(names[0]), values, pd.DataFrame(added)], axis=1)
+    cells = [_plain(column.cells.iloc[chosen]) for column in table.file_columns]
+    if len(names) > len(cells):  # the file has no id of its own
+        cells.insert(0, ids)
     by_name = dict(zip(names, cells, strict=True))
     id_first = sorted(names, key=lambda name: name.casefold() != table.id_name.casefold())
-    return pd.DataFrame({name: by_name[name] for name in id_first} | marks, copy=False)
+    return pd.DataFrame({name: by_name[name] for name in id_first} | added, copy=False)
 
 
 def row_batches(segmented: Segmented) -> Iterator[pd.DataFrame]:
@@ -64,13 +68,16 @@ def _plain(cells: "pd.Series[Any]") -> "pd.Series[Any]":
 
 def kinds_table(segmented: Segmented) -> pd.DataFrame:
     """What was done with each column of a plain table. It has no rows for other segments."""
-    encodings = {one.column: one for one in segmented.model.encodings}
+    encodings = {encoding.column: encoding for encoding in segmented.model.encodings}
     rows = []
     for column in (segmented.table.whole or segmented.table).file_columns:
         encoding = encodings.get(column.name)
-        use = (
-            "defines" if encoding else "unused" if column.kind in (ColumnKind.ID, ColumnKind.CONSTANT) else "describes"
-        )
+        if encoding:
+            use = "defines"
+        elif column.kind in UNUSED_KINDS:
+            use = "unused"
+        else:
+            use = "describes"
         tamed = bool(encoding and encoding.log_unit)
         rows.append((column.name, column.kind.value, use, filled_gaps(column, encoding), tamed))
     return pd.DataFrame(rows, columns=["column", "kind", "use", "gaps_filled", "tail_tamed"])
@@ -88,7 +95,8 @@ def worst_outliers(segmented: Segmented, count: int = 1000) -> pd.DataFrame:
     worst = None
     for batch in segmented.batches():
         rows = np.flatnonzero(batch.outliers)
-        own = rows_table(batch, rows[np.argsort(-batch.outlier_scores[rows], kind="stable")[:count]])
-        worst = pd.concat([worst, own]).sort_values("outlier_score", ascending=False, kind="stable").head(count)
+        worst_first = rows[np.argsort(-batch.outlier_scores[rows], kind="stable")]
+        worst = pd.concat([worst, rows_table(batch, worst_first[:count])])
+        worst = worst.sort_values("outlier_score", ascending=False, kind="stable").head(count)
     assert worst is not None
     return worst.reset_index(drop=True)

@@ -11,7 +11,8 @@ from kmexp.experiments.storage.fits import fit_detail
 from kmexp.experiments.storage.records import Experiment
 from kmexp.experiments.storage.samples import sample_of
 from kmexp.segments.naming import with_proposed_names
-from kmexp.segments.recipe import MOST_SEGMENTS, Prepared
+from kmexp.segments.preparing import Prepared
+from kmexp.segments.recipe import MOST_SEGMENTS
 from kmexp.segments.segmenting import Segmented, from_centres
 
 
@@ -23,7 +24,9 @@ def segments_of_fit(experiment: Experiment, fit: int) -> tuple[Dataset, Segmente
     dataset = dataset_of(next(source for source in experiment.sources if source.dataset == detail.dataset))
     sample = sample_of(experiment, detail)
     table = build_features(dataset, detail.features, columns=sample.columns, identified=True)
-    points, period = sample.scaling.apply(table.values.copy()), whole_period(dataset.about)
-    prepared = Prepared(table, sample.scaling, [1.0] * len(table.columns), points, days=period.days if period else None)
+    points = sample.scaling.apply(table.values.copy())
+    weights = [1.0] * len(table.columns)
+    period = whole_period(dataset.about)
+    prepared = Prepared(table, sample.scaling, weights, points, days=period.days if period else None)
     segmented = from_centres(prepared, np.array(detail.centres), detail.algorithm, detail.converged is not False)
     return dataset, with_proposed_names(segmented)

@@ -66,7 +66,8 @@ class SegmentResult:
 
     def columns_in_words(self) -> list[str]:
         """A line for each use of a plain table's columns, beginning with those that define the segments."""
-        table, lines = kinds_table(self.segmented), []
+        table = kinds_table(self.segmented)
+        lines = []
         for use, opening in _USES.items():
             by_kind = table[table["use"] == use].groupby("kind", sort=False)["column"]
             if groups := [_of_one_kind(str(kind), list(names)) for kind, names in by_kind]:
@@ -106,8 +107,7 @@ class SegmentResult:
     @property
     def outputs(self) -> list[str]:
         """Those of OUTPUTS that these segments can give."""
-        moves = self.segmented.row == "customer" and self.segmented.scope.has_length
-        return [name for name in OUTPUTS if name != "movement" or moves]
+        return [name for name in OUTPUTS if name != "movement" or self.segmented.has_movement]
 
     def rows(self) -> pd.DataFrame:
         if whole := self.segmented.table.whole:
@@ -119,7 +119,8 @@ class SegmentResult:
     def content(self, output: str, kind: str) -> Content:
         """For a file on disk. Very many rows are written in batches, when their turn comes."""
         table = self.segmented.table
-        if output == "out" and (table.whole or (table.all_rows > limits.SAMPLE_ROWS and kind != "xlsx")):
+        is_long = table.all_rows > limits.SAMPLE_ROWS and kind != "xlsx"
+        if output == "out" and (table.whole or is_long):
             large_files.check_not_a_workbook(self.segmented, kind)
             return partial(large_files.write_rows, self.segmented, kind)
         return self._in_one_piece(output, kind)
@@ -163,4 +164,5 @@ class SegmentResult:
 def _of_one_kind(kind: str, names: list[str]) -> str:
     if len(names) == 1:
         return f"the {kind} {names[0]}"
-    return f"the {'categories' if kind == 'category' else kind + 's'} {joined(names, most=_MOST_LISTED)}"
+    plural = "categories" if kind == "category" else f"{kind}s"
+    return f"the {plural} {joined(names, most=_MOST_LISTED)}"

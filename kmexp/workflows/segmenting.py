@@ -6,7 +6,7 @@ from kmexp.base.errors import InputError
 from kmexp.base.messages import Option, counted
 from kmexp.datasets.catalogue import Dataset
 from kmexp.datasets.feature_sets import FEATURE_SETS
-from kmexp.datasets.scope import stored_column
+from kmexp.datasets.scope import Filter, stored_column
 from kmexp.segments import saved
 from kmexp.segments.applying import QUIET_DAYS, apply_segmentation
 from kmexp.segments.finding import find_segments
@@ -33,7 +33,9 @@ def segment(dataset: Dataset, request: SegmentRequest) -> SegmentResult:
 
 def _check_data_reaches_last_day(dataset: Dataset, recipe: Recipe) -> None:
     """Days past the end of the data would count as days on which every customer stayed away."""
-    as_of, covered, features = recipe.scope.as_of, recipe.scope.covered(dataset), FEATURE_SETS.get(recipe.features)
+    as_of = recipe.scope.as_of
+    covered = recipe.scope.covered(dataset)
+    features = FEATURE_SETS.get(recipe.features)
     counts_days = features and features.row == "customer" and not features.open_columns
     if not (counts_days and as_of and covered and covered.days):
         return
@@ -52,11 +54,11 @@ def _without_filters_on(columns: tuple[str, ...], model: Segmentation) -> Segmen
     if unknown := [column for folded, column in dropped.items() if folded not in filtered]:
         known = ", ".join(filtered.values()) or "nothing"
         raise InputError(f"The segmentation has no filter on {unknown[0]!r}. It filters: {known}.")
-    only, without = (
-        tuple((column, value) for column, value in filters if column.casefold() not in dropped)
-        for filters in (model.only, model.without)
-    )
-    return replace(model, only=only, without=without)
+
+    def kept(filters: tuple[Filter, ...]) -> tuple[Filter, ...]:
+        return tuple((column, value) for column, value in filters if column.casefold() not in dropped)
+
+    return replace(model, only=kept(model.only), without=kept(model.without))
 
 
 def _check_filters_fit(model: Segmentation, dataset: Dataset) -> None:

@@ -38,26 +38,26 @@ def test_noise_small_groups_and_steps_do_not_hide_the_true_k(kind):
 @pytest.mark.parametrize("kind", UNCLUSTERED)
 @pytest.mark.parametrize("width", [1, 2, 8])
 def test_data_with_no_clusters_is_called_so(kind, width):
-    advice = advise(scaled(UNCLUSTERED[kind](np.random.default_rng(0), (800, width))), most=14)
+    advice = advise(scaled(UNCLUSTERED[kind](np.random.default_rng(0), (800, width))), max_k=14)
     assert not advice.clear
     assert "no clear clusters" in advice.reason
 
 
 def test_a_continuum_gets_a_few_slices_of_useful_sizes():
     points = continuum()
-    advice = advise(points, most=12)
-    shares = np.bincount(advice.start.carry_on(points).labels_) / len(points)
+    advice = advise(points, max_k=12)
+    shares = np.bincount(advice.start.refine(points).labels_) / len(points)
     assert 3 <= advice.k <= 8
     assert shares.min() > 0.04
     assert shares.max() < 0.6
 
 
 def test_a_few_rows_fewer_do_not_change_k():
-    assert len({advise(continuum()[dropped:], most=10).k for dropped in (0, 10, 20, 30)}) == 1
+    assert len({advise(continuum()[dropped:], max_k=10).k for dropped in (0, 10, 20, 30)}) == 1
 
 
 def test_the_largest_k_to_try_bounds_the_slices():
-    assert advise(continuum(), most=2).k == 2
+    assert advise(continuum(), max_k=2).k == 2
 
 
 def test_a_given_k_is_sliced_by_standard_and_clustered_by_robust():
@@ -67,30 +67,30 @@ def test_a_given_k_is_sliced_by_standard_and_clustered_by_robust():
 
 def test_wild_rows_get_no_slice_of_their_own():
     points = np.vstack([continuum(), [[300, 0, 0], [0, -500, 0]]])
-    assert np.bincount(start_for(points, 4, 0).carry_on(points).labels_).min() > 60
+    assert np.bincount(start_for(points, 4, 0).refine(points).labels_).min() > 60
 
 
 def test_giving_the_suggested_k_gives_the_suggested_segments():
     points = continuum(7000)
-    advice = advise(points, most=6)
+    advice = advise(points, max_k=6)
     assert np.array_equal(start_for(points, advice.k, 0).centres, advice.start.centres)
 
 
 def test_the_fit_on_all_rows_keeps_the_centres_that_were_judged():
     points = continuum(20_000)
     start = start_for(points, 4, 0)
-    assert np.abs(start.carry_on(points).cluster_centers_ - start.centres).max() < 0.25
+    assert np.abs(start.refine(points).cluster_centers_ - start.centres).max() < 0.25
 
 
 def test_rare_rows_that_the_sample_misses_still_allow_their_k():
     points = np.vstack([np.zeros((200_000, 2)), [[1, 0], [0, 1]]])
-    assert len(set(start_for(points, 3, 0).carry_on(points).labels_)) == 3
+    assert len(set(start_for(points, 3, 0).refine(points).labels_)) == 3
 
 
 @pytest.mark.parametrize(("given", "used"), [("auto", "standard"), ("robust", "robust"), ("trimmed", "trimmed")])
 def test_a_segmentation_records_the_algorithm_that_was_used(given, used):
     dataset = import_text(pd.DataFrame(continuum(300), columns=list("abc")).to_csv(index=False), "slices")
-    assert find_segments(dataset, Recipe("columns", given), None, most=5).segmented.model.algorithm == used
+    assert find_segments(dataset, Recipe("columns", given), None, max_k=5).segmented.model.algorithm == used
 
 
 @pytest.mark.slow

@@ -58,13 +58,13 @@ def test_a_planted_threshold_comes_back_as_a_round_number():
     kmexp.import_data(pd.DataFrame({"income": income}), "incomes")
     rules = find_rules(segments_of(library.open_dataset("incomes"), 2))
     assert rules.in_words == ["income 50,000 or more", "income under 50,000"]
-    assert rules.unseen_agreement == 1
+    assert rules.held_out_agreement == 1
 
 
 def test_agreement_on_unseen_rows_is_not_flattered_by_the_tree():
     values = pd.DataFrame(np.random.default_rng(0).normal(size=(150, 30))).add_prefix("x")
     rules = find_rules(segments_of(import_text(values.to_csv(index=False)), 6))
-    assert rules.unseen_agreement < rules.agreement - 0.05
+    assert rules.held_out_agreement < rules.agreement - 0.05
 
 
 def test_names_and_values_stay_text(tmp_path):
@@ -90,7 +90,7 @@ def test_the_smallest_cases_still_give_a_query(content, k, tmp_path):
 @given(st.lists(st.floats(-(2.0**40), 2.0**40, width=32), min_size=2, max_size=40, unique=True), st.data())
 def test_among_few_rows_rounding_moves_none(values, data):
     below = data.draw(st.integers(1, len(values) - 1))
-    assert (np.array(values) < _round_cut(np.array(values), below, is_whole=False)).sum() == below
+    assert (np.array(values) < _round_cut(np.array(values), below, is_integer=False)).sum() == below
 
 
 def test_postgresql_gives_the_same_segments_as_duckdb(postgres, tmp_path):

@@ -13,7 +13,8 @@ from kmexp.experiments.storage.fits import fits_table
 from kmexp.segments import profiles
 from kmexp.segments.applying import apply_segmentation
 from kmexp.segments.model import from_json
-from kmexp.segments.recipe import Recipe, prepare
+from kmexp.segments.preparing import prepare
+from kmexp.segments.recipe import Recipe
 from kmexp.segments.segmenting import fit_segments
 from kmexp.segments.tables import centres_table, rows_table
 from kmexp.workflows.fit_segments import segments_of_fit

@@ -12,7 +12,8 @@ from kmexp.reports.files import table_bytes
 from kmexp.segments.applying import apply_segmentation
 from kmexp.segments.columns import columns_of
 from kmexp.segments.model import from_json
-from kmexp.segments.recipe import Recipe, prepare
+from kmexp.segments.preparing import prepare
+from kmexp.segments.recipe import Recipe
 from kmexp.segments.segmenting import fit_segments
 from kmexp.segments.tables import centres_table, kinds_table, rows_table
 from kmexp.segments.tails import log_unit_of

@@ -4,17 +4,18 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
+from kmexp.base.arrays import Floats, Indices, Labels
 from kmexp.base.messages import joined
 from kmexp.datasets.kinds import ColumnKind
 from kmexp.segments.columns import SegmentColumn, columns_of
 from kmexp.segments.rules.conditions import Variable
-from kmexp.segments.rules.tree import SEEN_SHARE, Labels, Leaf, best_leaves
+from kmexp.segments.rules.tree import TRAINING_SHARE, Leaf, best_leaves
 from kmexp.segments.segmenting import Segmented
 
-_MOST_SEEN = 20_000  # the rows that the tree is grown on
-_MOST_VARIABLES, _MOST_VALUES = 60, 30
+_MOST_TRAINING_ROWS = 20_000  # the rows that the tree is grown on
+_MOST_VARIABLES = 60
+_MOST_VALUES = 30  # of one category
 _CUSTOMER_WORDINGS = {
     "recency": "last visit {range} days ago",
     "frequency": "{range} visits",
@@ -28,9 +29,9 @@ class Rules:
     row: str  # what one row is
     leaves: list[list[Leaf]]  # of each segment, the largest first. A row meets the conditions of exactly one leaf.
     agreement: float  # with the segments, on all rows
-    unseen_agreement: float  # on those that the tree did not see; NaN if there are none
-    found: NDArray[np.float64]  # of each segment's unseen rows, the share that its rule finds
-    right: NDArray[np.float64]  # of the unseen rows that its rule finds, the share that belong to it
+    held_out_agreement: float  # on the rows that the tree did not learn from; NaN if there are none
+    recall: Floats  # of each segment's held-out rows, the share that its rule finds
+    precision: Floats  # of the held-out rows that its rule finds, the share that belong to it
 
     @property
     def in_words(self) -> list[str]:
@@ -39,17 +40,17 @@ class Rules:
     @property
     def summary(self) -> str:
         of_all = f"{self.agreement:.0%} of all {self.row}s"
-        if np.isnan(self.unseen_agreement):
+        if np.isnan(self.held_out_agreement):
             return f"The rules give the same segment for {of_all}."
         return (
-            f"The rules give the same segment for {self.unseen_agreement:.0%} of the {self.row}s that were held back "
+            f"The rules give the same segment for {self.held_out_agreement:.0%} of the {self.row}s that were held back "
             f"to test them, and for {of_all}."
         )
 
     def table(self, names: list[str]) -> pd.DataFrame:
         identity = {"segment": range(1, len(names) + 1), "segment_name": names}
-        shares = {"share_found": self.found, "share_right": self.right}
-        overall = {"agreement": self.unseen_agreement, "agreement_on_all_rows": self.agreement}
+        shares = {"share_found": self.recall, "share_right": self.precision}
+        overall = {"agreement": self.held_out_agreement, "agreement_on_all_rows": self.agreement}
         return pd.DataFrame(identity | {"rule": self.in_words} | shares | overall)
 
     def sql(self, names: list[str]) -> str:
@@ -65,46 +66,72 @@ class Rules:
 def _in_words(leaves: list[Leaf]) -> str:
     if not leaves:
         return "no simple rule tells this segment from the others"
-    return "; or ".join(joined([one.in_words() for one in leaf.conditions]) or "every row" for leaf in leaves)
+    alternatives = []
+    for leaf in leaves:
+        conditions = [condition.in_words() for condition in leaf.conditions]
+        alternatives.append(joined(conditions) or "every row")
+    return "; or ".join(alternatives)
 
 
 def find_rules(segmented: Segmented) -> Rules:
-    labels, k = segmented.labels, len(segmented.model.names)
-    seen = _rows_to_grow_on(labels)
-    variables, numbers = _most_telling(_variables(segmented), seen, labels[seen])
-    if len(seen) < 4 or not variables:
-        leaves = [Leaf(int(np.bincount(labels).argmax()), (), len(labels))]
-    else:
-        leaves = best_leaves(variables, numbers, labels[seen])
-    by_rule, unseen = _apply(leaves, segmented), np.ones(len(labels), bool)
-    unseen[seen] = False
-    hits = np.bincount(labels[unseen & (by_rule == labels)], minlength=k)
-    with np.errstate(invalid="ignore"):
-        found, right = (hits / np.bincount(given[unseen], minlength=k) for given in (labels, by_rule))
-        unseen_agreement = hits.sum() / unseen.sum()
-    by_size = sorted(leaves, key=lambda leaf: -leaf.rows)
-    of_segments = [[leaf for leaf in by_size if leaf.segment == segment] for segment in range(k)]
+    labels = segmented.labels
+    k = len(segmented.model.names)
+    training = _training_rows(labels)
+    leaves = _learn_leaves(segmented, training)
+
+    by_rule = _apply(leaves, segmented)
+    held_out = np.ones(len(labels), bool)
+    held_out[training] = False
+    hits = np.bincount(labels[held_out & (by_rule == labels)], minlength=k)
+    with np.errstate(invalid="ignore"):  # a share of no rows is NaN
+        recall = hits / np.bincount(labels[held_out], minlength=k)
+        precision = hits / np.bincount(by_rule[held_out], minlength=k)
+        held_out_agreement = hits.sum() / held_out.sum()
     agreeing = sum(np.count_nonzero(_apply(leaves, batch) == batch.labels) for batch in segmented.batches())
-    agreement = float(agreeing / segmented.table.all_rows)
-    return Rules(segmented.noun, of_segments, agreement, float(unseen_agreement), found, right)
+
+    by_segment: list[list[Leaf]] = [[] for _ in range(k)]
+    for leaf in sorted(leaves, key=lambda leaf: -leaf.rows):
+        by_segment[leaf.segment].append(leaf)
+    return Rules(
+        row=segmented.noun,
+        leaves=by_segment,
+        agreement=float(agreeing / segmented.table.all_rows),
+        held_out_agreement=float(held_out_agreement),
+        recall=recall,
+        precision=precision,
+    )
 
 
-def _rows_to_grow_on(labels: Labels) -> NDArray[np.int64]:
-    """The same share of every segment, in a fixed random order."""
+def _learn_leaves(segmented: Segmented, training: Indices) -> list[Leaf]:
+    labels = segmented.labels
+    variables = _most_distinctive(_variables(segmented), training, labels[training])
+    if len(training) < 4 or not variables:
+        largest = int(np.bincount(labels).argmax())
+        return [Leaf(largest, conditions=(), rows=len(labels))]
+    numbers = np.array([variable.numbers(training) for variable in variables]).T
+    return best_leaves(variables, numbers, labels[training])
+
+
+def _training_rows(labels: Labels) -> Indices:
+    """A stratified sample: the same share of every segment, in a fixed random order."""
     order = np.random.default_rng(0).permutation(len(labels))
-    share = min(SEEN_SHARE, _MOST_SEEN / len(labels))
-    places = pd.Series(labels[order]).groupby(labels[order]).cumcount().to_numpy()
-    return order[places < share * np.bincount(labels)[labels[order]]]
+    shuffled = labels[order]
+    share = min(TRAINING_SHARE, _MOST_TRAINING_ROWS / len(labels))
+    quotas = share * np.bincount(labels)
+    place_in_segment = pd.Series(shuffled).groupby(shuffled).cumcount().to_numpy()
+    return order[place_in_segment < quotas[shuffled]]
 
 
 def _variables(segmented: Segmented) -> list[Variable]:
     """From the columns that define the segments. One that only goes along with them would not last."""
     wordings = _CUSTOMER_WORDINGS if segmented.model.features in ("rfm", "customer") else {}
     variables = []
-    for column in (column for column in columns_of(segmented) if column.defines):
+    for column in columns_of(segmented):
+        if not column.defines:
+            continue
         if column.kind in (ColumnKind.FLAG, ColumnKind.CATEGORY):
             values = column.values.value_counts().index[:_MOST_VALUES].tolist()
-            variables += [Variable(column, value, is_whole=True) for value in values]
+            variables += [Variable(column, value, is_integer=True) for value in values]
         else:
             variables.append(_measure(column, wordings.get(column.name, Variable.wording)))
     return variables
@@ -113,27 +140,26 @@ def _variables(segmented: Segmented) -> list[Variable]:
 def _measure(column: SegmentColumn, wording: str) -> Variable:
     known = column.values.dropna().to_numpy()
     fill = float(np.median(known)) if 0 < len(known) < len(column.values) else None
-    is_whole = bool((known == known.round()).all())
-    return Variable(column, fill=fill, is_whole=is_whole, least=known.min(initial=np.inf), wording=wording)
+    is_integer = bool((known == known.round()).all())
+    return Variable(column, fill=fill, is_integer=is_integer, least=known.min(initial=np.inf), wording=wording)
 
 
-def _most_telling(
-    variables: list[Variable], rows: NDArray[np.int64], labels: Labels
-) -> tuple[list[Variable], NDArray[np.float64]]:
-    """Of very many variables, those whose ranks differ most between the segments, with their numbers."""
+def _most_distinctive(variables: list[Variable], rows: Indices, labels: Labels) -> list[Variable]:
+    """Of very many variables, those whose ranks differ most between the segments."""
 
-    def between_segments(variable: Variable) -> float:
+    def variance_between_segments(variable: Variable) -> float:
         ranks = pd.Series(variable.numbers(rows)).rank()
         return float(ranks.groupby(labels).transform("mean").var())
 
-    if len(variables) > _MOST_VARIABLES:
-        variables = sorted(variables, key=between_segments, reverse=True)[:_MOST_VARIABLES]
-    return variables, np.array([variable.numbers(rows) for variable in variables]).T
+    if len(variables) <= _MOST_VARIABLES:
+        return variables
+    return sorted(variables, key=variance_between_segments, reverse=True)[:_MOST_VARIABLES]
 
 
-def _apply(leaves: list[Leaf], segmented: Segmented) -> NDArray[np.int64]:
+def _apply(leaves: list[Leaf], segmented: Segmented) -> Indices:
     """To these rows, which need not be those that the leaves were grown on."""
-    rows, columns = len(segmented.labels), {one.name: one for one in columns_of(segmented) if one.defines}
+    rows = len(segmented.labels)
+    columns = {column.name: column for column in columns_of(segmented) if column.defines}
     segments = np.zeros(rows, np.int64)
     for leaf in leaves:
         meets = np.arange(rows)

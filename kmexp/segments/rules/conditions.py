@@ -4,12 +4,11 @@ import math
 import re
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from kmexp.base.arrays import Floats
+from kmexp.base.arrays import Flags, Floats, Indices
 from kmexp.datasets.kinds import ColumnKind
 from kmexp.segments.columns import SegmentColumn
 
@@ -23,7 +22,7 @@ class Variable:
     column: SegmentColumn
     value: Any = None  # of a flag or a category
     fill: float | None = None  # what a gap counts as, if there are any
-    is_whole: bool = False
+    is_integer: bool = False
     least: float = -math.inf
     wording: str = "{title} {range}"
 
@@ -33,11 +32,17 @@ class Variable:
         others = self.column.values[self.column.values != self.value].drop_duplicates()
         return str(others.iloc[0]) if len(others) == 1 and not others.hasnans else f"not {self.value}"
 
-    def numbers(self, rows: NDArray[np.int64] | slice) -> Floats:
+    def numbers(self, rows: Indices | slice) -> Floats:
         values = self.column.values.iloc[rows]
         if self.value is not None:
             return np.asarray(values == self.value, float)
         return np.asarray(values.fillna(self.fill or 0), float)
+
+
+class _DayBound(NamedTuple):
+    words: str
+    operator: str
+    day: date
 
 
 @dataclass(frozen=True)
@@ -48,7 +53,7 @@ class Condition:
     low: float = -math.inf
     high: float = math.inf
 
-    def holds(self, numbers: Floats) -> NDArray[np.bool_]:
+    def holds(self, numbers: Floats) -> Flags:
         return (self.low <= numbers) & (numbers < self.high)
 
     def narrowed(self, other: "Condition") -> "Condition":
@@ -63,13 +68,15 @@ class Condition:
         return self.variable.fill is not None and self.low <= self.variable.fill < self.high
 
     def in_words(self) -> str:
-        variable, column = self.variable, self.variable.column
+        variable = self.variable
+        title = variable.column.title
         if variable.value is not None:
-            return f"{column.title} is {variable.value if self.has_the_value else variable.opposite}"
-        if column.kind == ColumnKind.DATE:
-            words = f"{column.title} {' and '.join(f'{word} {day}' for word, _, day in self._days())}"
+            return f"{title} is {variable.value if self.has_the_value else variable.opposite}"
+        if variable.column.kind == ColumnKind.DATE:
+            bounds = [f"{bound.words} {bound.day}" for bound in self._days()]
+            words = f"{title} {' and '.join(bounds)}"
         else:
-            words = variable.wording.format(title=column.title, range=self._range())
+            words = variable.wording.format(title=title, range=self._range())
             words = re.sub(r"^(at most|exactly) 1 visits$", r"\1 1 visit", words)
         return words + (" (or unknown)" if self._takes_gaps else "")
 
@@ -77,29 +84,35 @@ class Condition:
         low, high = _shown(self.low), _shown(self.high)
         if self.high == math.inf:
             return f"{low} or more"
-        if not self.variable.is_whole or abs(self.high) > _SMALL_COUNT:
+        if not self.variable.is_integer or abs(self.high) > _SMALL_COUNT:
             return f"under {high}" if self.low == -math.inf else f"{low} to under {high}"
         most = _shown(self.high - 1)
         if self.low == -math.inf:
             return f"exactly {most}" if self.high - 1 == self.variable.least else f"at most {most}"
         return f"exactly {low}" if low == most else f"{low} to {most}"
 
-    def _days(self) -> list[tuple[str, str, date]]:
+    def _days(self) -> list[_DayBound]:
         """A date's numbers are days before its last day, so fewer of them is later."""
         last_day = self.variable.column.last_day
         assert last_day is not None
-        bounds = (("after", ">", self.high), ("on or before", "<=", self.low))
-        return [(word, sign, last_day - timedelta(days)) for word, sign, days in bounds if math.isfinite(days)]
+        bounds = []
+        if math.isfinite(self.high):
+            bounds.append(_DayBound("after", ">", last_day - timedelta(self.high)))
+        if math.isfinite(self.low):
+            bounds.append(_DayBound("on or before", "<=", last_day - timedelta(self.low)))
+        return bounds
 
     def in_sql(self) -> str:
-        variable, name = self.variable, _quoted(self.variable.column.name, '"')
+        variable = self.variable
+        name = _quoted(variable.column.name, '"')
         if variable.value is not None:
-            return f"{name} {'=' if self.has_the_value else 'IS DISTINCT FROM'} {_literal(variable.value)}"
+            operator = "=" if self.has_the_value else "IS DISTINCT FROM"
+            return f"{name} {operator} {_literal(variable.value)}"
         if variable.column.kind == ColumnKind.DATE:
-            tests = [f"CAST({name} AS DATE) {sign} DATE '{day}'" for _, sign, day in self._days()]
+            tests = [f"CAST({name} AS DATE) {bound.operator} DATE '{bound.day}'" for bound in self._days()]
         else:
-            bounds = ((">=", self.low), ("<", self.high))
-            tests = [f"{name} {sign} {_literal(bound)}" for sign, bound in bounds if math.isfinite(bound)]
+            bounds = {">=": self.low, "<": self.high}
+            tests = [f"{name} {sign} {_literal(bound)}" for sign, bound in bounds.items() if math.isfinite(bound)]
         test = " AND ".join(tests)
         return f"({test} OR {name} IS NULL)" if self._takes_gaps else test
 

@@ -15,59 +15,65 @@ from kmexp.segments.wording.scales import Level
 class Distribution:
     """Known values in order, so that a test on rows is two binary searches. A row with a gap passes no test."""
 
-    whole: Floats  # of the rows that set the levels
-    parts: list[Floats]  # of each segment
+    values: Floats  # of the rows that set the levels
+    by_segment: list[Floats]
 
     def against_the_others(self, segment: int) -> "Distribution":
-        return Distribution(np.sort(np.concatenate(self.parts[:segment] + self.parts[segment + 1 :])), self.parts)
+        """With the levels set by the rows of the other segments."""
+        others = self.by_segment[:segment] + self.by_segment[segment + 1 :]
+        return Distribution(np.sort(np.concatenate(others)), self.by_segment)
 
     @cached_property
-    def is_whole(self) -> bool:
-        return bool((self.whole == self.whole.round()).all())
+    def is_integer(self) -> bool:
+        return bool((self.values == self.values.round()).all())
 
     @cached_property
     def median(self) -> float:
-        return _median(self.whole)
+        return _median(self.values)
 
     @cached_property
     def medians(self) -> Floats:
-        return np.array([_median(part) for part in self.parts])
+        return np.array([_median(values) for values in self.by_segment])
 
     @cached_property
-    def reach(self) -> float:
+    def spread(self) -> float:
         """From the median to the nearer of the outer tenths, so that a long tail does not count."""
-        tenth = len(self.whole) // 10
-        return float(min(self.median - self.whole[tenth], self.whole[-1 - tenth] - self.median))
+        tenth = len(self.values) // 10
+        return float(min(self.median - self.values[tenth], self.values[-1 - tenth] - self.median))
 
     def ranks(self) -> Floats:
-        ranks = np.zeros(len(self.parts))
-        for segment, part in enumerate(self.parts):
-            if len(even := part[:: 1 + len(part) // 1000]):
-                places = self.whole.searchsorted(even) + self.whole.searchsorted(even, "right")
-                ranks[segment] = places.mean() / len(self.whole) - 1
+        """The mean rank of each segment's rows among all rows, from −1 to 1."""
+        ranks = np.zeros(len(self.by_segment))
+        for segment, values in enumerate(self.by_segment):
+            sample = values[:: 1 + len(values) // 1000]
+            if len(sample):
+                twice_the_ranks = self.values.searchsorted(sample) + self.values.searchsorted(sample, "right")
+                ranks[segment] = twice_the_ranks.mean() / len(self.values) - 1
         return ranks
 
     def count(self, least: float, most: float) -> Counts:
-        return np.array([part.searchsorted(most, "right") - part.searchsorted(least) for part in self.parts]).clip(0)
+        """Each segment's rows from `least` to `most`."""
+        counts = [values.searchsorted(most, "right") - values.searchsorted(least) for values in self.by_segment]
+        return np.array(counts).clip(0)
 
     def bounds(self, level: Level) -> tuple[float, float]:
         """Rows at the median are neither low nor high, unless no row is lower, or none higher."""
-        low, high = self.whole[len(self.whole) // 5], self.whole[-1 - len(self.whole) // 5]
-        below = max(np.nextafter(self.median, -math.inf), self.whole[0])
-        above = min(np.nextafter(self.median, math.inf), self.whole[-1])
+        values = self.values
+        fifth = len(values) // 5
+        low, high = values[fifth], values[-1 - fifth]
         return {
-            Level.VERY_LOW: (-math.inf, np.nextafter(low, -math.inf)),
-            Level.LOW: (-math.inf, below),
-            Level.MIDDLE: (max(low, np.nextafter(self.whole[0], math.inf)), high),
-            Level.UPPER: (self.whole[len(self.whole) * 2 // 5], math.inf),
-            Level.HIGH: (above, math.inf),
-            Level.VERY_HIGH: (np.nextafter(high, math.inf), math.inf),
+            Level.VERY_LOW: (-math.inf, _just_under(low)),
+            Level.LOW: (-math.inf, max(_just_under(self.median), values[0])),
+            Level.MIDDLE: (max(low, _just_over(values[0])), high),
+            Level.UPPER: (values[len(values) * 2 // 5], math.inf),
+            Level.HIGH: (min(_just_over(self.median), values[-1]), math.inf),
+            Level.VERY_HIGH: (_just_over(high), math.inf),
             Level.ANY: (-math.inf, math.inf),
         }[level]
 
 
-def distribution_of(values: Floats, groups: Partition) -> Distribution:
-    return Distribution(_known(values), [_known(values[rows]) for rows in groups.members])
+def distribution_of(values: Floats, partition: Partition) -> Distribution:
+    return Distribution(_known(values), [_known(values[rows]) for rows in partition.members])
 
 
 def _known(values: Floats) -> Floats:
@@ -76,4 +82,15 @@ def _known(values: Floats) -> Floats:
 
 
 def _median(ordered: Floats) -> float:
-    return float(ordered[(len(ordered) - 1) // 2] + ordered[len(ordered) // 2]) / 2 if len(ordered) else math.nan
+    count = len(ordered)
+    if not count:
+        return math.nan
+    return float(ordered[(count - 1) // 2] + ordered[count // 2]) / 2
+
+
+def _just_under(number: float) -> float:
+    return math.nextafter(number, -math.inf)
+
+
+def _just_over(number: float) -> float:
+    return math.nextafter(number, math.inf)

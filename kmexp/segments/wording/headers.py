@@ -11,7 +11,8 @@ WORDS = tomllib.loads(files(__package__).joinpath("headers.toml").read_text("utf
 LONGEST_LABEL = 30  # leaves room in a name for "very high" or "buyers of"
 
 _UNIT = re.compile(r"[(\[（](.*?)[)\]）]")
-_JOINT = re.compile(
+# Where words meet in a header: snake_case, dotted.name, camelCase, item2, HTTPServer and HasCrCard.
+_WORD_BOUNDARY = re.compile(
     r"_|(?<=[^\W\d])\.(?=\w)|(?<=[a-z]{2})(?=[A-Z\d])|(?<=[A-Z])(?=[A-Z][a-z]{2})|(?<=[A-Z][a-z])(?=[A-Z][a-z])"
 )
 
@@ -41,7 +42,7 @@ def header_labels(headers: Sequence[str]) -> list[ColumnLabel]:
         label if uses[label.full.casefold()] == 1 else ColumnLabel(one_line(header), "")
         for label, header in zip(labels, headers, strict=True)
     ]
-    return _with_short_forms(labels, [f"field {place + 1}" for place in range(len(labels))])
+    return _with_short_forms(labels, [f"field {index + 1}" for index in range(len(labels))])
 
 
 def item_labels(titles: Sequence[str], codes: Sequence[str], noun: str) -> list[ColumnLabel]:
@@ -59,7 +60,10 @@ def _item(title: str, noun: str) -> str:
 
 def _plain(header: str) -> ColumnLabel:
     unit = _UNIT.search(header)
-    words = one_line(_JOINT.sub(" ", _UNIT.sub(" ", header))).strip("?:").split() or [one_line(header) or "value"]
+    spaced = _WORD_BOUNDARY.sub(" ", _UNIT.sub(" ", header))
+    words = one_line(spaced).strip("?:").split()
+    if not words:
+        words = [one_line(header) or "value"]
     is_shouted = header.isupper() and len(header) > 4
     words = [word.lower() if is_shouted or (word.istitle() and len(word) > 1) else word for word in words]
     words = [WORDS["abbreviations"].get(word.lower(), word) for word in words]
@@ -86,18 +90,19 @@ def _with_short_forms(labels: list[ColumnLabel], stand_ins: list[str]) -> list[C
     uses = Counter(word for label in labels for word in set(label.words))
     shorts = [_shortened(label.full, uses) for label in labels]
     taken = Counter(short.casefold() for short in shorts)
-    return [
-        replace(label, short=short if taken[short.casefold()] == 1 and 0 < len(short) <= LONGEST_LABEL else stand_in)
-        for label, short, stand_in in zip(labels, shorts, stand_ins, strict=True)
-    ]
+    shortened = []
+    for label, short, stand_in in zip(labels, shorts, stand_ins, strict=True):
+        is_usable = taken[short.casefold()] == 1 and 0 < len(short) <= LONGEST_LABEL
+        shortened.append(replace(label, short=short if is_usable else stand_in))
+    return shortened
 
 
 def _shortened(text: str, uses: Counter[str]) -> str:
     """Whole words go: first fillers, then those that most other headers have too, and the later before the earlier."""
 
-    def dispensable(place: int) -> tuple[bool, bool, int, int]:
-        word = words[place].casefold()
-        return word not in WORDS["negations"], word in WORDS["fillers"], uses[word], place
+    def dispensable(index: int) -> tuple[bool, bool, int, int]:
+        word = words[index].casefold()
+        return word not in WORDS["negations"], word in WORDS["fillers"], uses[word], index
 
     words = text.split()
     while len(" ".join(words)) > LONGEST_LABEL and len(words) > 1:

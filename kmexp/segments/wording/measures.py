@@ -8,18 +8,20 @@ from functools import partial
 
 import numpy as np
 
-from kmexp.base.arrays import Floats
+from kmexp.base.arrays import Flags, Floats
 from kmexp.segments.columns import SegmentColumn
-from kmexp.segments.wording.claims import MOST, Claim, Counts, Marks, Partition, Slot, Topic, percent
+from kmexp.segments.wording.claims import MOST, Claim, Counts, Partition, Slot, Topic, percent
 from kmexp.segments.wording.distributions import Distribution
 from kmexp.segments.wording.headers import WORDS, ColumnLabel
 from kmexp.segments.wording.scales import DAYS_AGO, Level, Scale, Word
 
 LEAST_RATIO = 0.05  # of the overall median, by which a segment's must differ to matter
-LEAST_REACH = 0.2  # of the spread: in a bell curve, a quarter of a standard deviation
-DWARFED, GOOD_SHARE = 0.2, 0.2  # of the largest difference of any segment, and of the overall median
+LEAST_SPREAD = 0.2  # of the spread: in a bell curve, a quarter of a standard deviation
+DWARFED = 0.2  # of the largest difference of any segment
+GOOD_SHARE = 0.2  # of the overall median
 RANGE_WEIGHT = 0.1  # figures are the last resort of a name
-MONEY_WEIGHT, COARSE_WEIGHT = 1.15, 0.6
+MONEY_WEIGHT = 1.15
+COARSE_WEIGHT = 0.6  # of a column with at most three whole values
 _SIDES = {Level.VERY_LOW: -1, Level.LOW: -1, Level.UPPER: 1, Level.HIGH: 1, Level.VERY_HIGH: 1}
 
 
@@ -38,8 +40,8 @@ class MeasureSummary:
     column: SegmentColumn
     label: ColumnLabel
     scale: Scale
-    typical: Floats
-    overall: float
+    typical: Floats  # the median of each segment
+    overall: float  # the median that they are set against
     ranks: Floats  # the mean place of a segment's rows among all rows, from −1 to 1
     versus: str = ""  # whose median `overall` is, if not that of all rows
 
@@ -56,15 +58,19 @@ class MeasureSummary:
     def span(self, least: float, most: float) -> str:
         if last_day := self.column.last_day:
             ends = [f"{last_day - timedelta(days):%b %Y}" for days in (most, least)]
+        elif self.scale.style == "percent":
+            ends = [f"{end * 100:.10g}%" for end in (least, most)]
         else:
-            ends = [f"{end * 100:.10g}%" if self.scale.style == "percent" else f"{end:.10g}" for end in (least, most)]
+            ends = [f"{end:.10g}" for end in (least, most)]
         return " to ".join(dict.fromkeys(ends))
 
     def figures(self, words: str, segment: int) -> str:
-        value, overall = self.shown(self.typical[segment]), self.shown(self.overall)
-        own = "1 day ago" if (value, self.scale.unit) == ("1", DAYS_AGO) else self.scale.unit.format(value)
+        value = self.shown(self.typical[segment])
+        own = self.scale.unit.format(value)
+        if self.scale.unit == DAYS_AGO and value == "1":
+            own = "1 day ago"
         unit = f", in {self.label.unit}" if self.label.unit and not self.label.unit[0].isdigit() else ""
-        return f"{words.format(self.subject)} ({own} against {overall}{self.versus}{unit})"
+        return f"{words.format(self.subject)} ({own} against {self.shown(self.overall)}{self.versus}{unit})"
 
     @property
     def subject(self) -> str:
@@ -74,105 +80,114 @@ class MeasureSummary:
     def short_subject(self) -> str:
         return self.scale.subject or self.label.short
 
-    def leans(self, side: int, spread: Distribution) -> Marks:
+    def differs(self, side: int, distribution: Distribution) -> Flags:
         """The segments whose median lies to that side by enough to matter."""
-        least = self.scale.least_difference or max(LEAST_RATIO * abs(self.overall), spread.is_whole)
+        smallest_step = 1 if distribution.is_integer else 0
+        least = self.scale.least_difference or max(LEAST_RATIO * abs(self.overall), smallest_step)
         difference = side * (self.typical - self.overall)
-        apart: Marks = (difference > 0) & (difference >= max(least, LEAST_REACH * spread.reach))
-        return apart & ~self._is_dwarfed(spread)
+        apart: Flags = (difference > 0) & (difference >= max(least, LEAST_SPREAD * distribution.spread))
+        return apart & ~self._is_dwarfed(distribution)
 
-    def _is_dwarfed(self, spread: Distribution) -> Marks:
+    def _is_dwarfed(self, distribution: Distribution) -> Flags:
         """Beside a segment that lies far off, the others are all alike, unless their amounts differ by a good share."""
         difference = np.abs(self.typical - self.overall)
-        is_slight: Marks = difference < DWARFED * np.nanmax(difference)
-        is_an_amount = spread.whole[len(spread.whole) // 10] >= 0  # a few can be negative, as returns are
+        is_slight: Flags = difference < DWARFED * np.nanmax(difference)
+        is_an_amount = distribution.values[len(distribution.values) // 10] >= 0  # a few can be negative, as returns are
         return is_slight & (difference < GOOD_SHARE * self.overall) if is_an_amount else is_slight
 
 
-def measure_claims(measure: MeasureSummary, spread: Distribution, groups: Partition) -> Iterator[Claim]:
-    if not len(spread.whole) or spread.whole[0] == spread.whole[-1]:
+def measure_claims(measure: MeasureSummary, distribution: Distribution, partition: Partition) -> Iterator[Claim]:
+    if not len(distribution.values) or distribution.values[0] == distribution.values[-1]:
         return
     weight = MONEY_WEIGHT if set(measure.label.words) & set(WORDS["money"]) else 1
-    if spread.is_whole and spread.whole[-1] - spread.whole[0] <= 2:  # it splits rows cleanly, but says little
+    if (
+        distribution.is_integer and distribution.values[-1] - distribution.values[0] <= 2
+    ):  # it splits rows cleanly, but says little
         weight = COARSE_WEIGHT
     words = [replace(word, weight=word.weight * weight) for word in measure.scale.words]
     for word in words:
-        yield _claim(word, measure, spread, groups)
-    yield from _of_the_majority(words, measure, spread, groups)
+        yield _claim(word, measure, distribution, partition)
+    yield from _of_the_majority(words, measure, distribution, partition)
     if measure.column.defines:
-        yield from _ranges(measure, spread, groups)
+        yield from _ranges(measure, distribution, partition)
 
 
 def _of_the_majority(
-    words: list[Word], measure: MeasureSummary, spread: Distribution, groups: Partition
+    words: list[Word], measure: MeasureSummary, distribution: Distribution, partition: Partition
 ) -> Iterator[Claim]:
     """A segment with most of the rows holds the median itself, so it is set against the other rows."""
-    largest = int(groups.sizes.argmax())
-    if not len(spread.whole) / 2 < len(spread.parts[largest]) < len(spread.whole):
+    largest = int(partition.sizes.argmax())
+    if not len(distribution.values) / 2 < len(distribution.by_segment[largest]) < len(distribution.values):
         return
-    others = spread.against_the_others(largest)
+    others = distribution.against_the_others(largest)
     measure = replace(measure, overall=others.median, versus=" for the others")
     for word in words:
         if word.level in (Level.LOW, Level.HIGH):
-            claim = _claim(word, measure, others, groups)
-            yield replace(claim, allowed=claim.allowed & (np.arange(groups.k) == largest))
+            claim = _claim(word, measure, others, partition)
+            yield replace(claim, allowed=claim.allowed & (np.arange(partition.k) == largest))
 
 
-def _claim(word: Word, measure: MeasureSummary, spread: Distribution, groups: Partition) -> Claim:
-    least, most = spread.bounds(word.level)
-    counts = spread.count(max(least, word.least), min(most, word.most))
-    allowed = groups.shares(counts) >= MOST
-    allowed &= groups.shares(spread.count(word.least, word.most)) >= word.need
-    said = word.said or word.text
-    figures = partial(measure.figures, said)
+def _claim(word: Word, measure: MeasureSummary, distribution: Distribution, partition: Partition) -> Claim:
+    least, most = distribution.bounds(word.level)
+    counts = distribution.count(max(least, word.least), min(most, word.most))
+    allowed = partition.shares(counts) >= MOST
+    allowed &= partition.shares(distribution.count(word.least, word.most)) >= word.required_share
+    in_sentence = word.in_sentence or word.text
+    figures = partial(measure.figures, in_sentence)
+    in_shares = partial(_in_shares, in_sentence.format(measure.subject), counts, partition)
     if word.level is Level.ANY or word.least == word.most:
-        figures = partial(_in_shares, said.format(measure.subject), "", counts, groups)
-    elif word.level in (Level.LOW, Level.HIGH) and spread.median in (least, most):
+        figures = partial(in_shares, "")
+    elif word.level in (Level.LOW, Level.HIGH) and distribution.median in (least, most):
         # Most rows share the lowest or the highest value, so the medians are equal and only shares differ.
-        figures = partial(_in_shares, said.format(measure.subject), measure.shown(spread.median), counts, groups)
+        figures = partial(in_shares, measure.shown(distribution.median))
     elif word.level is Level.MIDDLE:  # and not merely short of the extremes
         for side in (Level.LOW, Level.HIGH):
-            allowed &= groups.shares(spread.count(*spread.bounds(side))) < 0.75
+            on_that_side = distribution.count(*distribution.bounds(side))
+            allowed &= partition.shares(on_that_side) < 0.75
     elif word.level in _SIDES:
-        allowed &= measure.leans(_SIDES[word.level], spread)
+        allowed &= measure.differs(_SIDES[word.level], distribution)
 
     return Claim(
-        word.text.format(measure.short_subject),
-        word.slot,
-        Topic.MEASURE,
-        frozenset([measure.column.name]),
-        counts,
-        figures,
-        measure.column.defines,
-        word.weight,
-        is_news=word.level is not Level.MIDDLE,
+        words=word.text.format(measure.short_subject),
+        slot=word.slot,
+        topic=Topic.MEASURE,
+        columns=frozenset([measure.column.name]),
+        counts=counts,
+        figures=figures,
+        defines=measure.column.defines,
+        weight=word.weight,
+        is_notable=word.level is not Level.MIDDLE,
         allowed=allowed,
     )
 
 
-def _in_shares(words: str, value: str, counts: Counts, groups: Partition, segment: int) -> str:
+def _in_shares(words: str, counts: Counts, partition: Partition, value: str, segment: int) -> str:
     """For a word with a fixed meaning, where a median would say nothing more."""
-    share, overall = counts[segment] / groups.sizes[segment], counts.sum() / len(groups.labels)
-    return f"{words} ({value and f'{value} for '}{percent(share)} of them against {percent(overall)})"
+    share = percent(counts[segment] / partition.sizes[segment])
+    overall = percent(counts.sum() / len(partition.labels))
+    if value:
+        share = f"{value} for {share}"
+    return f"{words} ({share} of them against {overall})"
 
 
-def _ranges(measure: MeasureSummary, spread: Distribution, groups: Partition) -> Iterator[Claim]:
+def _ranges(measure: MeasureSummary, distribution: Distribution, partition: Partition) -> Iterator[Claim]:
     """For each segment, the span of its middle four fifths, such as "income 40 to 55"."""
-    for segment, part in enumerate(spread.parts):
-        if not len(part):
+    for segment, values in enumerate(distribution.by_segment):
+        if not len(values):
             continue
-        least, most = _rounded_outwards(float(part[len(part) // 10]), float(part[-1 - len(part) // 10]))
+        tenth = len(values) // 10
+        least, most = _rounded_outwards(float(values[tenth]), float(values[-1 - tenth]))
         yield Claim(
             f"{measure.short_subject} {measure.span(least, most)}",
             Slot.TRAIT,
             Topic.MEASURE,
             frozenset([measure.column.name]),
-            spread.count(least, most),
+            distribution.count(least, most),
             partial(measure.figures, "{}"),
             defines=True,
             weight=RANGE_WEIGHT,
-            is_news=False,
-            allowed=np.arange(groups.k) == segment,
+            is_notable=False,
+            allowed=np.arange(partition.k) == segment,
         )
 
 

@@ -7,8 +7,10 @@ from enum import Enum, auto
 from kmexp.segments.wording.claims import MOST, NEARLY_ALL, Slot
 from kmexp.segments.wording.headers import WORDS, ColumnLabel
 
-LATELY, LAPSED_AFTER, NEW_FOR = 30, 60, 90  # days
-MANY = 3
+LATELY = 30  # days
+LAPSED_AFTER = 60  # days
+NEW_FOR = 90  # days
+MANY = 3  # the least count that may be called many
 DAYS_AGO = "{} days ago"
 LEAST_DAYS, LEAST_YEARS = 14, 2  # a smaller difference does not matter
 
@@ -27,7 +29,7 @@ class Level(Enum):
 
 @dataclass(frozen=True)
 class Word:
-    """Most of a segment's rows must be at the level, and a share `need` of them from `least` to `most`."""
+    """Most of a segment's rows must be at the level, and a share `required_share` of them from `least` to `most`."""
 
     text: str  # {} stands for the column
     level: Level
@@ -35,12 +37,14 @@ class Word:
     weight: float = 1
     least: float = -math.inf
     most: float = math.inf
-    need: float = MOST
-    said: str = ""  # in a sentence, where that differs
+    required_share: float = MOST
+    in_sentence: str = ""  # in a sentence, where that differs
 
 
 @dataclass(frozen=True)
 class Scale:
+    """The words for one sort of measure, from low to high, and how its values are written."""
+
     words: tuple[Word, ...]
     subject: str = ""  # in place of the header
     unit: str = "{}"  # around a value
@@ -58,17 +62,17 @@ def _graded(low: str, high: str, middle: str = "medium {}") -> tuple[Word, ...]:
     )
 
 
-def _called(text: str, level: Level, said: str, slot: Slot = Slot.ADJECTIVE, **test: float) -> Word:
-    return Word(text, level, slot, said=said, **test)
+def _relative(text: str, level: Level, in_sentence: str, slot: Slot = Slot.ADJECTIVE, **test: float) -> Word:
+    return Word(text, level, slot, in_sentence=in_sentence, **test)
 
 
 def _absolute(
-    text: str, level: Level, said: str, slot: Slot = Slot.ADJECTIVE, weight: float = 1.25, **test: float
+    text: str, level: Level, in_sentence: str, slot: Slot = Slot.ADJECTIVE, weight: float = 1.25, **test: float
 ) -> Word:
-    return Word(text, level, slot, weight, need=NEARLY_ALL, said=said, **test)
+    return Word(text, level, slot, weight, required_share=NEARLY_ALL, in_sentence=in_sentence, **test)
 
 
-_NONE = Word("no {}", Level.LOW, weight=1.05, least=0, most=0, need=NEARLY_ALL)
+_NONE = Word("no {}", Level.LOW, weight=1.05, least=0, most=0, required_share=NEARLY_ALL)
 AMOUNT = Scale((*_graded("low {}", "high {}"), _NONE))
 COUNT = Scale(
     (
@@ -84,14 +88,14 @@ COUNT = Scale(
 LENGTH = Scale(_graded("short {}", "long {}"))
 AGE = Scale(
     (
-        _called("younger", Level.LOW, "younger"),
-        _called("older", Level.HIGH, "older"),
-        Word("medium {}", Level.MIDDLE, weight=0.4, said="neither young nor old"),
+        _relative("younger", Level.LOW, "younger"),
+        _relative("older", Level.HIGH, "older"),
+        Word("medium {}", Level.MIDDLE, weight=0.4, in_sentence="neither young nor old"),
     ),
     unit="age {}",
 )
 BIRTH_YEAR = Scale(
-    (_called("older", Level.LOW, "older"), _called("younger", Level.HIGH, "younger")),
+    (_relative("older", Level.LOW, "older"), _relative("younger", Level.HIGH, "younger")),
     unit="born {}",
     least_difference=LEAST_YEARS,
     style="year",
@@ -101,11 +105,11 @@ YEAR = Scale((Word("earlier {}", Level.LOW), Word("later {}", Level.HIGH)), leas
 BIRTH_DATE = Scale(AGE.words[:2], unit="born {}", least_difference=LEAST_YEARS * 365)
 RECENCY = Scale(
     (
-        _called("recent", Level.LOW, "seen lately", most=NEW_FOR),
-        _called("very recent", Level.VERY_LOW, "seen lately", most=LATELY, weight=0.6),
-        _called("more recent", Level.LOW, "seen more lately", weight=0.7),
-        _called("active", Level.ANY, f"seen within {NEW_FOR} days", most=NEW_FOR, weight=0.6),
-        _called("less recent", Level.UPPER, "not seen lately", least=LATELY, weight=0.9),
+        _relative("recent", Level.LOW, "seen lately", most=NEW_FOR),
+        _relative("very recent", Level.VERY_LOW, "seen lately", most=LATELY, weight=0.6),
+        _relative("more recent", Level.LOW, "seen more lately", weight=0.7),
+        _relative("active", Level.ANY, f"seen within {NEW_FOR} days", most=NEW_FOR, weight=0.6),
+        _relative("less recent", Level.UPPER, "not seen lately", least=LATELY, weight=0.9),
         _absolute("lapsed", Level.UPPER, "not seen lately", least=LAPSED_AFTER),
         _absolute("long-lapsed", Level.VERY_HIGH, "not seen lately", least=3 * LAPSED_AFTER, weight=0.7),
     ),
@@ -115,30 +119,30 @@ RECENCY = Scale(
 )
 SPEND = Scale(
     (
-        _called("small spenders", Level.LOW, "low spend", Slot.NOUN, weight=1.1),
-        _called("big spenders", Level.HIGH, "high spend", Slot.NOUN, weight=1.2),
-        _called("top spenders", Level.VERY_HIGH, "very high spend", Slot.NOUN, weight=0.8),
-        _called("tiny spenders", Level.VERY_LOW, "very low spend", Slot.NOUN, weight=0.6),
-        _called("mid spenders", Level.MIDDLE, "medium spend", Slot.NOUN, weight=0.8),
+        _relative("small spenders", Level.LOW, "low spend", Slot.NOUN, weight=1.1),
+        _relative("big spenders", Level.HIGH, "high spend", Slot.NOUN, weight=1.2),
+        _relative("top spenders", Level.VERY_HIGH, "very high spend", Slot.NOUN, weight=0.8),
+        _relative("tiny spenders", Level.VERY_LOW, "very low spend", Slot.NOUN, weight=0.6),
+        _relative("mid spenders", Level.MIDDLE, "medium spend", Slot.NOUN, weight=0.8),
     ),
     subject="spend",
 )
 _VISITS = Scale(
     (
-        Word("returns only", Level.ANY, Slot.WHOLE, weight=10, most=0, need=1, said="no visit"),
-        Word("mostly returns only", Level.ANY, Slot.WHOLE, weight=9, most=0, said="no visit"),
+        Word("returns only", Level.ANY, Slot.WHOLE, weight=10, most=0, required_share=1, in_sentence="no visit"),
+        Word("mostly returns only", Level.ANY, Slot.WHOLE, weight=9, most=0, in_sentence="no visit"),
         _absolute("one-time", Level.ANY, "one visit", least=1, most=1),
-        _called("occasional", Level.LOW, "few visits", weight=0.8),
-        _called("repeat", Level.UPPER, "more visits", least=2, weight=0.8),
-        _called("frequent", Level.HIGH, "many visits", least=4),
+        _relative("occasional", Level.LOW, "few visits", weight=0.8),
+        _relative("repeat", Level.UPPER, "more visits", least=2, weight=0.8),
+        _relative("frequent", Level.HIGH, "many visits", least=4),
     ),
     subject="visits",
 )
 _NEW = _absolute("new", Level.LOW, "first seen lately", most=NEW_FOR)
 _TENURE = Scale(
     (
-        Word("a later first visit", Level.LOW, weight=0.6, said="first seen later"),
-        Word("an early first visit", Level.HIGH, weight=0.6, said="first seen early"),
+        Word("a later first visit", Level.LOW, weight=0.6, in_sentence="first seen later"),
+        Word("an early first visit", Level.HIGH, weight=0.6, in_sentence="first seen early"),
     ),
     subject="tenure",
     unit=DAYS_AGO,
@@ -150,11 +154,11 @@ _SHARE = Scale(AMOUNT.words, least_difference=0.03, style="percent")
 def size_scale(small: str, large: str) -> Scale:
     return Scale(
         (
-            _called(small, Level.LOW, "low spend", weight=1.1),
-            _called(large, Level.HIGH, "high spend", weight=1.1),
-            _called("medium", Level.MIDDLE, "medium spend", weight=0.55),
-            _called(f"very {small}", Level.VERY_LOW, "very low spend", weight=0.6),
-            _called(f"very {large}", Level.VERY_HIGH, "very high spend", weight=0.8),
+            _relative(small, Level.LOW, "low spend", weight=1.1),
+            _relative(large, Level.HIGH, "high spend", weight=1.1),
+            _relative("medium", Level.MIDDLE, "medium spend", weight=0.55),
+            _relative(f"very {small}", Level.VERY_LOW, "very low spend", weight=0.6),
+            _relative(f"very {large}", Level.VERY_HIGH, "very high spend", weight=0.8),
         )
     )
 
@@ -194,9 +198,10 @@ def scale_of_date(label: ColumnLabel, behind: int) -> Scale:
     return Scale(words, least_difference=LEAST_DAYS)
 
 
-def scale_of_header(label: ColumnLabel, lowest: float, highest: float, is_whole: bool) -> Scale:
+def scale_of_header(label: ColumnLabel, lowest: float, highest: float, is_integer: bool) -> Scale:
     """The values must bear the header out: a recency of 1 to 5 is a score, and not days."""
-    words, text = label.words, label.full.casefold()
+    words = label.words
+    text = label.full.casefold()
     if lowest >= 1850 and highest <= 2100 and set(words) & {"year", *WORDS["births"]}:
         return BIRTH_YEAR if set(words) & set(WORDS["births"]) else YEAR
     if text in ("recency", "recency days") and highest > LAPSED_AFTER:
@@ -212,5 +217,5 @@ def scale_of_header(label: ColumnLabel, lowest: float, highest: float, is_whole:
     ends_in_things = words[-1] in WORDS["counted"] and not set(words) & {*WORDS["money"], "per", "of"}
     if "%" in label.full + label.unit and lowest >= -1 and highest <= 1:
         return replace(AMOUNT, style="percent")
-    is_money = words[-1] in WORDS["counted_or_paid"] and not is_whole
+    is_money = words[-1] in WORDS["counted_or_paid"] and not is_integer
     return COUNT if label.counts or (ends_in_things and not is_money) else AMOUNT

@@ -4,27 +4,40 @@ from kmexp.base.messages import joined
 from kmexp.segments.wording.claims import Claim, ClaimScores, Slot, Topic
 from kmexp.segments.wording.facts import Facts
 
-MOST_MEASURES, MOST_ITEMS, MOST_CATEGORIES = 3, 3, 2
+MOST_MEASURES = 3
+MOST_ITEMS = 3
+MOST_CATEGORIES = 2
 _HOLDING = {"baskets": "hold", "buyers": "buy", "raters": "rate"}
 
 
-def traits_in_words(facts: Facts, judged: ClaimScores, named: tuple[Claim, ...], segment: int) -> str:
-    """To follow the segment's size."""
-    telling = [judged.claims[i] for i in judged.telling(segment)]
-    claims = [*named, *(claim for claim in telling if claim.is_news)]
-    if any(claim.slot is Slot.WHOLE for claim in named):
-        claims = list(named)
-    measures = _figures(claims, Topic.MEASURE, MOST_MEASURES - bool(facts.held), segment)
-    others = _figures(claims, Topic.CATEGORY, MOST_CATEGORIES + (not measures), segment)
-    if facts.held:
-        had = [claim for claim in claims if claim.slot is not Slot.LACK and len(claim.columns) == 1]
-        if unusual := _figures(had, Topic.ITEM, MOST_ITEMS, segment):
-            others.append(f"They {_HOLDING[facts.noun]} {joined(unusual)}")
-        elif commonest := facts.held.commonest(segment):
-            others.append(f"They most often {_HOLDING[facts.noun]} {joined(commonest)}")
-    if not measures and not others:
+def traits_in_words(facts: Facts, scores: ClaimScores, named: tuple[Claim, ...], segment: int) -> str:
+    """To follow the segment's size. `named` holds the claims of its name."""
+    claims = list(named)
+    if not any(claim.slot is Slot.WHOLE for claim in named):
+        distinctive = [scores.claims[index] for index in scores.distinctive(segment)]
+        claims += [claim for claim in distinctive if claim.is_notable]
+    most_measures = MOST_MEASURES - 1 if facts.items else MOST_MEASURES
+    measures = _figures(claims, Topic.MEASURE, most_measures, segment)
+    most_categories = MOST_CATEGORIES if measures else MOST_CATEGORIES + 1
+    sentences = _figures(claims, Topic.CATEGORY, most_categories, segment)
+    sentences += _about_items(facts, claims, segment)
+    if not measures and not sentences:
         return ": close to typical in every column."
-    return "".join([f": {joined(measures)}." if measures else ".", *(f" {text}." for text in others)])
+    opening = f": {joined(measures)}." if measures else "."
+    return opening + "".join(f" {sentence}." for sentence in sentences)
+
+
+def _about_items(facts: Facts, claims: list[Claim], segment: int) -> list[str]:
+    """One sentence on the segment's unusual items, or else on its commonest, or none."""
+    if not facts.items:
+        return []
+    verb = _HOLDING[facts.noun]
+    single_items = [claim for claim in claims if claim.slot is not Slot.LACK and len(claim.columns) == 1]
+    if unusual := _figures(single_items, Topic.ITEM, MOST_ITEMS, segment):
+        return [f"They {verb} {joined(unusual)}"]
+    if commonest := facts.items.commonest(segment):
+        return [f"They most often {verb} {joined(commonest)}"]
+    return []
 
 
 def _figures(claims: list[Claim], topic: Topic, most: int, segment: int) -> list[str]:
