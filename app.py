@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from kmexp.ui.common import frame
+from kmexp.ui.common import elements, frame
 from kmexp.ui.experiments import compare, compare_form, progress
 
 LEAD = (
@@ -12,7 +12,7 @@ LEAD = (
 
 with frame.page("Compare", LEAD):
     experiment = compare_form.open_comparison()
-    with st.container(), frame.showing_errors():
+    with st.container(), elements.showing_errors():
         compare_form.form(experiment)
     if experiment:
         progress.follow(experiment, compare.show)

@@ -1,7 +1,7 @@
 import streamlit as st
 
 from kmexp.reports.lessons import losses_chart
-from kmexp.ui.common import frame
+from kmexp.ui.common import elements, frame
 from kmexp.ui.experiments import lessons
 
 LEAD = (
@@ -25,37 +25,36 @@ every row again. So the **plain time** puts both in one textbook loop, and speak
 each at its fastest, and is what you wait for here. A fit that stops early with worse clusters has not won either.
 """
 GOOD = """
-**Good at**
-- Round clusters of similar size and spread.
-- Large data: a pass takes time in proportion to the rows.
-- Results that can be explained, since each cluster has a typical row.
-- Cutting a continuum into workable slices, as customer segments often are.
+**Strengths**
+- It finds round clusters of similar size and spread.
+- It copes with large data, since an iteration takes time in proportion to the rows.
+- Its results can be explained, since each cluster has a typical row.
+- It cuts data with no gaps into workable slices, which is what customer segments often are.
 """
 BAD = """
-**Bad at**
-- Curved, long or nested shapes, whatever the loss.
-- Telling you k. It finds k clusters even where there are none.
-- Columns in different units, unless they are scaled.
-- Outliers and poor starts. The bounded loss alone does not cure these, because a centre that starts on an outlier
-  can stay there. **robust** adds a scale taken from the data, and swaps that move such centres.
+**Weaknesses**
+- It misses curved, long or nested shapes, whatever the loss.
+- It cannot tell you k. It finds k clusters even where there are none.
+- It is misled by columns in different units, unless they are scaled.
+- It is misled by outliers and poor starts. The bounded loss alone does not cure this, because a centre that starts
+  on an outlier can stay there. **robust** takes its scale from the data, and moves such centres elsewhere.
 """
 
 with frame.page("How it works", LEAD):
     playground = st.container()
-    frame.heading("The two losses")
+    elements.heading("The two losses")
+    st.markdown("A *loss* is what a row costs for lying far from its centre. K-means makes the total loss small.")
     for column, text in zip(st.columns(2), (STANDARD, IMPROVED), strict=True):
         column.markdown(text)
-    frame.chart(losses_chart(), "losses")
+    elements.chart(losses_chart(), "losses")
     st.caption(
         "Both losses rise with distance, so both give each row to the same centre. As β nears 0, improved becomes "
         "standard. The automatic β is 1 over the median squared distance from the data's median."
     )
-    frame.heading("Why there are two times")
+    elements.heading("Why there are two times")
     st.markdown(TWO_TIMES)
-    plain_loop = st.expander("The plain loop")
-    frame.heading("What k-means is good and bad at")
+    elements.heading("What k-means is good and bad at")
     for column, text in zip(st.columns(2), (GOOD, BAD), strict=True):
         column.markdown(text)
     with playground:  # last, so that the text is there while the kernels load
         lessons.playground()
-    plain_loop.code(lessons.plain_loop_source())

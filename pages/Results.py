@@ -1,14 +1,16 @@
 import streamlit as st
 
 from kmexp.experiments.storage import records
-from kmexp.ui.common import frame, state
+from kmexp.ui.common import elements, frame, state
 from kmexp.ui.experiments import explorer, history, progress
 
-with frame.page("Results", "Every experiment, from this dashboard or the command line. Each has its own address."):
+LEAD = "Every experiment is kept here, whether it was run from this dashboard, the command line or Python."
+
+with frame.page("Results", LEAD):
     if experiments := records.experiments():
         if experiment := history.pick_experiment(experiments):
             progress.follow(experiment, explorer.show)
-        frame.heading("History")
+        elements.heading("History")
         history.show_history(experiments)
     else:
         gone = "The experiment in this link has been deleted, and there are no others."

@@ -3,8 +3,8 @@ from kmexp.ui.common.field_errors import FieldErrors
 from kmexp.ui.experiments import sweep
 
 LEAD = (
-    "Find out where each algorithm wins. Start from a question, or fill in the form: every combination is run. "
-    "Numbers take lists and ranges, such as `4, 8`, `2..10`, `2..20:2` or `0.25..4*2`."
+    "A sweep runs every combination of the settings below, to show where each algorithm wins. Start from a question, "
+    "or fill in the form. A number can be a list, such as `4, 8`, or a range, such as `2..10`."
 )
 
 with frame.page("Sweep", LEAD):

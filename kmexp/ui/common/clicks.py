@@ -19,8 +19,9 @@ def once(subject: str, action: Callable[[], T]) -> T:
     context = get_script_run_ctx()
     key = (context.session_id if context else "", subject)
     with _lock:
-        for old in [old for old, (at, _) in _done.items() if time.monotonic() - at > _SAME_CLICK_S]:
-            del _done[old]
+        for earlier, (finished_at, _) in list(_done.items()):
+            if time.monotonic() - finished_at > _SAME_CLICK_S:
+                del _done[earlier]
         if key not in _done:
             result = action()
             _done[key] = time.monotonic(), result

@@ -13,7 +13,8 @@ import pandas as pd
 import streamlit as st
 
 from kmexp.reports.files import file_name, table_bytes
-from kmexp.ui.common.frame import click_unseen, showing_errors
+from kmexp.ui.common.elements import showing_errors
+from kmexp.ui.common.frame import click_unseen
 from kmexp.ui.common.text import literal
 
 FORMATS = {"csv": "CSV", "xlsx": "Excel", "parquet": "Parquet"}

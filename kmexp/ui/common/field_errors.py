@@ -58,6 +58,9 @@ class FieldErrors:
         except InputError as error:
             self._show(error.message)
 
+    def add(self, text: str, about: str) -> None:
+        self._show(InputError(text, about=about).message)
+
     def _show(self, message: Message) -> None:
         self.messages.append(message)
         name = message.about or next((option.name for option in message.options), "")

@@ -11,7 +11,7 @@ from kmexp.datasets.catalogue import Dataset
 from kmexp.datasets.feature_sets import FEATURE_SETS, default_feature_set, usable_feature_sets
 from kmexp.datasets.features import feature_shape
 from kmexp.ui.common import state, widgets
-from kmexp.ui.common.frame import explained
+from kmexp.ui.common.elements import explained
 
 FEATURES_HELP = explained({name: f"one row per {one.row}: {one.summary}" for name, one in FEATURE_SETS.items()})
 GONE = "(gone)"
@@ -31,14 +31,16 @@ def name_of(wanted: str) -> str | None:
 def pick_dataset_name(
     default: str = library.SUPERMARKET, resets: Sequence[str] = ("features", "columns"), **more: Any
 ) -> str | None:
-    names, wanted = dataset_names(), state.get("dataset", default)
+    """None if the dataset that the state names is gone."""
+    names = dataset_names()
+    wanted = state.get("dataset", default)
     found = name_of(wanted)
     if found and state.has("dataset"):
         state.update({"dataset": library.id_of(found)})
     if usual := name_of(default):
         default = library.id_of(usual)
     options = list(names) if found else [wanted, *names]
-    hint = "Add your own on the Data page. The blobs are generated."
+    hint = "You can add your own data on the Data page."
     shown = default if default in options else ""
     widgets.choice(
         "Dataset", "dataset", options, shown, lambda one: names.get(one, GONE), resets=resets, help=hint, **more
@@ -49,12 +51,13 @@ def pick_dataset_name(
 def opened(name: str | None) -> Dataset:
     if name is None:
         raise InputError("The dataset that was chosen here has been deleted or replaced. Choose another.")
-    with st.spinner("Loading the dataset into DuckDB"):
+    with st.spinner("Opening the dataset"):
         return library.open_dataset(name)
 
 
 def pick_features(dataset: Dataset, *preferred: str, resets: Sequence[str] = (), **more: Any) -> str:
-    usable, default = usable_feature_sets(dataset.about), default_feature_set(dataset.about, *preferred)
+    usable = usable_feature_sets(dataset.about)
+    default = default_feature_set(dataset.about, *preferred)
     return widgets.choice("Features", "features", usable, default, resets=resets, help=FEATURES_HELP, **more)
 
 
@@ -62,16 +65,17 @@ def pick_table_columns(dataset: Dataset, given: Sequence[str] = ()) -> list[str]
     """Empty for the usual ones. Only a plain table offers the choice, but one that was made elsewhere is shown."""
     if dataset.about.layout != "table" and not given and not state.get_all("columns"):
         return []
-    usual = shape_of(dataset, "columns")[1] if dataset.about.layout == "table" else []
+    usual = feature_columns(dataset, "columns") if dataset.about.layout == "table" else []
     options = dataset.about.numeric_columns or list(given)
     picked = widgets.choices("Columns", "columns", options, given or usual, placeholder="The usual ones")
     return [] if picked == usual else picked
 
 
-def shape_of(dataset: Dataset, features: str, columns: Sequence[str] = ()) -> tuple[int, list[str]]:
-    return _shape(dataset.id, features, tuple(columns), dataset)
+def feature_columns(dataset: Dataset, features: str, columns: Sequence[str] = ()) -> list[str]:
+    return _feature_columns(dataset.id, features, tuple(columns), dataset)
 
 
 @st.cache_data(max_entries=64, show_spinner=False)
-def _shape(dataset_id: str, features: str, columns: tuple[str, ...], _dataset: Dataset) -> tuple[int, list[str]]:
-    return feature_shape(_dataset, features, columns)
+def _feature_columns(dataset_id: str, features: str, columns: tuple[str, ...], _dataset: Dataset) -> list[str]:
+    _, names = feature_shape(_dataset, features, columns)
+    return names

@@ -34,8 +34,10 @@ class _Page:
         for name, value in changes.items():
             if value is None:
                 self.values.pop(name, None)
+            elif isinstance(value, str):
+                self.values[name] = [value]
             else:
-                self.values[name] = [value] if isinstance(value, str) else list(value) or [""]
+                self.values[name] = list(value) or [""]  # an address cannot hold an empty list
 
     def take_edits(self) -> None:
         for widget in self.widgets.values():
@@ -61,7 +63,9 @@ def _address() -> dict[str, list[str]]:
 
 def open_page(name: str) -> None:
     """A link or Back sets the state. A bare visit finds the page as it was left."""
-    arrived, page, address = st.session_state.get("page") != name, _page(name), _address()
+    arrived = st.session_state.get("page") != name
+    page = _page(name)
+    address = _address()
     if arrived and "page" in st.session_state:
         _page().take_edits()  # of the page that is being left
     st.session_state["page"] = name
@@ -69,14 +73,15 @@ def open_page(name: str) -> None:
         page.widgets.clear()
     page.take_edits()
     written = urlencode(address, doseq=True)
-    if _went_back() or (address and (arrived or written not in page.addresses)):
+    followed_a_link = address and (arrived or written not in page.addresses)
+    if followed_a_link or _went_back():
         page.values = address
     page.addresses.add(written)
     show_in_address()
 
 
 def show_in_address() -> None:
-    """Each change is a step in the browser's history, so none is made on the way back."""
+    """A change can be a step in the browser's history, as page.js decides, so none is made on the way back."""
     page = _page()
     if page.values != _address() and not _went_back():
         page.addresses.add(urlencode(page.values, doseq=True))
@@ -125,5 +130,6 @@ def key_for(name: str, value: object, changes: Callable[[Any], Changes], context
     if known is None or (known.value, known.context) != (value, context):
         page.keys_made += 1
         known = _Widget(f"{st.session_state['page']} {name} {page.keys_made}", value, context, changes)
-    known.changes, page.widgets[name] = changes, known
+    known.changes = changes
+    page.widgets[name] = known
     return known.key

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from kmexp.ui.common import state
 
@@ -26,14 +27,22 @@ def slider(label: str, name: str, options: Sequence[T], default: T, **more: Any)
 
 def switch(label: str, name: str, default: bool = False, **more: Any) -> bool:
     value = state.get(name) == "on" if state.has(name) else default
-    key = state.key_for(name, value, lambda on: {name: None if on == default else "on" if on else "off"})
+
+    def changes(is_on: bool) -> state.Changes:
+        word = "on" if is_on else "off"
+        return {name: None if is_on == default else word}
+
+    key = state.key_for(name, value, changes)
     st.checkbox(label, value, key=key, **more)
     return value
 
 
 def chosen(name: str, options: Sequence[T], default: T) -> T:
     """What the state says, if that is among the options."""
-    return {str(option): option for option in options}.get(state.get(name), default) if state.has(name) else default
+    if not state.has(name):
+        return default
+    by_text = {str(option): option for option in options}
+    return by_text.get(state.get(name), default)
 
 
 def choice(
@@ -118,7 +127,7 @@ def words(label: str, name: str, **more: Any) -> None:
     st.text_input(label, value, key=state.key_for(name, value, changes), **more)
 
 
-def open_tab(name: str, labels: Sequence[str]) -> tuple[str, Any]:
+def open_tab(name: str, labels: Sequence[str]) -> tuple[str, DeltaGenerator]:
     """The label of the open tab, and its container."""
     value = chosen(name, labels, labels[0])
     key = state.key_for(name, value, lambda label: {name: None if label == labels[0] else label}, list(labels))

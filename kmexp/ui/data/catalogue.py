@@ -12,7 +12,7 @@ from kmexp.datasets.catalogue import Dataset
 from kmexp.datasets.feature_sets import usable_feature_sets
 from kmexp.datasets.features import build_features
 from kmexp.reports.dataset_figures import MOST_HISTOGRAMS, distributions_chart, sales_chart
-from kmexp.ui.common import downloads, frame, pickers, state
+from kmexp.ui.common import downloads, elements, frame, pickers, state
 from kmexp.ui.common.text import literal
 
 _REJECTED_SHOWN = 200
@@ -23,12 +23,12 @@ _CREDIT = (
 )
 
 
-def show_totals(dataset: Dataset, show_notes: Callable[[Sequence[Message]], None] = frame.notes) -> None:
+def show_totals(dataset: Dataset, show_notes: Callable[[Sequence[Message]], None] = elements.notes) -> None:
     with st.container(horizontal=True, gap="medium"):
         for name, value in overview.totals_in_words(dataset.about).items():
             st.metric(name.capitalize(), value, width="content")
     facts = dataset.about.formats | overview.roles_in_words(dataset.about)
-    frame.notes([" · ".join(f"{fact.capitalize()}: {value}" for fact, value in facts.items())])
+    elements.notes([" · ".join(f"{fact.capitalize()}: {value}" for fact, value in facts.items())])
     show_notes(dataset.about.notes)
     if rejected := dataset.about.totals["rejected_rows"]:
         with st.expander(f"{counted(rejected, 'row')} left out: see which and why", icon=":material/warning:"):
@@ -43,13 +43,15 @@ def _pick() -> str | None:
         name = pickers.pick_dataset_name(resets=["features", "saved"], width=380)
         if name is None:
             return None
-        new_name, delete, key = None, False, library.id_of(name)
+        key = library.id_of(name)
+        new_name = None
+        delete = False
         if not library.is_built_in(name):
-            new_name = frame.renamed(name, key)
-            delete = frame.confirmed("Delete", f"Delete “{name}” for good? Results made from it stay readable.", key)
+            new_name = elements.renamed(name, key)
+            delete = elements.confirmed("Delete", f"Delete “{name}” for good? Results made from it stay readable.", key)
         frame.link_to("Compare", "Compare on this dataset", dataset=key)
         frame.link_to("Segments", "Find its segments", dataset=key)
-    with frame.showing_errors():
+    with elements.showing_errors():
         if new_name is not None:
             library.rename(name, new_name)
             st.rerun()
@@ -65,35 +67,49 @@ def show() -> None:
     if state.get("saved"):
         st.success(literal(f"Saved “{dataset.name}”."))
     show_totals(dataset)
-    frame.notes([_CREDIT] * (dataset.name == library.SUPERMARKET))
+    if dataset.name == library.SUPERMARKET:
+        elements.notes([_CREDIT])
     missing, sales, rows = _summaries(dataset.id, dataset)
     left, right = st.columns([2, 1])
     with left:
         st.markdown("**Sales over time**" if sales else "**First rows**")
         if sales:
-            frame.chart(sales, "sales")
+            elements.chart(sales, "sales")
         else:
             st.dataframe(rows, hide_index=True, height=280, placeholder="")
     with right:
-        st.markdown("**Missing values**")
-        st.dataframe(
-            missing,
-            hide_index=True,
-            height=min(320, 38 + 35 * len(missing)),
-            column_config={"share": st.column_config.NumberColumn(format="percent")},
-        )
+        _show_missing(missing)
     if usable_feature_sets(dataset.about):
-        st.markdown("**Feature distributions**")
-        with st.container(width=380):
-            features = pickers.pick_features(dataset, "basket-size")
-        figure, notes = _distributions(dataset.id, features, dataset)
-        frame.chart(figure, "distributions")
-        frame.notes(
-            [f"Up to {MOST_HISTOGRAMS} columns in original units, without the most extreme 1% at either end.", *notes]
-        )
+        _show_distributions(dataset)
     if sales:
         with st.expander("First rows"):
             st.dataframe(rows, hide_index=True, placeholder="")
+
+
+def _show_missing(missing: pd.DataFrame) -> None:
+    st.markdown("**Missing values**")
+    if not missing["share"].any():
+        st.markdown("No value is missing.")
+        return
+    st.dataframe(
+        missing,
+        hide_index=True,
+        height=elements.table_height(missing, at_most=320),
+        column_config={"share": st.column_config.NumberColumn(format="percent")},
+    )
+
+
+def _show_distributions(dataset: Dataset) -> None:
+    st.markdown("**Feature distributions**")
+    with st.container(width=380):
+        features = pickers.pick_features(dataset, "basket-size")
+    figure, notes = _distributions(dataset.id, features, dataset)
+    elements.chart(figure, "distributions")
+    method = (
+        f"The charts show up to {MOST_HISTOGRAMS} columns in their original units. "
+        "They leave out the most extreme 1% at either end."
+    )
+    elements.notes([method, *notes])
 
 
 @st.cache_data(max_entries=16, show_spinner=False)

@@ -8,7 +8,7 @@ from kmexp.base.errors import InputError
 from kmexp.base.messages import Message, Option
 from kmexp.datasets import overview
 from kmexp.datasets.catalogue import Dataset
-from kmexp.ui.common import frame
+from kmexp.ui.common import elements
 from kmexp.ui.common.text import literal
 from kmexp.ui.data import import_choices
 
@@ -45,11 +45,10 @@ def ask(question: Message, offers: Offers, outcome_of: Callable[[Option], Datase
     tried = [option for option in question.options if option.value is not None][:_MOST_TRIED]
     with st.container(key="answers"):
         places = st.columns(max(2, len(tried)))
-        cards = {
-            option: place.container(border=True, height="stretch") for option, place in zip(tried, places, strict=False)
-        }
-        for option, card in cards.items():
-            with card:
+        cards = {}
+        for option, place in zip(tried, places, strict=False):
+            cards[option] = place.container(border=True, height="stretch")
+            with cards[option]:
                 _button(option, "question")
         offer([option for option in question.options if option not in tried], offers, "question")
     for option, card in cards.items():
@@ -68,7 +67,7 @@ def _show_outcome(outcome: Dataset | InputError) -> None:
 def show_notes(notes: Sequence[Message], offers: Offers) -> None:
     made = import_choices.made()
     open_options = {note: [option for option in note.options if option not in made] for note in notes}
-    frame.notes([note for note, options in open_options.items() if not options])
+    elements.notes([note for note, options in open_options.items() if not options])
     for number, (note, options) in enumerate(open_options.items()):
         if options:
             with st.container(horizontal=True, vertical_alignment="center", key=f"note-{number}"):

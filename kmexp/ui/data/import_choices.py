@@ -71,10 +71,12 @@ def made() -> list[Option]:
     choices = []
     for name in NAMES:
         if name in SWITCHES:
-            choices += [Option(name)] * (state.get(name) == "on")
+            if state.get(name) == "on":
+                choices.append(Option(name))
         elif name in _LISTS:
             choices += [Option(name, value) for value in dict.fromkeys(state.get_all(name))]
-            choices += [Option(name, "")] * (state.get(none_of(name)) == "on")
+            if state.get(none_of(name)) == "on":
+                choices.append(Option(name, ""))
         elif state.get(name).strip() or (name in ALL_ROLES and state.has(name)):
             choices.append(Option(name, state.get(name)))
     return choices
@@ -104,13 +106,15 @@ def keys_besides(lookup: str) -> list[str]:
 
 
 def _changes(option: Option, is_made: bool) -> state.Changes:
-    name, value = option.name, "on" if option.value is None else option.value
+    name = option.name
+    value = "on" if option.value is None else option.value
     if name not in _LISTS:
         return {name: value if is_made else None}
     if not value:
         return {none_of(name): "on" if is_made else None}
     others = [one for one in state.get_all(name) if one != value]
-    return {name: [*others, value] if is_made else others or None}
+    values = [*others, value] if is_made else others
+    return {name: values or None}
 
 
 def options_of(upload: Upload, choices: Sequence[Option]) -> ImportOptions:
@@ -136,7 +140,7 @@ def _line_number(text: str) -> int:
 def show_made() -> None:
     with st.container(horizontal=True, vertical_alignment="center", key="choices"):  # always, so that nothing moves
         if choices := made():
-            st.caption("Your choices. Press one to undo it.", width="content")
+            st.caption("Press one of your choices to undo it.", width="content")
             for option in choices:
                 st.button(
                     literal(in_words(option)), f"undo {option}", icon=":material/undo:", on_click=undo, args=(option,)

@@ -22,11 +22,11 @@ _COMMON_ENCODINGS = ["utf-8", "utf-16", "cp1252", "cp1250", "cp1251", "mac_roman
 _UNUSED = "(none)"
 _TYPED_TOO = ("encoding", "separator", "date_format")
 _ROLE_HELP = {
-    "label": "The true class of each row. It is never a feature.",
-    "basket": "An order, invoice or receipt. With none, it is one customer's purchases on one day.",
-    "description": "A readable name for the item, shown in recommendations.",
-    "amount": "The line's total. With none, it is quantity × price.",
-    "rating": "With ratings, the pool uses them in place of purchases.",
+    "label": "This column holds the true class of each row. It is never a feature.",
+    "basket": "A basket is an order or a receipt. With no such column, it is what a customer bought on one day.",
+    "description": "Recommendations show this readable name of the item.",
+    "amount": "The amount is the line's total. With no such column, it is quantity × price.",
+    "rating": "If there are ratings, the feature set pool uses them in place of purchases.",
 }
 
 
@@ -91,7 +91,8 @@ def _added_file(name: str, upload: Upload, hint: str) -> UploadedFile | None:
     """The box is empty again on the next run."""
     edition = st.session_state.setdefault("uploads", 0)
     file = st.file_uploader(name, help=hint, key=f"{name} {upload.id} {edition}")
-    st.session_state["uploads"] += file is not None
+    if file is not None:
+        st.session_state["uploads"] += 1
     return file
 
 
@@ -117,7 +118,8 @@ def _own_lookups(upload: Upload) -> None:
 
     def changes(picked: list[str]) -> state.Changes:
         gone = tuple(f"{name}:" for name in joined if name not in picked)
-        return {"join": picked or None, "on": [key for key in state.get_all("on") if not key.startswith(gone)] or None}
+        keys = [key for key in state.get_all("on") if not key.startswith(gone)]
+        return {"join": picked or None, "on": keys or None}
 
     st.multiselect(
         "Join another table" if _has_database(upload) else "Join another sheet",
@@ -146,7 +148,10 @@ def _key(lookup: str, sides: tuple[str, str], side: int, columns: Sequence[str])
 
     def changes(column: str | None) -> state.Changes:
         new = [column or "" if place == side else old for place, old in enumerate(sides)]
-        return {"on": [*import_choices.keys_besides(lookup), *[f"{lookup}:{'='.join(new)}"] * any(new)] or None}
+        keys = import_choices.keys_besides(lookup)
+        if any(new):
+            keys.append(f"{lookup}:{'='.join(new)}")
+        return {"on": keys or None}
 
     value = sides[side] or None
     key = state.key_for(f"key {side} of {lookup}", value, changes, list(columns))
@@ -157,7 +162,7 @@ def _key(lookup: str, sides: tuple[str, str], side: int, columns: Sequence[str])
 
 
 def _labels(upload: Upload) -> None:
-    hint = "One label for each row, in the same order: text, gzipped text or .npy."
+    hint = "The file has one label for each row, in the same order. It can be text, gzipped text or .npy."
     if labels := upload.labels():
         with st.container(horizontal=True, vertical_alignment="center"):
             st.markdown(literal(labels.name))
@@ -172,7 +177,7 @@ def _labels(upload: Upload) -> None:
 
 def _more(upload: Upload) -> None:
     if {"text", "workbook"} & set(upload.kinds):
-        widgets.text(label("header_row"), "header_row", placeholder="Automatic", help="0 means that there is none.")
+        widgets.text(label("header_row"), "header_row", placeholder="Automatic", help="Give 0 if there is no header.")
     widgets.words(label("missing"), "missing", placeholder="Such as ERROR, UNKNOWN")
     widgets.words(label("guest"), "guest", placeholder="Such as 0, Walk-in")
     widgets.switch("No customer stands for guests", none_of("guest"))
@@ -186,7 +191,7 @@ def _more(upload: Upload) -> None:
 def show_roles(plan: ImportPlan | None, options: ImportOptions | None) -> None:
     st.markdown("**Column roles**" + (f" · {LAYOUTS[plan.layout].lower()}" if plan else ""))
     if plan is None or options is None:
-        st.caption("They can be set once the matter above is settled.")
+        st.caption("You can set the roles once you have dealt with the message above.")
         return
     if plan.layout == "baskets":
         st.caption("Each line is a basket and each cell an item, so there are no roles to set.")

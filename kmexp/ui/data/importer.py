@@ -16,7 +16,7 @@ from kmexp.datasets.importing.options import ImportOptions, NeedsChoice
 from kmexp.datasets.importing.plan import ImportPlan
 from kmexp.datasets.importing.rejecting import TooManyBadRows
 from kmexp.datasets.importing.vocabulary import ALL_ROLES
-from kmexp.ui.common import downloads, frame, state, widgets
+from kmexp.ui.common import downloads, elements, state, widgets
 from kmexp.ui.common.text import literal
 from kmexp.ui.data import catalogue, import_answers, import_choices, import_form
 from kmexp.ui.data.upload import Upload, find_upload, new_upload
@@ -25,7 +25,7 @@ _BAD_ROWS_SHOWN = 500
 
 
 @dataclass(frozen=True)
-class _Reading:
+class _ImportAttempt:
     outcome: Dataset | InputError
     options: ImportOptions | None = None
     unfit: Sequence[Option] = ()  # roles that were chosen for another sheet, table or header
@@ -40,7 +40,7 @@ def show(upload: Upload | None) -> None:
         _ask_for_files()
         return
     with st.container(horizontal=True, vertical_alignment="center"):
-        frame.heading(", ".join(file.name for file in upload.files()))
+        elements.heading(", ".join(file.name for file in upload.files()))
         st.button("Discard", f"discard {upload.id}", icon=":material/close:", on_click=_close, args=(upload,))
     import_choices.show_made()
     outcome = st.container()
@@ -48,41 +48,42 @@ def show(upload: Upload | None) -> None:
     with fields:
         add_keys = import_form.show_reading(upload)
     with outcome, st.spinner("Reading every row"):
-        reading = _read(upload, import_choices.made())
+        attempt = _read(upload, import_choices.made())
     plan = None
-    if reading.options:
+    if attempt.options:
         with suppress(InputError):  # the outcome says what is wrong
-            if reading.options.join:
-                add_keys(upload.staged(reading.options))
-            plan = upload.plan(reading.options)
+            if attempt.options.join:
+                add_keys(upload.staged(attempt.options))
+            plan = upload.plan(attempt.options)
     with roles:
-        import_form.show_roles(plan, reading.options)
+        import_form.show_roles(plan, attempt.options)
     with outcome:
-        _show_outcome(upload, reading, plan)
-    if isinstance(reading.outcome, Dataset):
-        st.dataframe(overview.first_rows(reading.outcome), hide_index=True, placeholder="")
+        _show_outcome(upload, attempt, plan)
+    if isinstance(attempt.outcome, Dataset):
+        st.dataframe(overview.first_rows(attempt.outcome), hide_index=True, placeholder="")
 
 
-def _read(upload: Upload, choices: Sequence[Option], unfit: Sequence[Option] = ()) -> _Reading:
+def _read(upload: Upload, choices: Sequence[Option], unfit: Sequence[Option] = ()) -> _ImportAttempt:
     """A role that cannot be had here is worked out instead. It stays chosen, for a sheet that has its column."""
     try:
         options = import_choices.options_of(upload, [one for one in choices if one not in unfit])
     except InputError as error:
-        return _Reading(error)
+        return _ImportAttempt(error)
     outcome = upload.draft(options)
     if isinstance(outcome, NoSuchColumn) and outcome.message.about in options.roles:
-        return _read(upload, choices, [*unfit, *(one for one in choices if one.name == outcome.message.about)])
-    return _Reading(outcome, options, unfit)
+        at_fault = [one for one in choices if one.name == outcome.message.about]
+        return _read(upload, choices, [*unfit, *at_fault])
+    return _ImportAttempt(outcome, options, unfit)
 
 
-def _show_outcome(upload: Upload, reading: _Reading, plan: ImportPlan | None) -> None:
-    outcome = reading.outcome
+def _show_outcome(upload: Upload, attempt: _ImportAttempt, plan: ImportPlan | None) -> None:
+    outcome = attempt.outcome
     offers = import_form.reading_choices(upload) | dict.fromkeys(ALL_ROLES, plan.columns if plan else [])
-    for role in reading.unfit:
+    for role in attempt.unfit:
         st.info(literal(f"There is no column {role.value} here, so your choice of the {role.name} does not apply."))
     if isinstance(outcome, Dataset):
         with st.container():  # so that Save keeps its place, however many notes there are
-            frame.heading("Check these against your books")
+            elements.heading("Check these against your books")
             catalogue.show_totals(outcome, partial(import_answers.show_notes, offers=offers))
         _save(upload, outcome)
     elif isinstance(outcome, NeedsChoice):
@@ -96,9 +97,9 @@ def _ask_for_files() -> None:
     if state.get("upload"):
         st.info("The upload in this link has been saved or discarded.")
     hint = (
-        "CSV or other delimited text (gzipped too), Excel, OpenDocument, Parquet, .npy, ARFF, DuckDB or SQLite. "
-        "Several files with the same headers are stacked. A file of labels comes in the next step. For larger files, "
-        "use `kmexp import`."
+        "kmexp reads CSV and other delimited text (gzipped too), Excel, OpenDocument, Parquet, .npy, ARFF, DuckDB "
+        "and SQLite. Several files with the same headers are stacked. You can add a file of labels in the next step. "
+        "For larger files, use `kmexp import`."
     )
     edition = st.session_state.setdefault("uploads", 0)
     if files := st.file_uploader("Add a file", accept_multiple_files=True, help=hint, key=f"files {edition}"):
@@ -122,12 +123,13 @@ def _refuse(upload: Upload, error: InputError, offers: import_answers.Offers) ->
 
 def _save(upload: Upload, draft: Dataset) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        name = widgets.text("Dataset name", "name", upload.files()[0].name.split(".")[0], width=380).strip()
+        proposed = upload.files()[0].name.split(".")[0]
+        name = widgets.text("Dataset name", "name", proposed, width=380).strip()
         taken = name in library.names() and not library.is_built_in(name)
         overwrite = taken and st.checkbox(literal(f"Replace the existing “{name}”"), key=f"{upload.id} replace {name}")
         save = st.button("Save dataset", f"save {upload.id}", type="primary", icon=":material/save:")
     if save:
-        with frame.showing_errors():
+        with elements.showing_errors():
             saved = library.save_draft(draft, name, replace=overwrite)
             upload.discard()
             state.replace(dataset=saved.id, saved="on")

@@ -37,7 +37,8 @@ class Upload:
     """Its files are staged once for each way of reading them, and each set of options is imported once."""
 
     def __init__(self, folder: Path) -> None:
-        self.id, self._folder = folder.name.removeprefix("upload-"), folder
+        self.id = folder.name.removeprefix("upload-")
+        self._folder = folder
         self._lock = threading.RLock()  # two tabs may show one upload
         self._running: set[Cancellation] = set()
         self._staged: dict[tuple[object, ...], Staged] = {}
@@ -136,7 +137,8 @@ class Upload:
             for key in list(self._drafts):
                 self._drop_draft(key)
             self._drop_staged()
-            self._plans, self._refusals = {}, {}
+            self._plans.clear()
+            self._refusals.clear()
             yield
 
     def _plan(self, options: ImportOptions) -> ImportPlan:

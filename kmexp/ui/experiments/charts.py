@@ -14,7 +14,7 @@ from kmexp.reports import verdict
 from kmexp.reports.effect_figures import EFFECT_BANDS, effect_chart
 from kmexp.reports.sweep_figures import BANDS, measure_chart
 from kmexp.ui.common import widgets
-from kmexp.ui.common.frame import chart, notes
+from kmexp.ui.common.elements import chart, notes
 from kmexp.ui.common.text import literal
 
 _MOST_ROWS = 6  # of charts, one for each dataset and feature set
@@ -51,8 +51,8 @@ def show_effect_charts(evidence: Evidence) -> None:
 
 def three_measures(evidence: Evidence) -> list[str]:
     """Those that the page's address names."""
-    time, score = (widgets.chosen(name, options, options[0]) for name, options in _options(evidence).items())
-    return [time, "iterations", score]
+    times, scores = _times(evidence), _scores(evidence)
+    return [widgets.chosen("time", times, times[0]), "iterations", widgets.chosen("score", scores, scores[0])]
 
 
 def explain_three_measures(evidence: Evidence) -> None:
@@ -62,7 +62,8 @@ def explain_three_measures(evidence: Evidence) -> None:
 
 def _show_rows(evidence: Evidence, measures: list[str], draw: Draw, key: str) -> None:
     """Different data gets a row of its own, so that no line joins or pools it."""
-    fits, x = evidence.fits, summary.main_axes(evidence.fits)[0]
+    fits = evidence.fits
+    x = summary.main_axes(fits)[0]
     apart = [name for name in summary.swept_data(fits) if name != x]
     distinct = fits[apart].drop_duplicates().to_numpy() if apart else [()]
     tables = [dict(zip(apart, values, strict=True)) for values in distinct]
@@ -70,38 +71,40 @@ def _show_rows(evidence: Evidence, measures: list[str], draw: Draw, key: str) ->
         if table:
             st.markdown(f"**{literal(' · '.join(table.values()))}**")
         for column, measure in zip(st.columns(3), measures, strict=True):
-            if measure in evidence.measures and (figure := draw(x, measure, table)):
+            figure = draw(x, measure, table) if measure in evidence.measures else None
+            if figure:
                 with column:
                     chart(figure, f"{key} {row} {measure}")
                     if values := evidence.shown_values(measure, x):
-                        notes([f"At {summary.setting_in_words(values)}."])
+                        notes([f"This chart is drawn at {summary.setting_in_words(values)}."])
     cut = f"The other {len(tables) - _MOST_ROWS} are under Explore." if len(tables) > _MOST_ROWS else ""
     pooled = summary.pooling_note(fits, [x, *apart, *summary.own_parameters(fits)])
-    notes([note for note in (cut, pooled) if note])
+    notes([cut, pooled])
 
 
-def _options(evidence: Evidence) -> dict[str, list[str]]:
-    """The times and the scores to choose from, each with its default first."""
+def _times(evidence: Evidence) -> list[str]:
+    """The default comes first."""
     times = [name for name in ("plain_runtime_s", "runtime_s") if name in evidence.measures]
+    return sorted(times, key=lambda name: name != verdict.main_time(evidence))
+
+
+def _scores(evidence: Evidence) -> list[str]:
+    """The default comes first. Where outliers were planted, it is how far they moved the centres."""
     scores = [name for name in evidence.measures if name not in COSTS]
-    # Where outliers were planted, that is the question.
-    return {
-        "time": sorted(times, key=lambda name: name != verdict.main_time(evidence)),
-        "score": sorted(scores, key=lambda name: (name != "centre_shift", name != evidence.quality)),
-    }
+    return sorted(scores, key=lambda name: (name != "centre_shift", name != evidence.quality))
 
 
 def _pick_three(evidence: Evidence) -> list[str]:
-    options = _options(evidence)
+    times = _times(evidence)
     first, second, third = st.columns(3, vertical_alignment="center")
     with first:
-        if len(options["time"]) == 1:
+        if len(times) == 1:
             time = "runtime_s"
             st.markdown("**Runtime** (lower is better)")
         else:
-            labels = {name: MEASURES[name].name_in_words for name in options["time"]}
-            time = widgets.buttons("Time", "time", labels, options["time"][0], label_visibility="collapsed")
+            labels = {name: MEASURES[name].name_in_words for name in times}
+            time = widgets.buttons("Time", "time", labels, times[0], label_visibility="collapsed")
     second.markdown("**Iterations** (lower is better)")
     with third:
-        score = pick_measure("Quality score", options["score"], "score", label_visibility="collapsed")
+        score = pick_measure("Quality score", _scores(evidence), "score", label_visibility="collapsed")
     return [time, "iterations", score]

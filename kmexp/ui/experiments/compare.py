@@ -7,27 +7,28 @@ import streamlit as st
 
 from kmexp.experiments.analysis import summary
 from kmexp.experiments.storage.records import Experiment
-from kmexp.ui.common import downloads, frame
+from kmexp.ui.common import downloads, elements
 from kmexp.ui.experiments import verdicts
 from kmexp.ui.experiments.charts import show_three_measures
-from kmexp.ui.experiments.fits import show_close_look, show_fits, show_subject
+from kmexp.ui.experiments.fits import show_close_look, show_subject
 from kmexp.workflows.exporting import Export
 
 
 def preload_charts() -> None:
     """An unseen chart makes the server and the browser load Plotly before the click, and not during the first fits."""
     with st.container(key="unseen"):
-        frame.chart(go.Figure(), "preload")
+        elements.chart(go.Figure(), "preload")
 
 
 def show(experiment: Experiment) -> None:
     results = verdicts.results_of(experiment)
     fits = results.evidence.as_run
+    has_results = len(fits) > 0 and not experiment.is_active
     with st.container(horizontal=True, vertical_alignment="center"):
         show_subject(experiment)
-        if len(fits) and not experiment.is_active:
+        if has_results:
             downloads.offer(_files(results), experiment.id)
-    if len(fits) and not experiment.is_active:
+    if has_results:
         verdicts.show_answer(results)
     if not results.evidence.measures:
         return
@@ -38,11 +39,10 @@ def show(experiment: Experiment) -> None:
         "Charts": lambda: verdicts.show_charts(results),
         "How sure is this?": lambda: verdicts.show_how_sure(results),
         "Convergence and clusters": lambda: show_close_look(experiment, summary.first_setting(fits)),
-        "All fits": lambda: show_fits(fits),
     }
-    frame.tabbed(views)
+    elements.tabbed(views)
     verdicts.link_to_results(experiment, "More charts and formats in Results")
-    frame.notes([f"Saved as “{experiment.name}”.", *experiment.notes])
+    elements.notes([f"Saved as “{experiment.name}”.", *experiment.notes])
 
 
 def _files(results: Export) -> dict[str, downloads.Download]:

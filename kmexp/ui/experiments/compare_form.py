@@ -4,7 +4,6 @@ from typing import Any
 
 import streamlit as st
 
-from kmexp.base.errors import InputError
 from kmexp.datasets import library
 from kmexp.datasets.catalogue import Dataset
 from kmexp.experiments.design.spec import AUTO, Spec, fields, unusual_settings
@@ -16,7 +15,8 @@ from kmexp.ui.common.field_errors import FieldErrors
 from kmexp.ui.experiments import progress, sweep
 from kmexp.ui.experiments.fields import field, number_box, spec_from_form
 
-_NUMBER_WIDTH = 100
+_NUMBER_WIDTH = 105
+_K_HELP = "Each algorithm splits the rows into this many groups."
 _LISTS = ("algorithms", "sizes", "columns")
 _NOT_ON_THE_FORM = (
     "tol",
@@ -34,8 +34,10 @@ _NOT_ON_THE_FORM = (
 
 def _is_comparison(experiment: Experiment) -> bool:
     """Whether the form can show all of its settings."""
-    on_the_form = unusual_settings(experiment.spec).keys() <= fields().keys() - set(_NOT_ON_THE_FORM)
-    return on_the_form and not _swept(experiment.spec) and len(experiment.sources) == 1
+    on_the_form = fields().keys() - set(_NOT_ON_THE_FORM)
+    if not unusual_settings(experiment.spec).keys() <= on_the_form:
+        return False
+    return len(experiment.sources) == 1 and not _swept(experiment.spec)
 
 
 def _swept(spec: Spec) -> list[str]:
@@ -61,13 +63,15 @@ def open_comparison() -> Experiment | None:
 
 
 def form(shown: Experiment | None) -> None:
-    base, usual = (shown.spec, shown.sources[0].dataset_id) if shown else (Spec(), library.SUPERMARKET)
-    known, errors = fields(), FieldErrors()
+    base = shown.spec if shown else Spec()
+    default_dataset = shown.sources[0].dataset_id if shown else library.SUPERMARKET
+    known = fields()
+    errors = FieldErrors()
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        dataset = pickers.opened(pickers.pick_dataset_name(usual))
+        dataset = pickers.opened(pickers.pick_dataset_name(default_dataset))
         features = pickers.pick_features(dataset, *base.features)
         given: dict[str, Any] = {"dataset": dataset.name, "features": features}
-        given["k"] = number_box(known["k"], base.k[0], "", width=_NUMBER_WIDTH)
+        given["k"] = number_box(known["k"], base.k[0], _K_HELP, width=_NUMBER_WIDTH)
         given["repeats"] = number_box(known["repeats"], base.repeats, known["repeats"].help, width=_NUMBER_WIDTH)
         with st.popover("More", icon=":material/tune:", key="more"):
             more = _more_settings(base, dataset, errors)
@@ -84,11 +88,12 @@ def form(shown: Experiment | None) -> None:
             state.replace(experiment=progress.start(spec).id)
             st.rerun()
     if shown and not errors.messages and any(map(state.has, given)):
-        st.info("The settings above have been changed. The results below are from before that.")
+        st.info("The settings above have been changed. Press Run comparison to bring the results below up to date.")
 
 
 def _more_settings(base: Spec, dataset: Dataset, errors: FieldErrors) -> dict[str, Any]:
-    known, values = fields(), base.as_dict()
+    known = fields()
+    values = base.as_dict()
     if _has_automatic_start(base):  # so that it follows the algorithms that are added here
         values["init"] = AUTO
     given: dict[str, Any] = {"algorithms": field(known["algorithms"], base.names)}
@@ -99,7 +104,8 @@ def _more_settings(base: Spec, dataset: Dataset, errors: FieldErrors) -> dict[st
         pair = names[first : first + 2]
         for name, column in zip(pair, st.columns(2), strict=False):
             with column:
-                given[name] = field(known[name], values.get(name, known[name].default), single=name not in _LISTS)
+                value = values.get(name, known[name].default)
+                given[name] = field(known[name], value, single=name not in _LISTS)
         errors.leave_room(*pair)
     given["columns"] = pickers.pick_table_columns(dataset, () if state.has("dataset") else base.columns)
     errors.leave_room("columns")
@@ -115,7 +121,6 @@ def _has_automatic_start(spec: Spec) -> bool:
 
 def _point_to_sweep(spec: Spec, errors: FieldErrors) -> None:
     for name in _swept(spec):
-        with errors.catching():
-            raise InputError("A comparison takes one value. To try several, use the Sweep page.", about=name)
+        errors.add("A comparison takes one value. To try several, use the Sweep page.", about=name)
     with errors.catching():
         frame.link_to("Sweep", "Open these settings in Sweep", **sweep.state_of(spec))

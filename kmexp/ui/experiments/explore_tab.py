@@ -10,7 +10,7 @@ from kmexp.experiments.storage.records import Experiment
 from kmexp.methods.scores import MEASURES
 from kmexp.reports.lines import MOST_FACETS
 from kmexp.reports.sweep_figures import BANDS, measure_chart
-from kmexp.ui.common import frame, state, widgets
+from kmexp.ui.common import elements, state, widgets
 from kmexp.ui.common.text import literal
 from kmexp.ui.experiments import paper
 from kmexp.ui.experiments.charts import pick_measure
@@ -24,7 +24,9 @@ def show_explore(experiment: Experiment, fits: pd.DataFrame) -> None:
         other = _pick_overlay(experiment)
     if state.has("overlay") and not other:
         st.warning("The overlaid experiment has been deleted.")
-    tables = {experiment.name: fits} | ({other.name: with_failures_as_worst(fits_of(other))} if other else {})
+    tables = {experiment.name: fits}
+    if other:
+        tables[other.name] = with_failures_as_worst(fits_of(other))
     both = overlay.side_by_side(tables)
     with st.container(horizontal=True):
         view = _pick_view(measure, list(tables.values()), both)
@@ -35,16 +37,18 @@ def show_explore(experiment: Experiment, fits: pd.DataFrame) -> None:
         st.info("There is nothing to draw at these settings.")
         return
     figure = measure_chart(table, view.x, measure, view.panel, height=420)
-    frame.chart(figure, "explored")
-    frame.notes([BANDS, MEASURES[measure].meaning])
-    paper.offer_chart(figure, _printed_notes(drawing), f"{experiment.name[:30]} {measure}")
-    table_with_downloads(table, "Chart data", f"{experiment.name[:30]} {measure}")
+    elements.chart(figure, "explored")
+    elements.notes([BANDS, MEASURES[measure].meaning])
+    file_name = f"{experiment.name[:30]} {measure}"
+    paper.offer_chart(figure, _printed_notes(drawing), file_name)
+    table_with_downloads(table, "Chart data", file_name)
 
 
 def _pick_overlay(experiment: Experiment) -> Experiment | None:
     others = {one.id: one for one in records.experiments() if one.id != experiment.id and one.done}
     names = {one.id: one.name for one in others.values()}
-    return others.get(widgets.optional("Overlay", "overlay", list(others), names, "Another experiment") or "")
+    chosen = widgets.optional("Overlay", "overlay", list(others), names, "Another experiment")
+    return others[chosen] if chosen else None
 
 
 def _pick_view(measure: str, tables: list[pd.DataFrame], both: pd.DataFrame) -> overlay.View:
@@ -61,8 +65,9 @@ def _pick_view(measure: str, tables: list[pd.DataFrame], both: pd.DataFrame) -> 
 def _printed_notes(drawing: overlay.Drawing) -> list[str]:
     """On paper, no box shows what was chosen."""
     fixed = {name: value for name, value in drawing.view.chosen.items() if value != choices.POOLED}
-    notes = [BANDS, f"At {summary.setting_in_words(fixed)}." * bool(fixed)]
-    notes += [overlay_words.key(drawing)] if len(drawing.layers) > 1 else []
+    notes = [BANDS, f"At {summary.setting_in_words(fixed)}." if fixed else ""]
+    if len(drawing.layers) > 1:
+        notes.append(overlay_words.key(drawing))
     return [
         *notes,
         *overlay_words.differences(drawing),

@@ -11,8 +11,8 @@ from kmexp.experiments.design.ranges import RANGE_HELP, check_separators, expand
 from kmexp.experiments.design.spec import Spec, fields, parse_field, parse_spec
 from kmexp.methods.parameters import Choice, Number, Parameter, Text
 from kmexp.ui.common import widgets
+from kmexp.ui.common.elements import explained
 from kmexp.ui.common.field_errors import FieldErrors
-from kmexp.ui.common.frame import explained
 from kmexp.ui.common.text import literal
 
 _VALUES_SHOWN = 8
@@ -24,7 +24,8 @@ def field(parameter: Parameter, default: Any, *, single: bool = False) -> object
     values = list(default) if isinstance(default, tuple | list) else [default]
     many = parameter.many and not single
     if isinstance(kind, Choice):
-        choices, hint = list(kind.meanings), f"{literal(parameter.help)}\n{explained(kind.meanings)}"
+        choices = list(kind.meanings)
+        hint = f"{literal(parameter.help)}\n{explained(kind.meanings)}"
         if many:
             return widgets.choices(label, name, choices, values, help=hint)
         return widgets.choice(label, name, choices, values[0], help=hint)
@@ -44,7 +45,8 @@ def number_box(parameter: Parameter, default: object, hint: str, **more: Any) ->
 
 
 def as_typed(value: object) -> str:
-    return ", ".join(str(part).removesuffix(".0") for part in (value if isinstance(value, list) else [value]))
+    parts = value if isinstance(value, list) else [value]
+    return ", ".join(str(part).removesuffix(".0") for part in parts)
 
 
 def spec_from_form(given: dict[str, Any], errors: FieldErrors) -> Spec | None:
@@ -63,7 +65,8 @@ def spec_from_form(given: dict[str, Any], errors: FieldErrors) -> Spec | None:
 
 def _check_typed(parameter: Parameter, typed: str) -> None:
     if not isinstance(parameter.kind, Text | Choice):
-        check_separators(parameter.name, typed, isinstance(parameter.kind, Number) and parameter.kind.whole)
+        whole = isinstance(parameter.kind, Number) and parameter.kind.whole
+        check_separators(parameter.name, typed, whole)
 
 
 def _show_reading(typed: str, values: list[object]) -> None:

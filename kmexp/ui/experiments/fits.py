@@ -10,7 +10,7 @@ from kmexp.experiments.storage.fits import fit_details
 from kmexp.experiments.storage.records import Experiment
 from kmexp.experiments.storage.samples import sample_of
 from kmexp.reports.fit_figures import clusterings_chart, convergence_chart
-from kmexp.ui.common.frame import chart, heading, notes
+from kmexp.ui.common.elements import chart, heading, notes
 from kmexp.ui.common.text import label_of, literal
 
 _CURVES = 10  # repeats drawn in the convergence chart
@@ -30,8 +30,8 @@ def show_subject(experiment: Experiment) -> None:
     ]
     for name, value in unusual_settings(spec).items():
         if name not in ("name", "dataset", "features", "k", "repeats"):
-            label, shown = name if "." in name else label_of(name), spec.names if name == "algorithms" else value
-            parts.append(f"{label}: {summary.describe_spec_value(shown)}")
+            shown = spec.names if name == "algorithms" else value
+            parts.append(f"{label_of(name)}: {summary.describe_spec_value(shown)}")
     st.markdown(literal(f"Results for {' · '.join(parts)}"), width="stretch")
 
 
@@ -41,7 +41,8 @@ def show_close_look(experiment: Experiment, fits: pd.DataFrame) -> None:
     if fits.empty:
         return
     first = fits.iloc[0]
-    details = fit_details(experiment, fits.loc[fits["repeat"] < first["repeat"] + _CURVES, "fit"].tolist())
+    drawn = fits[fits["repeat"] < first["repeat"] + _CURVES]
+    details = fit_details(experiment, drawn["fit"].tolist())
     if not details:
         return
     setting = ", ".join(f"{summary.noun(name)} = {summary.format_value(first[name])}" for name in ("n_rows", "k"))
@@ -51,17 +52,18 @@ def show_close_look(experiment: Experiment, fits: pd.DataFrame) -> None:
         chart(convergence_chart(details, threshold), "convergence")
         notes(
             [
-                f"One line per fit, for up to {_CURVES} repeats at {setting}. "
+                f"Each line is one fit, for up to {_CURVES} repeats at {setting}. "
                 "A fit stops when its movement falls below the dashed line."
             ]
         )
     heading("The clusterings")
     shown = set(fits.loc[fits["repeat"] == first["repeat"], "fit"])
     space = sample_of(experiment, details[0])
-    chart(clusterings_chart(space.values, [one for one in details if one.fit in shown] or details[:1]), "clusterings")
+    of_first_repeat = [one for one in details if one.fit in shown] or details[:1]
+    chart(clusterings_chart(space.values, of_first_repeat), "clusterings")
     notes(
         [
-            f"Repeat {first['repeat']} at {setting}, drawn on {len(space.values):,} rows in one shared projection. "
+            f"Repeat {first['repeat']} at {setting} is drawn on {len(space.values):,} rows in one shared projection. "
             "Diamonds are centres, and each row has the colour of the nearest."
         ]
     )

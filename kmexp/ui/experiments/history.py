@@ -9,7 +9,7 @@ from kmexp.experiments.running import queue
 from kmexp.experiments.storage import records
 from kmexp.experiments.storage.fits import failed_counts, fits_table
 from kmexp.experiments.storage.records import Experiment
-from kmexp.ui.common import frame, pickers, state, widgets
+from kmexp.ui.common import elements, frame, pickers, state, widgets
 from kmexp.ui.common.text import literal
 from kmexp.ui.experiments import progress, sweep
 
@@ -22,7 +22,8 @@ def pick_experiment(experiments: list[Experiment]) -> Experiment | None:
     wanted = state.get("experiment") or experiments[0].id
     state.update({"experiment": wanted})
     experiment = by_id.get(wanted)
-    row, messages = st.container(horizontal=True, vertical_alignment="bottom"), st.container()
+    row = st.container(horizontal=True, vertical_alignment="bottom")
+    messages = st.container()
     with row:
         widgets.choice(
             "Experiment",
@@ -33,7 +34,7 @@ def pick_experiment(experiments: list[Experiment]) -> Experiment | None:
             pinned=True,
             resets=state.names(),
         )
-    with messages, frame.showing_errors():
+    with messages, elements.showing_errors():
         if experiment is None:
             st.warning("The experiment in this link has been deleted. Choose another.")
         else:
@@ -42,16 +43,17 @@ def pick_experiment(experiments: list[Experiment]) -> Experiment | None:
 
 
 def _act_on(experiment: Experiment, row: DeltaGenerator) -> None:
-    key, question = experiment.id, f"Delete “{experiment.name}” and its {experiment.done:,} fits for good?"
+    key = experiment.id
+    question = f"Delete “{experiment.name}” and its {experiment.done:,} fits for good?"
     with row:
-        name = frame.renamed(experiment.name, key)
+        name = elements.renamed(experiment.name, key)
         rerun = st.button(
-            "Rerun", f"rerun {key}", "Run the same spec again, as a new experiment.", icon=":material/replay:"
+            "Rerun", f"rerun {key}", "Run the same settings again, as a new experiment.", icon=":material/replay:"
         )
         edit = st.button(
-            "Edit as new", f"edit {key}", "Open this spec in the Sweep form.", icon=":material/content_copy:"
+            "Edit as new", f"edit {key}", "Open these settings in the Sweep form.", icon=":material/content_copy:"
         )
-        delete = frame.confirmed("Delete", question, key)
+        delete = elements.confirmed("Delete", question, key)
     if edit:
         frame.go_to("Sweep", **sweep.state_of(queue.spec_to_repeat(experiment)))
     if name is not None:

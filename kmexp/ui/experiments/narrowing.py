@@ -8,7 +8,7 @@ import streamlit as st
 
 from kmexp.experiments.analysis import choices, summary
 from kmexp.experiments.design.spec import axis_label
-from kmexp.ui.common import downloads, widgets
+from kmexp.ui.common import downloads, elements, widgets
 from kmexp.ui.common.text import literal
 
 
@@ -24,8 +24,10 @@ def pick_values(fits: pd.DataFrame, names: Sequence[str], pooled: bool = True) -
     chosen = {}
     for name in choices.in_order_of_asking(list(names)):
         if offer := choices.offer(fits, name, pooled):
-            label, describe = literal(axis_label(name)), summary.format_value
-            chosen[name] = widgets.choice(label, f"at {name}", offer.options, offer.default, describe, width=200)
+            label = literal(axis_label(name))
+            chosen[name] = widgets.choice(
+                label, f"at {name}", offer.options, offer.default, summary.format_value, width=200
+            )
             fits = choices.at(fits, name, chosen[name])
     return chosen
 
@@ -41,5 +43,5 @@ def hidden(fits: pd.DataFrame, *shown: str) -> list[str]:
 
 
 def table_with_downloads(table: pd.DataFrame, label: str, name: str) -> None:
-    st.dataframe(table, hide_index=True, height=min(280, 38 + 35 * len(table)), placeholder="")
+    st.dataframe(table, hide_index=True, height=elements.table_height(table, at_most=280), placeholder="")
     downloads.offer(downloads.table(label, name, lambda: table), label, f"Download {label.lower()}")

@@ -35,7 +35,8 @@ def outside_fields(algorithms: list[str], errors: FieldErrors) -> dict[str, str]
 
 
 def _fields(algorithm: str, placeholders: dict[str, str], errors: FieldErrors) -> dict[str, str]:
-    paths, given = list(placeholders), {}
+    paths = list(placeholders)
+    given = {}
     for first in range(0, len(paths), _FIELDS_PER_ROW):
         names = {path: f"{algorithm}.{path}" for path in paths[first : first + _FIELDS_PER_ROW]}
         for (path, name), column in zip(names.items(), st.columns(_FIELDS_PER_ROW), strict=False):

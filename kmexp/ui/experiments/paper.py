@@ -24,12 +24,12 @@ def offer_ranks(results: Export, measure: str) -> None:
 def offer_three_measures(results: Export, table: str) -> None:
     """`table` is summary for the charts of the measures themselves, or effects."""
     evidence = results.evidence
-    files = {
-        f"{literal(evidence.measures[measure].name_in_words)} {title}": _file(results, kind, table, measure)
-        for measure in three_measures(evidence)
-        if measure in evidence.measures
-        for kind, title in _FORMATS.items()
-    }
+    files = {}
+    for measure in three_measures(evidence):
+        if measure in evidence.measures:
+            label = literal(evidence.measures[measure].name_in_words)
+            for kind, title in _FORMATS.items():
+                files[f"{label} {title}"] = _file(results, kind, table, measure)
     downloads.offer(files, f"paper {table}", _MENU)
 
 

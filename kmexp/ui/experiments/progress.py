@@ -18,12 +18,14 @@ from kmexp.experiments.storage import records
 from kmexp.experiments.storage.fits import fits_table
 from kmexp.experiments.storage.records import Experiment, State
 from kmexp.ui.common.clicks import once
-from kmexp.ui.common.frame import showing_errors
+from kmexp.ui.common.elements import showing_errors
 from kmexp.ui.common.text import literal
 
 _ROWS_READ_AHEAD = 2_000_000
 _CACHED_VALUES = 10_000_000
-_FIRST_POLL_S, _POLL_S, _REDRAW_S = 0.5, 1.2, 6.0
+_FIRST_POLL_S = 0.5
+_POLL_S = 1.2
+_REDRAW_S = 6.0
 
 
 @st.cache_resource
@@ -34,7 +36,8 @@ def tables() -> TableCache:
 
 def read_ahead(dataset: Dataset, features: str, columns: Sequence[str]) -> None:
     """Build the feature table while the user is still looking at the form."""
-    spec, cache = Spec(columns=tuple(columns)), tables()
+    spec = Spec(columns=tuple(columns))
+    cache = tables()
 
     def build() -> None:
         with suppress(InputError):
@@ -46,7 +49,8 @@ def read_ahead(dataset: Dataset, features: str, columns: Sequence[str]) -> None:
 
 def start(spec: Spec) -> Experiment:
     with st.spinner("Checking the settings against the data"):
-        cache, settings = tables(), spec.as_dict() | {"name": ""}
+        cache = tables()
+        settings = spec.as_dict() | {"name": ""}
         return once(f"start {settings}", lambda: queue.start(spec, worker.launch, cache))
 
 
@@ -66,13 +70,15 @@ def _fits(experiment_id: str, done: int, _experiment: Experiment) -> pd.DataFram
 
 def follow(experiment: Experiment, draw: Callable[[Experiment], None]) -> None:
     """Show the state and call `draw`, and do so again as an active experiment gets on."""
-    drawn_at, pause = time.monotonic(), _POLL_S if experiment.done else _FIRST_POLL_S
+    drawn_at = time.monotonic()
+    pause = _POLL_S if experiment.done else _FIRST_POLL_S
 
     @st.fragment(run_every=pause if experiment.is_active else None)
     def watch() -> None:
         with showing_errors():
             waited = time.monotonic() - drawn_at
-            now = records.find(experiment.id) if experiment.is_active and waited > pause / 2 else experiment
+            may_have_changed = experiment.is_active and waited > pause / 2
+            now = records.find(experiment.id) if may_have_changed else experiment
             if now is None or _worth_drawing(now, experiment, waited):
                 st.rerun()
             _show_state(now)
@@ -101,15 +107,20 @@ def _cancel(experiment: Experiment) -> None:
     threading.Thread(target=insist, daemon=True).start()
 
 
+def _activity(experiment: Experiment) -> str:
+    if experiment.attempt.should_stop():
+        return "The run will stop when the fits in progress have ended."
+    if experiment.state != State.QUEUED:
+        return experiment.message or time_left_in_words(experiment.seconds_left)
+    if ahead := queue.ahead_of(experiment):
+        return queue.waiting_message(ahead[0])
+    return "The run is starting. The very first one takes longer, because the algorithms must be compiled."
+
+
 def _show_state(experiment: Experiment) -> None:
     count = f"{experiment.done:,} of {experiment.total:,} fits"
     if experiment.is_active:
-        doing = experiment.message or time_left_in_words(experiment.seconds_left)
-        if experiment.state == State.QUEUED:
-            ahead = queue.ahead_of(experiment)
-            doing = queue.waiting_message(ahead[0]) if ahead else "Starting. The first time, the kernels are compiled."
-        if experiment.attempt.should_stop():
-            doing = "Stopping after the fits in flight."
+        doing = _activity(experiment)
         with st.container(horizontal=True, vertical_alignment="bottom"):
             st.progress(experiment.done / experiment.total, literal(f"{count} · {doing}".rstrip(" ·")))
             st.button("Cancel", f"cancel {experiment.id}", icon=":material/stop:", on_click=_cancel, args=(experiment,))

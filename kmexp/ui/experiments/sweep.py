@@ -19,7 +19,7 @@ from kmexp.experiments.storage import records
 from kmexp.methods import loading
 from kmexp.methods.algorithms import ALGORITHMS, parameters_of
 from kmexp.methods.parameters import Choice
-from kmexp.ui.common import downloads, frame, pickers, state, widgets
+from kmexp.ui.common import downloads, elements, frame, pickers, state, widgets
 from kmexp.ui.common.field_errors import FieldErrors
 from kmexp.ui.common.text import label_of, literal
 from kmexp.ui.experiments import progress
@@ -31,38 +31,48 @@ _STOPPING = ("tol", "max_iter")
 
 def state_of(spec: Spec) -> dict[str, str | list[str]]:
     """The state of a form that shows this spec."""
-    names, known = library.split_names(spec.dataset), fields()
-    for name, features in product(names, spec.features):
+    datasets = library.split_names(spec.dataset)
+    for name, features in product(datasets, spec.features):
         dataset = library.open_dataset(name)
         if features != AUTO:
             check_buildable(dataset, features)
-    offered = {reference: name for name, reference in [*loading.offered().items(), *loading.offered_scores().items()]}
-    values: dict[str, str | list[str]] = {}
-    for name, value in unusual_settings(spec).items():
-        if name in ("columns", "scores") or (
-            name in known and isinstance(known[name].kind, Choice) and known[name].many
-        ):
-            values[name] = [offered.get(one, one) for one in value]
-        else:
-            values[name] = (
-                value if isinstance(value, str) else ", ".join(map(str, value)) if "." in name else as_typed(value)
-            )
-    return values | {"dataset": list(map(library.id_of, names))}
+    values = {name: _as_in_form(name, value) for name, value in unusual_settings(spec).items()}
+    return values | {"dataset": list(map(library.id_of, datasets))}
+
+
+def _as_in_form(name: str, value: Any) -> str | list[str]:
+    if _is_picked_from_a_list(name):
+        offered = [*loading.offered().items(), *loading.offered_scores().items()]
+        short_names = {reference: short_name for short_name, reference in offered}
+        return [short_names.get(one, one) for one in value]
+    if isinstance(value, str):
+        return value
+    if "." in name:  # a parameter of an outside algorithm, for which 1.0 may not mean 1
+        return ", ".join(map(str, value))
+    return as_typed(value)
+
+
+def _is_picked_from_a_list(name: str) -> bool:
+    if name in ("columns", "scores"):
+        return True
+    parameter = fields().get(name)
+    return parameter is not None and isinstance(parameter.kind, Choice) and parameter.many
 
 
 def starting_points() -> None:
+    chosen = None
     with st.container(horizontal=True, vertical_alignment="center"):
-        chosen = [
-            replace(preset.spec, name=name) for name, preset in PRESETS.items() if st.button(name, help=preset.question)
-        ]
+        for name, preset in PRESETS.items():
+            if st.button(name, help=preset.question):
+                chosen = replace(preset.spec, name=name)
         with st.popover("Load TOML", icon=":material/upload:"):
             upload = st.file_uploader("A spec file", type="toml", max_upload_size=2)
-    with frame.showing_errors():
+    with elements.showing_errors():
         if upload and upload.file_id != st.session_state.get("sweep upload"):
             st.session_state["sweep upload"] = upload.file_id
-            chosen.append(parse_spec(read_toml(upload.getvalue())))
+            chosen = parse_spec(read_toml(upload.getvalue()))
         if chosen:
-            state.replace(**state_of(chosen[0]))
+            state.replace(**state_of(chosen))
 
 
 def form(errors: FieldErrors) -> dict[str, Any]:
@@ -80,8 +90,10 @@ def form(errors: FieldErrors) -> dict[str, Any]:
     with data:
         st.markdown("**Data**")
         given |= _pick_data(errors)
-        for name in ("scaling", "sizes", "widths", "order", *(["theta"] if "pool" in given["features"] else [])):
+        for name in ("scaling", "sizes", "widths", "order"):
             row(name)
+        if "pool" in given["features"]:
+            row("theta")
     with algorithms:
         st.markdown("**Algorithms**")
         row("algorithms")
@@ -91,10 +103,13 @@ def form(errors: FieldErrors) -> dict[str, Any]:
                 row(name)
     with stress:
         st.markdown("**Stopping, outliers and repeats**")
-        for names in (_STOPPING, ["outliers"], ["outlier_kind"], ["repeats", "seed"], ["name"]):
-            row(*names)
+        row(*_STOPPING)
+        row("outliers")
+        row("outlier_kind")
+        row("repeats", "seed")
+        row("name")
         if loading.offered_scores() or state.get_all("scores"):
-            hint = "The scores that were named when the dashboard started."
+            hint = "You can choose among the scores that were named when the dashboard started."
             offered = list(loading.offered_scores())
             given["scores"] = widgets.choices(known["scores"].label, "scores", offered, [], help=hint)
             errors.leave_room("scores")
@@ -120,17 +135,18 @@ def _offer(spec: Spec, pressed: bool) -> None:
     fits = plan(spec, progress.tables()).total
     toml = downloads.file(spec.name or "sweep", "toml", lambda: to_toml(spec))
     downloads.offer({"TOML": toml}, "sweep", "Download TOML")
-    st.markdown(f"**{counted(fits, 'fit')}**, run in the background. You can close this tab.")
+    st.markdown(f"**{counted(fits, 'fit')}** will run in the background, even if you close this tab.")
     if pressed:
         frame.go_to("Results", experiment=progress.start(_ready_to_start(spec)).id)
 
 
 def _pick_data(errors: FieldErrors) -> dict[str, Any]:
     """These fields offer only what the chosen dataset has."""
+    known = pickers.dataset_names()
     ids = widgets.choices(
         "Datasets",
         "dataset",
-        list(known := pickers.dataset_names()),
+        list(known),
         [library.SUPERMARKET],
         ("features", "columns"),
         format_func=lambda one: known.get(one) or pickers.name_of(one) or pickers.GONE,
@@ -139,7 +155,8 @@ def _pick_data(errors: FieldErrors) -> dict[str, Any]:
     names = list(map(pickers.name_of, ids))
     dataset = pickers.opened(names[0]) if len(names) == 1 and None not in names else None
     if dataset:
-        usable, default = usable_feature_sets(dataset.about), [default_feature_set(dataset.about)]
+        usable = usable_feature_sets(dataset.about)
+        default = [default_feature_set(dataset.about)]
         features: object = widgets.choices("Features", "features", usable, default, help=pickers.FEATURES_HELP)
     else:
         features = field(fields()["features"], AUTO)

@@ -7,7 +7,7 @@ from kmexp.experiments.analysis import qualifiers, summary
 from kmexp.experiments.analysis.evidence import Evidence, evidence_of
 from kmexp.experiments.storage.records import Experiment, State
 from kmexp.reports import verdict
-from kmexp.ui.common import frame, state, widgets
+from kmexp.ui.common import elements, frame, state, widgets
 from kmexp.ui.common.text import literal
 from kmexp.ui.experiments import paper, progress
 from kmexp.ui.experiments.charts import explain_three_measures, show_effect_charts, show_three_measures
@@ -49,8 +49,10 @@ def show_charts(results: Export) -> None:
 
 def _offer_more_repeats(results: Export) -> None:
     """Those that should settle what is open, or else as many again."""
-    experiment, question = results.experiment, verdict.open_question(results.evidence)
-    more = min(question.more_repeats if question else experiment.spec.repeats, experiment.room_for_repeats)
+    experiment = results.experiment
+    question = verdict.open_question(results.evidence)
+    wanted = question.more_repeats if question else experiment.spec.repeats
+    more = min(wanted, experiment.room_for_repeats)
     with st.container(horizontal=True, vertical_alignment="center"):
         if question:
             st.markdown(literal(str(question)), width="content")
@@ -72,4 +74,4 @@ def show_how_sure(results: Export) -> None:
     paper.offer_three_measures(results, "effects")
     st.dataframe(verdict.with_repeated_keys_blank(figures), hide_index=True, height="content")
     st.markdown(literal(" ".join(verdict.notes(evidence))))
-    frame.notes([verdict.method(evidence)])
+    elements.notes([verdict.method(evidence)])

@@ -4,7 +4,7 @@ import hashlib
 from collections import OrderedDict
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 from urllib.parse import parse_qs
 
 import streamlit as st
@@ -15,14 +15,16 @@ from kmexp.datasets.scope import parse_day, parse_filters
 from kmexp.experiments.running.queue import dataset_of
 from kmexp.experiments.storage import records
 from kmexp.segments import saved
-from kmexp.ui.common import frame, pickers
+from kmexp.ui.common import elements, pickers
 from kmexp.workflows.segment_request import SegmentRequest
 
 if TYPE_CHECKING:
     from kmexp.workflows.segment_result import SegmentResult
 
+T = TypeVar("T")
 USUAL = SegmentRequest()
-WEIGHT, KIND = "weight of ", "kind of "
+WEIGHT = "weight of "  # before a column's name, in the address
+KIND = "kind of "
 _KEPT = 4
 
 
@@ -33,6 +35,14 @@ class DisplayedSegments:
     title: str  # for its files
     request: SegmentRequest = USUAL
 
+    def once(self, name: str, compute: Callable[[], T]) -> T:
+        """What was computed under this name before. The first time, a spinner shows while it is computed."""
+        place = st.container()  # in every run, or what follows would move and lose its state
+        if name in self.result.computed:
+            return self.result.once(name, compute)
+        with place, elements.working("Working it out"):
+            return self.result.once(name, compute)
+
 
 _recent: OrderedDict[tuple[str, ...], DisplayedSegments] = OrderedDict()
 
@@ -42,12 +52,16 @@ def digest_of(name: str) -> str:
     return hashlib.sha256(saved.load(name).to_json().encode()).hexdigest()[:10]
 
 
+def _is_still_saved(name: str, digest: str | None) -> bool:
+    return name in saved.names() and digest_of(name) == digest
+
+
 def of_form(made: str) -> DisplayedSegments:
     """`made` is the form as it was sent, written like an address."""
     values = parse_qs(made)
     form = {name: all_of_them[-1] for name, all_of_them in values.items()}
     dataset = pickers.opened(pickers.name_of(form.get("dataset", "")))
-    if "saved" in form and (form["saved"] not in saved.names() or digest_of(form["saved"]) != form.get("digest")):
+    if "saved" in form and not _is_still_saved(form["saved"], form.get("digest")):
         raise InputError(f"The saved segmentation “{form['saved']}” has been deleted or replaced.")
     try:
         request = _request(form, values)
@@ -79,9 +93,10 @@ def of_fit(experiment_id: str, fit: str) -> DisplayedSegments:
 
 
 def _kept(key: tuple[str, ...], doing: str, make: Callable[[], DisplayedSegments]) -> DisplayedSegments:
-    shown, place = _recent.pop(key, None), st.container()  # in every run, or what follows would move and lose its state
+    shown = _recent.pop(key, None)
+    place = st.container()  # in every run, or what follows would move and lose its state
     if shown is None:
-        with place, frame.working(doing):
+        with place, elements.working(doing):
             shown = _recent[key] = make()  # kept at once, since another click may cut this run short
     _recent[key] = shown
     while len(_recent) > _KEPT:

@@ -5,7 +5,6 @@ from typing import Any
 
 import streamlit as st
 
-from kmexp.base.errors import InputError
 from kmexp.datasets.catalogue import Dataset
 from kmexp.datasets.kinds import ColumnKind
 from kmexp.datasets.table_columns import column_kinds
@@ -16,7 +15,8 @@ from kmexp.ui.segments.displayed import KIND, WEIGHT
 
 Form = dict[str, Any]  # what was chosen, with None or nothing for a default
 
-_MOST_WEIGHT_BOXES, _MOST_WEIGHT = 15, 1000
+_MOST_WEIGHT_BOXES = 15
+_MOST_WEIGHT = 1000
 _BOX_WIDTH = 160
 
 
@@ -26,8 +26,7 @@ def whole_number(label: str, name: str, least: int, most: int, errors: FieldErro
     if re.fullmatch("[0-9]{1,9}", typed) and least <= int(typed) <= most:
         return int(typed)
     if typed:
-        with errors.catching():
-            raise InputError(f"Give one whole number from {least} to {most:,}, not “{typed}”.", about=name)
+        errors.add(f"Give one whole number from {least} to {most:,}, not “{typed}”.", about=name)
     return None
 
 
@@ -37,7 +36,9 @@ def column_choices() -> list[str]:
 
 
 def pick_columns(dataset: Dataset, features: str, errors: FieldErrors) -> Form:
-    return _pick_table_columns(dataset, errors) if features == "columns" else _pick_weights(dataset, features, errors)
+    if features == "columns":
+        return _pick_table_columns(dataset, errors)
+    return _pick_weights(dataset, features, errors)
 
 
 def _pick_table_columns(dataset: Dataset, errors: FieldErrors) -> Form:
@@ -56,7 +57,9 @@ def _pick_table_columns(dataset: Dataset, errors: FieldErrors) -> Form:
         added = pick("Flags and categories to add", "also", labels, "None")
         changed = pick("Change the kind or weight of", "weighted", list(judged), "None")
     form |= {WEIGHT + column: "1" for column in added}
-    for column in (column for column in changed if column in judged):
+    for column in changed:
+        if column not in judged:
+            continue
         row = st.container(horizontal=True, vertical_alignment="center")
         errors.leave_room(WEIGHT + column)
         with row:
@@ -71,8 +74,8 @@ def _pick_table_columns(dataset: Dataset, errors: FieldErrors) -> Form:
 
 def _pick_weights(dataset: Dataset, features: str, errors: FieldErrors) -> Form:
     form: Form = {"columns": pickers.pick_table_columns(dataset)}
-    columns = pickers.shape_of(dataset, features, form["columns"])[1]
-    st.caption("A weight multiplies a column after scaling. 0 leaves the column out.")
+    columns = pickers.feature_columns(dataset, features, form["columns"])
+    st.caption("The larger its weight, the more a column counts. A weight of 0 leaves the column out.")
     if len(columns) > _MOST_WEIGHT_BOXES:
         columns = widgets.choices("Columns to weigh or leave out", "weighted", columns, [])
     row = st.container(horizontal=True)
@@ -91,6 +94,5 @@ def _weight(column: str, errors: FieldErrors, **more: Any) -> str | None:
     if re.fullmatch(r"[0-9]+\.?[0-9]*|\.[0-9]+", typed) and float(typed) <= _MOST_WEIGHT:
         return typed
     if typed:
-        with errors.catching():
-            raise InputError(f"Give one number from 0 to {_MOST_WEIGHT}, such as 1.5, not “{typed}”.", about=name)
+        errors.add(f"Give one number from 0 to {_MOST_WEIGHT}, such as 1.5, not “{typed}”.", about=name)
     return None

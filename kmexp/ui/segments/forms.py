@@ -15,14 +15,16 @@ from kmexp.experiments.design.ranges import check_separators
 from kmexp.segments import saved
 from kmexp.segments.model import from_json
 from kmexp.segments.recipe import MOST_SEGMENTS, SEGMENT_ALGORITHMS
-from kmexp.ui.common import frame, pickers, state, widgets
+from kmexp.ui.common import elements, pickers, state, widgets
 from kmexp.ui.common.field_errors import FieldErrors
 from kmexp.ui.segments import displayed, typed_names
 from kmexp.ui.segments.displayed import USUAL, DisplayedSegments
 from kmexp.ui.segments.fields import Form, column_choices, pick_columns, whole_number
 
-_FIND, _APPLY = "Find segments", "Apply a saved segmentation"
-_MOST_FILTER_COLUMNS, _MOST_FILTER_VALUES = 12, 300
+_FIND = "Find segments"
+_APPLY = "Apply a saved segmentation"
+_MOST_FILTER_COLUMNS = 12
+_MOST_FILTER_VALUES = 300
 _LABELS = {"k": "Segments (k)", "max_k": "Largest k to try"}
 _APPLYING = "applied "  # before the names of the Apply tab's filters, which are not the Find tab's
 
@@ -38,11 +40,13 @@ def current_segments() -> DisplayedSegments | None:
     errors.labels |= _LABELS
     with tab, errors.catching():
         form, pressed = _find_form(errors) if label == _FIND else _apply_form(errors)
-        sent = urlencode({name: value for name, value in form.items() if value not in (None, "", [])}, doseq=True)
+        filled_in = {name: value for name, value in form.items() if value not in (None, "", [])}
+        sent = urlencode(filled_in, doseq=True)
         if pressed and not errors.messages:
             typed_names.switch_to(sent)
         elif state.has("made") and (errors.messages or sent != state.get("made")):
-            st.info("The settings above have been changed. The segments below are from before that.")
+            button = _FIND if label == _FIND else "Apply"
+            st.info(f"The settings above have been changed. Press {button} to bring the segments below up to date.")
     if state.has("made"):
         state.show_in_address()  # before the wait, so that a reload during it loses nothing
         with errors.catching():
@@ -53,9 +57,13 @@ def current_segments() -> DisplayedSegments | None:
 def follow_saved(name: str) -> None:
     """After the segmentation on show has been saved over, or deleted."""
     made = parse_qs(state.get("made"))
-    if made.get("saved") == [name]:
-        made["digest"] = [displayed.digest_of(name)] if name in saved.names() else []
-        state.update({"made": urlencode(made, doseq=True) if made["digest"] else None})
+    if made.get("saved") != [name]:
+        return
+    if name in saved.names():
+        made["digest"] = [displayed.digest_of(name)]
+        state.update({"made": urlencode(made, doseq=True)})
+    else:
+        state.update({"made": None})
 
 
 def _pick_dataset() -> tuple[Dataset, Form]:
@@ -71,9 +79,11 @@ def _filter_names(prefix: str = "") -> list[str]:
 def _pick_last_day(dataset: Dataset) -> Form:
     whole = scope.whole_period(dataset.about)
     if whole:
-        usual, hint = str(whole.last), f"The period's last day, as year-month-day. The dataset runs from {whole}."
+        usual = str(whole.last)
+        hint = f"Give the period's last day, as year-month-day. The dataset runs from {whole}."
     elif ColumnKind.DATE in column_kinds(dataset).values():
-        usual, hint = "Latest", "A date counts as the number of days before this one. Write it as year-month-day."
+        usual = "Latest"
+        hint = "A date counts as the number of days before this one. Write it as year-month-day."
     else:
         return {}
     return {"as_of": widgets.text("As of", "as_of", placeholder=usual, help=hint, width=115).strip()}
@@ -101,13 +111,13 @@ def _pick_method(features: str, errors: FieldErrors) -> Form:
     row = st.container(horizontal=True)
     errors.leave_room("algorithm", "scaling", "max_k", "theta")
     with row:
-        explained = frame.explained(SEGMENT_ALGORITHMS)
+        explained = elements.explained(SEGMENT_ALGORITHMS)
         widgets.choice("Algorithm", "algorithm", list(SEGMENT_ALGORITHMS), USUAL.algorithm, help=explained)
-        widgets.choice("Scaling", "scaling", list(SCALINGS), USUAL.scaling, help=frame.explained(SCALINGS))
+        widgets.choice("Scaling", "scaling", list(SCALINGS), USUAL.scaling, help=elements.explained(SCALINGS))
         form: Form = {name: state.get(name) for name in ("algorithm", "scaling")}
         form["max_k"] = whole_number(_LABELS["max_k"], "max_k", 2, MOST_SEGMENTS, errors, placeholder=str(USUAL.max_k))
         if features == "pool":
-            hint = "What fills unrated entries: item-mean, global-mean or a number."
+            hint = "θ stands in for an item that a customer has not rated. Give item-mean, global-mean or a number."
             typed = widgets.text("θ (for the pool)", "theta", str(USUAL.theta), help=hint)
             with errors.catching():
                 check_separators("theta", typed, whole=False)
@@ -116,7 +126,8 @@ def _pick_method(features: str, errors: FieldErrors) -> Form:
 
 
 def _pick_filters(dataset: Dataset, errors: FieldErrors, prefix: str = "") -> Form:
-    offered, form = _filters_on_offer(dataset.id, dataset), {}
+    offered = _filters_on_offer(dataset.id, dataset)
+    form = {}
     with st.container(horizontal=True):
         for name, hint in (("only", "Everything"), ("without", "Nothing")):
             form[name] = widgets.choices(
@@ -142,7 +153,10 @@ def _filters_on_offer(dataset_id: str, _dataset: Dataset) -> list[str]:
         if stored not in ("customer", "basket", "id") and not scope.holds_numbers(stored)
     ]
     values = {name: scope.common_values(_dataset, name, _MOST_FILTER_VALUES) for name in texts[:_MOST_FILTER_COLUMNS]}
-    return [f"{name}={value}" for name in sorted(values, key=lambda name: len(values[name])) for value in values[name]]
+    filters = []
+    for name in sorted(values, key=lambda name: len(values[name])):
+        filters += [f"{name}={value}" for value in values[name]]
+    return filters
 
 
 def _apply_form(errors: FieldErrors) -> tuple[Form, bool]:
@@ -151,14 +165,14 @@ def _apply_form(errors: FieldErrors) -> tuple[Form, bool]:
     errors.leave_room("dataset", "as_of", "drop_filters")
     with errors.folded("Other filters, or a segmentation from a file", "more"):
         filters = st.container()
-        with frame.showing_errors():
+        with elements.showing_errors():
             _take_upload()
     with row:
         name = widgets.optional("Saved segmentation", "saved", saved.names(), {}, "Choose one")
         dataset, form = _pick_dataset()
         form |= _pick_last_day(dataset)
         pressed = st.button("Apply", type="primary", disabled=not name)
-        if name and frame.confirmed("Delete", f"Delete the saved segmentation “{name}” for good?", f"saved {name}"):
+        if name and elements.confirmed("Delete", f"Delete the saved segmentation “{name}” for good?", f"saved {name}"):
             saved.delete(name)
             follow_saved(name)
             state.update({"saved": None})
@@ -178,7 +192,8 @@ def _pick_filters_to_drop(name: str) -> list[str]:
         return []
 
     def in_words(column: str) -> str:
-        only, without = (tuple(one for one in given if one[0] == column) for given in (model.only, model.without))
+        only = tuple((name, value) for name, value in model.only if name == column)
+        without = tuple((name, value) for name, value in model.without if name == column)
         return scope.Scope(only=only, without=without).filters_in_words()
 
     hint = "Remove one to apply the segmentation without it."
@@ -192,7 +207,8 @@ def _take_upload() -> None:
     """A file is saved under its own name, so that a link to its segments lasts."""
     file = st.file_uploader("A segmentation file", type="json", max_upload_size=20)
     if file and file.file_id != st.session_state.get("segmentation upload"):
-        model, stem = from_json(file.getvalue()), PurePath(file.name).stem[:100]
+        model = from_json(file.getvalue())
+        stem = PurePath(file.name).stem[:100]
         names = (stem if number == 1 else f"{stem} ({number})" for number in count(1))
         name = next(name for name in names if name not in saved.names() or saved.load(name) == model)
         saved.save(name, model, replace=True)

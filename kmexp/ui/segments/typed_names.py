@@ -28,17 +28,18 @@ def switch_to(sent: str) -> None:
     if typed:
         with suppress(InputError):
             old = displayed.of_form(named)
-            state.update({_shelf(old): urlencode(typed)})
-            if _are_alike(old, new) and not state.has(_shelf(new)):
+            state.update({_name_in_address(old): urlencode(typed)})
+            if _are_alike(old, new) and not state.has(_name_in_address(new)):
                 state.update(typed)
-    state.update({**dict(parse_qsl(state.get(_shelf(new)))), _shelf(new): None})
+    put_aside = dict(parse_qsl(state.get(_name_in_address(new))))
+    state.update({**put_aside, _name_in_address(new): None})
 
 
 def _are_alike(old: DisplayedSegments, new: DisplayedSegments) -> bool:
     return old.request.apply == new.request.apply and new.result.segmented.is_like(old.result.segmented)
 
 
-def _shelf(shown: DisplayedSegments) -> str:
-    """By who is in which segment, so that it does not matter whether k was typed or suggested."""
+def _name_in_address(shown: DisplayedSegments) -> str:
+    """Where its names wait. It goes by who is in which segment, whether k was typed or suggested."""
     source = f"{shown.result.dataset.id} {shown.request.apply}".encode()
     return _PUT_ASIDE + hashlib.sha256(source + shown.result.segmented.labels.tobytes()).hexdigest()[:8]
