@@ -47,8 +47,24 @@ function keepFocusInMenus() {
     }).observe(document.body, { subtree: true, attributeFilter: ["aria-expanded"] });
 }
 
+// Plotly draws Play and Pause as shapes, which only a mouse can press.
+function letKeysPressChartButtons() {
+    document.addEventListener("keydown", event => {
+        if (event.key === "Tab") {
+            for (const button of document.querySelectorAll(".updatemenu-button")) {
+                button.tabIndex = 0;
+                button.role = "button";
+            }
+        } else if (["Enter", " "].includes(event.key) && event.target.matches(".updatemenu-button")) {
+            event.preventDefault();
+            event.target.dispatchEvent(new MouseEvent("click", { bubbles: true }));
+        }
+    }, true);
+}
+
 if (!window.kmexpIsSetUp) {
     window.kmexpIsSetUp = true;
     keepEditsInOneStep();
     keepFocusInMenus();
+    letKeysPressChartButtons();
 }

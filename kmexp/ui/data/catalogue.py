@@ -17,9 +17,9 @@ from kmexp.ui.common.text import literal
 
 _REJECTED_SHOWN = 200
 _CREDIT = (
-    "The Complete Journey 2.0, by 84.51°. Its R package describes it as a year of grocery purchases by 2,469 "
-    "households, with the dates moved to 2017. Its Python port calls it simulated from real patterns, and meant "
-    "for teaching and exploration."
+    "This is The Complete Journey 2.0, by 84.51°. Its R package describes it as a year of grocery purchases by "
+    "2,469 households, with the dates moved to 2017. Its Python port calls it simulated from real patterns, and "
+    "meant for teaching and exploration."
 )
 
 

@@ -75,6 +75,7 @@ def _one_fit(experiment: Experiment, fits: pd.DataFrame) -> None:
 def _spec(experiment: Experiment) -> None:
     left, right = st.columns(2)
     left.markdown("These settings repeat the experiment.")
-    right.markdown("It ran on this machine, with these versions.")
-    left.code(to_toml(experiment.spec), "toml", wrap_lines=True)
-    right.code("\n".join(f"{name}: {value}" for name, value in experiment.environment.items()), None)
+    right.markdown("This is the machine that it ran on, with the versions that it used.")
+    left.code(to_toml(experiment.spec), None, wrap_lines=True)  # the colours of TOML are too pale to read
+    environment = "\n".join(f"{name}: {value}" for name, value in experiment.environment.items())
+    right.code(environment, None, wrap_lines=True)

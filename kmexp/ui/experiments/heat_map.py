@@ -25,14 +25,14 @@ def show_heat_map(results: Export) -> None:
         return
     with st.container(horizontal=True):
         name = pick_measure("Compare on", list(evidence.measures), "measure", width=330)
-        matchup = widgets.choice("Pair", "pair", evidence.matchups, evidence.matchups[0])
-        effects = evidence.effects(matchup, name)
-        if effects is None:
-            st.info("These two algorithms have no paired values of this measure.")
-            return
-        rows = effects.at_each_setting.assign(algorithm=matchup.challenger)
-        x, y = _pick_axes(rows)
+        matchup = widgets.choice("Pair", "pair", evidence.matchups, evidence.matchups[0], width=330)
+    effects = evidence.effects(matchup, name)
+    if effects is None:
+        st.info("These two algorithms have no paired values of this measure.")
+        return
+    rows = effects.at_each_setting.assign(algorithm=matchup.challenger)
     with st.container(horizontal=True):
+        x, y = _pick_axes(rows)
         rows = narrow(rows, hidden(rows, x, y), pooled=False)
     measure = evidence.measures[name]
     if not evidence.can_compare(matchup, name):

@@ -96,7 +96,10 @@ def _find_form(errors: FieldErrors) -> tuple[Form, bool]:
         dataset, form = _pick_dataset()
         form["features"] = pickers.pick_features(dataset, "rfm", resets=column_choices(), width=135)
         if scope.whole_period(dataset.about):
-            form["months"] = whole_number("Months", "months", 1, scope.MOST_MONTHS, errors, placeholder="All", width=85)
+            hint = "Only the sales of this many months count, up to the day under As of."
+            form["months"] = whole_number(
+                "Months", "months", 1, scope.MOST_MONTHS, errors, placeholder="All", help=hint, width=85
+            )
         form |= _pick_last_day(dataset)
         form["k"] = whole_number(_LABELS["k"], "k", 1, MOST_SEGMENTS, errors, placeholder="Suggest", width=110)
         pressed = st.button(_FIND, type="primary", icon=":material/play_arrow:")

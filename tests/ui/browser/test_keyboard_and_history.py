@@ -67,8 +67,8 @@ def edit(page, label, text):
 @pytest.mark.parametrize("theme", ["light", "dark"])
 @pytest.mark.parametrize(
     ("address", "button"),
-    [("/", "Run comparison"), ("/Sweep?dataset=iris&seed=x", "Start sweep")],
-    ids=["results and charts", "a form with an error"],
+    [("/", "Run comparison"), ("/Sweep?dataset=iris&seed=x", "Start sweep"), ("/Results?view=Spec", "Edit as new")],
+    ids=["a verdict", "a form with an error", "a spec"],
 )
 def test_all_text_has_a_contrast_of_four_and_a_half(page, comparison, theme, address, button):
     page.emulate_media(color_scheme=theme)
@@ -90,6 +90,20 @@ def test_a_download_by_keyboard_leaves_the_focus_on_its_menu(page, comparison):
     settle(page)
     assert started.value.suggested_filename == "small-fits.csv"
     expect(menu).to_be_focused()
+
+
+def test_the_keyboard_reaches_play(page):
+    page.goto("/How_it_works")
+    expect(page.get_by_text("▶ Play")).to_be_visible()
+    page.get_by_role("slider").last.press("Tab")
+    play = page.get_by_role("button", name="Play")
+    for _ in range(5):  # the chart's own buttons may come first
+        if not play.evaluate("play => play === document.activeElement"):
+            page.keyboard.press("Tab")
+    expect(play).to_be_focused()
+    page.locator(".js-plotly-plot").first.evaluate("chart => chart.on('plotly_animated', () => window.played = true)")
+    page.keyboard.press("Enter")
+    page.wait_for_function("window.played")
 
 
 def test_one_press_of_back_leaves_all_the_edits_of_a_form_behind(page):
