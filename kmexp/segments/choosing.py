@@ -1,6 +1,7 @@
 """Choosing k and the algorithm: clear clusters if the data has them, and otherwise useful slices."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import pandas as pd
 
@@ -17,19 +18,35 @@ from kmexp.segments.slicing import FEWEST_SLICES, MOST_SLICES, SLICE_COST, best_
 class Advice:
     """The suggested k, and every sentence that the page and the report say about it."""
 
-    table: pd.DataFrame  # k, scatter, silhouette and stability
-    k: int
+    best: SampleFit
     clear: bool  # whether the data has clear clusters
     reason: str  # one short line
     explanation: str
-    rows: int  # in the sample
-    start: SampleCentres  # the segments that were judged
+    charted: list[int]  # the values of k in `table`
+
+    @property
+    def k(self) -> int:
+        return self.best.k
+
+    @property
+    def start(self) -> SampleCentres:
+        return self.best.start
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """Stability takes three more fits for each k and decides nothing, so this waits until a chart asks for it."""
+        fits = [self.best.sample.fit(self.best.algorithm, k) for k in self.charted]
+        return pd.DataFrame(
+            {"k": fit.k, "scatter": fit.scatter, "silhouette": fit.silhouette, "stability": fit.stability}
+            for fit in fits
+        )
 
     @property
     def method(self) -> str:
-        """How the chart of `table` was measured."""
+        """How `table` was measured."""
         return (
-            f"Measured with {self.start.algorithm} on {self.rows:,} rows. The elbow leaves out the farthest 5%. "
+            f"Measured with {self.best.algorithm} on {self.best.sample.rows.count:,} rows. "
+            "The elbow leaves out the farthest 5%. "
             "Stability is the agreement with fits on random 70% subsets. The dashed line is the suggestion."
         )
 
@@ -50,22 +67,8 @@ def advise(points: Floats, seed: int = 0, max_k: int = MOST_SUGGESTED) -> Advice
         best = candidates[k].fit
         reason, explanation = _why_clear(best, max_k)
         largest_charted = max(ALWAYS_TRIED, k + 2)
-    charted = [sample.fit(best.algorithm, tried) for tried in sorted(candidates) if tried <= largest_charted]
-    return Advice(
-        table=_scores(charted),
-        k=best.k,
-        clear=k is not None,
-        reason=reason,
-        explanation=explanation,
-        rows=sample.rows.count,
-        start=best.start,
-    )
-
-
-def _scores(fits: list[SampleFit]) -> pd.DataFrame:
-    return pd.DataFrame(
-        {"k": fit.k, "scatter": fit.scatter, "silhouette": fit.silhouette, "stability": fit.stability} for fit in fits
-    )
+    charted = [tried for tried in sorted(candidates) if tried <= largest_charted]
+    return Advice(best, clear=k is not None, reason=reason, explanation=explanation, charted=charted)
 
 
 def start_for(points: Floats, k: int, seed: int) -> SampleCentres:

@@ -38,16 +38,36 @@ def assert_readable(names):
 
 
 def false_claims(found, tests):
-    rows, tested, false = found.rows, 0, []
+    """`tests` gives, for a pattern of words, the share of a segment's rows that must pass and the test on rows."""
+    rows = found.rows
+    tested = 0
+    false = []
     for number, name in enumerate(found.names, start=1):
         for words, (share, test) in tests.items():
-            if re.search(rf"\b{words}\b", name.lower()):
-                tested += 1
-                passes = test(rows).fillna(False).astype(bool).groupby(rows.segment == number).mean()
-                if passes[True] < share or passes[True] <= passes[False]:
-                    false.append((name, words))
+            if not re.search(rf"\b{words}\b", name.lower()):
+                continue
+            tested += 1
+            passes = test(rows).fillna(False).astype(bool)
+            inside = passes[rows.segment == number].mean()
+            outside = passes[rows.segment != number].mean()
+            if inside < share or inside <= outside:
+                false.append((name, words))
     assert tested >= len(found.names) / 2
     return false
+
+
+def claims_about_measures(table):
+    """The words for a high and a low value of each measure, each with its test for `false_claims`."""
+    special = {"total_spend": ("(big|top) spenders", "(small|tiny) spenders")}
+    if not {"age", "year_of_birth"} <= set(table.kinds):  # with both, "older" could be about either
+        special |= {"age": ("older", "younger"), "year_of_birth": ("younger", "older")}
+    tests = {}
+    for column in (name for name, kind in table.kinds.items() if kind == "measure"):
+        subject = column.replace("_", " ")
+        high, low = special.get(column, (f"(high|many|more) {subject}", f"(low|few) {subject}"))
+        tests[high] = 0.5, lambda rows, column=column: rows[column] > rows[column].median()
+        tests[low] = 0.5, lambda rows, column=column: rows[column] < rows[column].median()
+    return tests
 
 
 def sales(seed, repeat_visits):
@@ -64,23 +84,23 @@ def two_groups(header, low, high, rows=(60, 60), spread=0.02):
     return pd.DataFrame({header: (np.repeat([high, low], rows) * rng.normal(1, spread, sum(rows))).round(2)})
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(8), ids="seed {}".format)
 def test_names_of_mixed_tables_are_true(seed):
     table = customer_table(100 + seed, rows=400, groups=1 + seed % 3)
-    found, tests = segments_of(table.frame, k=3 + seed % 6), {}
-    for column in (name for name, kind in table.kinds.items() if kind == "measure"):
-        up, down = (rf"({side}) {column.replace('_', ' ')}" for side in ("high|many|more", "low|few"))
-        words = {"age": ("older", "younger"), "year_of_birth": ("younger", "older")}
-        words["total_spend"] = "(big|top) spenders", "(small|tiny) spenders"
-        if not ({"age", "year_of_birth"} <= set(table.kinds) and column in ("age", "year_of_birth")):
-            up, down = words.get(column, (up, down))
-        tests[up] = 0.5, lambda rows, column=column: rows[column] > rows[column].median()
-        tests[down] = 0.5, lambda rows, column=column: rows[column] < rows[column].median()
+    found = segments_of(table.frame, k=3 + seed % 6)
     assert_readable(found.names)
-    assert false_claims(found, tests) == []
+    assert false_claims(found, claims_about_measures(table)) == []
 
 
-@pytest.mark.parametrize(("features", "repeat_visits", "k"), [("rfm", 0, 2), ("rfm", 0.1, 5), ("customer", 4, 8)])
+@pytest.mark.parametrize(
+    ("features", "repeat_visits", "k"),
+    [
+        pytest.param("rfm", 0, 2, id="nobody returns"),
+        pytest.param("rfm", 0.1, 5, id="a few return"),
+        pytest.param("customer", 4, 8, id="most return"),
+    ],
+)
 def test_names_of_customers_are_true(features, repeat_visits, k):
     found = segments_of(sales(k, repeat_visits), features, k)
     assert_readable(found.names)
@@ -126,7 +146,11 @@ def test_long_headers_keep_what_tells_them_apart():
     assert other.short.endswith("price")
 
 
-@pytest.mark.parametrize("header", ["Kundenzufriedenheitsbefragungsgesamtergebnis", "a, {b} <i>", "(k$)", "ß" * 34])
+@pytest.mark.parametrize(
+    "header",
+    ["Kundenzufriedenheitsbefragungsgesamtergebnis", "a, {b} <i>", "(k$)", "ß" * 34],
+    ids=["one long word", "punctuation", "only a unit", "longer when folded"],
+)
 def test_any_header_gives_names_that_fit(header):
     assert_readable(segments_of(two_groups(header, 10, 50, spread=0.2), k=5).names)
 
@@ -177,10 +201,8 @@ def test_rows_are_customers_if_their_id_says_so(header, noun):
 def test_a_segment_with_a_few_visitors_is_not_returns_only():
     total = np.r_[np.full(98, -50), 1, 1, np.linspace(400, 500, 100)]
     lines = pd.DataFrame({"order_id": range(200), "customer_id": range(200), "date": LAST_DAY, "total": total})
-    assert (
-        "Mostly returns only"
-        in segments_of(lines, "rfm", weights={"recency": 0, "frequency": 0.01}, scaling="standard").names
-    )
+    found = segments_of(lines, "rfm", weights={"recency": 0, "frequency": 0.01}, scaling="standard")
+    assert "Mostly returns only" in found.names
 
 
 def test_a_category_is_described_by_what_is_unusual():

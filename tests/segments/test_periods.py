@@ -9,7 +9,10 @@ import pytest
 import kmexp as api
 from kmexp.base.errors import InputError
 from kmexp.datasets import feature_sets
-from tests.helpers import import_text, shop_csv, shop_lines
+from tests.helpers import import_text
+from tests.segments.imports import SHOP_CSV
+
+LINES = pd.read_csv(io.StringIO(SHOP_CSV), parse_dates=["date"])
 
 
 def rfm(lines, first, last):
@@ -23,9 +26,12 @@ def rfm(lines, first, last):
 
 
 def check_against_pandas(kmexp, tmp_path, lines, options, before, now):
-    out, moved, model = tmp_path / "s.csv", tmp_path / "m.csv", tmp_path / "model.json"
+    out = tmp_path / "s.csv"
+    moved = tmp_path / "m.csv"
+    model = tmp_path / "model.json"
     assert kmexp("segment", *options, "--k", 4, "--out", out, "--movement", moved, "--save", model)[0] == 0
-    written, expected = pd.read_csv(out, index_col="customer"), rfm(lines, *now)
+    written = pd.read_csv(out, index_col="customer")
+    expected = rfm(lines, *now)
     pd.testing.assert_frame_equal(
         written[list(expected)], expected, check_dtype=False, check_index_type=False, check_like=True, atol=1e-6
     )
@@ -43,7 +49,7 @@ def check_against_pandas(kmexp, tmp_path, lines, options, before, now):
 
 
 def test_a_period_with_filters_and_its_movement(kmexp, tmp_path):
-    lines = pd.read_csv(io.StringIO(shop_csv()), parse_dates=["date"])
+    lines = LINES.copy()
     lines["Country"] = np.array(["UK", "France", "Spain", None])[lines["customer"].str[1:].astype(int) % 4]
     lines.loc[lines["invoice"].str.endswith("7"), ["amount", "quantity"]] *= -1
     import_text(lines.to_csv(index=False), "shop")
@@ -77,17 +83,28 @@ def test_the_customer_feature_set_by_hand():
 def test_a_saved_segmentation_keeps_its_length_and_filters(shop):
     api.segment("shop", k=3, as_of="2024-06-30", months=6, without={"category": "g0"}).save("half")
     applied = api.segment("shop", apply="half", as_of="2024-12-31").rows
-    spend = sum(line[-1] for line in shop_lines() if line[2].month > 6 and line[4] != "g0")
+    spend = LINES.query("date.dt.month > 6 and category != 'g0'")["amount"].sum()
     assert applied["monetary"].sum() == pytest.approx(spend)
 
+
+def test_applying_past_the_end_of_the_data_is_refused(shop):
+    api.segment("shop", k=3, as_of="2024-06-30", months=6).save("half")
     with pytest.raises(InputError, match="would seem to have stayed away"):
         api.segment("shop", apply="half", as_of="2025-01-15")
 
+
+@pytest.fixture
+def march(shop):
+    import_text(LINES.query("date.dt.month == 3").to_csv(index=False), "march")
+
+
+def test_applying_to_much_shorter_data_is_refused(march):
     api.segment("shop", k=3).save("year")
-    import_text(shop_csv([line for line in shop_lines() if line[2].month == 3]), "march")
     with pytest.raises(InputError, match="covers only 31 days"):
         api.segment("march", apply="year")
 
+
+def test_applying_to_much_longer_data_takes_the_saved_length(march):
     api.segment("march", k=2).save("month")
     assert api.segment("shop", apply="month").rows["recency"].max() < 31
 
@@ -95,32 +112,40 @@ def test_a_saved_segmentation_keeps_its_length_and_filters(shop):
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        (["--as-of", "2020-01-31", "--months", 1], "no lines in the period 1 January 2020 to 31 January 2020"),
-        (["--as-of", "03/04/2024"], "year-month-day"),
-        (["--months", 0], "--months: Give a whole number"),
-        (["--only", "Country=UK"], "no column 'Country'"),
-        (["--without", "category=g99"], "'g99' in category"),
-        (["--only", "category"], "COLUMN=VALUE"),
-        (["--movement", "m.csv"], "length in months"),
-        (["--movement", "m.csv", "--months", 11], "needs the period before"),
+        pytest.param(
+            ["--as-of", "2020-01-31", "--months", 1],
+            "no lines in the period 1 January 2020 to 31 January 2020",
+            id="an empty period",
+        ),
+        pytest.param(["--as-of", "03/04/2024"], "year-month-day", id="an ambiguous day"),
+        pytest.param(["--months", 0], "--months: Give a whole number", id="no months"),
+        pytest.param(["--only", "Country=UK"], "no column 'Country'", id="an unknown column"),
+        pytest.param(["--without", "category=g99"], "'g99' in category", id="an unknown value"),
+        pytest.param(["--only", "category"], "COLUMN=VALUE", id="a filter with no value"),
+        pytest.param(["--movement", "m.csv"], "length in months", id="movement with no period"),
+        pytest.param(
+            ["--movement", "m.csv", "--months", 11], "needs the period before", id="movement with no period before"
+        ),
     ],
 )
 def test_what_cannot_be_done_is_named(shop, kmexp, options, cause):
     status, _, error = kmexp("segment", "--dataset", "shop", "--k", 2, *options)
-    assert (status, cause in error) == (2, True), error
+    assert status == 2
+    assert cause in error
 
 
 def test_a_new_filter_replaces_the_saved_one_under_either_name_of_its_column():
-    import_text(shop_csv().replace(",item,", ",StockCode,"), "coded")
+    import_text(SHOP_CSV.replace(",item,", ",StockCode,"), "coded")
     api.segment("coded", k=2, only={"StockCode": "i1", "quantity": 1}).save("one item")
     found = api.segment("coded", apply="one item", only={"item": "i30"}).rows
-    assert set(found["customer"]) == {line[0] for line in shop_lines() if line[3] == "i30"}
+    assert set(found["customer"]) == set(LINES.query("item == 'i30'")["customer"])
 
 
+@pytest.mark.slow
 def test_an_experiment_is_not_resumed_on_a_changed_feature_table(shop, kmexp, monkeypatch):
-    assert (
-        kmexp("run", "--name", "x", "--dataset", "shop", "--features", "rfm", "--sizes", "all", "--repeats", 1)[0] == 0
-    )
+    api.run(name="x", dataset="shop", features="rfm", sizes="all", repeats=1)
     monkeypatch.setattr(feature_sets, "exact_sum", lambda expression, where="": f"max({expression})")
     status, _, error = kmexp("resume", "x", "--add-repeats", 1)
-    assert (status, "has changed" in error, api.load("x").spec["repeats"]) == (2, True, 1)
+    assert status == 2
+    assert "has changed" in error
+    assert api.load("x").spec["repeats"] == 1

@@ -14,6 +14,7 @@ LINES = pd.DataFrame(shop_lines()).set_axis(
 )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("features", ["pool", "rfm"])
 def test_nothing_from_the_held_out_period_is_fitted(shop, features):
     period, later = recommending.held_out(shop, EVERYTHING)
@@ -25,11 +26,9 @@ def test_nothing_from_the_held_out_period_is_fitted(shop, features):
     )
     assert len(earlier) < len(LINES)
     for other in others:
-        assert (other.customers, other.items, other.labels.tolist()) == (
-            truthful.customers,
-            truthful.items,
-            truthful.labels.tolist(),
-        )
+        assert other.customers == truthful.customers
+        assert other.items == truthful.items
+        assert other.labels.tolist() == truthful.labels.tolist()
         for ranker in RANKERS.values():
             np.testing.assert_array_equal(ranker.learn(other)(slice(None)), ranker.learn(truthful)(slice(None)))
 
@@ -40,11 +39,11 @@ def test_popularitys_precision_matches_a_plain_count_and_real_tastes_beat_it(sho
     buyers = LINES[~later].groupby("item")["customer"].nunique()
     popular = sorted(buyers.index, key=lambda item: (-buyers[item], item))
     new = {customer: got[customer] - had[customer] for customer in had.index if customer in got}
-    hits = [
-        len(items & set([item for item in popular if item not in had[customer]][:10])) / 10
-        for customer, items in new.items()
-        if items
-    ]
+    hits = []
+    for customer, items in new.items():
+        recommended = [item for item in popular if item not in had[customer]][:10]
+        if items:
+            hits.append(len(items & set(recommended)) / 10)
     tested = recommending.evaluate(shop, Recipe("pool", theta=0.0), 3)
     assert tested.table.set_index("ranking").loc["popularity", "precision_at_10"] == pytest.approx(np.mean(hits))
     assert "beats plain popularity" in tested.verdict
@@ -63,7 +62,9 @@ def test_only_items_not_yet_bought_are_recommended(shop, kmexp, tmp_path):
         "segment", "--dataset", "shop", "--features", "pool", "--k", 3, "--recommendations", tmp_path / "r.csv"
     )
     written = pd.read_csv(tmp_path / "r.csv")
-    assert (status, "popularity" in output, len(written)) == (0, True, 1200)
+    assert status == 0
+    assert "popularity" in output
+    assert len(written) == 120 * 10
     assert written.merge(LINES, on=["customer", "item"]).empty
 
 

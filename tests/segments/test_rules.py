@@ -21,6 +21,7 @@ from kmexp.segments.rules.tree import _round_cut
 from kmexp.segments.tables import rows_table
 from tests.helpers import HOSTILE, import_text
 from tests.segments.customer_tables import customer_table
+from tests.segments.imports import start_with
 
 
 def segments_of(dataset, k, features="columns", **recipe):
@@ -34,7 +35,8 @@ def by_sql(segmented, rules, path):
         return connection.sql(rules.sql(segmented.model.names)).df()
 
 
-@pytest.mark.parametrize(("seed", "kind"), [(seed, ("csv", "parquet")[seed % 2]) for seed in range(6)])
+@pytest.mark.slow
+@pytest.mark.parametrize(("seed", "kind"), list(enumerate(["csv", "parquet"] * 3)))
 def test_the_sql_agrees_as_often_as_is_said(seed, kind, tmp_path):
     segmented = segments_of(import_text(customer_table(seed).frame.to_csv(index=False)), 4)
     rules = find_rules(segmented)
@@ -61,24 +63,24 @@ def test_a_planted_threshold_comes_back_as_a_round_number():
     assert rules.held_out_agreement == 1
 
 
-def test_agreement_on_unseen_rows_is_not_flattered_by_the_tree():
+def test_agreement_on_held_out_rows_is_not_flattered_by_the_tree():
     values = pd.DataFrame(np.random.default_rng(0).normal(size=(150, 30))).add_prefix("x")
     rules = find_rules(segments_of(import_text(values.to_csv(index=False)), 6))
     assert rules.held_out_agreement < rules.agreement - 0.05
 
 
-def test_names_and_values_stay_text(tmp_path):
+@pytest.mark.parametrize("column", [HOSTILE[2], "{title}'"], ids=["a measure", "a category"])
+def test_names_and_values_stay_text(column, tmp_path):
     group = np.arange(200) % 2
     texts = np.array(["it's; DROP TABLE data --", 'back\\slash"'])[group]
     table = pd.DataFrame({HOSTILE[2]: np.random.default_rng(0).normal(size=200), "{title}'": texts, "n": group * 0.01})
-    dataset = import_text(table.to_csv(index=False))
-    for columns in ((HOSTILE[2],), ("{title}'",)):
-        segmented = segments_of(dataset, 2, columns=columns).renamed(["a */ --", "b' END"])
-        rules = find_rules(segmented)
-        rows = by_sql(segmented, rules, tmp_path / "rows.parquet")
-        assert (rows["rule_segment"] == rows["segment"]).mean() == pytest.approx(rules.agreement)
-        assert rules.agreement > 0.95
-        assert all(columns[0] in words for words in rules.in_words)
+    dataset = start_with(table.to_csv(index=False), "hostile")
+    segmented = segments_of(dataset, 2, columns=(column,)).renamed(["a */ --", "b' END"])
+    rules = find_rules(segmented)
+    rows = by_sql(segmented, rules, tmp_path / "rows.parquet")
+    assert (rows["rule_segment"] == rows["segment"]).mean() == pytest.approx(rules.agreement)
+    assert rules.agreement > 0.95
+    assert all(column in words for words in rules.in_words)
 
 
 @pytest.mark.parametrize(("content", "k"), [("x\n1\n2\n5", 2), ("x\n1\n2\n5\n7\n8\n9", 1)], ids=["three rows", "k = 1"])
@@ -111,7 +113,9 @@ def test_postgresql_gives_the_same_segments_as_duckdb(postgres, tmp_path):
     assert found == expected["rule_segment"].tolist()
 
 
-@pytest.mark.parametrize(("other", "words"), [("Yes", "member is Yes"), (None, "member is not No")])
+@pytest.mark.parametrize(
+    ("other", "words"), [("Yes", "member is Yes"), (None, "member is not No")], ids=["no gaps", "a gap"]
+)
 def test_of_two_values_a_rule_names_the_other(other, words):
     values = pd.Series(["No", "No", "Yes", other], dtype="category")
     variable = Variable(SegmentColumn("member", "member", ColumnKind.FLAG, values, defines=True), "No")

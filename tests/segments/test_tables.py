@@ -6,7 +6,9 @@ import pandas as pd
 import pytest
 from sklearn.metrics import adjusted_rand_score
 
+import kmexp as api
 from kmexp.base.errors import InputError
+from kmexp.datasets import library
 from kmexp.datasets.scope import Scope
 from kmexp.reports.files import table_bytes
 from kmexp.segments.applying import apply_segmentation
@@ -19,6 +21,7 @@ from kmexp.segments.tables import centres_table, kinds_table, rows_table
 from kmexp.segments.tails import log_unit_of
 from tests.helpers import import_text
 from tests.segments.customer_tables import customer_table
+from tests.segments.imports import start_with
 
 MEMBERS = """member,plan,last_order_date,zip,spend,visits,region,label
 007,basic,2024-03-01,02134,10.5,1,1,a
@@ -30,10 +33,10 @@ MEMBERS = """member,plan,last_order_date,zip,spend,visits,region,label
 """
 
 
-def segment(table, k=2, name="table", **choices):
+def segment(table, k=2, **choices):
+    content = table if isinstance(table, str) else table.to_csv(index=False)
     recipe = Recipe("columns", **choices)
-    dataset = import_text(table if isinstance(table, str) else table.to_csv(index=False), name)
-    return fit_segments(prepare(dataset, recipe), recipe, k)
+    return fit_segments(prepare(start_with(content, "table"), recipe), recipe, k)
 
 
 def test_the_export_is_the_file_with_segments_added():
@@ -85,11 +88,14 @@ ADDITIONS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("addition", ADDITIONS)
 def test_the_segments_barely_change_by_adding(addition):
     frame = customer_table(5, groups=3).frame
     before = segment(frame, 3).labels
-    after = segment(ADDITIONS[addition](frame, np.random.default_rng(0)), 3, "changed").labels
+    changed = ADDITIONS[addition](frame, np.random.default_rng(0))
+    import_text(changed.to_csv(index=False), "changed")
+    after = api.segment("changed", k=3).rows["segment"]
     assert adjusted_rand_score(before, after[: len(before)]) > 0.95
 
 
@@ -111,9 +117,8 @@ def test_only_a_long_tail_gets_a_logarithm(case):
 
 def test_small_far_groups_stay_apart():
     group = np.repeat(np.arange(4), [1400, 40, 40, 40])
-    rows = np.array([[0, 0], [40, 30], [60, 50], [30, 60]])[group] + np.random.default_rng(0).normal(
-        size=(len(group), 2)
-    )
+    centres = np.array([[0, 0], [40, 30], [60, 50], [30, 60]])
+    rows = centres[group] + np.random.default_rng(0).normal(size=(len(group), 2))
     assert adjusted_rand_score(segment(pd.DataFrame(rows, columns=["a", "b"]), 4).labels, group) == 1
 
 
@@ -135,11 +140,11 @@ def test_a_table_of_categories_gets_segments():
 @pytest.mark.parametrize(
     ("choices", "cause"),
     [
-        ({"kinds": (("plan", "measure"),)}, "'plan' cannot be a measure.*'basic'"),
-        ({"kinds": (("spend", "date"),)}, "'spend' cannot be a date"),
-        ({"kinds": (("plan", "colour"),)}, "Unknown kind"),
-        ({"kinds": (("nothing", "flag"),)}, "Unknown column"),
-        ({"weights": (("member", 1),)}, "'member' is an id"),
+        pytest.param({"kinds": (("plan", "measure"),)}, "'plan' cannot be a measure.*'basic'", id="text as a measure"),
+        pytest.param({"kinds": (("spend", "date"),)}, "'spend' cannot be a date", id="numbers as dates"),
+        pytest.param({"kinds": (("plan", "colour"),)}, "Unknown kind", id="an unknown kind"),
+        pytest.param({"kinds": (("nothing", "flag"),)}, "Unknown column", id="an unknown column"),
+        pytest.param({"weights": (("member", 1),)}, "'member' is an id", id="a weight for an id"),
     ],
 )
 def test_an_impossible_choice_is_refused(choices, cause):
@@ -165,6 +170,7 @@ def test_centres_are_in_original_units():
     assert centre["plan = a"] == pytest.approx(0.25)
 
 
+@pytest.mark.slow
 def test_a_saved_segmentation_places_each_row_as_before():
     table = customer_table(7, groups=2)
     category = next(name for name, kind in table.kinds.items() if kind == "category")
@@ -184,7 +190,8 @@ def test_new_data_may_have_unseen_values_and_an_empty_column():
 
 
 def test_dates_count_from_as_of():
-    placed = apply_segmentation(segment(MEMBERS).model, import_text(MEMBERS, "same"), Scope(as_of=date(2024, 7, 10)))
+    model = segment(MEMBERS).model
+    placed = apply_segmentation(model, library.open_dataset("table"), Scope(as_of=date(2024, 7, 10)))
     assert np.nanmin(placed.table.values[:, 0]) == 10
 
 

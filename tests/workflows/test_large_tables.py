@@ -8,7 +8,6 @@ import duckdb
 import numpy as np
 import pandas as pd
 import pytest
-from distributed import LocalCluster
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 from scipy.spatial.distance import cdist
@@ -27,9 +26,11 @@ from kmexp.workflows.fit_segments import segments_of_fit
 from kmexp.workflows.segment_request import SegmentRequest
 from kmexp.workflows.segmenting import segment
 from tests.helpers import UNREPEATABLE, import_text, opened
+from tests.segments.imports import start_with
 
 ROWS, LIMIT = 3000, 4000
 COLUMNS = ["quantity", "amount"]
+READERS = {"csv": pd.read_csv, "parquet": pd.read_parquet}
 RUN = {"dataset": "sales", "features": "lines", "sizes": [100, 400], "repeats": 3, "k": 3}
 
 
@@ -52,7 +53,7 @@ SALES = _sales()
 
 @pytest.fixture
 def sales():
-    return import_text(SALES.to_csv(index=False), "sales")
+    return start_with(SALES.to_csv(index=False), "sales")
 
 
 @pytest.fixture
@@ -121,7 +122,8 @@ def test_each_repeat_draws_its_own_even_sample(sales, lower_limit):
 
 def test_a_fits_labels_and_inertia_are_those_of_the_rows_that_it_names(large):
     result = kmexp.run(**RUN, algorithms="standard", tol=0)
-    scaled, used = StandardScaler().fit_transform(SALES[COLUMNS]), set()
+    scaled = StandardScaler().fit_transform(SALES[COLUMNS])
+    used = set()
     for fit in result.fits.query("n_rows == 400").itertuples():
         labels = result.labels(fit.fit)
         rows = pd.DataFrame(scaled[labels["row"]])
@@ -131,11 +133,17 @@ def test_a_fits_labels_and_inertia_are_those_of_the_rows_that_it_names(large):
     assert len(used) == 3
 
 
-def test_auto_ends_at_the_largest_slice_and_a_larger_one_is_refused(large):
+def test_auto_ends_at_the_largest_slice(large):
     assert kmexp.run(**RUN | {"sizes": "auto", "repeats": 1}).fits["n_rows"].max() == LIMIT // 2
-    for sizes in ("all", LIMIT // 2 + 1):
-        with pytest.raises(InputError, match=r"limit of 4,000 values\. Choose sizes of up to 2,000"):
-            kmexp.run(**RUN | {"sizes": sizes})
+
+
+@pytest.mark.parametrize("sizes", ["all", LIMIT // 2 + 1], ids=["all rows", "one row too many"])
+def test_a_larger_slice_is_refused(large, sizes):
+    with pytest.raises(InputError, match=r"limit of 4,000 values\. Choose sizes of up to 2,000"):
+        kmexp.run(**RUN | {"sizes": sizes})
+
+
+def test_fewer_columns_allow_more_rows(large):
     narrow = kmexp.run(**RUN | {"sizes": "all", "widths": 1, "repeats": 1})
     assert set(narrow.fits["n_rows"]) == {ROWS}
 
@@ -162,6 +170,8 @@ def test_outside_code_gets_each_repeats_rows(large):
 
 @pytest.mark.slow
 def test_a_cluster_gets_each_repeats_rows(large):
+    from distributed import LocalCluster  # here, since it is slow to load
+
     with LocalCluster(n_workers=1, host="127.0.0.1", dashboard_address=None, scheduler_port=0) as cluster:
         on_cluster = kmexp.run(**RUN, scheduler=cluster.scheduler_address)
     pd.testing.assert_frame_equal(figures(on_cluster), figures(kmexp.run(**RUN)))
@@ -179,10 +189,12 @@ def test_a_bundle_holds_each_repeats_rows(large, kmexp, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("kind", ["csv", "parquet"])
 def test_every_line_is_exported_with_its_nearest_centre(large, tmp_path, kind):
-    found, path = kmexp.segment("sales", "lines", 3), tmp_path / f"rows.{kind}"
+    found = kmexp.segment("sales", "lines", 3)
+    path = tmp_path / f"rows.{kind}"
     found.export(path)
     found.save("three")
-    rows, model = (pd.read_csv if kind == "csv" else pd.read_parquet)(path), saved.load("three")
+    rows = READERS[kind](path)
+    model = saved.load("three")
     assert_array_equal(rows[["line", *COLUMNS]], SALES[COLUMNS].reset_index())
     distances = cdist((SALES[COLUMNS] - model.scaling.centres) / model.scaling.units, model.centres)
     assert_array_equal(rows["segment"], distances.argmin(axis=1) + 1)
@@ -196,7 +208,7 @@ def test_every_line_is_exported_with_its_nearest_centre(large, tmp_path, kind):
 
 
 def test_rules_reports_and_outliers_speak_of_all_rows(large):
-    result = segment(large.dataset, SegmentRequest("lines", 4))
+    result = segment(large.dataset, SegmentRequest("lines", 4, max_k=4))
     data = pd.read_parquet(io.BytesIO(result.file("out", "parquet")))
     ruled = duckdb.sql(result.file("rules", "sql").decode()).df()
     assert result.rules().agreement == pytest.approx((ruled["rule_segment"] == ruled["segment"]).mean())
@@ -231,12 +243,13 @@ def test_a_plain_table_keeps_its_columns_and_gaps(lower_limit, tmp_path, kind):
     table = SALES.drop(columns=["customer", "invoice"]).set_axis(["joined", "region", "children", "income"], axis=1)
     table = table.assign(income=table["income"].mask(table.index % 50 == 0), region=table["region"].replace("a", None))
     import_text(table.to_csv(index=False), "members", layout="table")
-    found, paths = kmexp.segment("members", k=3), [tmp_path / f"{name}.{kind}" for name in ("whole", "batches")]
+    found = kmexp.segment("members", k=3)
+    paths = [tmp_path / f"{name}.{kind}" for name in ("whole", "batches")]
     found.save("three")
     found.export(paths[0])
     lower_limit()
     kmexp.segment("members", apply="three").export(paths[1])
-    pd.testing.assert_frame_equal(*map(pd.read_csv if kind == "csv" else pd.read_parquet, paths))
+    pd.testing.assert_frame_equal(*map(READERS[kind], paths))
     on_a_sample = kmexp.segment("members", k=3)
     assert any("random sample" in note for note in on_a_sample.notes)
     assert on_a_sample.profiles["size"].sum() == ROWS
@@ -244,23 +257,39 @@ def test_a_plain_table_keeps_its_columns_and_gaps(lower_limit, tmp_path, kind):
 
 
 def test_a_fit_opens_as_segments_of_every_row(large):
-    kmexp.run(**RUN, name="slices")
+    kmexp.run(**RUN | {"repeats": 1}, name="slices")
     _, segmented = segments_of_fit(records.named("slices"), 0)
     assert segmented.by_id().index.tolist() == SALES.index.tolist()
 
 
-def test_what_needs_every_row_in_memory_is_refused(sales, lower_limit, tmp_path, monkeypatch):
+@pytest.fixture
+def sampled(sales, lower_limit):
     lower_limit(3000)
-    found = kmexp.segment("sales", "rfm", 3)
+    return segment(sales, SegmentRequest("rfm", 3, algorithm="standard"))
+
+
+def test_all_rows_as_one_table_are_refused(sampled):
     with pytest.raises(InputError, match=r"too many for memory.*export"):
-        _ = found.rows
+        sampled.rows()
+
+
+def test_recommendations_are_refused(sampled):
     with pytest.raises(InputError, match="Recommendations need every row in memory"):
-        _ = found.recommendations
+        sampled.recommender()
+
+
+def test_a_workbook_is_refused(sampled):
     with pytest.raises(InputError, match="Choose CSV or Parquet"):
-        found.export(tmp_path / "rows.xlsx")
+        sampled.content("out", "xlsx")
+
+
+def test_a_download_past_the_limit_is_refused(sampled, monkeypatch):
     monkeypatch.setattr(limits, "DOWNLOAD_BYTES", 1000)
     with pytest.raises(InputError, match=r"for a download.*kmexp segment"):
-        segment(sales, SegmentRequest("rfm", 3)).file("out", "csv")
+        sampled.file("out", "csv")
+
+
+def test_a_plain_table_past_its_limit_is_refused(monkeypatch):
     monkeypatch.setattr(limits, "TABLE_CELLS", 100)
     with pytest.raises(InputError, match="limit of 100 cells"):
         kmexp.segment("iris")

@@ -7,9 +7,15 @@ import pytest
 
 import kmexp as api
 from kmexp.base.errors import InputError
-from tests.helpers import import_text, shop_csv
+from tests.helpers import import_text
+from tests.segments.imports import SHOP_CSV, start_with
 
-LINES = pd.read_csv(io.StringIO(shop_csv()), parse_dates=["date"])
+LINES = pd.read_csv(io.StringIO(SHOP_CSV), parse_dates=["date"])
+
+
+@pytest.fixture
+def shop():
+    return start_with(SHOP_CSV, "shop")
 
 
 @pytest.fixture
@@ -34,7 +40,7 @@ def test_what_was_bought_out_of_scope_is_not_recommended(shop, scope):
 
 
 @pytest.mark.parametrize("choice", [{"max_k": 5}, {"k": 3}, {"months": 2}, {"seed": 1}], ids=str)
-def test_applying_refuses_a_choice_that_it_would_ignore(shop, choice):
+def test_applying_refuses_a_choice_that_it_would_ignore(choice):
     with pytest.raises(InputError, match=f"choice of {next(iter(choice))}"):
         api.segment("shop", apply="any", **choice)
 
@@ -74,13 +80,12 @@ def test_python_and_the_command_write_the_same_rules(shop, kmexp, tmp_path):
 @pytest.fixture
 def members():
     rows = (f"m{n},{n * n % 97 / 3},{n % 7},{'yes' if n % 3 else 'no'}" for n in range(120))
-    import_text("\n".join(["member_id,spend,children,member", *rows]), "members")
+    start_with("\n".join(["member_id,spend,children,member", *rows]), "members")
 
 
 def test_the_command_says_what_it_did_with_each_column(members, kmexp):
-    output = kmexp("segment", "--dataset", "members", "--k", 2, "--kind", "children=category", "--weight", "member=1")[
-        1
-    ]
+    choices = ["--kind", "children=category", "--weight", "member=1"]
+    _, output, _ = kmexp("segment", "--dataset", "members", "--k", 2, *choices)
     assert "defined by the measure spend; the flag member.\nThey are described by the category children." in output
 
 
