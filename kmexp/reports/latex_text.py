@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import cache
 
 from kmexp.reports.wrapping import wrapped
 
@@ -56,6 +57,7 @@ def ems(text: str) -> float:
     return sum(map(_em_width, text))
 
 
+@cache
 def _em_width(sign: str) -> float:
     for group, width in _EMS.items():
         if sign in group:

@@ -69,8 +69,9 @@ class Export:
 
     def images(self, wanted: Sequence[tuple[str, str | None, str | None]]) -> list[bytes]:
         """What `file` gives for each kind, table and measure, from one start of the browser."""
-        from kmexp.reports.printing import images
+        from kmexp.reports.printing import check_can_print, images
 
+        check_can_print()  # before the figures are drawn
         return images([(self.figure(table, measure), kind) for kind, table, measure in wanted])
 
     def file(self, kind: str, table: str | None = None, measure: str | None = None) -> bytes:

@@ -48,7 +48,11 @@ def test_the_dashboard_is_served_by_the_commands_own_process(kmexp, monkeypatch)
     assert streamlit.call_args.args[0] == ["run", str(ROOT / "app.py"), "--server.port=8600"]
 
 
-@pytest.mark.parametrize(("lock", "read"), [("catalogue", catalogue.stored_names), ("segmentations", saved.names)])
+@pytest.mark.parametrize(
+    ("lock", "read"),
+    [("catalogue", catalogue.stored_names), ("segmentations", saved.names)],
+    ids=["datasets", "segmentations"],
+)
 def test_a_reader_waits_for_a_writer(lock, read):
     reader = threading.Thread(target=read)
     with locked(lock):

@@ -22,7 +22,7 @@ LARGEST = Measure("Largest cluster", "Its rows.", "lower", lambda outcome: outco
 
 
 @pytest.fixture(autouse=True)
-def definitions(monkeypatch, shop):
+def definitions(monkeypatch):
     monkeypatch.setitem(ALGORITHMS, "hasty", HASTY)
     monkeypatch.setitem(SCORES, "largest", LARGEST)
 
@@ -32,20 +32,24 @@ def test_they_reach_the_command(kmexp):
     assert "--steps LIST How soon it gives up. The default is 2." in text
     assert "hasty" in text
     status, _, errors = kmexp("run", "--algorithms", "hasty", "--steps", 10)
-    assert (status, "--steps: Give a whole number of at least 1 and up to the limit of 9" in errors) == (2, True)
+    assert status == 2
+    assert "--steps: Give a whole number of at least 1 and up to the limit of 9" in errors
 
 
-def test_they_reach_the_form():
+@pytest.mark.slow
+def test_they_reach_the_form(shop):
     app = opened("Sweep", **{"sweep dataset 0": ["shop"]})
     checked(by_label(app.multiselect, "Algorithms").set_value(["hasty"]).run())
     checked(by_label(app.text_input, "Steps taken").set_value("0").run())
     assert app.error[0].value.startswith("Steps taken")
 
 
-def test_they_reach_the_stored_table_and_a_chart(kmexp, tmp_path):
+@pytest.mark.slow
+def test_they_reach_the_stored_table_and_a_chart(kmexp, shop, tmp_path):
     arguments = ["--algorithms", "standard,hasty", "--steps", "1..3", "--sizes", "all", "--repeats", 2]
     status, output, _ = kmexp("run", "--name", "x", "--dataset", "shop", *arguments, "--out", tmp_path / "x.csv")
-    assert (status, "Largest cluster" in output) == (0, True)
+    assert status == 0
+    assert "Largest cluster" in output
     fits = pd.read_csv(tmp_path / "x.csv")
     hasty = fits[fits["algorithm"] == "hasty"]
     assert hasty["steps"].tolist() == hasty["iterations"].tolist() == [1, 2, 3] * 2
@@ -53,4 +57,5 @@ def test_they_reach_the_stored_table_and_a_chart(kmexp, tmp_path):
 
     app = opened("Results", view="Explore", measure="largest")
     layout = json.loads(app.get("plotly_chart")[0].proto.spec)["layout"]
-    assert (layout["xaxis"]["title"]["text"], layout["yaxis"]["title"]["text"]) == ("Steps taken", "Largest cluster")
+    assert layout["xaxis"]["title"]["text"] == "Steps taken"
+    assert layout["yaxis"]["title"]["text"] == "Largest cluster"

@@ -41,11 +41,6 @@ class Nearest:
             sum(range(10**13))
         self.labels_ = 10 * ((X[:, None] - self.init) ** 2).sum(axis=2).argmin(axis=1)
         X[:] = 0
-
-
-class Averager:
-    def fit(self, X):
-        self.mean_ = X.mean()
 """
 IRIS = ["--dataset", "iris", "--k", "true", "--sizes", "all", "--repeats", 3]
 
@@ -56,6 +51,7 @@ def mine(tmp_path):
     return path
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "estimator", [cluster.AgglomerativeClustering(3), cluster.BisectingKMeans(3), cluster.DBSCAN(eps=0.7)], ids=str
 )
@@ -81,24 +77,24 @@ def test_scikit_learns_clusterers_run_unchanged_and_get_its_own_scores(estimator
         "noise_rows": (labels == -1).sum(),
     }
     assert row[list(expected)].to_dict() == pytest.approx(expected)
-    assert (row["algorithm"], pd.isna(row["iterations"]), pd.isna(row["init"])) == (
-        type(estimator).__name__,
-        True,
-        True,
-    )
+    assert row["algorithm"] == type(estimator).__name__
+    assert pd.isna(row["iterations"])
+    assert pd.isna(row["init"])
     assert len(result.centres(1)) == labels.max() + 1
     assert "did not share a start" in result.verdict
     assert result.verdict in repr(result)
     assert "Plotly.newPlot" in result._repr_html_()
 
 
+@pytest.mark.slow
 def test_it_gets_the_shared_start_and_its_parameters_are_swept(kmexp, mine):
     algorithms = f"{mine}:Nearest,sklearn.cluster:KMeans,standard"
     status, output, _ = kmexp(
         "run", "--name", "x", *IRIS, "--algorithms", algorithms, "--set", "Nearest.mood=calm,Cross", "--tol", 0
     )
     fits = api.load("x").fits
-    assert (status, "did not share a start" in output) == (0, False)
+    assert status == 0
+    assert "did not share a start" not in output
     assert fits.loc[fits["Nearest.mood"] == "Cross", "error"].tolist() == ["RuntimeError: not today"] * 3
     assert fits["error"].notna().sum() == 3
     inertia = fits.groupby("algorithm")["inertia"].apply(list)
@@ -110,7 +106,8 @@ def test_one_command_ranks_a_users_class_and_it_all_outlives_the_file(kmexp, min
     everyone = ["--algorithms", f"standard,improved,trimmed,kmedians,{mine}:Nearest"]
     labelled = ["--dataset", "iris,wine,breast-cancer,digits", *IRIS[2:]]
     status, output, _ = kmexp("run", "--name", "x", *labelled, *everyone, "--out", tmp_path / "table.tex")
-    assert (status, "4 datasets cannot show a significant difference" in output) == (0, True)
+    assert status == 0
+    assert "4 datasets cannot show a significant difference" in output
     assert (tmp_path / "table.tex").read_text().count(r"\textbf") >= 4
     mine.unlink()
     assert "iris, wine" in kmexp("list")[1]
@@ -126,14 +123,18 @@ def test_one_command_ranks_a_users_class_and_it_all_outlives_the_file(kmexp, min
         assert not opened("Results", view=view).error
 
 
+@pytest.mark.slow
 def test_changed_code_is_not_resumed(kmexp, mine):
     assert kmexp("run", "--name", "x", *IRIS, "--algorithms", f"{mine}:Nearest")[0] == 0
     assert kmexp("resume", "x", "--add-repeats", 1)[0] == 0
     mine.write_text(MINE.replace("10 *", "20 *"))
     status, _, errors = kmexp("resume", "x", "--add-repeats", 1)
-    assert (status, "source of Nearest has changed" in errors, records.named("x").total) == (2, True, 4)
+    assert status == 2
+    assert "source of Nearest has changed" in errors
+    assert records.named("x").total == 4
 
 
+@pytest.mark.slow
 def test_a_class_from_a_notebook_runs_and_resumes_only_unchanged():
     def defined(code):
         exec(code.replace("pathlib.Path(__file__)", "pathlib.Path('/').is_dir #"), cell := {"__name__": "__main__"})
@@ -151,20 +152,29 @@ def test_a_class_from_a_notebook_runs_and_resumes_only_unchanged():
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        (["--algorithms", "nowhere.py:A"], "Cannot read"),
-        (["--algorithms", "no.such.module:A"], "Cannot import no.such.module"),
-        (["--algorithms", "{}:Nope"], "no class or estimator 'Nope'. It has: Nearest"),
-        (["--algorithms", "sklearn.decomposition:PCA"], "not a clusterer"),
-        (["--algorithms", "pathlib:Path"], "no method fit"),
-        (["--algorithms", "{}:Nearest", "--set", "Nearest.colour=1"], "no parameter 'colour'"),
-        (["--algorithms", "{}:Nearest", "--set", "Other.mood=1"], "no outside algorithm"),
-        (["--set", "mood"], "Class.parameter=1,2,4"),
-        (["--dataset", "iris,shop", "--k", "true"], "'shop' has no true labels"),
+        pytest.param(["--algorithms", "nowhere.py:A"], "Cannot read", id="no such file"),
+        pytest.param(["--algorithms", "no.such.module:A"], "Cannot import no.such.module", id="no such module"),
+        pytest.param(["--algorithms", "{}:Nope"], "no class or estimator 'Nope'. It has: Nearest", id="no such class"),
+        pytest.param(["--algorithms", "sklearn.decomposition:PCA"], "not a clusterer", id="a transformer"),
+        pytest.param(["--algorithms", "pathlib:Path"], "no method fit", id="no estimator"),
+        pytest.param(
+            ["--algorithms", "{}:Nearest", "--set", "Nearest.colour=1"], "no parameter 'colour'", id="no such parameter"
+        ),
+        pytest.param(
+            ["--algorithms", "{}:Nearest", "--set", "Other.mood=1"], "no outside algorithm", id="another's parameter"
+        ),
+        pytest.param(["--set", "mood"], "Class.parameter=1,2,4", id="a setting with no value"),
+        pytest.param(["--dataset", "iris,shop", "--k", "true"], "'shop' has no true labels", id="no true k"),
     ],
 )
-def test_each_mistake_gets_one_message_before_any_work(kmexp, mine, shop, arguments, cause):
+def test_each_mistake_gets_one_message_before_any_work(kmexp, mine, request, arguments, cause):
+    if "shop" in cause:
+        request.getfixturevalue("shop")
     status, output, errors = kmexp("run", *(argument.format(mine) for argument in arguments))
-    assert (status, output, len(errors.splitlines()), cause in errors) == (2, "", 1, True), errors
+    assert cause in errors
+    assert len(errors.splitlines()) == 1
+    assert output == ""
+    assert status == 2
     assert records.experiments() == []
 
 
@@ -198,6 +208,7 @@ def test_a_browser_cannot_name_a_cache_folder(monkeypatch, tmp_path):
         parse_spec(given)
 
 
+@pytest.mark.slow
 def test_an_installed_algorithm_is_offered(monkeypatch, kmexp):
     point = EntryPoint("ward", "sklearn.cluster:AgglomerativeClustering", loading.ENTRY_POINTS)
     monkeypatch.setattr(loading, "entry_points", lambda group: [point] if group == point.group else [])
@@ -207,7 +218,14 @@ def test_an_installed_algorithm_is_offered(monkeypatch, kmexp):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("how", "mood"), [("ctrl-c", "asleep"), ("cancel", "asleep"), ("dashboard", "stuck")])
+@pytest.mark.parametrize(
+    ("how", "mood"),
+    [
+        pytest.param("ctrl-c", "asleep", id="by Ctrl-C"),
+        pytest.param("cancel", "asleep", id="by the command"),
+        pytest.param("dashboard", "stuck", id="in the dashboard's worker, and in compiled code"),
+    ],
+)
 def test_a_hung_fit_can_be_cancelled(kmexp, mine, monkeypatch, how, mood):
     given = {"name": "x", "dataset": "iris", "algorithms": f"{mine}:Nearest"}
     if how == "dashboard":
@@ -222,10 +240,12 @@ def test_a_hung_fit_can_be_cancelled(kmexp, mine, monkeypatch, how, mood):
     else:
         assert kmexp("cancel", "x")[0] == 0
     if how != "dashboard":
-        assert ("Traceback" in process.communicate(timeout=30)[1], process.returncode) == (False, 130)
+        assert "Traceback" not in process.communicate(timeout=30)[1]
+        assert process.returncode == 130
     assert records.named("x").state == "cancelled"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("attribute", ["single", "given.single"])
 def test_an_instance_in_a_file_is_treated_like_one_from_python(tmp_path, attribute):
     (path := tmp_path / "made.py").write_text(

@@ -1,33 +1,17 @@
-"""A user's own score functions, and the labels of a fit."""
+"""A user's own score functions."""
 
 import numpy as np
-import pandas as pd
 import pytest
-from sklearn.cluster import DBSCAN
-from sklearn.datasets import load_iris
-from sklearn.metrics import adjusted_mutual_info_score, adjusted_rand_score, fowlkes_mallows_score
+from sklearn.metrics import adjusted_rand_score, fowlkes_mallows_score
 
 import kmexp as api
 from kmexp.base.errors import InputError
-from kmexp.experiments.analysis.summary import summarise
 from kmexp.experiments.design.spec import parse_spec
-from kmexp.reports.sweep_figures import measure_chart
+from kmexp.methods.own_scores import LARGEST_SCORE, OwnScore
+from tests.methods.outside_code import agreement, broken, first_share, has_truth, huge_first_share, infinite
 
 IRIS = {"dataset": "iris", "k": "true", "sizes": "all", "repeats": 2}
 SOURCE = "def largest(X, labels, truth):\n    return max(list(labels).count(one) for one in set(labels))\n"
-
-
-def agreement(X, labels, truth):
-    return fowlkes_mallows_score(truth, labels)
-
-
-def has_truth(X, labels, truth):
-    X[:] = 0  # which must not reach the next fit
-    return truth is not None
-
-
-def broken(X, labels, truth):
-    raise ZeroDivisionError("by zero")
 
 
 @pytest.fixture
@@ -46,6 +30,7 @@ def test_a_score_gets_a_column_and_a_place_in_the_verdict():
     assert "agreement" in set(result.effects["measure"])
 
 
+@pytest.mark.slow
 def test_truth_is_none_without_labels_and_a_score_cannot_change_the_rows(shop):
     design = {"dataset": "shop", "sizes": "all", "repeats": 2}
     fits = api.run(scores=[has_truth], **design).fits
@@ -53,12 +38,14 @@ def test_truth_is_none_without_labels_and_a_score_cannot_change_the_rows(shop):
     assert fits["inertia"].tolist() == api.run(**design).fits["inertia"].tolist()
 
 
+@pytest.mark.slow
 def test_a_score_that_raises_is_reported_and_costs_the_fit_nothing():
     result = api.run(scores=[broken], **IRIS)
     assert result.fits["error"].isna().all()
     assert "A score failed on 4 fits. The first time, broken raised ZeroDivisionError: by zero" in result.verdict
 
 
+@pytest.mark.slow
 def test_the_command_loads_a_score_from_a_file_and_refuses_to_resume_once_it_has_changed(kmexp, score_file):
     assert kmexp("run", "--name", "x", "--dataset", "iris", "--repeats", 1, "--score", f"{score_file}:largest")[0] == 0
     assert api.load("x").fits["largest"].gt(0).all()
@@ -93,38 +80,31 @@ def test_a_score_that_cannot_be_used_is_refused(score, said):
 
 
 @pytest.mark.parametrize(
-    "algorithm", ["standard", "improved", "robust", "trimmed", "minibatch", DBSCAN(eps=0.6)], ids=str
+    ("value", "said"),
+    [
+        pytest.param(1e200, "it gave 1e.200, and a score must lie between", id="too large to analyse"),
+        pytest.param(-np.inf, "it gave -inf", id="infinite"),
+        pytest.param(np.nan, "it gave nan", id="not a number"),
+        pytest.param(None, "it gave None", id="no return"),
+        pytest.param([1, 2], "it gave a list", id="several numbers"),
+    ],
 )
-def test_the_labels_of_a_fit_give_its_scores_and_name_their_rows(algorithm):
-    result = api.run(algorithms=[algorithm], dataset="iris", k=4, sizes=100, repeats=2, outliers=0.05)
-    fit, labels = result.fits.iloc[1], result.labels(1)
-    assert labels["truth"].tolist() == load_iris().target[labels["row"]].tolist()
-    assert adjusted_rand_score(labels["truth"], labels["label"]) == pytest.approx(fit["adjusted_rand"])
-    assert adjusted_mutual_info_score(labels["truth"], labels["label"]) == pytest.approx(fit["ami"])
-
-
-def test_the_command_exports_labels_with_the_customers_ids(kmexp, shop, tmp_path):
-    api.run(name="x", dataset="shop", features="rfm", sizes="all", repeats=1)
-    assert kmexp("export", "x", "--labels", 1, "--out", tmp_path / "labels.csv")[0] == 0
-    labels = pd.read_csv(tmp_path / "labels.csv").sort_values("row")
-    assert labels["customer"].tolist() == sorted(f"c{number}" for number in range(120))
-    assert "no fit number 7" in kmexp("export", "x", "--labels", 7, "--out", tmp_path / "labels.csv")[2]
-
-
-def test_a_width_takes_the_first_columns():
-    result = api.run(dataset="iris", widths="1, 4", k=3, sizes="all", repeats=1, algorithms="standard", scaling="none")
-    labels = result.labels(0)
-    lengths = pd.Series(load_iris().data[labels["row"], 0]).groupby(labels["label"]).mean()
-    assert result.fits["n_columns"].tolist() == [1, 4]
-    assert np.ravel(result.centres(0).iloc[:, 1:]) == pytest.approx(lengths.to_numpy())
-    with pytest.raises(InputError, match="has only 4 columns"):
-        api.run(dataset="iris", widths=5)
+def test_a_value_that_cannot_be_compared_is_a_failure(value, said):
+    score = OwnScore("mine", lambda X, labels, truth: value, digest="")
+    with pytest.raises((TypeError, ValueError), match=said):
+        score.of(np.zeros((2, 1)), np.zeros(2, int), None)
 
 
 @pytest.mark.slow
-def test_time_against_columns_has_log_axes():
-    result = api.run(dataset="blobs-large", widths="2..128*8", sizes=2000, repeats=2, search="plain")
-    assert result.figure("runtime_s", x="n_columns").layout.xaxis.type == "log"
-    fits = result.fits.assign(runtime_s=result.fits["n_columns"] / 1000)  # measured times vary with the machine's load
-    layout = measure_chart(summarise(fits, ["n_columns"], ["runtime_s"]), "n_columns", "runtime_s").layout
-    assert (layout.xaxis.type, layout.yaxis.type) == ("log", "log")
+def test_a_score_that_is_always_infinite_is_reported():
+    assert "infinite raised ValueError: it gave inf" in api.run(scores=[infinite], **IRIS).verdict
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_a_score_near_the_limit_has_the_intervals_of_a_small_one():
+    result = api.run(scores=[first_share, huge_first_share], dataset="iris", k=5, sizes=60, repeats=6)
+    effects = result.effects.set_index("measure")[["effect", "low", "high"]]
+    small = effects.loc["first_share"].to_numpy(float)
+    assert small.all()
+    assert effects.loc["huge_first_share"].to_numpy(float) == pytest.approx(LARGEST_SCORE * small)

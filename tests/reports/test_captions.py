@@ -68,7 +68,8 @@ def test_groups_are_called_found_only_if_each_has_its_own_centre(played):
     homes = [np.bincount(group).argmax() for group in groups]
     strays = sum((group != home).sum() for group, home in zip(groups, homes, strict=True))
     if said := re.search(r"a cluster of its own(?:, apart from (\d+))?", caption(scene, run)):
-        assert (len(set(homes)), strays) == (len(groups), int(said[1] or 0))
+        assert len(set(homes)) == len(groups)
+        assert strays == int(said[1] or 0)
     else:
         assert strays > 0 or len(set(homes)) < len(groups)
 
@@ -101,7 +102,8 @@ def test_robust_is_said_to_swap_as_often_as_its_search_did(monkeypatch, example,
 @pytest.mark.parametrize(("right", "is_shared"), [("improved", True), ("robust", False)])
 def test_the_start_is_called_shared_only_if_it_is(right, is_shared):
     runs = replay(example_scene("Two blobs", 0), ["standard", right], 2, 1.0, 0)
-    assert ("shared" in legend(runs)) == is_shared == np.array_equal(runs[0].centres[0], runs[1].centres[0])
+    assert np.array_equal(runs[0].centres[0], runs[1].centres[0]) == is_shared
+    assert ("shared" in legend(runs)) == is_shared
 
 
 def test_no_straight_line_parts_the_moons():

@@ -2,31 +2,22 @@
 
 import html
 import re
+from functools import cache
 
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.cluster import KMeans
 
 import kmexp
 from kmexp.experiments.storage import records
 from tests.helpers import opened
+from tests.methods.outside_code import Fussy
+from tests.shared_runs import own_home
+
+pytestmark = pytest.mark.slow
 
 # Counts are checked apart, since a sum over rows is not itself a cell.
 FIGURE = re.compile(r"(?<![\w.])[-+]?\d[\d,]*\.\d+(?:e[-+]\d+)?|(?<=About )[\d,]+|\d+ / \d+ / \d+")
-
-
-class Fussy(KMeans):
-    """It gives up in about a third of its runs when it is told to be fussy."""
-
-    def __init__(self, n_clusters=8, random_state=None, fussy=False):
-        super().__init__(n_clusters, random_state=random_state, n_init=1)
-        self.fussy = fussy
-
-    def fit(self, X):
-        if self.fussy and self.random_state % 3 == 0:
-            raise RuntimeError("gave up")
-        return super().fit(X)
 
 
 EXPERIMENTS = {
@@ -42,6 +33,18 @@ EXPERIMENTS = {
         "set": {"Fussy.fussy": True},
     },
 }
+
+
+@pytest.fixture(scope="module")
+def runs(tmp_path_factory):
+    """By name, each experiment's home and result. It is run when it is first asked for."""
+
+    @cache
+    def run(name):
+        with own_home(tmp_path_factory) as folder:
+            return folder / "home", kmexp.run(**EXPERIMENTS[name])
+
+    return run
 
 
 def page_text(result):
@@ -88,10 +91,10 @@ def exported(result, folder):
     return {name: sheet for name, sheet in sheets.items() if name not in ("fits", "about")}
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("name", EXPERIMENTS)
-def test_every_figure_is_in_an_exported_table(name, tmp_path):
-    result = kmexp.run(**EXPERIMENTS[name])
+def test_every_figure_is_in_an_exported_table(runs, name, tmp_path, monkeypatch):
+    home, result = runs(name)
+    monkeypatch.setenv("KMEXP_HOME", str(home))
     sheets = exported(result, tmp_path)
     values = np.concatenate(
         [sheet.select_dtypes("number").astype(float).to_numpy().ravel() for sheet in sheets.values()]
@@ -107,8 +110,8 @@ def test_every_figure_is_in_an_exported_table(name, tmp_path):
 
 
 @pytest.mark.parametrize("name", ["sizes", "a tuned value"])
-def test_each_line_of_the_verdict_is_one_row_of_the_effects(name):
-    result = kmexp.run(**EXPERIMENTS[name])
+def test_each_line_of_the_verdict_is_one_row_of_the_effects(runs, name):
+    _, result = runs(name)
     lines = re.findall(r"(\S+?)×?  +(\S+) to (\S+)  ", result.verdict)
     effects = result.effects[["effect", "low", "high"]].to_numpy()
     assert len(lines) >= 4

@@ -22,9 +22,10 @@ def test_csv_defuses_formulas_and_nothing_else():
 
 def test_excel_keeps_every_type():
     header, *rows = openpyxl.load_workbook(io.BytesIO(table_bytes({"t": TABLE}, "xlsx")))["t"].rows
-    assert [(row[0].value, row[0].data_type, row[0].hyperlink) for row in (header, *rows)] == [
-        (text, "s", None) for text in ("=name", *TEXTS)
-    ]
+    texts = [row[0] for row in (header, *rows)]
+    assert [cell.value for cell in texts] == ["=name", *TEXTS]
+    assert {cell.data_type for cell in texts} == {"s"}
+    assert {cell.hyperlink for cell in texts} == {None}
     assert [[cell.value for cell in row[1:]] for row in rows[:2]] == [[-1.5, None, True], [-1.5, 0, True]]
 
 
@@ -37,5 +38,13 @@ def test_a_table_too_long_for_excel_is_refused_and_not_cut():
         table_bytes({"t": pd.DataFrame({"x": range(EXCEL_ROWS + 1)})}, "xlsx")
 
 
-def test_file_names_hold_no_paths():
-    assert [file_name(name, ".csv") for name in ("../../a b", "=", "销售")] == ["a-b.csv", "kmexp.csv", "销售.csv"]
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        pytest.param("../../a b", "a-b.csv", id="a path"),
+        pytest.param("=", "kmexp.csv", id="no letters"),
+        pytest.param("销售", "销售.csv", id="another script"),
+    ],
+)
+def test_file_names_hold_no_paths(name, expected):
+    assert file_name(name, ".csv") == expected

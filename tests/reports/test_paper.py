@@ -14,15 +14,24 @@ import kmexp
 from kmexp.base.errors import InputError
 from kmexp.reports import printing
 from kmexp.reports.latex_floats import BOLD, LatexCell, LatexRow, LatexSection, LatexTable, floats
-from tests.reports.test_figures_agree import Fussy
+from tests.methods.outside_code import Fussy
+from tests.shared_runs import own_home
 
 NAME = r"[50%] a_b & $c$ #1, {x} \input ~^ <y>|--"
 
 
+@pytest.fixture(scope="module")
+def shared_result(tmp_path_factory):
+    with own_home(tmp_path_factory) as folder:
+        kmexp.import_data(load_iris(as_frame=True).frame, NAME)
+        return folder / "home", kmexp.run(dataset=f"{NAME},wine", k="true", sizes="50, all", beta=[1, 2], repeats=4)
+
+
 @pytest.fixture
-def result():
-    kmexp.import_data(load_iris(as_frame=True).frame, NAME)
-    return kmexp.run(dataset=f"{NAME},wine", k="true", sizes="50, all", beta=[1, 2], repeats=4)
+def result(shared_result, monkeypatch):
+    home, result = shared_result
+    monkeypatch.setenv("KMEXP_HOME", str(home))
+    return result
 
 
 def exported(result, folder, table, measure=None, kind="tex"):
@@ -73,12 +82,21 @@ def test_a_table_of_any_shape_fits_the_page_and_loses_no_cell(shape, tmp_path):
     )
     too_large, text = compiled(floats(table, "tab:a"), tmp_path)
     assert too_large == []
-    assert (text.count("0.123"), text.count("sadly")) == (rows * columns, notes)
+    assert text.count("0.123") == rows * columns
+    assert text.count("sadly") == notes
 
 
-@pytest.fixture
-def with_outliers():
-    return kmexp.run(dataset="iris,wine", k="true", sizes="all", outliers=[0, 0.2], repeats=3)
+@pytest.fixture(scope="module")
+def with_outliers(tmp_path_factory):
+    with own_home(tmp_path_factory):
+        return kmexp.run(dataset="iris,wine", k="true", sizes="all", outliers=[0, 0.2], repeats=3)
+
+
+@pytest.fixture(scope="module")
+def with_failures(tmp_path_factory):
+    fussy = {"algorithms": ["standard", Fussy], "set": {"Fussy.fussy": True}}
+    with own_home(tmp_path_factory):
+        return kmexp.run(dataset="iris", k=3, sizes="all", repeats=9, **fussy)
 
 
 @pytest.mark.parametrize(("measure", "share"), [("adjusted_rand", "0"), ("centre_shift", "0.2")])
@@ -88,7 +106,9 @@ def test_a_caption_states_the_share_of_outliers(with_outliers, tmp_path, measure
 
 def test_a_table_holds_only_the_measure_that_was_asked_for(with_outliers, tmp_path):
     text = exported(with_outliers, tmp_path, "ranks", "runtime_s")
-    assert ("Runtime" in text, "geometric mean" in text, "Rand" in text) == (True, True, False)
+    assert "Runtime" in text
+    assert "geometric mean" in text
+    assert "Rand" not in text
 
 
 def test_a_measure_narrows_a_table_of_data(with_outliers, tmp_path):
@@ -113,19 +133,28 @@ def test_the_summary_has_the_mean_and_deviation_of_the_fits(with_outliers):
     np.testing.assert_allclose(summary[["nmi_mean", "nmi_sd", "runtime_s_mean"]].T, expected, atol=1e-12)
 
 
-@pytest.mark.parametrize(("measure", "said"), [("adjusted_rand", "counts as the worst"), ("inertia", "is left out")])
-def test_failed_fits_are_marked_and_the_caption_says_what_became_of_them(tmp_path, measure, said):
-    fussy = {"algorithms": ["standard", Fussy], "set": {"Fussy.fussy": True}}
-    text = exported(kmexp.run(dataset="iris", k=3, sizes="all", repeats=9, **fussy), tmp_path, "summary", measure)
-    assert (text.count(r"\rlap{$^\dagger$}"), said in text) == (1, True)
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("measure", "said"),
+    [
+        pytest.param("adjusted_rand", "counts as the worst", id="a measure that names a winner"),
+        pytest.param("inertia", "is left out", id="one that names none"),
+    ],
+)
+def test_failed_fits_are_marked_and_the_caption_says_what_became_of_them(with_failures, tmp_path, measure, said):
+    text = exported(with_failures, tmp_path, "summary", measure)
+    assert text.count(r"\rlap{$^\dagger$}") == 1
+    assert said in text
 
 
+@pytest.mark.slow
 def test_exact_ties_share_the_bold(tmp_path):
     result = kmexp.run(dataset="iris", k=2, sizes="all", algorithms="standard,sklearn", repeats=2)
     assert result.summary["adjusted_rand_mean"].nunique() == 1
     assert exported(result, tmp_path, "summary").count(r"\textbf") == 2
 
 
+@pytest.mark.slow
 def test_the_effects_of_the_later_half_have_a_heading_of_their_own(tmp_path):
     result = kmexp.run(dataset="blobs-overlapping", sizes=100, beta="1, 4", repeats=4)
     headings = re.findall(r"\\multicolumn.*", exported(result, tmp_path, "effects").replace(r"\\", " "))
@@ -135,6 +164,7 @@ def test_the_effects_of_the_later_half_have_a_heading_of_their_own(tmp_path):
 @pytest.mark.parametrize(
     ("table", "x", "said"),
     [("ranks", None, "share of outliers = 0."), (None, "dataset", "Pooled over share of outliers")],
+    ids=["at one setting", "pooled"],
 )
 def test_a_figure_says_what_it_holds_for(with_outliers, table, x, said):
     assert said in with_outliers.figure(table=table, x=x).layout.title.text.replace("<br>", " ")
@@ -156,15 +186,18 @@ def test_a_browser_that_cannot_start_is_named(with_outliers, tmp_path, monkeypat
 def test_figures_are_written_on_white(result, tmp_path):
     result.export(tmp_path / "chart.svg", measure="silhouette")
     drawn = (tmp_path / "chart.svg").read_text()
-    assert ("fill: rgb(255, 255, 255)" in drawn, "stroke-dasharray" in drawn, "improved" in drawn) == (True,) * 3
+    assert "fill: rgb(255, 255, 255)" in drawn
+    assert "stroke-dasharray" in drawn
+    assert "improved" in drawn
 
 
-def test_without_the_extra_it_says_what_to_install(result, tmp_path, monkeypatch):
+def test_without_the_extra_it_says_what_to_install(with_outliers, tmp_path, monkeypatch):
     monkeypatch.setattr(printing, "find_spec", lambda name: None)
     with pytest.raises(InputError, match="pip install kaleido"):
-        result.export(tmp_path / "chart.pdf")
+        with_outliers.export(tmp_path / "chart.pdf")
 
 
+@pytest.mark.slow
 def test_the_report_states_the_protocol(result, tmp_path):
     result.export(tmp_path / "report.html")
     text = (tmp_path / "report.html").read_text()
@@ -178,3 +211,12 @@ def test_the_report_states_the_protocol(result, tmp_path):
         assert said in text
     assert isinstance(result.summary, pd.DataFrame)
     assert result.summary["fits"].sum() == len(result.fits)
+
+
+@pytest.mark.slow
+def test_the_report_of_a_sweep_over_k_names_the_best(tmp_path):
+    result = kmexp.run(dataset="iris", algorithms="standard", k="2, 3", sizes="all", repeats=1)
+    best = result.fits.set_index("k")["silhouette"].idxmax()
+    assert f"The best k by median silhouette is k = {best} for standard" in exported(
+        result, tmp_path, None, kind="html"
+    )

@@ -80,7 +80,7 @@ def test_a_figure_at_a_size_is_the_one_measured_there():
     assert float(row["Effect"].rstrip("×")) == pytest.approx(np.exp(logs["mine"] - logs["standard"]), abs=0.005)
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def troubled():
     fits = made_up(0.5, sizes=SIZES[:3], betas={"mine": [1, 2]})
     fits.loc[0, "converged"] = False
@@ -90,9 +90,9 @@ def troubled():
 @pytest.mark.parametrize(
     "said",
     [
-        "mine failed in 30 of 90 fits at β (× auto) = 2 (MemoryError: full).",
-        "standard hit the iteration limit in 1 of 90 fits",
-        "at the chosen β (× auto) = 1",
+        pytest.param("mine failed in 30 of 90 fits at β (× auto) = 2 (MemoryError: full).", id="failures"),
+        pytest.param("standard hit the iteration limit in 1 of 90 fits", id="no convergence"),
+        pytest.param("at the chosen β (× auto) = 1", id="a tuned value"),
     ],
 )
 def test_the_verdict_names_what_went_wrong_and_what_was_chosen(troubled, said):
@@ -144,6 +144,12 @@ def test_a_note_that_holds_for_several_rankings_stands_once():
     fits = made_up(datasets=3, repeats=2, sizes=[1000], ks=(4, 8)).assign(iterations=5)
     fits = pd.concat([fits, fits.assign(outliers=0.2, centre_shift=1.0)], ignore_index=True)
     assert verdict.as_text(Evidence(fits)).count("The ranks are those at") == 2
+
+
+def test_a_sweep_over_k_names_the_best():
+    fits = made_up(sizes=[1000], ks=(4, 8), repeats=3)
+    fits["silhouette"] = fits["k"].map({4: 0.6, 8: 0.7})
+    assert "The best k by median silhouette is k = 8 for standard (0.70)" in verdict.as_text(Evidence(fits))
 
 
 def test_a_huge_score_is_written_with_an_exponent():

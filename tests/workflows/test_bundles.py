@@ -6,15 +6,20 @@ import socket
 import subprocess
 import sys
 import zipfile
+from contextlib import redirect_stderr
+from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
 import kmexp as api
+from kmexp.cli import main
 from kmexp.experiments.storage import records
 from kmexp.workflows.bundles import manifest
 from tests.helpers import ROOT, opened
+from tests.shared_runs import own_home
 
 MINE = """
 from helping.distances import nearest
@@ -70,54 +75,78 @@ kmexp.run(dataset="iris", k=3, sizes="all", repeats=2, algorithms=algorithms, sc
 """
 
 
-@pytest.fixture(autouse=True)
-def no_chrome(monkeypatch):
+@pytest.fixture(scope="module", autouse=True)
+def no_chrome():
     """Printing takes seconds. The walk-through in the docs makes a bundle with its figures."""
-    monkeypatch.setattr("kmexp.reports.printing.find_spec", lambda name: None)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("kmexp.reports.printing.find_spec", lambda name: None)
+        yield
 
 
-@pytest.fixture
-def elsewhere(monkeypatch, tmp_path, home):
-    """Leaves the author's home and files behind."""
-
-    def move():
-        shutil.rmtree(home)
-        shutil.rmtree(tmp_path / "author", ignore_errors=True)
-        for name in [name for name in sys.modules if name.startswith("helping")]:
-            del sys.modules[name]
-        monkeypatch.setenv("KMEXP_HOME", str(tmp_path / "reviewer"))
-
-    return move
+def succeeding(*arguments):
+    """Runs the command, and gives what it said on the error stream."""
+    with redirect_stderr(io.StringIO()) as errors, pytest.raises(SystemExit) as ended:
+        main([str(argument) for argument in arguments])
+    assert ended.value.code == 0
+    return errors.getvalue()
 
 
-@pytest.fixture
-def paper(kmexp, tmp_path):
-    """Outside code with a package beside it, failed fits, added repeats, and data with ids and an unused column."""
-    code = tmp_path / "author" / "mine.py"
-    (code.parent / "helping").mkdir(parents=True)
-    code.write_text(MINE)
-    (code.parent / "helping" / "__init__.py").write_text("")
-    (code.parent / "helping" / "distances.py").write_text(
+@dataclass
+class Paper:
+    """A bundle, and what its author saw."""
+
+    bundle: Path
+    said_on_export: str
+    fits: pd.DataFrame
+    labels: pd.DataFrame
+
+
+def write_authors_code(folder):
+    (folder / "helping").mkdir(parents=True)
+    (folder / "mine.py").write_text(MINE)
+    (folder / "helping" / "__init__.py").write_text("")
+    (folder / "helping" / "distances.py").write_text(
         "def nearest(X, centres):\n    return ((X[:, None] - centres) ** 2).sum(axis=2).argmin(axis=1)\n"
     )
-    (code.parent / "private.py").write_text("PASSWORD = 'unrelated'")
-    table = pd.DataFrame(np.random.default_rng(0).normal(size=(80, 3)), columns=["a", "b", "salary"])
-    api.import_data(table.assign(customer=[f"person-{n}" for n in range(80)], label=[0, 1] * 40), "people")
-    settings = ["--dataset", "people", "--column", "a", "--column", "b", "--k", 3, "--sizes", "40,all", "--repeats", 2]
-    outside = ["--algorithms", f"improved,{code}:Nearest", "--set", "Nearest.first=1,2", "--score", f"{code}:largest"]
-    assert kmexp("run", "--name", "paper", "--outliers", "0,0.1", *settings, *outside)[0] == 0
-    assert kmexp("resume", "paper", "--add-repeats", 1)[0] == 0
-    status, _, said = kmexp("export", "paper", "--out", tmp_path / "paper.zip")
-    assert status == 0
-    assert "holds your data" in said
-    return tmp_path / "paper.zip"
+    (folder / "private.py").write_text("PASSWORD = 'unrelated'")
+    return folder / "mine.py"
+
+
+@pytest.fixture(scope="module")
+def paper(tmp_path_factory):
+    """Outside code with a package beside it, failed fits, added repeats, and data with ids and an unused column.
+
+    The author's home and files are gone afterwards.
+    """
+    with own_home(tmp_path_factory) as folder:
+        code = write_authors_code(folder / "author")
+        table = pd.DataFrame(np.random.default_rng(0).normal(size=(80, 3)), columns=["a", "b", "salary"])
+        api.import_data(table.assign(customer=[f"person-{n}" for n in range(80)], label=[0, 1] * 40), "people")
+        data = ["--dataset", "people", "--column", "a", "--column", "b", "--sizes", "40,all", "--outliers", "0,0.1"]
+        algorithms = ["--algorithms", f"improved,{code}:Nearest", "--set", "Nearest.first=1,2"]
+        succeeding("run", "--name", "paper", "--k", 3, "--repeats", 2, "--score", f"{code}:largest", *data, *algorithms)
+        succeeding("resume", "paper", "--add-repeats", 1)
+        said = succeeding("export", "paper", "--out", folder / "paper.zip")
+        result = api.load("paper")
+        paper = Paper(folder / "paper.zip", said, result.fits, result.labels(1))
+    shutil.rmtree(folder / "home")
+    shutil.rmtree(folder / "author")
+    for name in [name for name in sys.modules if name.startswith("helping")]:
+        del sys.modules[name]
+    return paper
+
+
+@pytest.fixture(scope="module")
+def shared_small(tmp_path_factory):
+    with own_home(tmp_path_factory) as folder:
+        api.run(name="small", dataset="iris", k=3, sizes="all", repeats=2).export(folder / "small.zip")
+    return folder / "small.zip"
 
 
 @pytest.fixture
-def small(tmp_path, elsewhere):
-    api.run(name="small", dataset="iris", k=3, sizes="all", repeats=2).export(tmp_path / "small.zip")
-    elsewhere()
-    return tmp_path / "small.zip"
+def small(shared_small, tmp_path):
+    """A copy that a test may damage."""
+    return shutil.copy(shared_small, tmp_path / "small.zip")
 
 
 def members(path):
@@ -134,53 +163,57 @@ def rewrite(path, changes):
 
 
 @pytest.mark.slow
-def test_it_reproduces_every_score_with_the_original_files_gone(kmexp, paper, elsewhere):
-    before, labels = api.load("paper").fits, api.load("paper").labels(1)
-    elsewhere()
-    status, output, said = kmexp("run", paper)
+def test_it_reproduces_every_score_with_the_original_files_gone(kmexp, paper):
+    status, output, said = kmexp("run", paper.bundle)
     assert "Reproduced: every score and count of all 36 fits." in output
     assert status == 0
     assert said.startswith("This runs the bundle's own code")
-    after = api.load("paper")
-    assert after.fits["largest"].equals(before["largest"])
-    assert after.labels(1)[["row", "label"]].equals(labels[["row", "label"]])
+    rerun = api.load("paper")
+    assert rerun.fits["largest"].equals(paper.fits["largest"])
+    assert rerun.labels(1)[["row", "label"]].equals(paper.labels[["row", "label"]])
     assert kmexp("resume", "paper", "--add-repeats", 1)[0] == 0
 
 
 @pytest.mark.slow
-def test_it_holds_no_ids_unused_columns_or_traces_of_the_machine(paper, tmp_path):
-    contents = members(paper)
+def test_its_author_is_told_that_it_holds_data(paper):
+    assert "holds your data" in paper.said_on_export
+
+
+@pytest.mark.slow
+def test_it_holds_no_ids_unused_columns_or_traces_of_the_machine(paper):
+    contents = members(paper.bundle)
     tables = [pd.read_parquet(io.BytesIO(contents.pop(name))) for name in list(contents) if name.endswith(".parquet")]
     everything = b"".join(contents.values()).decode("latin-1") + "".join(table.to_csv() for table in tables)
     assert "FileNotFoundError" in everything
-    for trace in ("person-", "salary", "PASSWORD", tmp_path.name, "author/"):
+    for trace in ("person-", "salary", "PASSWORD", paper.bundle.parent.name, "author/"):
         assert trace not in everything
     assert socket.gethostname() not in set(tables[-1]["host"])
     assert "runs its author's Python code" in contents["README.md"].decode().splitlines()[2]
 
 
 @pytest.mark.slow
-def test_the_dashboard_shows_a_rerun_and_never_runs_its_code(kmexp, paper, elsewhere):
-    elsewhere()
-    kmexp("run", paper)
+def test_the_dashboard_shows_a_rerun_and_never_runs_its_code(kmexp, paper):
+    kmexp("run", paper.bundle)
     add = next(button for button in opened("Results").button if button.label.startswith("Add "))
     assert "not installed or named" in add.click().run().error[0].value
 
 
 @pytest.mark.slow
 @pytest.mark.isolated
-def test_what_a_script_handed_over_travels_as_source(kmexp, tmp_path, elsewhere):
+def test_what_a_script_handed_over_travels_as_source(kmexp, tmp_path, home):
     (tmp_path / "author").mkdir()
     (tmp_path / "author" / "script.py").write_text(SCRIPT)
     command = f"import sys, runpy; sys.path.insert(0, {str(ROOT)!r}); runpy.run_path('script.py', run_name='__main__')"
     subprocess.run([sys.executable, "-c", command], cwd=tmp_path / "author", check=True)
     paper = shutil.move(tmp_path / "author" / "paper.zip", tmp_path)
-    elsewhere()
+    shutil.rmtree(home)
+    shutil.rmtree(tmp_path / "author")
     assert b"must stay behind" not in b"".join(members(paper).values())
     assert "Reproduced: every score and count of all 8 fits." in kmexp("run", paper)[1]
     assert api.load("iris columns").fits["error"].isna().all()
 
 
+@pytest.mark.slow
 def test_a_figure_that_differs_is_named(kmexp, small):
     fits = pd.read_parquet(io.BytesIO(members(small)[manifest.FITS]))
     fits.loc[fits["algorithm"] == "improved", "silhouette"] += 0.01
@@ -191,11 +224,12 @@ def test_a_figure_that_differs_is_named(kmexp, small):
     assert ["Silhouette", "2", "of", "4", "improved"] in [line.split() for line in output.splitlines()]
 
 
-def test_deleting_the_rerun_removes_the_bundles_data(kmexp, small, tmp_path):
+@pytest.mark.slow
+def test_deleting_the_rerun_removes_the_bundles_data(kmexp, small, home):
     assert kmexp("run", small)[0] == 0
-    assert list((tmp_path / "reviewer").rglob("*.parquet"))
+    assert list(home.rglob("*.parquet"))
     kmexp("delete", "small")
-    assert not list((tmp_path / "reviewer").rglob("*.parquet"))
+    assert not list(home.rglob("*.parquet"))
 
 
 FAULTS = {
@@ -221,7 +255,11 @@ def test_a_faulty_bundle_is_refused_and_leaves_nothing(kmexp, small, tmp_path, f
     assert records.experiments() == []
 
 
-@pytest.mark.parametrize("damage", [lambda whole: whole[:-40], lambda whole: whole[:3000] + b"x" * 9 + whole[3009:]])
+@pytest.mark.parametrize(
+    "damage",
+    [lambda whole: whole[:-40], lambda whole: whole[:3000] + b"x" * 9 + whole[3009:]],
+    ids=["cut short", "bytes changed"],
+)
 def test_a_damaged_download_is_refused(kmexp, small, damage):
     small.write_bytes(damage(small.read_bytes()))
     assert "is damaged" in kmexp("run", small)[2]

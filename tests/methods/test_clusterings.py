@@ -1,3 +1,5 @@
+"""The scores of a clustering, against independent references."""
+
 from itertools import permutations
 
 import numpy as np
@@ -22,13 +24,17 @@ def test_scores_match_scikit_learn():
     assert outcome.exp_objective() == pytest.approx(model.objective_)
 
 
-def test_centroid_index():
+@pytest.mark.parametrize(
+    ("found", "orphans"),
+    [
+        pytest.param([21, 1, 9], 0, id="one centre near each"),
+        pytest.param([-1, 1, 14], 1, id="two centres share a cluster"),
+        pytest.param([0, 10, 900], 1, id="a centre far from all"),
+    ],
+)
+def test_centroid_index(found, orphans):
     true = np.array([[0.0], [10], [20]])
-    assert [centroid_index(np.array(found)[:, None], true) for found in ([21, 1, 9], [-1, 1, 14], [0, 10, 900])] == [
-        0,
-        1,
-        1,
-    ]
+    assert centroid_index(np.array(found)[:, None], true) == orphans
 
 
 @given(st.lists(st.tuples(st.integers(-1, 2), st.integers(0, 3)), min_size=4, max_size=30))
