@@ -103,6 +103,7 @@ def test_rare_rows_that_the_sample_misses_still_allow_their_k():
     assert len(set(start_for(points, 3, 0).refine(points).labels_)) == 3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("given", "used"), [("auto", "standard"), ("robust", "robust"), ("trimmed", "trimmed")])
 def test_a_segmentation_records_the_algorithm_that_was_used(given, used):
     dataset = import_text(pd.DataFrame(continuum(300), columns=list("abc")).to_csv(index=False), "slices")

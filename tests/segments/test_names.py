@@ -93,6 +93,7 @@ def test_names_of_mixed_tables_are_true(seed):
     assert false_claims(found, claims_about_measures(table)) == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("features", "repeat_visits", "k"),
     [
@@ -146,6 +147,7 @@ def test_long_headers_keep_what_tells_them_apart():
     assert other.short.endswith("price")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "header",
     ["Kundenzufriedenheitsbefragungsgesamtergebnis", "a, {b} <i>", "(k$)", "ß" * 34],
@@ -225,6 +227,7 @@ def test_a_basket_segment_says_what_it_holds():
     assert described["Baskets with item 23"].endswith("of sales. They hold item 23 (100% against 33%).")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("level", [0, 50], ids=["around zero", "amounts"])
 def test_beside_a_far_segment_noise_among_the_others_is_not_mentioned(level):
     columns = ["north", "south", "east", "west"]

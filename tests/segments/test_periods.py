@@ -48,6 +48,7 @@ def check_against_pandas(kmexp, tmp_path, lines, options, before, now):
     assert pd.read_csv(moved, index_col=["from", "to"])["customers"].to_dict() == counts.to_dict()
 
 
+@pytest.mark.slow
 def test_a_period_with_filters_and_its_movement(kmexp, tmp_path):
     lines = LINES.copy()
     lines["Country"] = np.array(["UK", "France", "Spain", None])[lines["customer"].str[1:].astype(int) % 4]
@@ -134,6 +135,7 @@ def test_what_cannot_be_done_is_named(shop, kmexp, options, cause):
     assert cause in error
 
 
+@pytest.mark.slow
 def test_a_new_filter_replaces_the_saved_one_under_either_name_of_its_column():
     import_text(SHOP_CSV.replace(",item,", ",StockCode,"), "coded")
     api.segment("coded", k=2, only={"StockCode": "i1", "quantity": 1}).save("one item")

@@ -49,6 +49,7 @@ def test_popularitys_precision_matches_a_plain_count_and_real_tastes_beat_it(sho
     assert "beats plain popularity" in tested.verdict
 
 
+@pytest.mark.slow
 def test_with_no_tastes_to_learn_it_says_that_popularity_is_not_beaten():
     rng = np.random.default_rng(0)
     items = rng.zipf(1.3, len(LINES)) % 60
@@ -57,6 +58,7 @@ def test_with_no_tastes_to_learn_it_says_that_popularity_is_not_beaten():
     assert "Nothing beats" in verdict or "does not clearly beat" in verdict
 
 
+@pytest.mark.slow
 def test_only_items_not_yet_bought_are_recommended(shop, kmexp, tmp_path):
     status, output, _ = kmexp(
         "segment", "--dataset", "shop", "--features", "pool", "--k", 3, "--recommendations", tmp_path / "r.csv"

@@ -63,6 +63,7 @@ def test_a_planted_threshold_comes_back_as_a_round_number():
     assert rules.held_out_agreement == 1
 
 
+@pytest.mark.slow
 def test_agreement_on_held_out_rows_is_not_flattered_by_the_tree():
     values = pd.DataFrame(np.random.default_rng(0).normal(size=(150, 30))).add_prefix("x")
     rules = find_rules(segments_of(import_text(values.to_csv(index=False)), 6))
@@ -89,6 +90,7 @@ def test_the_smallest_cases_still_give_a_query(content, k, tmp_path):
     assert by_sql(segmented, find_rules(segmented), tmp_path / "rows.csv")["rule_segment"].notna().all()
 
 
+@pytest.mark.slow
 @given(st.lists(st.floats(-(2.0**40), 2.0**40, width=32), min_size=2, max_size=40, unique=True), st.data())
 def test_among_few_rows_rounding_moves_none(values, data):
     below = data.draw(st.integers(1, len(values) - 1))

@@ -117,6 +117,7 @@ def test_a_saved_segmentation_reproduces_its_labels(shop, kmexp, tmp_path, monke
     assert (tmp_path / "found.csv").read_bytes() == (tmp_path / "applied.csv").read_bytes()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("features", ["basket-mix", "basket-size", "pool"])
 def test_other_data_is_placed_with_the_saved_scaling_and_columns(shop, features):
     whole = segment(shop, features, scaling="standard")
@@ -127,6 +128,7 @@ def test_other_data_is_placed_with_the_saved_scaling_and_columns(shop, features)
     assert part.table.columns == whole.table.columns
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("features", "other", "cause"),
     [
@@ -162,6 +164,7 @@ def test_many_segments_get_distinct_names(shop):
     assert len(set(api.segment("shop", "customer", 30).names)) == 30
 
 
+@pytest.mark.slow
 def test_items_are_called_by_their_descriptions():
     lines = pd.read_csv(io.StringIO(SHOP_CSV))
     import_text(lines.assign(description="The " + lines["item"]).to_csv(index=False), "described")

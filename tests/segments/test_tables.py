@@ -6,7 +6,6 @@ import pandas as pd
 import pytest
 from sklearn.metrics import adjusted_rand_score
 
-import kmexp as api
 from kmexp.base.errors import InputError
 from kmexp.datasets import library
 from kmexp.datasets.scope import Scope
@@ -94,8 +93,8 @@ def test_the_segments_barely_change_by_adding(addition):
     frame = customer_table(5, groups=3).frame
     before = segment(frame, 3).labels
     changed = ADDITIONS[addition](frame, np.random.default_rng(0))
-    import_text(changed.to_csv(index=False), "changed")
-    after = api.segment("changed", k=3).rows["segment"]
+    recipe = Recipe("columns")
+    after = fit_segments(prepare(import_text(changed.to_csv(index=False), "changed"), recipe), recipe, 3).labels
     assert adjusted_rand_score(before, after[: len(before)]) > 0.95
 
 

@@ -28,6 +28,8 @@ from kmexp.workflows.segmenting import segment
 from tests.helpers import UNREPEATABLE, import_text, opened
 from tests.segments.imports import start_with
 
+pytestmark = pytest.mark.slow  # most of these run an experiment, or read every row several times
+
 ROWS, LIMIT = 3000, 4000
 COLUMNS = ["quantity", "amount"]
 READERS = {"csv": pd.read_csv, "parquet": pd.read_parquet}
@@ -93,7 +95,7 @@ def test_a_fixed_order_gives_its_first_rows(large, order):
         return int.from_bytes(hashlib.md5(f"7:{line}".encode()).digest()[8:], "little")
 
     first = sorted(SALES.index, key=md5 if order == "shuffle" else SALES["date"].get)[:400]
-    labels = kmexp.run(**RUN | {"sizes": 400, "order": order, "seed": 7}).labels(0)
+    labels = kmexp.run(**RUN | {"sizes": 400, "order": order, "seed": 7, "repeats": 1}).labels(0)
     assert labels["row"].tolist() == [line - 2 for line in first]
 
 
@@ -157,7 +159,6 @@ def test_added_repeats_are_those_of_a_longer_run(large):
     pd.testing.assert_frame_equal(one, other)
 
 
-@pytest.mark.slow
 @pytest.mark.isolated
 def test_outside_code_gets_each_repeats_rows(large):
     def total(X, labels, truth):
@@ -168,11 +169,11 @@ def test_outside_code_gets_each_repeats_rows(large):
     assert_allclose(result.fits["total"], [scaled[result.labels(fit)["row"]].sum() for fit in result.fits["fit"]])
 
 
-@pytest.mark.slow
 def test_a_cluster_gets_each_repeats_rows(large):
     from distributed import LocalCluster  # here, since it is slow to load
 
-    with LocalCluster(n_workers=1, host="127.0.0.1", dashboard_address=None, scheduler_port=0) as cluster:
+    address = {"protocol": "tcp://", "host": "127.0.0.1", "scheduler_port": 0, "dashboard_address": None}
+    with LocalCluster(n_workers=1, processes=False, **address) as cluster:
         on_cluster = kmexp.run(**RUN, scheduler=cluster.scheduler_address)
     pd.testing.assert_frame_equal(figures(on_cluster), figures(kmexp.run(**RUN)))
 

@@ -26,12 +26,14 @@ def french(shop):
     api.segment("abroad", k=3, only={"Country": "France"}, without={"category": "g0"}).save("french")
 
 
+@pytest.mark.slow
 def test_python_and_the_command_recommend_the_same(shop, kmexp, tmp_path):
     kmexp("segment", "--dataset", "shop", "--k", 3, "--recommendations", tmp_path / "r.csv")
     written = pd.read_csv(tmp_path / "r.csv")
     assert api.segment("shop", k=3).recommendations.to_numpy().tolist() == written.to_numpy().tolist()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("scope", [{"months": 4}, {"only": {"quantity": 1}}], ids=["a period", "a filter"])
 def test_what_was_bought_out_of_scope_is_not_recommended(shop, scope):
     recommended = api.segment("shop", k=3, **scope).recommendations
@@ -45,15 +47,18 @@ def test_applying_refuses_a_choice_that_it_would_ignore(choice):
         api.segment("shop", apply="any", **choice)
 
 
+@pytest.mark.slow
 def test_the_error_for_a_saved_filter_on_an_absent_column_gives_the_way_out(french, kmexp):
     assert "--drop-filters Country" in kmexp("segment", "--dataset", "shop", "--apply", "french")[2]
 
 
+@pytest.mark.slow
 def test_dropping_one_saved_filter_keeps_the_others(french):
     rows = api.segment("shop", apply="french", drop_filters="country").rows
     assert rows["monetary"].sum() == pytest.approx(LINES.query("category != 'g0'")["amount"].sum())
 
 
+@pytest.mark.slow
 def test_a_mistyped_filter_to_drop_is_refused(french):
     with pytest.raises(InputError, match="no filter on 'Contry'"):
         api.segment("abroad", apply="french", drop_filters=["Contry"])
