@@ -8,7 +8,8 @@ import pandas as pd
 from kmexp.experiments.analysis import summary
 from kmexp.experiments.analysis.summary import TABLE_SETTINGS
 
-POOLED, LARGEST = "all, pooled", "the largest of each"
+POOLED = "all, pooled"
+LARGEST = "the largest of each"
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,9 @@ def offer(fits: pd.DataFrame, name: str, may_pool: bool = True) -> Offer | None:
     candidates = shared or sorted(per_experiment[0])
     if name in summary.own_parameters(fits):
         return Offer(options, summary.usual_value(name, candidates))
-    return Offer([*options, POOLED] if may_pool and name not in TABLE_SETTINGS else options, candidates[0])
+    if may_pool and name not in TABLE_SETTINGS:
+        options.append(POOLED)
+    return Offer(options, candidates[0])
 
 
 def at(fits: pd.DataFrame, name: str, choice: Any) -> pd.DataFrame:
@@ -50,7 +53,8 @@ def at(fits: pd.DataFrame, name: str, choice: Any) -> pd.DataFrame:
 def _values(fits: pd.DataFrame, name: str) -> set[Any]:
     """A size counts only if each of the experiment's tables was run at it."""
     if name == "n_rows":
-        return set.intersection(*(set(rows.tolist()) for _, rows in fits.groupby(list(TABLE_SETTINGS))[name]))
+        by_table = fits.groupby(list(TABLE_SETTINGS))[name]
+        return set.intersection(*(set(sizes.tolist()) for _, sizes in by_table))
     return set(fits[name].dropna().unique().tolist())
 
 

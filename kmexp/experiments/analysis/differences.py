@@ -14,10 +14,10 @@ from kmexp.experiments.design.grid import Source
 from kmexp.experiments.design.spec import Spec
 from kmexp.methods.given import in_words
 
-Values = frozenset[Any]  # None among them stands for a parameter that was not set
+ValueSet = frozenset[Any]  # None among them stands for a parameter that was not set
 
 
-class Record(Protocol):
+class ExperimentFacts(Protocol):
     """What is known of an experiment besides its fits."""
 
     @property
@@ -33,8 +33,8 @@ class Record(Protocol):
 @dataclass(frozen=True)
 class Difference:
     what: str  # in words, for the middle of a sentence
-    ours: Values = frozenset()  # empty where the values are ids, which tell a reader nothing
-    theirs: Values = frozenset()
+    ours: ValueSet = frozenset()  # empty where the values are ids, which tell a reader nothing
+    theirs: ValueSet = frozenset()
     example: tuple[Any, ...] = ()  # the point that has these values, if they are not those of all the fits
 
 
@@ -46,7 +46,8 @@ class _Id:
 def in_settings(ours: pd.DataFrame, theirs: pd.DataFrame, shown: Sequence[str]) -> list[Difference]:
     """The two tables must have the same columns."""
     names = ["algorithm", *settings_of(ours)]
-    our_rows, their_rows = _distinct_rows(ours[names]), _distinct_rows(theirs[names])
+    our_rows = _distinct_rows(ours[names])
+    their_rows = _distinct_rows(theirs[names])
     found = (_in_setting(name, our_rows, their_rows, shown) for name in names)
     return [difference for difference in found if difference]
 
@@ -59,14 +60,16 @@ def _distinct_rows(settings: pd.DataFrame) -> list[dict[Any, Any]]:
 def _in_setting(
     name: str, ours: list[dict[str, Any]], theirs: list[dict[str, Any]], shown: Sequence[str]
 ) -> Difference | None:
-    here, there = (frozenset(row[name] for row in rows) - {None} for rows in (ours, theirs))
+    here = frozenset(row[name] for row in ours) - {None}
+    there = frozenset(row[name] for row in theirs) - {None}
     if here and there and here != there:
         return Difference("algorithms" if name == "algorithm" else noun(name), here, there)
     # An algorithm can have a parameter set in one experiment only, and the same values can lie at other points.
     for keys in (["algorithm"], ["algorithm", *shown]):
-        our_values, their_values = _values_by(keys, name, ours), _values_by(keys, name, theirs)
+        our_values = _values_by(keys, name, ours)
+        their_values = _values_by(keys, name, theirs)
         for point, values in our_values.items():
-            if their_values.get(point, values) != values:
+            if point in their_values and their_values[point] != values:
                 example = point if here and there else ()
                 return Difference(noun(name), frozenset(values), frozenset(their_values[point]), example)
     return None
@@ -79,7 +82,7 @@ def _values_by(keys: Sequence[str], name: str, rows: list[dict[str, Any]]) -> di
     return dict(values)
 
 
-def circumstances(experiment: Record, fits: pd.DataFrame, measure: str) -> dict[str, Any]:
+def circumstances(experiment: ExperimentFacts, fits: pd.DataFrame, measure: str) -> dict[str, Any]:
     """What shaped these fits besides their settings. Whatever had no bearing on them is absent."""
     spec = experiment.spec
     found: dict[str, Any] = {
@@ -100,7 +103,7 @@ def circumstances(experiment: Record, fits: pd.DataFrame, measure: str) -> dict[
     return found | _environment(experiment, fits, measure)
 
 
-def _environment(experiment: Record, fits: pd.DataFrame, measure: str) -> dict[str, Any]:
+def _environment(experiment: ExperimentFacts, fits: pd.DataFrame, measure: str) -> dict[str, Any]:
     """The machine, the versions, and the outside code that is in use, which is stored as "source of NAME"."""
     in_use = {*fits["algorithm"], measure}
     found: dict[str, Any] = {}
@@ -114,7 +117,7 @@ def _environment(experiment: Record, fits: pd.DataFrame, measure: str) -> dict[s
     return found
 
 
-def _fixed_parameters(experiment: Record, fits: pd.DataFrame, algorithm: str) -> frozenset[str]:
+def _fixed_parameters(experiment: ExperimentFacts, fits: pd.DataFrame, algorithm: str) -> frozenset[str]:
     """Such as "eps=0.3", for each parameter that an outside estimator came with, and that no setting replaced."""
     if in_format_2 := experiment.environment.get(f"parameters of {algorithm}"):
         return frozenset(re.split(r", (?=\w+=)", in_format_2))
@@ -127,7 +130,8 @@ def _fixed_parameters(experiment: Record, fits: pd.DataFrame, algorithm: str) ->
 
 
 def in_circumstances(ours: dict[str, Any], theirs: dict[str, Any]) -> list[Difference]:
-    return [_contrast(what, value, theirs[what]) for what, value in ours.items() if theirs.get(what, value) != value]
+    differing = [what for what in ours if what in theirs and ours[what] != theirs[what]]
+    return [_contrast(what, ours[what], theirs[what]) for what in differing]
 
 
 def _contrast(what: str, ours: Any, theirs: Any) -> Difference:

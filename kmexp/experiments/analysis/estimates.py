@@ -39,12 +39,12 @@ class Estimates:
 
     values: Floats
     errors: Floats  # standard errors
-    freedom: Floats  # 0 where there is one repeat, which gives no interval
+    degrees_of_freedom: Floats  # 0 where there is one repeat, which gives no interval
     unseen: Floats  # how far one more rare run would move the estimate
 
     def half_widths(self, claims: int) -> Floats:
         """Of the 95% intervals, widened for the number of claims that are made at once (Bonferroni)."""
-        seen = stdtrit(self.freedom, 1 - SIGNIFICANCE_LEVEL / 2 / claims) * self.errors
+        seen = stdtrit(self.degrees_of_freedom, 1 - SIGNIFICANCE_LEVEL / 2 / claims) * self.errors
         widths: Floats = np.hypot(seen, _rare_runs(claims) * self.unseen)
         return widths
 
@@ -71,8 +71,8 @@ class PairedValues:
     measure: Measure
     settings: pd.DataFrame
     values: Floats
-    typical: Floats  # the baseline's mean at each setting
-    counts: pd.DataFrame  # of each setting's pairs, those that did not converge, and those that failed
+    baseline_means: Floats  # at each setting
+    counts: dict[str, NDArray[np.int64]]  # at each setting: its `pairs`, and those that are `not_converged` or `failed`
 
     @staticmethod
     def of(pairs: pd.DataFrame, measure: Measure) -> "PairedValues":
@@ -81,12 +81,12 @@ class PairedValues:
         columns = pd.factorize(pairs["repeat"], sort=True)[0]
         values = np.full((rows.max() + 1, columns.max() + 1), np.nan)
         values[rows, columns] = pairs["value"]
-        counts = pd.DataFrame({"pairs": np.bincount(rows)})
+        counts = {"pairs": np.bincount(rows)}
         for name in ("not_converged", "failed"):
             counts[name] = np.bincount(rows, pairs[name]).astype(int)
-        settings = pairs[names].iloc[np.unique(rows, return_index=True)[1]].reset_index(drop=True)
-        typical = np.bincount(rows, pairs["reference"]) / np.bincount(rows)
-        return PairedValues(measure, settings, values, typical, counts)
+        settings = pairs[names].iloc[first_rows(rows)].reset_index(drop=True)
+        baseline_means = np.bincount(rows, pairs["reference"]) / np.bincount(rows)
+        return PairedValues(measure, settings, values, baseline_means, counts)
 
     def groups(self, by: Sequence[str]) -> Groups:
         """Each setting's group, numbered in sorted order."""
@@ -107,6 +107,7 @@ class PairedValues:
         sizes = np.log10(self.settings["n_rows"].to_numpy(float))
         others = self.groups([name for name in self.settings.columns if name != "n_rows"])
         centred = (sizes - mean_by(others, sizes)[others]).round(12)
+        # A least-squares slope is a weighted sum too.
         with np.errstate(invalid="ignore"):
             return self._weighted(centred / np.bincount(groups, centred**2)[groups], groups)
 
@@ -118,45 +119,52 @@ class PairedValues:
 
     @property
     def _score_sizes(self) -> Floats:
-        sizes = np.maximum(np.abs(self.typical), self.measure.scale)
+        sizes = np.maximum(np.abs(self.baseline_means), self.measure.scale)
         return np.where(sizes > 0, sizes, 1.0)
 
     @cached_property
     def _unseen(self) -> Floats:
         """How far one rare run would move each setting's mean, in so far as its pairs tie."""
-        pairs = self.counts["pairs"].to_numpy()
+        pairs = self.counts["pairs"]
         distances = np.abs(self.values - np.nanmedian(self.values, axis=1, keepdims=True))
         assumed = np.log(_RARE_RATIO) if self.measure.ratio else _RARE_SHARE_OF_SCORE * self._score_sizes
-        rare = np.maximum(assumed, np.nanmax(distances, axis=1))
+        rare_distance = np.maximum(assumed, np.nanmax(distances, axis=1))
         if self.measure.whole and not self.measure.ratio:
-            rare = np.maximum(rare, 1)
-        tied = (distances <= _TIE * rare[:, None]).sum(axis=1) / pairs
-        unseen: Floats = tied * rare / pairs
+            rare_distance = np.maximum(rare_distance, 1)
+        share_tied = (distances <= _TIE * rare_distance[:, None]).sum(axis=1) / pairs
+        unseen: Floats = share_tied * rare_distance / pairs
         return unseen
 
     def _weighted(self, weights: Floats, groups: Groups) -> Estimates:
         """For each group, the sum of its settings' means with these weights."""
         matrix = csr_array((weights, (groups, np.arange(len(weights)))))
-        pairs = self.counts["pairs"].to_numpy()
+        pairs = self.counts["pairs"]
         deviations = np.nan_to_num(self.values - self.setting_means[:, None])
         influences = deviations / np.sqrt(pairs * (pairs - 1).clip(1))[:, None]
 
         # A setting with one pair shows no spread of its own, and borrows that of the others.
-        lone, pooled_freedom = pairs == 1, max(1, (pairs - 1).sum())
-        borrowed = lone * weights**2 * (deviations**2).sum() / pooled_freedom
+        has_one_pair = pairs == 1
+        pooled_freedom = max(1, (pairs - 1).sum())
+        borrowed = has_one_pair * weights**2 * (deviations**2).sum() / pooled_freedom
         variances = ((matrix @ influences) ** 2).sum(axis=1) + np.bincount(groups, borrowed)
 
         # Welch and Satterthwaite's degrees of freedom, which fall when one setting has few pairs.
         shares = weights**2 * (influences**2).sum(axis=1) + borrowed
-        own_freedom = np.where(lone, pooled_freedom, pairs - 1)
+        own_freedom = np.where(has_one_pair, pooled_freedom, pairs - 1)
         with np.errstate(invalid="ignore"):
             freedom = np.bincount(groups, shares) ** 2 / np.bincount(groups, shares**2 / own_freedom)
-        most = np.zeros(len(freedom))
-        np.maximum.at(most, groups, pairs - 1)
+        most_freedom = np.zeros(len(freedom))
+        np.maximum.at(most_freedom, groups, pairs - 1)
 
         unseen = np.sqrt(np.bincount(groups, (weights * self._unseen) ** 2))
         values = np.asarray(matrix @ self.setting_means)
-        return Estimates(values, np.sqrt(variances), np.fmin(freedom, most), unseen)
+        return Estimates(values, np.sqrt(variances), np.fmin(freedom, most_freedom), unseen)
+
+
+def first_rows(groups: NDArray[np.integer]) -> NDArray[np.intp]:
+    """Where each group first occurs."""
+    _, positions = np.unique(groups, return_index=True)
+    return positions
 
 
 def mean_by(groups: Groups, values: Floats) -> Floats:

@@ -25,8 +25,11 @@ def _own_values(fits: pd.DataFrame) -> list[str]:
     names = own_parameters(fits)
     if not names:
         return [""] * len(fits)
-    rows = fits[names].to_dict("records")
-    return [setting_in_words({name: value for name, value in row.items() if pd.notna(value)}) for row in rows]
+    settings = []
+    for row in fits[names].to_dict("records"):
+        used = {name: value for name, value in row.items() if pd.notna(value)}
+        settings.append(setting_in_words(used))
+    return settings
 
 
 def failure_sentences(table: pd.DataFrame) -> list[str]:
@@ -45,7 +48,9 @@ def _reasons(rows: pd.DataFrame) -> str:
     if len(rows) == 1:
         return reasons[0]
     named = [f"{count:,} with {reason}" for count, reason in zip(rows["failed"], reasons, strict=True)]
-    return "; ".join(named[:_MOST_NAMED]) + ("; and other reasons" if len(named) > _MOST_NAMED else "")
+    if len(named) > _MOST_NAMED:
+        named = [*named[:_MOST_NAMED], "and other reasons"]
+    return "; ".join(named)
 
 
 def _shortened(reason: str) -> str:
@@ -54,28 +59,43 @@ def _shortened(reason: str) -> str:
 
 
 def with_failures_as_worst(fits: pd.DataFrame) -> pd.DataFrame:
-    """Each figure that a fit owes and lacks becomes the worst that any algorithm had at its setting."""
-    own = own_parameters(fits)
-    shared = [name for name in swept(fits) if name not in own and fits[name].notna().all()]
-    setting = fits.groupby(["n_rows", *(name for name in shared if name != "n_rows")]).ngroup()
+    """Each figure that a fit should have, and lacks, becomes the worst that any algorithm had at its setting."""
     filled = {}
+    setting = None
     for name in measured(fits):
-        better, owed = MEASURES[name].better, is_missing(fits, name)
-        if better and owed.any():
+        better = MEASURES[name].better
+        missing = is_missing(fits, name)
+        if better and missing.any():
+            if setting is None:  # most tables have nothing to fill
+                setting = _shared_setting(fits)
             worst = fits[name].groupby(setting).transform("max" if better == "lower" else "min")
-            filled[name] = fits[name].mask(owed, worst)
+            filled[name] = fits[name].mask(missing, worst)
     return fits.assign(**filled)
+
+
+def _shared_setting(fits: pd.DataFrame) -> "pd.Series[int]":
+    """Numbers the settings that all algorithms have in common."""
+    not_shared = {"n_rows", *own_parameters(fits)}
+    shared = [name for name in swept(fits) if name not in not_shared and fits[name].notna().all()]
+    return fits.groupby(["n_rows", *shared]).ngroup()
 
 
 def is_missing(fits: pd.DataFrame, measure: str) -> "pd.Series[bool]":
     """Which fits lack a figure that they should have.
 
-    Every fit owes the scores, so one that puts all rows in one cluster cannot dodge the silhouette. Not every
+    Every fit should have the scores, so one that puts all rows in one cluster cannot dodge the silhouette. Not every
     algorithm reports every cost.
     """
-    lacking, failed = fits[measure].isna(), fits["error"].notna()
-    if measure not in COSTS:
-        return lacking if MEASURES[measure].better else failed
+    failed = fits["error"].notna()
     if measure == "runtime_s":
         return failed
-    return failed & (~lacking).groupby(fits["algorithm"]).transform("any")
+    if measure in COSTS:
+        reports_it = fits[measure].notna().groupby(fits["algorithm"]).transform("any")
+        return failed & reports_it
+    return fits[measure].isna() if MEASURES[measure].better else failed
+
+
+def mostly_failing(measurements: pd.DataFrame) -> list[str]:
+    """The algorithms that failed in most of their fits."""
+    shares = measurements.groupby("algorithm")["failed"].mean()
+    return list(shares.index[shares > 0.5])

@@ -30,19 +30,28 @@ class Finding:
     @cached_property
     def by(self) -> Grouping:
         """The coarsest grouping that hides no difference between settings, or else one that hides no opposites."""
-        tables, coarsest = self.effects.tables, self.effects.never_pooled
-        varied = {*coarsest, *self.effects.poolable}
-        even = next(by for by, table in tables.items() if set(by) <= varied and not table["uneven"].any())
-        if len(even) > len(coarsest) + 1 and (single := self._most_telling_setting()):
-            return single
+        tables = self.effects.tables
+        coarsest = self.effects.never_pooled
+        even = self._coarsest_even_grouping()
+        if len(even) > len(coarsest) + 1:  # too fine to quote
+            by_one_setting = self._most_telling_setting()
+            if by_one_setting:
+                return by_one_setting
         only_pooled_is_clear = _claims_something(tables[coarsest]) and not _claims_something(tables[even])
         return coarsest if only_pooled_is_clear else even
 
+    def _coarsest_even_grouping(self) -> Grouping:
+        swept = {*self.effects.never_pooled, *self.effects.poolable}
+        tables = self.effects.tables
+        return next(by for by in tables if set(by) <= swept and not tables[by]["uneven"].any())
+
     def _most_telling_setting(self) -> Grouping | None:
+        """The grouping by one setting whose effects differ the most."""
         spreads = {}
         for name in self.effects.poolable:
             by = (*self.effects.never_pooled, name)
-            if _claims_something(table := self.effects.tables[by]):
+            table = self.effects.tables[by]
+            if _claims_something(table):
                 spreads[by] = table["effect"].max() - table["effect"].min()
         return max(spreads, key=spreads.__getitem__, default=None)
 
@@ -87,12 +96,14 @@ class Finding:
     @property
     def open_question(self) -> dict[Hashable, Any] | None:
         """The last of the quoted rows that more repeats could settle."""
-        still_open = self.quoted[(self.quoted["outcome"] == EffectOutcome.OPEN) & ~is_mostly_failed(self.quoted)]
+        is_open = self.quoted["outcome"] == EffectOutcome.OPEN
+        still_open = self.quoted[is_open & ~is_mostly_failed(self.quoted)]
         return still_open.to_dict("records")[-1] if len(still_open) else None
 
     def favoured_by(self, outcome: str) -> str:
         lower_is_better = self.definition.better == "lower"
-        return self.matchup.challenger if (outcome == EffectOutcome.LOWER) == lower_is_better else self.matchup.baseline
+        challenger_is_lower = outcome == EffectOutcome.LOWER
+        return self.matchup.challenger if challenger_is_lower == lower_is_better else self.matchup.baseline
 
     def _settings_favouring(self, algorithm: str, by_much: bool = False) -> pd.DataFrame:
         rows = self.rows[self.rows["outcome"].isin(CLEAR)]
@@ -102,13 +113,15 @@ class Finding:
         return self.effects.settings_in(self.by, rows.index.tolist())
 
     def saves_with_worse_clusters(self, algorithm: str) -> bool:
-        """Cheap is not good. Clusters whose score is known to lie within 5% are not worse."""
+        """Whether it takes less time or work where its clusters are worse. A score within 5% is not worse."""
         if self.quality is None:
             return False
+        where_it_saves = self._settings_favouring(algorithm)
         if self.quality.rests_on_failures and algorithm in self.quality.unreliable:
-            return not self._settings_favouring(algorithm).empty
+            return not where_it_saves.empty
         rival = self.matchup.baseline if algorithm == self.matchup.challenger else self.matchup.challenger
-        return not self._settings_favouring(algorithm).merge(self.quality._settings_favouring(rival, True)).empty
+        where_it_is_worse = self.quality._settings_favouring(rival, by_much=True)
+        return not where_it_saves.merge(where_it_is_worse).empty
 
     @property
     def winner(self) -> str | None:
@@ -126,4 +139,5 @@ def is_mostly_failed(rows: Any) -> Any:
 
 
 def _claims_something(table: pd.DataFrame) -> bool:
-    return bool(table["outcome"].isin(CLEAR).any() and not table["outcome"].eq(EffectOutcome.MIXED).any())
+    outcomes = set(table["outcome"])
+    return not outcomes.isdisjoint(CLEAR) and EffectOutcome.MIXED not in outcomes

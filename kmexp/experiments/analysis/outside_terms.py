@@ -18,7 +18,8 @@ def records_of(fits: pd.DataFrame) -> Records:
         return {}
     settings = [name for name in settings_of(fits) if name not in DATA_SETTINGS]
     distinct = fits.dropna(subset="given").drop_duplicates(["algorithm", *settings])
-    return {str(name): list(map(Given.read, own)) for name, own in distinct.groupby("algorithm", sort=False)["given"]}
+    by_algorithm = distinct.groupby("algorithm", sort=False)["given"]
+    return {str(name): list(map(Given.read, texts)) for name, texts in by_algorithm}
 
 
 def unlike_terms(fits: pd.DataFrame) -> list[str]:
@@ -37,8 +38,12 @@ def _without_k(fits: pd.DataFrame, records: Records) -> Iterator[str]:
     for name, own in records.items():
         if not any(given.has(K) for given in own):
             found = fits.loc[fits["algorithm"] == name].get("clusters_found", pd.Series()).dropna()
-            span = " to ".join(dict.fromkeys(f"{count:,}" for count in (found.min(), found.max())))
-            yield f"{name} was not given k." + (f" Its number of clusters was {span}." if len(found) else "")
+            sentence = f"{name} was not given k."
+            if found.nunique() == 1:
+                sentence += f" Its number of clusters was {found.min():,}."
+            elif len(found):
+                sentence += f" Its number of clusters was {found.min():,} to {found.max():,}."
+            yield sentence
 
 
 def _fixed_seeds(records: Records) -> Iterator[str]:
@@ -54,14 +59,18 @@ def _lent_starts(fits: pd.DataFrame) -> Iterator[str]:
 
 
 def _unlike_restarts(fits: pd.DataFrame, records: Records) -> Iterator[str]:
-    counts = {name: {count for given in own for count in given.restarts.values()} for name, own in records.items()}
-    ours = set(fits["restarts"].dropna())
-    for name, own in counts.items():
-        if own and fits["algorithm"].nunique() > 1:
-            said = f"{name} restarts itself (n_init = {' or '.join(sorted(map(in_words, own)))})."
-            if ours and not own <= ours:
+    our_restarts = set(fits["restarts"].dropna())
+    run_once = []
+    for name, own in records.items():
+        its_restarts = {count for given in own for count in given.restarts.values()}
+        if not its_restarts:
+            run_once.append(name)
+        elif fits["algorithm"].nunique() > 1:
+            n_init = " or ".join(sorted(map(in_words, its_restarts)))
+            said = f"{name} restarts itself (n_init = {n_init})."
+            if our_restarts and not its_restarts <= our_restarts:
                 others = joined(list(fits.loc[fits["restarts"].notna(), "algorithm"].unique()))
                 said += f" For {others}, restarts was {describe_values(fits['restarts'])}, which can decide the result."
             yield said
-    if max(ours, default=1) > 1 and (once := [name for name, own in counts.items() if not own]):
-        yield f"The setting restarts does not apply to {joined(once)}, which we ran once for each fit."
+    if run_once and max(our_restarts, default=1) > 1:
+        yield f"The setting restarts does not apply to {joined(run_once)}, which we ran once for each fit."

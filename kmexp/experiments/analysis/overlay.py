@@ -11,7 +11,7 @@ from typing import Any
 import pandas as pd
 
 from kmexp.experiments.analysis import choices, differences, summary
-from kmexp.experiments.analysis.differences import Difference, Record
+from kmexp.experiments.analysis.differences import Difference, ExperimentFacts
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class LeftOut:
 class Layer:
     """One experiment's part of a chart."""
 
-    experiment: Record
+    experiment: ExperimentFacts
     fits: pd.DataFrame  # those that are drawn. One that ignores a shown setting stands at each of its values.
     left_out: list[LeftOut] = field(default_factory=list)
     attempted: pd.DataFrame = field(default_factory=pd.DataFrame)  # at the chosen settings, failed fits included
@@ -59,11 +59,12 @@ class Layer:
     def keep(self, kept: pd.DataFrame, cause: Cause, because_of: str, watched: Sequence[str] = ()) -> None:
         """The one way to drop fits, so that whatever goes with them is recorded."""
         for setting in dict.fromkeys(["experiment", *watched, "dataset", "features", "algorithm"]):
-            gone = sorted(set(self.fits[setting].unique().tolist()) - set(kept[setting].unique().tolist()))
-            if gone:
-                self.left_out.append(LeftOut(cause, because_of, setting, gone))
-            if gone and setting == "experiment":
-                break
+            before = set(self.fits[setting].unique().tolist())
+            after = set(kept[setting].unique().tolist())
+            if before - after:
+                self.left_out.append(LeftOut(cause, because_of, setting, sorted(before - after)))
+                if setting == "experiment":  # then its parts need no word
+                    break
         self.fits = kept
 
 
@@ -82,7 +83,9 @@ class Drawing:
 
 def side_by_side(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
     """The fits of one or two experiments. `experiment` is a category, so their order outlasts any filter."""
-    settings = list(dict.fromkeys(name for table in tables.values() for name in summary.settings_of(table)))
+    settings: list[str] = []
+    for table in tables.values():
+        settings += [name for name in summary.settings_of(table) if name not in settings]
     both = pd.concat(tables, names=["experiment"]).reset_index(0).reset_index(drop=True)
     # A parameter can be a number in one experiment and a word in the other.
     mixed = [name for name in settings if both[name].dtype == object]
@@ -90,7 +93,7 @@ def side_by_side(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
     return both[[*settings, *(name for name in both.columns if name not in settings)]]
 
 
-def draw(experiments: Sequence[Record], fits: pd.DataFrame, view: View) -> Drawing:
+def draw(experiments: Sequence[ExperimentFacts], fits: pd.DataFrame, view: View) -> Drawing:
     """`fits` is from `side_by_side`."""
     layers = [_layer(one, fits[fits["experiment"] == one.name], view) for one in experiments]
     if view.panel:
@@ -100,34 +103,34 @@ def draw(experiments: Sequence[Record], fits: pd.DataFrame, view: View) -> Drawi
         layer.unmeasured = _unmeasured(layer, view.measure)
     if len(layers) == 1 or any(layer.fits.empty for layer in layers):
         return Drawing(view, layers, None)
-    ours, theirs = (differences.circumstances(layer.experiment, layer.fits, view.measure) for layer in layers)
-    in_settings = differences.in_settings(layers[0].fits, layers[1].fits, view.shown)
-    return Drawing(view, layers, [*in_settings, *differences.in_circumstances(ours, theirs)])
+    ours, theirs = layers
+    in_settings = differences.in_settings(ours.fits, theirs.fits, view.shown)
+    in_circumstances = differences.in_circumstances(
+        differences.circumstances(ours.experiment, ours.fits, view.measure),
+        differences.circumstances(theirs.experiment, theirs.fits, view.measure),
+    )
+    return Drawing(view, layers, in_settings + in_circumstances)
 
 
-def _layer(experiment: Record, fits: pd.DataFrame, view: View) -> Layer:
+def _layer(experiment: ExperimentFacts, fits: pd.DataFrame, view: View) -> Layer:
     layer = Layer(experiment, fits)
     for name, choice in view.chosen.items():
         layer.keep(choices.at(layer.fits, name, choice), Cause.NOT_CHOSEN, name)
     layer.attempted = layer.fits
     for name in view.shown:
-        layer.keep(_placed_along(name, layer.fits), Cause.NO_AXIS, name)
+        layer.keep(summary.at_each_value(layer.fits, name), Cause.NO_AXIS, name)
     # A failed fit that has the measure was given the worst result, and is drawn with it.
-    layer.keep(layer.fits[layer.fits["error"].isna() | layer.fits[view.measure].notna()], Cause.FAILED, "error")
+    can_be_drawn = layer.fits["error"].isna() | layer.fits[view.measure].notna()
+    layer.keep(layer.fits[can_be_drawn], Cause.FAILED, "error")
     layer.keep(layer.fits.dropna(subset=view.measure), Cause.NOT_MEASURED, view.measure)
     return layer
 
 
-def _placed_along(name: str, fits: pd.DataFrame) -> pd.DataFrame:
-    """An algorithm that ignores the setting stands at the values of its own experiment, and at no others."""
-    ignores = fits[name].isna()
-    values = fits.loc[~ignores, [name]].drop_duplicates()
-    copies = fits[ignores].drop(columns=name).merge(values, how="cross")
-    return pd.concat([fits[~ignores], copies]).sort_values("fit", kind="stable", ignore_index=True)
-
-
 def _limit_panels(layers: Sequence[Layer], panel: str, most: int | None) -> None:
-    first = sorted({value for layer in layers for value in layer.fits[panel].unique()})[:most]
+    values: set[Any] = set()
+    for layer in layers:
+        values.update(layer.fits[panel].unique())
+    first = sorted(values)[:most]
     for layer in layers:
         layer.keep(layer.fits[layer.fits[panel].isin(first)], Cause.TOO_MANY_PANELS, panel, [panel])
 
@@ -136,10 +139,12 @@ def _pooled(fits: pd.DataFrame, shown: Sequence[str]) -> dict[str, list[Any]]:
     """The settings that have several values within one point."""
     hidden = [name for name in summary.settings_of(fits) if name not in shown]
     counts = fits.groupby([*shown, "algorithm"])[hidden].nunique()
-    return {name: sorted(fits[name].dropna().unique().tolist()) for name in hidden if counts[name].gt(1).any()}
+    pooled = [name for name in hidden if counts[name].gt(1).any()]
+    return {name: sorted(fits[name].dropna().unique().tolist()) for name in pooled}
 
 
 def _unmeasured(layer: Layer, measure: str) -> dict[str, int]:
     fits = layer.attempted
-    lacking = fits[fits["error"].isna() & fits[measure].isna() & fits["algorithm"].isin(layer.fits["algorithm"])]
+    is_drawn = fits["algorithm"].isin(layer.fits["algorithm"])
+    lacking = fits[is_drawn & fits["error"].isna() & fits[measure].isna()]
     return {str(algorithm): len(own) for algorithm, own in lacking.groupby("algorithm", sort=False)}

@@ -58,30 +58,36 @@ def _failures(layer: Layer, measure: str) -> str:
 def _difference(difference: Difference) -> str:
     if not difference.ours:
         return f"They differ in {difference.what}."
-    ours, theirs = _values(difference.ours), _values(difference.theirs)
+    ours = _values(difference.ours)
+    theirs = _values(difference.theirs)
     if ours == theirs:  # the short form hides what differs
-        ours, theirs = (_joined(sorted(map(str, values))) for values in (difference.ours, difference.theirs))
+        ours = _joined(sorted(map(str, difference.ours)))
+        theirs = _joined(sorted(map(str, difference.theirs)))
     example = ""
     if difference.example:
         algorithm, *point = map(format_value, difference.example)
-        example = f", for example for {algorithm}" + (f" at {_joined(point)}" if point else "")
+        example = f", for example for {algorithm}"
+        if point:
+            example += f" at {_joined(point)}"
     return f"They differ in {difference.what}{example}. This experiment has {ours}, and the overlay has {theirs}."
 
 
 def _left_out(left: LeftOut, whose: str, view: View) -> str:
     several = len(left.values) > 1
+    plural = "s" if several else ""
     if left.setting == "experiment":
         subject = f"“{left.values[0]}”"
     elif left.setting in ("dataset", "features", "algorithm"):
         kind = "algorithm" if left.setting == "algorithm" else noun(left.setting)
-        subject = f"The {kind}{'s' if several else ''} {_values(left.values)}{whose}"
+        subject = f"The {kind}{plural} {_values(left.values)}{whose}"
     else:
-        subject = f"The panel{'s' if several else ''} for {noun(left.setting)} = {_values(left.values)}{whose}"
+        subject = f"The panel{plural} for {noun(left.setting)} = {_values(left.values)}{whose}"
     return f"{subject} {'are' if several else 'is'} not drawn, because {_reason(left, view)}."
 
 
 def _reason(left: LeftOut, view: View) -> str:
-    name, it_has = left.because_of, "they have" if len(left.values) > 1 else "it has"
+    name = left.because_of
+    it_has = "they have" if len(left.values) > 1 else "it has"
     match left.cause:
         case Cause.NOT_CHOSEN if left.setting == name:
             return f"the chosen {noun(name)} is {format_value(view.chosen[name])}"

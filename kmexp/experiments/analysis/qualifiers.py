@@ -13,6 +13,7 @@ from kmexp.experiments.analysis.ranks import Ranking
 from kmexp.experiments.analysis.summary import (
     describe_values,
     format_value,
+    hit_the_limit,
     noun,
     own_parameters,
     setting_in_words,
@@ -52,7 +53,8 @@ def treatment_of_failures(evidence: Evidence, measure: str | None) -> str:
 
 def _missing_scores(evidence: Evidence, only: str | None) -> Iterator[str]:
     fits = evidence.as_run
-    for measure in [only] if only else evidence.verdict_measures:
+    measures = [only] if only else evidence.verdict_measures
+    for measure in measures:
         missing = is_missing(fits, measure) & fits["error"].isna() & evidence.fits[measure].notna()
         cause = ", as happens when all rows fall in one cluster" if measure == "silhouette" else ""
         for algorithm, own in missing.groupby(fits["algorithm"], sort=False):
@@ -68,7 +70,7 @@ def _score_errors(fits: pd.DataFrame) -> Iterator[str]:
 
 
 def _not_converged(fits: pd.DataFrame) -> Iterator[str]:
-    for algorithm, stopped in fits["converged"].eq(False).fillna(False).groupby(fits["algorithm"], sort=False):
+    for algorithm, stopped in hit_the_limit(fits).groupby(fits["algorithm"], sort=False):
         if stopped.any():
             yield (
                 f"{algorithm} hit the iteration limit in {stopped.sum():,} of {counted(len(stopped), 'fit')}, "
@@ -83,10 +85,12 @@ def _seeding_themselves(fits: pd.DataFrame) -> list[str]:
 
 def _unlike_starts(fits: pd.DataFrame) -> Iterator[str]:
     held = list(fits.loc[fits["init"] == "random", "algorithm"].unique())
-    if held and (free := _seeding_themselves(fits)):
+    free = _seeding_themselves(fits)
+    if held and free:
+        own_starts = "its own start" if len(free) == 1 else "their own starts"
         yield (
-            f"{joined(free)} made {'its own start' if len(free) == 1 else 'their own starts'}, while {joined(held)} "
-            "had a random one. That alone can decide the comparison. The start auto treats all alike."
+            f"{joined(free)} made {own_starts}, while {joined(held)} had a random one. "
+            "That alone can decide the comparison. The start auto treats all alike."
         )
 
 
@@ -116,8 +120,9 @@ def scope(evidence: Evidence) -> str:
         data = counted(fits["dataset"].nunique(), "dataset")
     else:
         data = f"{fits['dataset'].iloc[0]} ({describe_values(fits['features'])})"
-        fixed = [name for name in ("n_rows", "k") if name not in swept(fits) and fits[name].nunique() == 1]
-        data += f" at {setting_in_words({name: fits[name].iloc[0] for name in fixed})}" if fixed else ""
+        fixed = {name: fits[name].iloc[0] for name in ("n_rows", "k") if fits[name].nunique() == 1}
+        if fixed:
+            data += f" at {setting_in_words(fixed)}"
     return f"This holds for {data}, from {_repeats_and_starts(evidence, fits)}."
 
 
@@ -126,8 +131,10 @@ def _repeats_and_starts(evidence: Evidence, fits: pd.DataFrame) -> str:
     shared = inits.isin(_SHARED_STARTS)
     if shared.all():
         starts = f"with shared {joined(list(inits.unique()))} starts"
+    elif shared.any():
+        starts = "in which some pairs did not share a start"
     else:
-        starts = "in which some pairs did not share a start" if shared.any() else "in which pairs did not share a start"
+        starts = "in which pairs did not share a start"
     return f"{counted(evidence.repeats, 'repeat')} {starts}"
 
 
@@ -139,11 +146,9 @@ def held_at(evidence: Evidence, fits: pd.DataFrame, stated: Sequence[str]) -> st
     else:
         data = f"{datasets[0]} ({describe_values(fits['features'])})"
     names = dict.fromkeys(["n_rows", "n_columns", "k", "outliers", "restarts", *swept(evidence.fits)])
-    values = [
-        f"{noun(name)} = {_span(fits[name])}"
-        for name in names
-        if name not in (*stated, "dataset", "features") and name in fits and fits[name].notna().any()
-    ]
+    unstated = [name for name in names if name not in (*stated, "dataset", "features")]
+    known = [name for name in unstated if name in fits and fits[name].notna().any()]
+    values = [f"{noun(name)} = {_span(fits[name])}" for name in known]
     at = f" at {joined(values)}" if values else ""
     return f"This holds for {data}{at}, from {_repeats_and_starts(evidence, fits)}."
 
@@ -170,7 +175,8 @@ def of_findings(evidence: Evidence) -> list[str]:
         notes.append("Runtime, unlike plain time, has each at its fastest.")
     if any(finding.tuned for finding in evidence.findings):
         notes.append(CHOSEN_ON_HALF)
-    untuned = {name for one in evidence.findings for name in one.by if name in own_parameters(evidence.fits)}
+    quoted_settings = {name for finding in evidence.findings for name in finding.by}
+    untuned = quoted_settings & set(own_parameters(evidence.fits))
     if untuned:
         notes.append(
             f"No best {joined(sorted(map(noun, untuned)))} is named, since that takes repeats on fresh rows: "
@@ -184,8 +190,12 @@ def of_findings(evidence: Evidence) -> list[str]:
 
 def of_ranking(evidence: Evidence, ranking: Ranking) -> list[str]:
     notes = []
-    places = ["each dataset's largest size"] * ("n_rows" in swept(evidence.fits))
-    if places := places + [setting_in_words(ranking.at)] * bool(ranking.at):
+    places = []
+    if "n_rows" in swept(evidence.fits):
+        places.append("each dataset's largest size")
+    if ranking.at:
+        places.append(setting_in_words(ranking.at))
+    if places:
         notes.append(f"The ranks are those at {joined(places)}.")
     if ranking.tuned:
         across_datasets = has_several_datasets(ranking.means.index)

@@ -18,7 +18,7 @@ DIGITS = 9  # two routes to one clustering differ beyond these, and must tie
 class RankTest:
     mean_ranks: "pd.Series[float]"  # best first
     friedman_p: float  # NaN for two algorithms, which need only the test of their pair
-    pairs: pd.DataFrame  # algorithm, versus, p_value, p_holm, and `ahead`, which is empty unless the tests part them
+    pairs: pd.DataFrame  # algorithm, versus, p_value, p_holm, and `ahead`, which is empty unless p_holm is significant
     datasets: int
 
     @property
@@ -34,15 +34,18 @@ class RankTest:
         return list(zip(rows["ahead"], behind, strict=True))
 
     def groups(self) -> list[list[str]]:
-        """The largest sets in which no two differ. Two algorithms share one exactly if the tests do not part them.
+        """The largest sets in which no two differ. Two algorithms share one exactly if their pair is not significant.
 
         They need not be neighbours in rank. The method is Piepho's (2004) insert and absorb.
         """
         names = list(self.mean_ranks.index)
         groups = {frozenset(names)}
         for pair in self.significant_pairs:
-            split = {group - {name} for group in groups if group >= set(pair) for name in pair}
-            groups = split | {group for group in groups if not group >= set(pair)}
+            # Insert: a group that holds both becomes two, each without one of them.
+            for group in [group for group in groups if group >= set(pair)]:
+                groups.remove(group)
+                groups.update(group - {name} for name in pair)
+            # Absorb: a group inside another adds nothing.
             groups = {group for group in groups if not any(group < other for other in groups)}
         places = sorted(sorted(map(names.index, group)) for group in groups if len(group) > 1)
         return [[names[place] for place in group] for group in places]
@@ -50,18 +53,20 @@ class RankTest:
 
 def rank_test(values: pd.DataFrame, tries: Mapping[str, int] | None = None) -> RankTest:
     """`values` is dataset × algorithm, and lower is better. `tries` counts the values of each tuned algorithm."""
-    values, tries = values.round(DIGITS), tries or {}
+    values = values.round(DIGITS)
+    tries = tries or {}
     mean_ranks = values.rank(axis=1).mean().sort_values(kind="stable")
     friedman_p = _friedman(values)
     rows = []
     for one, other in combinations(mean_ranks.index, 2):
         p_value, first_is_lower = signed_rank_test((values[one] - values[other]).round(DIGITS))
         # A value that is lucky on most datasets is chosen for all of them, so leaving one out is not enough.
-        allowed_for = min(1.0, p_value * tries.get(one, 1) * tries.get(other, 1))
-        rows.append((one, other, p_value, allowed_for, one if first_is_lower else other))
+        p_after_tuning = min(1.0, p_value * tries.get(one, 1) * tries.get(other, 1))
+        rows.append((one, other, p_value, p_after_tuning, one if first_is_lower else other))
     pairs = pd.DataFrame(rows, columns=["algorithm", "versus", "p_value", "p_holm", "ahead"])
     pairs["p_holm"] = _holm(pairs["p_holm"])
-    pairs.loc[(pairs["p_holm"] >= SIGNIFICANCE_LEVEL) | (friedman_p >= SIGNIFICANCE_LEVEL), "ahead"] = ""
+    is_not_significant = (pairs["p_holm"] >= SIGNIFICANCE_LEVEL) | (friedman_p >= SIGNIFICANCE_LEVEL)
+    pairs.loc[is_not_significant, "ahead"] = ""
     return RankTest(mean_ranks, friedman_p, pairs, len(values))
 
 
@@ -86,8 +91,10 @@ def signed_rank_test(differences: "pd.Series[float]") -> tuple[float, bool]:
     chances[0] = 1
     for rank in ranks:
         chances = (chances + np.roll(chances, rank)) / 2
-    above, below = ranks[differences > 0].sum(), ranks[differences < 0].sum()
-    return min(1.0, 2 * float(chances[: min(above, below) + 1].sum())), bool(below > above)
+    above = ranks[differences > 0].sum()
+    below = ranks[differences < 0].sum()
+    one_tail = float(chances[: min(above, below) + 1].sum())
+    return min(1.0, 2 * one_tail), bool(below > above)
 
 
 def _holm(p_values: "pd.Series[float]") -> "pd.Series[float]":

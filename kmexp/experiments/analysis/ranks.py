@@ -3,13 +3,13 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from kmexp.base.messages import counted, joined
 from kmexp.experiments.analysis.estimates import PairedValues
+from kmexp.experiments.analysis.failures import mostly_failing
 from kmexp.experiments.analysis.pairs import Matchup, paired
 from kmexp.experiments.analysis.rank_tests import DIGITS, RankTest, rank_test
 from kmexp.experiments.analysis.summary import own_parameters, select, setting_in_words, swept
@@ -30,7 +30,7 @@ class Ranking:
     at: Values  # the value of each swept setting that the ranking holds for
     tuned: Mapping[str, Mapping[str, Values]]  # by algorithm, and then by dataset
     tries: Mapping[str, int]  # how many values each algorithm was tuned among, on the other datasets
-    left_out: list[str]  # datasets on which some algorithm has no figure
+    left_out: list[str]  # datasets on which some algorithm has no measurement
     claims_of: Callable[[str], int]  # an algorithm's intervals are as wide here as in its table of effects
     quality: "Ranking | None" = None  # for a saving: the ranking by the clusters of the same fits
 
@@ -38,9 +38,9 @@ class Ranking:
     def means(self) -> pd.DataFrame:
         """Dataset × algorithm. They are logarithms for a measure that is compared as a ratio."""
         means = self.measurements.groupby(["dataset", "algorithm"], sort=False)["measurement"].mean().unstack()
-        return means.reindex(
-            index=self.measurements["dataset"].unique(), columns=self.measurements["algorithm"].unique()
-        )
+        datasets = self.measurements["dataset"].unique()
+        algorithms = self.measurements["algorithm"].unique()
+        return means.reindex(index=datasets, columns=algorithms)
 
     @property
     def _toward_lower(self) -> int:
@@ -65,9 +65,9 @@ class Ranking:
         return list(ranks.index[ranks == ranks.iloc[0]])
 
     def saves_with_worse_clusters(self, savers: list[str], rivals: list[str]) -> bool:
-        """Cheap is not good."""
-        parted = self.quality.test.significant_pairs if self.quality else []
-        return any(better in rivals and worse in savers for better, worse in parted)
+        """Whether one that takes less time or work has significantly worse clusters than one of its rivals."""
+        pairs = self.quality.test.significant_pairs if self.quality else []
+        return any(better in rivals and worse in savers for better, worse in pairs)
 
     @cached_property
     def failed(self) -> "pd.Series[int]":
@@ -76,19 +76,16 @@ class Ranking:
     @cached_property
     def unreliable(self) -> list[str]:
         """Those that failed in most of their fits."""
-        shares = self.measurements.groupby("algorithm")["failed"].mean()
-        return list(shares.index[shares > 0.5])
+        return mostly_failing(self.measurements)
 
     @cached_property
     def wins_and_losses(self) -> pd.DataFrame:
         """Each challenger's wins, ties and losses against the baseline."""
-        challengers = self.means.columns.drop(self.baseline)
-        results = pd.DataFrame(
-            {name: self._clear_lead(name, self.baseline, self.claims_of(name)) for name in challengers}
-        ).T
-        return pd.DataFrame(
-            {word: results.eq(sign).sum(axis=1) for word, sign in (("wins", 1), ("ties", 0), ("losses", -1))}
-        )
+        counts = {}
+        for challenger in self.means.columns.drop(self.baseline):
+            leads = self._clear_lead(challenger, self.baseline, self.claims_of(challenger))
+            counts[challenger] = [(leads > 0).sum(), (leads == 0).sum(), (leads < 0).sum()]
+        return pd.DataFrame.from_dict(counts, orient="index", columns=["wins", "ties", "losses"])
 
     @cached_property
     def marks(self) -> pd.DataFrame:
@@ -101,53 +98,66 @@ class Ranking:
         best = costs.idxmin(axis=1)
         marks = pd.DataFrame("", costs.index, costs.columns)
         for leader in best.unique():
-            for name in marks:
-                marks.loc[(best == leader) & (self._clear_lead(str(name), leader, claims=1) >= 0), name] = TIE
-        return marks.mask(costs.eq(costs.min(axis=1), axis=0), BEST).mask(costs == np.inf, "")
+            for algorithm in marks:
+                keeps_up = self._clear_lead(str(algorithm), leader, claims=1) >= 0
+                marks.loc[(best == leader) & keeps_up, algorithm] = TIE
+        is_best = costs.eq(costs.min(axis=1), axis=0)
+        return marks.mask(is_best, BEST).mask(costs == np.inf, "")
 
-    def _clear_lead(self, name: str, rival: str, claims: int) -> "pd.Series[int]":
+    def _clear_lead(self, algorithm: str, rival: str, claims: int) -> "pd.Series[int]":
         """For each dataset: 1 if the algorithm is clearly ahead of its rival over paired repeats, and −1 if behind."""
-        pairs = paired(self.measurements, Matchup(name, rival)) if name != rival else pd.DataFrame()
+        datasets = self.means.index
+        if algorithm == rival:
+            return pd.Series(0, datasets)
+        pairs = paired(self.measurements, Matchup(algorithm, rival))
         if pairs.empty:
-            return pd.Series(0, self.means.index)
-        cells = PairedValues.of(pairs, self.measure)
-        estimates = cells.means(np.arange(len(cells.settings)))
-        clear = np.abs(estimates.values) > estimates.half_widths(claims)
-        leads = -self._toward_lower * np.sign(estimates.values).astype(int) * clear
-        by_figures = pd.Series(leads, cells.settings["dataset"]).reindex(self.means.index, fill_value=0)
-        ours, theirs = self.mostly_failed[name], self.mostly_failed[rival]
-        return by_figures.mask(ours | theirs, theirs.astype(int) - ours.astype(int))
+            return pd.Series(0, datasets)
+        values = PairedValues.of(pairs, self.measure)
+        estimates = values.means(np.arange(len(values.settings)))
+        is_clear = np.abs(estimates.values) > estimates.half_widths(claims)
+        signs = -self._toward_lower * np.sign(estimates.values).astype(int) * is_clear
+        leads = pd.Series(signs, values.settings["dataset"]).reindex(datasets, fill_value=0)
+        it_failed = self.mostly_failed[algorithm]
+        rival_failed = self.mostly_failed[rival]
+        return leads.mask(it_failed | rival_failed, rival_failed.astype(int) - it_failed.astype(int))
 
     def tuned_in_words(self, algorithm: str) -> str:
         """Such as "β = 2", or "β = 2 on 11 datasets; β = 4 on digits"."""
-        places: dict[str, list[str]] = {}
+        datasets_at: dict[str, list[str]] = {}
         for dataset, values in self.tuned.get(algorithm, {}).items():
-            places.setdefault(setting_in_words(values), []).append(dataset)
-        if len(places) == 1:
-            return next(iter(places))
-        return "; ".join(
-            f"{values} on {joined(datasets) if len(datasets) <= 2 else counted(len(datasets), 'dataset')}"
-            for values, datasets in places.items()
-        )
+            datasets_at.setdefault(setting_in_words(values), []).append(dataset)
+        if len(datasets_at) == 1:
+            return next(iter(datasets_at))
+        parts = []
+        for setting, datasets in datasets_at.items():
+            where = joined(datasets) if len(datasets) <= 2 else counted(len(datasets), "dataset")
+            parts.append(f"{setting} on {where}")
+        return "; ".join(parts)
 
     def ranks_table(self) -> pd.DataFrame:
         table = self.test.mean_ranks.rename("mean_rank").to_frame().assign(baseline=self.baseline)
         table = table.join(self.wins_and_losses.astype("Int64"))
-        table = table.assign(datasets=self.test.datasets, friedman_p=self.test.friedman_p, failed=self.failed)
-        return table.assign(tuned=table.index.map(self.tuned_in_words)).reset_index(names="algorithm")
+        table = table.assign(
+            datasets=self.test.datasets,
+            friedman_p=self.test.friedman_p,
+            failed=self.failed,
+            tuned=table.index.map(self.tuned_in_words),
+        )
+        return table.reset_index(names="algorithm")
 
     def means_table(self) -> pd.DataFrame:
         """A row for each dataset and algorithm. The mean is geometric for a measure that is compared as a ratio."""
         in_units = np.exp if self.measure.ratio else np.asarray
-        groups = self.measurements.assign(raw=in_units(self.measurements["measurement"])).groupby(
-            ["dataset", "algorithm"], sort=False
+        fits = self.measurements.assign(raw=in_units(self.measurements["measurement"]))
+        table = fits.groupby(["dataset", "algorithm"], sort=False).agg(
+            mean=("measurement", "mean"),
+            sd=("raw", "std"),
+            fits=("raw", "size"),
+            failed=("failed", "sum"),
         )
-        table = groups.agg(
-            mean=("measurement", "mean"), sd=("raw", "std"), fits=("raw", "size"), failed=("failed", "sum")
-        )
-        table = table.assign(mean=in_units(table["mean"]), mark=pd.Series(self.marks.stack())).reset_index()
-        chosen = zip(table["algorithm"], table["dataset"], strict=True)
-        return table.assign(tuned=[setting_in_words(self.tuned.get(name, {}).get(data, {})) for name, data in chosen])
+        table = table.assign(mean=in_units(table["mean"]), mark=pd.Series(self.marks.stack()))
+        chosen = [self.tuned.get(algorithm, {}).get(dataset, {}) for dataset, algorithm in table.index]
+        return table.assign(tuned=list(map(setting_in_words, chosen))).reset_index()
 
 
 def at_one_setting(measurements: pd.DataFrame) -> tuple[pd.DataFrame, Values]:
@@ -155,9 +165,19 @@ def at_one_setting(measurements: pd.DataFrame) -> tuple[pd.DataFrame, Values]:
 
     Where only planted outliers give the measure, the first share is the first above 0.
     """
-    at: dict[str, Any] = {}
+    at: Values = {}
     for name in swept(measurements):
-        if name not in ("dataset", "n_rows", *own_parameters(measurements)) and measurements[name].notna().any():
-            at[name] = measurements[name].dropna().iloc[0]
+        if name in ("dataset", "n_rows", *own_parameters(measurements)):
+            continue
+        values = measurements[name].dropna()
+        if len(values):
+            at[name] = values.iloc[0]
             measurements = select(measurements, {name: at[name]})
-    return measurements[measurements["n_rows"] == measurements.groupby("dataset")["n_rows"].transform("max")], at
+    largest = measurements.groupby("dataset")["n_rows"].transform("max")
+    return measurements[measurements["n_rows"] == largest], at
+
+
+def on_complete_datasets(measurements: pd.DataFrame) -> pd.DataFrame:
+    """Those on the datasets where every algorithm has some."""
+    algorithms_on_dataset = measurements.groupby("dataset")["algorithm"].transform("nunique")
+    return measurements[algorithms_on_dataset == measurements["algorithm"].nunique()]

@@ -12,26 +12,35 @@ from kmexp.methods.scores import MEASURES, OTHER_COLUMNS
 TABLE_SETTINGS = ("dataset", "features")
 DATA_SETTINGS = (*TABLE_SETTINGS, "scaling", "n_rows", "n_columns", "outliers", "k")
 
+# A setting can differ between datasets or feature sets without being swept: each has its own number of rows.
+_FOLLOWERS = {"dataset": ("features", "n_rows", "k"), "features": ("n_rows",)}
+_QUARTILES = {"median": 0.5, "q25": 0.25, "q75": 0.75}
+_MOST_SPELT_OUT = 8  # of a spec's values
+_WEAK_SILHOUETTE = 0.5
+
 
 def settings_of(fits: pd.DataFrame) -> list[str]:
     """A table's settings are its columns before `repeat`. The rows come first, since most questions are about size."""
-    leading = fits.columns[: list(fits.columns).index("repeat")]
+    columns = fits.columns.tolist()
+    leading = columns[: columns.index("repeat")]
     names = [name for name in leading if name not in ("experiment", "fit", "algorithm")]
     return sorted(names, key=lambda name: (name != "n_rows", name != "k"))
 
 
 def swept(fits: pd.DataFrame) -> list[str]:
-    return varied(fits[settings_of(fits)])
-
-
-def varied(settings: pd.DataFrame) -> list[str]:
-    """The columns with several values, less those that only follow from the data, as all rows and the true k do."""
-    names = [name for name in settings.columns if settings[name].nunique() > 1]
-    for leader, followers in (("dataset", ("features", "n_rows", "k")), ("features", ("n_rows",))):
+    """The settings with several values, less those that only follow from the data, as all rows and the true k do."""
+    names = [name for name in settings_of(fits) if _varies(fits[name])]
+    for leader, followers in _FOLLOWERS.items():
         if leader in names:
-            within = settings.groupby(leader)
-            names = [name for name in names if name not in followers or within[name].nunique().max() > 1]
+            for follower in set(followers) & set(names):
+                if fits.groupby(leader)[follower].nunique().max() <= 1:
+                    names.remove(follower)
     return names
+
+
+def _varies(values: "pd.Series[Any]") -> bool:
+    distinct = values.unique()
+    return len(distinct) > 1 and pd.notna(distinct).sum() > 1
 
 
 def main_axes(fits: pd.DataFrame) -> list[str]:
@@ -61,7 +70,7 @@ def own_parameters(fits: pd.DataFrame) -> list[str]:
 
 
 def not_shared(fits: pd.DataFrame) -> list[str]:
-    """The swept settings that tell entrants apart: own parameters, and any other that some algorithm ignores."""
+    """The swept settings that tell the algorithms apart: own parameters, and any other that some algorithm ignores."""
     own = own_parameters(fits)
     return [name for name in swept(fits) if name in own or fits[name].isna().any()]
 
@@ -96,6 +105,11 @@ def measured(fits: pd.DataFrame) -> list[str]:
     return [name for name in names if name in fits and fits[name].notna().any()]
 
 
+def hit_the_limit(fits: pd.DataFrame) -> "pd.Series[bool]":
+    """Which fits are known not to have converged."""
+    return fits["converged"].eq(False).fillna(False).astype(bool)
+
+
 def uses_fastest_search(fits: pd.DataFrame) -> bool:
     return bool(fits["search"].dropna().eq("auto").all())
 
@@ -122,13 +136,18 @@ def summarise(fits: pd.DataFrame, by: Sequence[str], measures: Sequence[str], re
 
     With `repeated`, an algorithm that ignores a setting stands at each of its values, as a chart needs.
     """
-    for name in by if repeated else ():
-        fits = _repeat_where_ignored(fits, name)
-    fits = fits.astype(dict.fromkeys(measures, float)).assign(stopped=fits["converged"].eq(False).fillna(False))
+    if repeated:
+        for name in by:
+            fits = _repeat_where_ignored(fits, name)
+    fits = fits.astype(dict.fromkeys(measures, float)).assign(stopped=hit_the_limit(fits))
     groups = fits.groupby([*by, "algorithm"], sort=False, dropna=False)
-    columns = {"fits": groups.size(), "not_converged": groups["stopped"].sum(), "failed": groups["error"].count()}
+    columns = {
+        "fits": groups.size(),
+        "not_converged": groups["stopped"].sum(),
+        "failed": groups["error"].count(),
+    }
     for name in measures:
-        for label, share in (("median", 0.5), ("q25", 0.25), ("q75", 0.75)):
+        for label, share in _QUARTILES.items():
             columns[f"{name}_{label}"] = groups[name].quantile(share)
     table = pd.DataFrame(columns).reset_index()
     return table.sort_values(list(by), kind="stable", ignore_index=True)
@@ -160,23 +179,32 @@ def format_value(value: Any) -> str:
 
 def describe_spec_value(value: Any) -> str:
     """A spec's value, or the ends of a long list of them."""
-    shown = [str(one) if one is None else format_value(one) for one in (value if isinstance(value, list) else [value])]
-    return "; ".join(shown) if len(shown) <= 8 else f"{len(shown)} values from {shown[0]} to {shown[-1]}"
+    values = value if isinstance(value, list) else [value]
+    shown = ["None" if one is None else format_value(one) for one in values]
+    if len(shown) <= _MOST_SPELT_OUT:
+        return "; ".join(shown)
+    return f"{len(shown)} values from {shown[0]} to {shown[-1]}"
 
 
 def best_k(fits: pd.DataFrame) -> str:
     """For a sweep over k on one table: where each algorithm's silhouette peaks, at the first setting of the rest."""
     if "k" not in swept(fits) or panel_setting(fits, "k") or "silhouette" not in measured(fits):
         return ""
-    shown, others = first_setting(fits, ["k"]), [name for name in swept(fits) if name != "k"]
-    medians = shown.dropna(subset="silhouette").groupby(["algorithm", "k"], sort=False)["silhouette"].median()
+    shown = first_setting(fits, but=["k"])
+    scored = shown.dropna(subset="silhouette")
+    if scored.empty:
+        return ""
+    medians = scored.groupby(["algorithm", "k"], sort=False)["silhouette"].median()
     peaks = [
         f"k = {own.droplevel(0).idxmax()} for {algorithm} ({own.max():.2f})"
         for algorithm, own in medians.groupby(level=0, sort=False)
     ]
-    at = ", ".join(f"{noun(name)} = {describe_values(shown[name])}" for name in others)
-    weak = " That is low: the data may have no clear clusters at any k." if medians.max() < 0.5 else ""
-    return f"The best k by median silhouette{at and ' at '}{at} is {' and '.join(peaks)}.{weak}" if peaks else ""
+    others = [f"{noun(name)} = {describe_values(shown[name])}" for name in swept(fits) if name != "k"]
+    at = f" at {', '.join(others)}" if others else ""
+    sentence = f"The best k by median silhouette{at} is {' and '.join(peaks)}."
+    if medians.max() < _WEAK_SILHOUETTE:
+        sentence += " That is low: the data may have no clear clusters at any k."
+    return sentence
 
 
 def describe_values(values: "pd.Series[Any]") -> str:
@@ -187,9 +215,15 @@ def describe_values(values: "pd.Series[Any]") -> str:
 
 
 def _repeat_where_ignored(fits: pd.DataFrame, name: str) -> pd.DataFrame:
-    ignored = fits[name].isna()
-    if ignored.all() or not ignored.any():
+    ignores = fits[name].isna()
+    if ignores.all() or not ignores.any():
         return fits
-    values = fits.loc[~ignored, [name]].drop_duplicates()
-    repeated = fits[ignored].drop(columns=name).merge(values, how="cross")
-    return pd.concat([fits[~ignored], repeated]).sort_values("fit", kind="stable")
+    return at_each_value(fits, name)
+
+
+def at_each_value(fits: pd.DataFrame, name: str) -> pd.DataFrame:
+    """A fit that ignores the setting is copied to each value that the others have, and is gone if they have none."""
+    ignores = fits[name].isna()
+    values = fits.loc[~ignores, [name]].drop_duplicates()
+    copies = fits[ignores].drop(columns=name).merge(values, how="cross")
+    return pd.concat([fits[~ignores], copies]).sort_values("fit", kind="stable", ignore_index=True)

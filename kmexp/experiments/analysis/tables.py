@@ -1,6 +1,7 @@
 """The evidence as tables to export. Every figure that is quoted anywhere stands in one of them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -27,7 +28,8 @@ _MEANS = ["dataset", "algorithm", "mean", "sd", "fits", "failed", "mark", "tuned
 
 def summary_table(evidence: Evidence) -> pd.DataFrame:
     """Each measure's mean and standard deviation follow its quartiles."""
-    table, keys = full_summary(evidence.fits), [*summary_settings(evidence.fits), "algorithm"]
+    table = full_summary(evidence.fits)
+    keys = [*summary_settings(evidence.fits), "algorithm"]
     for measure in evidence.measures:
         means = table[keys].merge(_means(evidence, measure), how="left", on=keys)
         after = list(table.columns).index(f"{measure}_q75") + 1
@@ -39,21 +41,25 @@ def summary_table(evidence: Evidence) -> pd.DataFrame:
 
 def _means(evidence: Evidence, measure: str) -> pd.DataFrame:
     """As in a ranking, the mean is geometric for a measure that is compared as a ratio."""
-    measurements, in_units = evidence.measurements(measure), np.exp if evidence.measures[measure].ratio else np.asarray
+    in_units = np.exp if evidence.measures[measure].ratio else np.asarray
     keys = [*summary_settings(evidence.fits), "algorithm"]
-    groups = measurements.assign(raw=in_units(measurements["measurement"])).groupby(keys, sort=False, dropna=False)
+    measurements = evidence.measurements(measure)
+    measurements = measurements.assign(raw=in_units(measurements["measurement"]))
+    groups = measurements.groupby(keys, sort=False, dropna=False)
     table = groups.agg(measurement=("measurement", "mean"), sd=("raw", "std")).reset_index()
     # Counted among all fits, since a failed one has no figure for a measure that names no winner.
-    owed = evidence.fits[keys].assign(failed=is_missing(evidence.as_run, measure)).groupby(keys, dropna=False)["failed"]
-    counts = owed.agg(fits="size", failed="sum").reset_index()
+    all_fits = evidence.fits[keys].assign(failed=is_missing(evidence.as_run, measure))
+    counts = all_fits.groupby(keys, dropna=False)["failed"].agg(fits="size", failed="sum").reset_index()
     return table.assign(mean=in_units(table["measurement"])).merge(counts, on=keys)
 
 
 def means_at_each_setting(evidence: Evidence, measure: str) -> pd.DataFrame:
     """The summary's means of the algorithms that can be compared. One that mostly failed is never marked as best."""
-    table, better = _means(evidence, measure), evidence.measures[measure].better
+    better = evidence.measures[measure].better
+    table = _means(evidence, measure)
     table = table[table["algorithm"].isin(evidence.comparable(measure))]
-    costs = (table["measurement"] * (1 if better == "lower" else -1)).round(DIGITS)
+    toward_lower = 1 if better == "lower" else -1
+    costs = (toward_lower * table["measurement"]).round(DIGITS)
     costs = costs.mask(2 * table["failed"] > table["fits"])
     own = not_shared(evidence.fits)
     shared = [table[name] for name in summary_settings(evidence.fits) if name not in own]
@@ -63,20 +69,26 @@ def means_at_each_setting(evidence: Evidence, measure: str) -> pd.DataFrame:
 
 def effects_table(evidence: Evidence, measures: Sequence[str] = ()) -> pd.DataFrame:
     """The rows that judge a chosen value on the later repeats come last, and name it under `tuned`."""
-    tables, measures = [], measures or list(evidence.measures)
-    for matchup in evidence.matchups:
-        for measure in measures:
-            if effects := evidence.effects(matchup, measure):
-                tables.append(_rows_of(effects, matchup, measure))
-    for matchup in evidence.matchups if own_parameters(evidence.fits) else []:
-        for measure in evidence.ranked_measures:
-            if measure in measures and (found := evidence.finding(matchup, measure)) and found.tuned:
-                rows = _rows_of(found.effects, matchup, measure)
-                tables.append(rows.assign(**found.tuned, tuned=setting_in_words(found.tuned)))
+    measures = measures or list(evidence.measures)
+    tables = []
+    for matchup, measure in product(evidence.matchups, measures):
+        if effects := evidence.effects(matchup, measure):
+            tables.append(_rows_of(effects, matchup, measure))
+    if own_parameters(evidence.fits):
+        tables += _tuned_rows(evidence, measures)
     settings = list(dict.fromkeys(["n_rows", *swept(evidence.fits)]))
     table = _stacked(tables, ["challenger", "baseline", "measure", *settings, *FIGURES, "tuned"])
     whole = [name for name in settings if pd.api.types.is_integer_dtype(evidence.fits[name])]
     return table.astype(dict.fromkeys([*whole, "more_repeats"], "Int64") | {"tuned": "str"})
+
+
+def _tuned_rows(evidence: Evidence, measures: Sequence[str]) -> Iterator[pd.DataFrame]:
+    tunable = [measure for measure in evidence.ranked_measures if measure in measures]
+    for matchup, measure in product(evidence.matchups, tunable):
+        finding = evidence.finding(matchup, measure)
+        if finding and finding.tuned:
+            rows = _rows_of(finding.effects, matchup, measure)
+            yield rows.assign(**finding.tuned, tuned=setting_in_words(finding.tuned))
 
 
 def _rows_of(effects: Effects, matchup: Matchup, measure: str) -> pd.DataFrame:
@@ -93,7 +105,8 @@ def _of_rankings(table_of: Callable[[Ranking], pd.DataFrame], columns: list[str]
 
 
 def _stacked(tables: list[pd.DataFrame], columns: list[str]) -> pd.DataFrame:
-    return (pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()).reindex(columns=columns)
+    stacked = pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()
+    return stacked.reindex(columns=columns)
 
 
 TABLES: dict[str, Callable[[Evidence], pd.DataFrame]] = {
@@ -108,5 +121,9 @@ TABLES: dict[str, Callable[[Evidence], pd.DataFrame]] = {
 
 
 def tables_worth_having(evidence: Evidence) -> list[str]:
-    across_datasets = ["ranks", "means", "tests"] if evidence.has_several_datasets else []
-    return ["fits", "summary", "effects", *across_datasets, *(["failures"] if len(evidence.failures) else [])]
+    names = ["fits", "summary", "effects"]
+    if evidence.has_several_datasets:
+        names += ["ranks", "means", "tests"]
+    if len(evidence.failures):
+        names.append("failures")
+    return names

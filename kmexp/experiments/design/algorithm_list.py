@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 
 from kmexp.base.errors import InputError
+from kmexp.experiments.design.ranges import as_list
 from kmexp.methods import loading
 from kmexp.methods.algorithms import ALGORITHMS
 from kmexp.methods.declared import class_of, is_cache_folder
@@ -63,21 +64,26 @@ def loaded(given: object, may_import: bool) -> dict[str, object]:
 
 def _entries(given: object) -> list[object]:
     entries: list[object] = []
-    for part in given if isinstance(given, list | tuple) else [given]:
+    for part in as_list(given):
         if isinstance(part, str | int | float | dict | list | None):
-            references = map(_reference, _split(str(part)))
-            entries += [one for one in dict.fromkeys(references) if one not in entries or loading.INSTANCE in one]
+            for reference in dict.fromkeys(map(_reference, _split(str(part)))):
+                # Two estimators from Python can be of one class, and so have one reference.
+                if reference not in entries or loading.INSTANCE in reference:
+                    entries.append(reference)
         else:
             entries.append(part)
     return entries
 
 
 def _split(text: str) -> list[str]:
-    """A path may hold spaces, so they part only built-in names."""
-    if text.count(":") - text.count(":\\") == 1 and re.fullmatch(r"(/|\w:\\).*\.py:[\w.]+", text):
+    """A path may hold spaces, so they separate only built-in names."""
+    colons_outside_drives = text.count(":") - text.count(":\\")
+    if colons_outside_drives == 1 and re.fullmatch(r"(/|\w:\\).*\.py:[\w.]+", text):
         return [text]  # a whole path, as it is stored, which may hold commas too
-    pieces = [piece.strip() for piece in re.split(r"[,;]", text)]
-    return [word for piece in pieces for word in ([piece] if ".py:" in piece else piece.split())]
+    words: list[str] = []
+    for piece in re.split(r"[,;]", text):
+        words += [piece.strip()] if ".py:" in piece else piece.split()
+    return words
 
 
 def _reference(word: str) -> str:
@@ -91,7 +97,8 @@ def _reference(word: str) -> str:
 def _check_allowed(reference: str, may_import: bool) -> None:
     if reference in ALGORITHMS or reference in loading.offered().values():
         return
-    name, known = loading.class_name(reference), ", ".join([*ALGORITHMS, *loading.offered()])
+    name = loading.class_name(reference)
+    known = ", ".join([*ALGORITHMS, *loading.offered()])
     if reference.startswith(f"{loading.INSTANCE}:"):
         problem = f"{name} was handed over in Python, and can run only from there."
     elif ":" not in reference:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import count, pairwise, product, starmap
+from itertools import count, pairwise, product
 
 from kmexp.base.errors import InputError
 from kmexp.experiments.design.ranges import MOST_FITS
@@ -11,7 +11,7 @@ from kmexp.experiments.design.spec import TRUE, Spec
 from kmexp.methods.algorithms import LOOP
 from kmexp.methods.parameters import Value
 
-Settings = Mapping[str, Value]
+FitSettings = Mapping[str, Value]
 
 
 @dataclass(frozen=True)
@@ -31,14 +31,15 @@ class Source:
         return repeat if self.is_redrawn else 0
 
     def values_of_k(self, spec: Spec) -> list[int]:
-        return list(dict.fromkeys(self.classes or 0 if k == TRUE else int(k) for k in spec.k))
+        true_k = self.classes or 0
+        return list(dict.fromkeys(true_k if k == TRUE else int(k) for k in spec.k))
 
 
 @dataclass(frozen=True)
 class Fit:
     number: int
     algorithm: str
-    settings: Settings  # by parameter name, and only those that the algorithm has
+    settings: FitSettings  # by parameter name, and only those that the algorithm has
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,7 @@ class Trial:
 
     def columns_of(self, fit: Fit, spec: Spec) -> dict[str, Value]:
         """A fit's settings under their names in the result table."""
-        shared: dict[str, Value] = {
+        columns: dict[str, Value] = {
             "dataset": self.source.dataset,
             "features": self.source.features,
             "scaling": self.scaling,
@@ -74,10 +75,12 @@ class Trial:
             "k": self.k,
         }
         if self.n_columns:
-            shared["n_columns"] = self.n_columns
-        own = {one.column: fit.settings[one.name] for one in spec.definitions[fit.algorithm].parameters}
-        # An empty cell says that an algorithm lacks a parameter, so the value None is spelt out.
-        return shared | {column: "None" if value is None else value for column, value in own.items()}
+            columns["n_columns"] = self.n_columns
+        for parameter in spec.definitions[fit.algorithm].parameters:
+            value = fit.settings[parameter.name]
+            # An empty cell says that an algorithm lacks a parameter, so the value None is spelt out.
+            columns[parameter.column] = "None" if value is None else value
+        return columns
 
 
 def count_fits(spec: Spec, sources: Sequence[Source] | None = None) -> int:
@@ -86,8 +89,11 @@ def count_fits(spec: Spec, sources: Sequence[Source] | None = None) -> int:
         slices = len(spec.dataset) * len(spec.features) * len(spec.sizes) * len(spec.k)
     else:
         slices = sum(len(source.sizes) * len(source.values_of_k(spec)) for source in sources)
-    variants = sum(math.prod(map(len, _choices(spec, name).values())) for name in spec.definitions)
-    total = slices * max(1, len(spec.widths)) * len(spec.scaling) * len(spec.outliers) * spec.repeats * variants
+    slices *= max(1, len(spec.widths)) * len(spec.scaling) * len(spec.outliers)
+    fits_per_slice = 0
+    for algorithm in spec.definitions:
+        fits_per_slice += math.prod(len(values) for values in _choices(spec, algorithm).values())
+    total = slices * fits_per_slice * spec.repeats
     if total > MOST_FITS:
         raise InputError(
             f"This sweep has {total:,} fits, above the limit of {MOST_FITS:,}. Use fewer values or repeats."
@@ -100,24 +106,27 @@ def trials(spec: Spec, sources: Sequence[Source], rounds: Sequence[int] = ()) ->
 
     `rounds` holds the number of repeats before each time that some were added, so that earlier fits keep theirs.
     """
-    groups, numbers, found = _groups(spec), count(), []
-    for repeats, source, scaling in product(
-        starmap(range, pairwise([0, *rounds, spec.repeats])), sources, spec.scaling
-    ):
-        for rows, width, share, k, group, repeat in product(
-            source.sizes, spec.widths or [None], spec.outliers, source.values_of_k(spec), groups, repeats
-        ):
+    groups = _groups(spec)
+    widths = spec.widths or [None]
+    repeats_of_rounds = [range(first, end) for first, end in pairwise([0, *rounds, spec.repeats])]
+    numbers = count()
+    found = []
+    for repeats, source, scaling in product(repeats_of_rounds, sources, spec.scaling):
+        points = product(source.sizes, widths, spec.outliers, source.values_of_k(spec), groups, repeats)
+        for rows, width, outliers, k, group, repeat in points:
             fits = tuple(Fit(next(numbers), algorithm, settings) for algorithm, settings in group)
-            found.append(Trial(source, scaling, rows, share, k, repeat, fits, width))
+            found.append(Trial(source, scaling, rows, outliers, k, repeat, fits, width))
     return sorted(found, key=lambda trial: trial.repeat)
 
 
 def _choices(spec: Spec, name: str) -> dict[str, list[Value]]:
     """The values that an algorithm takes for each of its parameters."""
-    algorithm, choices = spec.definitions[name], {}
+    algorithm = spec.definitions[name]
+    choices = {}
     for parameter in algorithm.parameters:
         asked = spec.values_of(parameter.name)
-        choices[parameter.name] = [value for value in asked if value not in algorithm.skips.get(parameter.name, ())]
+        skipped = algorithm.skips.get(parameter.name, ())
+        choices[parameter.name] = [value for value in asked if value not in skipped]
         if not choices[parameter.name]:
             raise InputError(
                 f"{name} cannot use {asked[0]!r}. Add another value, or leave {name} out.", about=parameter.name
@@ -125,9 +134,9 @@ def _choices(spec: Spec, name: str) -> dict[str, list[Value]]:
     return choices
 
 
-def _groups(spec: Spec) -> list[list[tuple[str, Settings]]]:
+def _groups(spec: Spec) -> list[list[tuple[str, FitSettings]]]:
     """Fits grouped by the settings of the loop. One that ignores a setting joins the group with its first value."""
-    groups: dict[tuple[Value, ...], list[tuple[str, Settings]]] = {}
+    groups: dict[tuple[Value, ...], list[tuple[str, FitSettings]]] = {}
     for algorithm in spec.definitions:
         choices = _choices(spec, algorithm)
         for values in product(*choices.values()):

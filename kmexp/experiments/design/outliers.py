@@ -23,7 +23,8 @@ def _uniform(rows: Floats, count: int, scaling: Scaling, rng: np.random.Generato
 
 def _heavy_tails(rows: Floats, count: int, scaling: Scaling, rng: np.random.Generator) -> Floats:
     widths = np.array([column.std() for column in rows.T])
-    noise: Floats = rows[rng.integers(len(rows), size=count)] + rng.standard_cauchy((count, rows.shape[1])) * widths
+    copies = rows[rng.integers(len(rows), size=count)]
+    noise: Floats = copies + rng.standard_cauchy((count, rows.shape[1])) * widths
     return noise
 
 
@@ -45,4 +46,5 @@ def plant(rows: Floats, share: float, kind: str, scaling: Scaling, rng: np.rando
     """The rows, followed by `share` as many outliers."""
     if not share:
         return rows
-    return np.vstack([rows, OUTLIER_KINDS[kind].make(rows, max(1, round(share * len(rows))), scaling, rng)])
+    count = max(1, round(share * len(rows)))
+    return np.vstack([rows, OUTLIER_KINDS[kind].make(rows, count, scaling, rng)])

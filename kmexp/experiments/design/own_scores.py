@@ -13,8 +13,10 @@ def own_scores(given: object, taken: Collection[str], may_import: bool) -> tuple
 
     Without `may_import`, only what the process was started with is loaded, whatever is asked for.
     """
-    references, scores = [], list[OwnScore]()
-    for entry in dict.fromkeys(given) if isinstance(given, list | tuple) else [given]:
+    entries = dict.fromkeys(given) if isinstance(given, list | tuple) else [given]
+    references = []
+    scores: list[OwnScore] = []
+    for entry in entries:
         reference = _reference(entry)
         name = loading.class_name(reference)
         if name in taken or name in (score.name for score in scores):

@@ -16,7 +16,8 @@ from kmexp.experiments.design.grid import Source, count_fits
 from kmexp.experiments.design.spec import ALL, AUTO, TRUE, Spec, has_several_datasets
 from kmexp.experiments.design.tables import LargeScaledTable, TableCache
 
-AUTO_STEPS, AUTO_SMALLEST = 8, 1000
+AUTO_STEPS = 8
+AUTO_SMALLEST = 1000
 
 
 @dataclass(frozen=True)
@@ -32,19 +33,18 @@ def plan(spec: Spec, cache: TableCache | None = None) -> Plan:
     count_fits(spec)  # refuses an oversized sweep before any data is read
     datasets = [library.open_dataset(name) for name in library.split_names(spec.dataset)]
     feature_sets = [_feature_sets(spec, dataset) for dataset in datasets]
-    same = feature_sets.count(feature_sets[0]) == len(feature_sets)
-    spec = replace(
-        spec, dataset=tuple(one.name for one in datasets), features=feature_sets[0] if same else spec.features
-    )
+    spec = replace(spec, dataset=tuple(dataset.name for dataset in datasets))
+    if len(set(feature_sets)) == 1:  # `auto` stands for the same in every dataset
+        spec = replace(spec, features=feature_sets[0])
     cache = cache or TableCache()
-    sources, notes = [], []
+    sources = []
+    notes = []
     for dataset, chosen in zip(datasets, feature_sets, strict=True):
+        prefix = f"{dataset.name}: " if has_several_datasets(spec.dataset) else ""
         for features in chosen:
             source, own_notes = _source(spec, dataset, features, cache)
             sources.append(source)
-            notes += (
-                [f"{dataset.name}: {note}" for note in own_notes] if has_several_datasets(spec.dataset) else own_notes
-            )
+            notes += [prefix + note for note in own_notes]
     return Plan(spec, sources, count_fits(spec, sources), list(dict.fromkeys(notes)))
 
 
@@ -68,28 +68,42 @@ def _source(spec: Spec, dataset: Dataset, features: str, cache: TableCache) -> t
     with blaming("features"):
         table = cache.get(dataset, spec, features, spec.scaling[0])
     is_large = isinstance(table, LargeScaledTable)
-    classes = None if table.classes is None else max(1, table.classes)
-    source = Source(dataset.name, dataset.id, features, (), classes, table.rows, is_large and spec.order == "resample")
-    k = max(source.values_of_k(spec))
-    if max(spec.widths, default=0) > len(table.columns):
+    source = Source(
+        dataset.name,
+        dataset.id,
+        features,
+        sizes=(),
+        classes=None if table.classes is None else max(1, table.classes),
+        rows=table.rows,
+        is_redrawn=is_large and spec.order == "resample",
+    )
+    name = f"{features} in {dataset.name!r}"
+    widest = max(spec.widths, default=len(table.columns))
+    if widest > len(table.columns):
         raise InputError(
-            f"{features} in {dataset.name!r} has only {counted(len(table.columns), 'column')}. "
-            "The generated dataset blobs-large has many.",
+            f"{name} has only {counted(len(table.columns), 'column')}. The generated dataset blobs-large has many.",
             about="widths",
         )
-    narrowest, widest = min(spec.widths, default=None), max(spec.widths, default=len(table.columns))
-    name, largest = f"{features} in {dataset.name!r}", min(table.rows, limits.slice_rows(widest))
+    largest = min(table.rows, limits.slice_rows(widest))
     _check_sizes_fit(spec, name, table.rows, largest)
+
+    k = max(source.values_of_k(spec))
+    narrowest = min(spec.widths, default=None)
     looked_at = min(table.rows, limits.sample_rows(widest))
-    tables = (cache.draw(dataset, spec, features, scaling, looked_at, 0) for scaling in spec.scaling)
     place = f"the data's first {looked_at:,}" if is_large else "the data"
+    enough = 0
     with blaming("k"):
-        enough = max(rows_until_distinct(one.values[:, :narrowest], k, place) for one in tables)
+        for scaling in spec.scaling:
+            values = cache.draw(dataset, spec, features, scaling, looked_at, 0).values
+            enough = max(enough, rows_until_distinct(values[:, :narrowest], k, place))
     return replace(source, sizes=_sizes(spec, largest, k, enough)), table.notes
 
 
 def _check_sizes_fit(spec: Spec, table: str, rows: int, largest: int) -> None:
-    for size in (rows if size == ALL else int(size) for size in spec.sizes if size != AUTO):
+    for asked in spec.sizes:
+        if asked == AUTO:
+            continue
+        size = rows if asked == ALL else int(asked)
         if size > largest and largest < rows:
             raise InputError(
                 f"{table} has {rows:,} rows, and a slice of {size:,} would be above the limit of "
@@ -104,8 +118,10 @@ def _sizes(spec: Spec, largest: int, k: int, enough: int) -> tuple[int, ...]:
     """The sizes as numbers. `enough` is the length of the shortest slice that has k distinct rows."""
     sizes: set[int] = set()
     for size in spec.sizes:
-        if isinstance(size, str):
-            sizes.update([largest] if size == ALL else (step for step in auto_sizes(largest) if step >= enough))
+        if size == ALL:
+            sizes.add(largest)
+        elif isinstance(size, str):  # auto
+            sizes.update(step for step in auto_sizes(largest) if step >= enough)
         elif size < enough:
             raise InputError(
                 f"k = {k:,} is more than the distinct rows in the slice of {size:,}. "

@@ -13,7 +13,7 @@ from kmexp.datasets.scaling import Theta
 from kmexp.experiments.design.algorithm_list import names_of, resolve_algorithms
 from kmexp.experiments.design.outliers import OUTLIER_KINDS
 from kmexp.experiments.design.own_scores import own_scores
-from kmexp.experiments.design.ranges import MOST_FITS, expand, expand_free
+from kmexp.experiments.design.ranges import MOST_FITS, as_list, expand, expand_free
 from kmexp.methods import algorithms, loading
 from kmexp.methods.estimator import Algorithm
 from kmexp.methods.own_scores import OwnScore
@@ -21,7 +21,9 @@ from kmexp.methods.parameters import LARGEST_COUNT, Anything, Choice, Number, Pa
 from kmexp.methods.preparation import SCALING, SEED, THETA
 from kmexp.methods.scores import MEASURES, OTHER_COLUMNS
 
-AUTO, ALL, TRUE = "auto", "all", "true"
+AUTO = "auto"
+ALL = "all"
+TRUE = "true"
 ORDERS = {
     "resample": "a fresh shuffle in each repeat",
     "shuffle": "one shuffle for all repeats",
@@ -30,7 +32,8 @@ ORDERS = {
 
 
 def _field(parameter: Parameter) -> Any:
-    return field(default=parameter.defaults if parameter.many else parameter.default, metadata={"is": parameter})
+    default = parameter.defaults if parameter.many else parameter.default
+    return field(default=default, metadata={"parameter": parameter})
 
 
 def _many(label: str, help: str, kind: ValueKind, *default: Value, column: str = "", axis: str = "") -> Any:
@@ -67,7 +70,9 @@ class Spec:
         "improved",
         column="algorithm",
     )
-    baseline: str = _one("Baseline", "What the others are compared with: standard, if left empty.", Text(True), "")
+    baseline: str = _one(
+        "Baseline", "What the others are compared with: standard, if left empty.", Text(may_be_empty=True), ""
+    )
     k: tuple[int | str, ...] = _many(
         "Clusters (k)",
         "The number of clusters, or true for that of a labelled dataset's classes.",
@@ -125,8 +130,13 @@ class Spec:
 
     @property
     def code(self) -> dict[str, str]:
-        of_scores = {f"source of {score.name}": f"sha256:{score.digest}" for score in self.own_scores}
-        return {what: digest for one in self.definitions.values() for what, digest in one.code.items()} | of_scores
+        """A digest of each piece of outside code. It is empty if the spec has none."""
+        digests: dict[str, str] = {}
+        for algorithm in self.definitions.values():
+            digests |= algorithm.code
+        for score in self.own_scores:
+            digests[f"source of {score.name}"] = f"sha256:{score.digest}"
+        return digests
 
     def values_of(self, parameter: str) -> tuple[Value, ...]:
         """The values that fits take. The spec itself keeps the start `auto`, so that it follows an edited copy."""
@@ -156,7 +166,7 @@ class Spec:
 
 
 _OWN: dict[str, Parameter] = {
-    one.name: replace(one.metadata["is"], name=one.name) for one in dataclasses.fields(Spec) if one.metadata
+    one.name: replace(one.metadata["parameter"], name=one.name) for one in dataclasses.fields(Spec) if one.metadata
 }
 
 SPEC_COLUMNS = {parameter.column for parameter in _OWN.values()}
@@ -171,11 +181,11 @@ def fields() -> dict[str, Parameter]:
 def unusual_settings(spec: Spec) -> dict[str, Any]:
     """The fields that are not at their default, as `as_dict` gives them."""
     known = fields()
-    return {
-        name: value
-        for name, value in spec.as_dict().items()
-        if name not in known or (tuple(value) if isinstance(value, list) else (value,)) != known[name].defaults
-    }
+    unusual = {}
+    for name, value in spec.as_dict().items():
+        if name not in known or tuple(as_list(value)) != known[name].defaults:
+            unusual[name] = value
+    return unusual
 
 
 def has_several_datasets(names: Iterable[str]) -> bool:
@@ -194,7 +204,8 @@ def parse_spec(given: Mapping[str, Any], *, may_import: bool = False, in_format_
     Only with `may_import` can it name code that was not installed or offered when the process started.
     `in_format_2` is for resuming an experiment that was stored in that format.
     """
-    given, known = _flattened(given), fields()
+    given = _flattened(given)
+    known = fields()
     outside = [name for name in given if "." in name]
     for name in given.keys() - outside:
         check_choice("field", name, known)
@@ -210,24 +221,22 @@ def parse_spec(given: Mapping[str, Any], *, may_import: bool = False, in_format_
                 f"{name} belongs to no outside algorithm of this experiment. It has: {classes}.", about="set"
             )
         values[name] = parse_field(used[name], given[name])
-    taken = {
-        *MEASURES,
-        *OTHER_COLUMNS,
-        "fit",
-        "experiment",
-        "stopped",
-        *(one.column for one in (known | used).values()),
-    }
-    values["scores"], functions = own_scores(scores, taken, may_import)
+    values["scores"], functions = own_scores(scores, _taken_columns(known | used), may_import)
     spec = unchecked_spec(values)
     check_baseline(spec.baseline, spec.names)
-    parameters = {name: values.get(name, one.defaults) for name, one in used.items()}
-    objects = [
-        one
-        for one in (wanted_algorithms if isinstance(wanted_algorithms, list | tuple) else [wanted_algorithms])
-        if not isinstance(one, str)
-    ]
-    return replace(spec, parameters=parameters, definitions=definitions, own_scores=functions, handed_over=objects)
+    return replace(
+        spec,
+        parameters={name: values.get(name, parameter.defaults) for name, parameter in used.items()},
+        definitions=definitions,
+        own_scores=functions,
+        handed_over=[entry for entry in as_list(wanted_algorithms) if not isinstance(entry, str)],
+    )
+
+
+def _taken_columns(parameters: Mapping[str, Parameter]) -> set[str]:
+    """The names that a user's score cannot have, because a table of fits uses them."""
+    settings = {parameter.column for parameter in parameters.values()}
+    return {*settings, *MEASURES, *OTHER_COLUMNS, "fit", "experiment", "stopped"}
 
 
 def _flattened(given: Mapping[str, Any]) -> dict[str, Any]:
@@ -256,20 +265,21 @@ def unchecked_spec(stored: Mapping[str, Any]) -> Spec:
     if isinstance(values.get("dataset"), str):
         values["dataset"] = (values["dataset"],)
     own = {name: value for name, value in values.items() if name in _OWN}
-    return Spec(**own, parameters={name: value for name, value in values.items() if name not in _OWN})
+    parameters = {name: value for name, value in values.items() if name not in _OWN}
+    return Spec(**own, parameters=parameters)
 
 
 def parse_field(parameter: Parameter, given: object) -> Value | tuple[Value, ...]:
     if hasattr(given, "tolist") or isinstance(given, range):  # from NumPy or pandas
         given = np.asarray(given).tolist()
-    parts: list[object] = list(given) if isinstance(given, list | tuple) else [given]
-    parts = [part.item() if isinstance(part, np.generic) else part for part in parts]
+    parts = [part.item() if isinstance(part, np.generic) else part for part in as_list(given)]
     if isinstance(parameter.kind, Anything):
         parts = expand_free(parameter.name, parts)
     elif not isinstance(parameter.kind, Text):
         parts = expand(parameter.name, parts)
     if not parameter.many and len(parts) != 1:
-        raise InputError(f"Give one value, not {len(parts)}." if parts else "Give a value.", about=parameter.name)
+        problem = f"Give one value, not {len(parts)}." if parts else "Give a value."
+        raise InputError(problem, about=parameter.name)
     if not parts and parameter.defaults:
         raise InputError("Give at least one value.", about=parameter.name)
     values = tuple(dict.fromkeys(map(parameter.checked, parts)))

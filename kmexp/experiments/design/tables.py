@@ -3,7 +3,7 @@
 import threading
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -21,6 +21,12 @@ from kmexp.experiments.design.grid import Source
 from kmexp.experiments.design.spec import Spec
 
 _Key = tuple[object, ...]
+
+
+class _Draw(NamedTuple):
+    size: int
+    number: int
+    width: int | None
 
 
 @dataclass(frozen=True)
@@ -78,8 +84,10 @@ class LargeScaledTable:
 
     def draw(self, size: int, number: int, width: int | None) -> ScaledTable:
         """The first rows and columns. With the order `resample`, each number has an order of its own."""
-        is_fresh = self.order == "resample"
-        order = self.table.reshuffled(self.seed, number) if is_fresh else orders.fixed(self.order, self.seed)
+        if self.order == "resample":
+            order = self.table.reshuffled(self.seed, number)
+        else:
+            order = orders.fixed(self.order, self.seed)
         first = self.table.first_rows(order, size, width)
         return _scaled(self.table.dataset, first, self.scaling.of_first_columns(width))
 
@@ -107,7 +115,8 @@ def _identity(dataset: Dataset, table: FeatureTable) -> pd.DataFrame:
     if table.truth is not None:
         identity["truth"] = _classes(dataset, table.truth.max() + 1).reindex(table.truth).array
     if table.ids is not None and (dataset.about.key_column or table.name not in ("columns", "lines")):
-        identity[unclashed([table.id_name], ["row", "label", "truth"])[0]] = table.ids.to_pandas()
+        [id_name] = unclashed([table.id_name], ["row", "label", "truth"])
+        identity[id_name] = table.ids.to_pandas()
     return identity
 
 
@@ -124,7 +133,7 @@ class TableCache:
         self._most_values = most_values
         self._tables: dict[_Key, ScaledTable] = {}
         self._large: dict[_Key, LargeScaledTable] = {}  # these hold no rows
-        self._draws: dict[_Key, tuple[int, int, int | None]] = {}  # of each, the one that is among the tables
+        self._draws: dict[_Key, _Draw] = {}  # of each large table, the one that is in `_tables`
         self._lock = threading.Lock()
 
     def get(self, dataset: Dataset, spec: Spec, features: str, scaling: str) -> ScaledTable | LargeScaledTable:
@@ -142,15 +151,17 @@ class TableCache:
 
     def draw(self, dataset: Dataset, spec: Spec, features: str, scaling: str, size: int, number: int) -> ScaledTable:
         """A table with at least this many rows. Only the latest draw is kept."""
-        table, key = self.get(dataset, spec, features, scaling), _key(dataset, spec, features, scaling)
+        table = self.get(dataset, spec, features, scaling)
         if isinstance(table, ScaledTable):
             return table
-        wanted = (size, number, max(spec.widths, default=None))
+        key = _key(dataset, spec, features, scaling)
+        wanted = _Draw(size, number, max(spec.widths, default=None))
         with self._lock:
             if key not in self._tables or self._draws[key] != wanted:
                 self._tables.pop(key, None)
                 self._make_room()
-                self._tables[key], self._draws[key] = table.draw(*wanted), wanted
+                self._tables[key] = table.draw(*wanted)
+                self._draws[key] = wanted
             return self._tables[key]
 
     def _make_room(self) -> None:

@@ -72,7 +72,9 @@ def _connected(address: str) -> Iterator[Any]:
 
 class _Dispatcher:
     def __init__(self, client: Any, workload: Workload) -> None:
-        self._client, self._workload, self._run_id = client, workload, uuid.uuid4().hex
+        self._client = client
+        self._workload = workload
+        self._run_id = uuid.uuid4().hex
         self._spec = PackedSpec.of(workload.spec)  # with the outside code, which workers may not have
         self._tables: dict[tuple[Source, str], Any] = {}  # the futures of the tables that have been sent
         self._draws: dict[tuple[Source, str], int] = {}  # and which draw each is
@@ -81,24 +83,25 @@ class _Dispatcher:
         from distributed import wait
 
         waiting = deque(self._workload.trials)
-        flying: dict[Any, Trial] = {}
-        losses: Counter[int] = Counter()
-        while waiting or flying:
+        submitted: dict[Any, Trial] = {}
+        losses: Counter[int] = Counter()  # by the number of a trial's first fit
+        while waiting or submitted:
             workers = len(self._client.nthreads())
             if not workers:
                 raise ConnectionError
-            while waiting and len(flying) < _QUEUED_PER_WORKER * workers:
+            while waiting and len(submitted) < _QUEUED_PER_WORKER * workers:
                 trial = waiting.popleft()
-                flying[self._submit(trial)] = trial
+                submitted[self._submit(trial)] = trial
             with suppress(TimeoutError, CancelledError):
-                wait(list(flying), timeout=0.5, return_when="FIRST_COMPLETED")
-            for future in [future for future in flying if future.done()]:
-                trial = flying.pop(future)
+                wait(list(submitted), timeout=0.5, return_when="FIRST_COMPLETED")
+            for future in [future for future in submitted if future.done()]:
+                trial = submitted.pop(future)
                 try:
                     yield finished(self._workload.spec, trial, _collect(future))
                 except CancelledError:  # its table was on a worker that has died
-                    losses[trial.fits[0].number] += 1
-                    if losses[trial.fits[0].number] > _MOST_LOSSES:
+                    first_fit = trial.fits[0].number
+                    losses[first_fit] += 1
+                    if losses[first_fit] > _MOST_LOSSES:
                         raise
                     waiting.appendleft(trial)
             yield None
@@ -114,9 +117,8 @@ class _Dispatcher:
         # Dask drops the spare copies of what it was sent, so one dead worker can take a table with it.
         key = (trial.source, trial.scaling)
         if self._draws.get(key) != trial.draw or self._tables[key].status != "finished":
-            [self._tables[key]] = self._client.scatter(
-                [_Sealed(self._workload.table_of(trial))], broadcast=True, hash=False
-            )
+            table = _Sealed(self._workload.table_of(trial))
+            [self._tables[key]] = self._client.scatter([table], broadcast=True, hash=False)
             self._draws[key] = trial.draw
         task = _Task(kmexp.__version__, self._run_id, self._spec, trial)
         return self._client.submit(_run_trial, self._tables[key], _Sealed(task), pure=False)

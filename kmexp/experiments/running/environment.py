@@ -25,7 +25,11 @@ def versions_in(environment: Mapping[str, str]) -> dict[str, str]:
 
 def installed_version(name: str) -> str:
     """Empty for a package that is not installed."""
+    if name == "kmexp":
+        return kmexp.__version__
+    if name == "python":
+        return platform.python_version()
     try:
-        return {"kmexp": kmexp.__version__, "python": platform.python_version()}.get(name) or version(name)
+        return version(name)
     except PackageNotFoundError:
         return ""

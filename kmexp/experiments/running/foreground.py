@@ -27,11 +27,13 @@ _REDRAW_S = 0.2
 
 def run(spec: Spec, scheduler: str | None = None, *, disposable: bool = False) -> Experiment:
     cache = TableCache()
-    return _in_this_process(lambda launch: queue.start(spec, launch, cache), spec, scheduler, cache, disposable)
+    enqueue = partial(queue.start, spec, cache=cache)
+    return _in_this_process(enqueue, spec, scheduler, cache, disposable)
 
 
 def run_planned(planned: Plan, scheduler: str | None = None, *, disposable: bool = False) -> Experiment:
-    return _in_this_process(partial(queue.start_planned, planned), planned.spec, scheduler, TableCache(), disposable)
+    enqueue = partial(queue.start_planned, planned)
+    return _in_this_process(enqueue, planned.spec, scheduler, TableCache(), disposable)
 
 
 def resume(
@@ -45,7 +47,7 @@ def resume(
     experiment = records.current(experiment.id)
     if experiment.state == State.FINISHED and not more_repeats:
         return experiment
-    spec = queue.runnable_spec(experiment, True, again)
+    spec = queue.runnable_spec(experiment, may_import=True, again=again)
     enqueue = partial(queue.resume, experiment.id, more_repeats=more_repeats, spec=spec)
     return _in_this_process(enqueue, spec, scheduler, TableCache(), disposable)
 
@@ -85,7 +87,8 @@ def _stopping_on_ctrl_c(attempt: Attempt) -> Iterator[None]:
     with ExitStack() as restore:
         if threading.current_thread() is threading.main_thread():
             for number in (signal.SIGINT, signal.SIGTERM):
-                restore.callback(signal.signal, number, signal.signal(number, stop))
+                previous_handler = signal.signal(number, stop)
+                restore.callback(signal.signal, number, previous_handler)
         restore.callback(again.cancel)
         yield
 
@@ -96,7 +99,8 @@ def _run_with_progress(experiment: Experiment, spec: Spec, scheduler: str | None
     # Drawn between fits, since a thread of its own would run during the timed ones.
     with Progress(*columns, console=console, auto_refresh=False, redirect_stdout=False) as bar:
         task = bar.add_task("", total=experiment.total, completed=experiment.done)
-        said, drawn_at = {""}, 0.0
+        said = {""}
+        drawn_at = 0.0
 
         def show(done: int, message: str, seconds_left: float | None) -> None:
             nonlocal drawn_at

@@ -10,7 +10,8 @@ class Pace:
     """Slices differ, so trials are weighed by their size."""
 
     def __init__(self, trials: Sequence[Trial]) -> None:
-        self._left, self._done = sum(map(_effort, trials)), 0
+        self._left = sum(map(_effort, trials))
+        self._done = 0
         self._began: float | None = None
 
     def start(self) -> None:

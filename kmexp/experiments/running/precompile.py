@@ -25,9 +25,9 @@ def compile_kernels() -> None:
     """Each process adds to the one cache, from which the others then load."""
     if not is_cached():
         raise InputError("No folder for the compiled kernels can be written. Name one with NUMBA_CACHE_DIR.")
-    tasks: list[Callable[[], None]] = [
-        partial(_use_estimators, precision, width, k) for width, k in _SHAPES for precision in ("float64", "float32")
-    ]
+    tasks: list[Callable[[], None]] = []
+    for width, k in _SHAPES:
+        tasks += [partial(_use_estimators, precision, width, k) for precision in ("float64", "float32")]
     tasks.append(_use_experiments)
     with ProcessPoolExecutor(min(thread_count(), len(tasks)), get_context("spawn")) as pool:
         list(pool.map(_quietly, tasks))

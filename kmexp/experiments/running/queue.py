@@ -39,7 +39,8 @@ def start(spec: Spec, launch: Launch, cache: TableCache | None = None) -> Experi
 
 
 def start_planned(planned: Plan, launch: Launch) -> Experiment:
-    spec, attempt = planned.spec, Attempt()
+    spec = planned.spec
+    attempt = Attempt()
     code = _portable_code(spec) if spec.code else None
     # Under the lock, so that nobody sees the experiment before it has a process and takes it for dead.
     with locked():
@@ -71,11 +72,12 @@ def resume(experiment_id: str, launch: Launch, more_repeats: int = 0, spec: Spec
             raise InputError(
                 f"The bundle holds only the rows of {source.dataset!r} that its own repeats drew, so none can be added."
             )
-        next(same_tables(experiment, source, scaling, [0]))
+        next(same_tables(experiment, source, scaling, [0]))  # refuses a table that has changed
     with locked():
-        experiment, attempt = records.current(experiment_id), Attempt()
+        experiment = records.current(experiment_id)
         if experiment.is_active:
             raise InputError(f"{experiment.name!r} is already {experiment.state}.")
+        attempt = Attempt()
         records.requeue(experiment, attempt, more_repeats)
         launch(attempt)
         return records.current(experiment_id)
@@ -88,7 +90,8 @@ def same_tables(
     if bundled_tables.is_from_a_bundle(source):
         return (bundled_tables.table_of(source, scaling, draw) for draw in draws)
     table = scaled_table(dataset_of(source), experiment.spec, source.features, scaling, identified)
-    size, width = max(source.sizes), max(experiment.spec.widths, default=None)
+    size = max(source.sizes)
+    width = max(experiment.spec.widths, default=None)
     first = table.draw(size, 0, width)
     if experiment.done and has_changed(experiment, source, scaling, first):
         raise InputError(
@@ -106,8 +109,9 @@ def runnable_spec(experiment: Experiment, may_import: bool = False, again: Mappi
     """
     fields = {**experiment.spec.as_dict(), **(again or {})}
     spec = parse_spec(fields, may_import=may_import, in_format_2=is_of_format_2(experiment.environment))
-    if list(map(class_name, spec.scores)) != list(map(class_name, experiment.spec.scores)):
-        raise InputError(f"It ran with {', '.join(map(class_name, experiment.spec.scores)) or 'none'}.", about="scores")
+    stored_scores = list(map(class_name, experiment.spec.scores))
+    if list(map(class_name, spec.scores)) != stored_scores:
+        raise InputError(f"It ran with {', '.join(stored_scores) or 'none'}.", about="scores")
     if spec.names != experiment.spec.names:
         raise InputError(f"It ran {', '.join(experiment.spec.names)}, in that order.", about="algorithms")
     for what, now in spec.code.items():
@@ -121,31 +125,36 @@ def runnable_spec(experiment: Experiment, may_import: bool = False, again: Mappi
 
 def cancel(experiment: Experiment) -> Experiment:
     """The fits in flight get a moment to finish. Then their process is interrupted and, if it is ours, ended."""
-    attempt = experiment.attempt
-    if experiment.is_active:
-        attempt.ask_to_stop()
-        for insist in (_interrupt, _end, None):
-            deadline = time.monotonic() + GRACE_S
-            while attempt.is_alive() and time.monotonic() < deadline:
-                time.sleep(0.05)
-            if not attempt.is_alive():
-                break
-            if insist is None:
-                blocker = locks.who_blocks(attempt.file("lock"))
-                raise BusyError(f"{experiment.name!r} has been asked to stop, and is still in a fit. {blocker}")
-            with suppress(psutil.Error, ValueError):  # it may have ended, and Windows cannot interrupt
-                if process := locks.holder_of(attempt.file("lock")):
-                    insist(process, attempt)
+    if experiment.is_active and not _stop(experiment.attempt):
+        blocker = locks.who_blocks(experiment.attempt.file("lock"))
+        raise BusyError(f"{experiment.name!r} has been asked to stop, and is still in a fit. {blocker}")
     return records.current(experiment.id)
 
 
-def _interrupt(process: psutil.Process, attempt: Attempt) -> None:
-    process.send_signal(signal.SIGINT)
-
-
-def _end(process: psutil.Process, attempt: Attempt) -> None:
+def _stop(attempt: Attempt) -> bool:
+    """Whether it has stopped."""
+    attempt.ask_to_stop()
+    if _ends_soon(attempt):
+        return True
+    _tell_holder(attempt, lambda process: process.send_signal(signal.SIGINT))
+    if _ends_soon(attempt):
+        return True
     if attempt.is_disposable():
-        process.kill()
+        _tell_holder(attempt, psutil.Process.kill)
+    return _ends_soon(attempt)
+
+
+def _ends_soon(attempt: Attempt) -> bool:
+    deadline = time.monotonic() + GRACE_S
+    while attempt.is_alive() and time.monotonic() < deadline:
+        time.sleep(0.05)
+    return not attempt.is_alive()
+
+
+def _tell_holder(attempt: Attempt, send: Callable[[psutil.Process], None]) -> None:
+    with suppress(psutil.Error, ValueError):  # it may have ended, and Windows cannot interrupt
+        if process := locks.holder_of(attempt.file("lock")):
+            send(process)
 
 
 def ahead_of(experiment: Experiment) -> list[Experiment]:
@@ -178,4 +187,5 @@ def spec_to_repeat(experiment: Experiment) -> Spec:
         if library.open_dataset(dataset.name).id != dataset.id:
             raise InputError(f"It ran on the built-in {dataset.name!r}, and a dataset of yours now has that name.")
         names.append(dataset.name)
-    return parse_spec(experiment.spec.as_dict() | {"name": records.free_name(experiment.name), "dataset": names})
+    changes = {"name": records.free_name(experiment.name), "dataset": names}
+    return parse_spec(experiment.spec.as_dict() | changes)

@@ -18,16 +18,18 @@ class Fitted:
     model: Any
     labels: object  # of an outside algorithm
     seconds: float
-    working: float  # the seconds in which this thread had the processor
+    processor_seconds: float  # of this thread
     iterations: int | None
     distances: int | None
 
     def then(self, later: "Fitted", values: Floats) -> "Fitted":
-        best, rival = (_objective(one.model, self.model, values) for one in (self, later))
+        """The better of the two runs, with the costs of both."""
+        best = _objective(self.model, self.model, values)
+        rival = _objective(later.model, self.model, values)
         return replace(
             later if rival < best * (1 - _ROUNDING) else self,
             seconds=self.seconds + later.seconds,
-            working=self.working + later.working,
+            processor_seconds=self.processor_seconds + later.processor_seconds,
             iterations=_total(self.iterations, later.iterations),
             distances=_total(self.distances, later.distances),
         )
@@ -35,7 +37,9 @@ class Fitted:
 
 def seed_of_restart(seed: int, restart: int) -> int:
     """The first run is the fit without restarts, and more restarts only add runs to fewer."""
-    return int(np.random.SeedSequence([seed, restart]).generate_state(1)[0]) if restart else seed
+    if restart == 0:
+        return seed
+    return int(np.random.SeedSequence([seed, restart]).generate_state(1)[0])
 
 
 def number_in(model: object, name: str) -> float | None:
@@ -51,7 +55,8 @@ def count_in(model: object, name: str) -> int | None:
 def _objective(model: Any, judge: Any, values: Floats) -> float:
     """In the loss of `judge`, since each run of `robust` sets its own scale."""
     if number_in(model, "beta_") != number_in(judge, "beta_"):
-        return float(judge.loss_.of(distances_to_own_centre(values, model.cluster_centers_, model.labels_)).sum())
+        squared = distances_to_own_centre(values, model.cluster_centers_, model.labels_)
+        return float(judge.loss_.of(squared).sum())
     return float(model.objective_ if hasattr(model, "objective_") else model.inertia_)
 
 

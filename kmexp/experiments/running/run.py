@@ -19,21 +19,23 @@ from kmexp.experiments.storage.records import Experiment, State
 
 _SAVE_EVERY_S = 3.0  # readers see the journal too, so this only keeps it short
 
-Progress = Callable[[int, str, float | None], None]  # fits done, what is going on, and seconds left
+ShowProgress = Callable[[int, str, float | None], None]  # fits done, what is going on, and seconds left
 
 
 class Runner:
-    """The caller holds the experiment's attempt."""
+    """Runs one attempt at an experiment. The caller holds the attempt's lock."""
 
     def __init__(
         self,
         experiment: Experiment,
         scheduler: str | None = None,
         cache: TableCache | None = None,
-        progress: Progress = lambda *_: None,
+        progress: ShowProgress = lambda *_: None,
         spec: Spec | None = None,
     ) -> None:
-        self._experiment, self._scheduler, self._progress = experiment, scheduler, progress
+        self._experiment = experiment
+        self._scheduler = scheduler
+        self._progress = progress
         self._spec = spec  # with its algorithms; without it, they must be on offer
         self._cache = cache or TableCache()
         self._dataset_of = functools.cache(queue.dataset_of)
@@ -75,21 +77,23 @@ class Runner:
 
     def _run_missing(self) -> None:
         self._announce("Preparing the data.")
-        experiment, finished = self._experiment, fits.finished_fits(self._experiment)
+        experiment = self._experiment
+        finished = fits.finished_fits(experiment)
         spec = replace(self._spec or queue.runnable_spec(experiment), repeats=experiment.spec.repeats)
         missing = [
             trial
             for trial in trials(spec, experiment.sources, experiment.rounds)
             if any(fit.number not in finished for fit in trial.fits)
         ]
-        pace, saved_at = Pace(missing), 0.0
-        with closing(self._execute(spec, missing)) as outcomes:
-            for outcome in outcomes:
+        pace = Pace(missing)
+        saved_at = 0.0
+        with closing(self._execute(spec, missing)) as executor:
+            for latest in executor:
                 pace.start()
-                if outcome:
-                    journal.append(experiment.attempt, outcome.results)
-                    pace.count(outcome.trial)
-                    self._done += len(outcome.results)
+                if latest:
+                    journal.append(experiment.attempt, latest.results)
+                    pace.count(latest.trial)
+                    self._done += len(latest.results)
                     self._progress(self._done, "", pace.seconds_left())
                     if time.monotonic() - saved_at > _SAVE_EVERY_S:
                         self._save("", pace.seconds_left())
@@ -115,5 +119,6 @@ class Runner:
     def _draw(self, source: Source, scaling: str, number: int) -> ScaledTable:
         if bundled_tables.is_from_a_bundle(source):
             return self._bundled_table(source, scaling, number)
-        dataset, spec = self._dataset_of(source), self._experiment.spec
+        dataset = self._dataset_of(source)
+        spec = self._experiment.spec
         return self._cache.draw(dataset, spec, source.features, scaling, max(source.sizes), number)

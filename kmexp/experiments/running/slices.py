@@ -21,9 +21,12 @@ class Slicer:
     def slice_for(self, trial: Trial, table: ScaledTable) -> Slice:
         fresh = self._spec.order == "resample"
         key = (trial.n_rows, trial.n_columns, trial.repeat if fresh else None)
-        if table is not self._table or (key not in self._kept and (fresh or len(self._kept) == _MOST_KEPT)):
-            self._table, self._kept = table, {}
+        if table is not self._table:
+            self._table = table
+            self._kept.clear()
         if key not in self._kept:
+            if fresh or len(self._kept) == _MOST_KEPT:  # no later trial returns to a fresh slice
+                self._kept.clear()
             rows = rows_of_slice(self._spec, trial.source, trial.repeat, trial.n_rows, len(table.values))
             truth = None if table.truth is None else table.truth[rows]
             values = np.ascontiguousarray(table.values[rows, : trial.n_columns])

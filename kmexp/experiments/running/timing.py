@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext
 from dataclasses import replace
-from functools import cached_property, partial, reduce
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -36,7 +36,9 @@ from kmexp.methods.scores import SCORES
 
 # A short fit is swamped by any other activity. One that lost the processor for a while is run again, and the fastest
 # time counts. The limit goes by the slice, not by the time taken, so that it is the same for every algorithm.
-SMALL_SLICE_VALUES, MOST_TIMINGS, UNDISTURBED = 500_000, 3, 0.9
+SMALL_SLICE_VALUES = 500_000
+MOST_TIMINGS = 3
+UNDISTURBED = 0.9  # the share of a fit's time in which it must have had the processor
 
 PLAIN_TIMINGS = 3
 # A plain iteration runs on one thread, whose own clock stands still while others have the processor. That of Windows
@@ -46,7 +48,9 @@ _own_clock = time.perf_counter if sys.platform == "win32" else time.thread_time
 
 class TrialTimer:
     def __init__(self, spec: Spec) -> None:
-        self._spec, self._slicer, self._threads = spec, Slicer(spec), common_threads()
+        self._spec = spec
+        self._slicer = Slicer(spec)
+        self._threads = common_threads()
         self._seen: set[str] = set()
 
     def run(self, trial: Trial, table: ScaledTable) -> list[FitResult]:
@@ -54,7 +58,8 @@ class TrialTimer:
         return list(self.fit_by_fit(trial, table))
 
     def fit_by_fit(self, trial: Trial, table: ScaledTable) -> Iterator[FitResult]:
-        warm_up_for_shape(trial.n_columns or len(table.columns), trial.k, "robust" in self._spec.definitions)
+        width = trial.n_columns or len(table.columns)
+        warm_up_for_shape(width, trial.k, "robust" in self._spec.definitions)
         shared = _SharedInputs(self._spec, trial, table, self._slicer.slice_for(trial, table))
         with same_threads(self._threads), warnings.catch_warnings(action="ignore"):
             for fit in trial.fits_in_turn:
@@ -62,7 +67,7 @@ class TrialTimer:
                 try:
                     if given := shared.given(fit):
                         blank = replace(blank, given=str(given))
-                    result = shared.measure(fit, blank, fit.algorithm not in self._seen)
+                    result = shared.measure(fit, blank, is_first=fit.algorithm not in self._seen)
                     self._seen.add(fit.algorithm)
                 except (Exception, SystemExit) as error:
                     result = replace(blank, error=f"{type(error).__name__}: {error}")
@@ -73,9 +78,12 @@ class _SharedInputs:
     """What the fits of a trial share: the rows with their planted outliers, the seed and the start."""
 
     def __init__(self, spec: Spec, trial: Trial, table: ScaledTable, clean: Slice) -> None:
-        self._spec, self._trial, self._clean = spec, trial, clean
+        self._spec = spec
+        self._trial = trial
+        self._clean = clean
         self._scaling = table.scaling.of_first_columns(trial.n_columns)
-        self._seed = int(np.random.SeedSequence([spec.seed, trial.repeat, trial.n_rows, trial.k]).generate_state(1)[0])
+        seeds = np.random.SeedSequence([spec.seed, trial.repeat, trial.n_rows, trial.k])
+        self._seed = int(seeds.generate_state(1)[0])
         self._starts: dict[tuple[str, int], Floats] = {}
 
     @cached_property
@@ -88,25 +96,33 @@ class _SharedInputs:
 
     def given(self, fit: Fit) -> Given | None:
         record = self._spec.definitions[fit.algorithm].given
-        return record(self._request(fit, 0, self._rows)[0]) if record else None
+        if record is None:
+            return None
+        request, _ = self._request(fit, 0, self._rows)
+        return record(request)
 
-    def measure(self, fit: Fit, blank: FitResult, is_new: bool) -> FitResult:
+    def measure(self, fit: Fit, blank: FitResult, is_first: bool) -> FitResult:
+        """`is_first` says that the algorithm has not finished a fit in this process yet."""
         algorithm = self._spec.definitions[fit.algorithm]
+        timings = MOST_TIMINGS if self._rows.values.size <= SMALL_SLICE_VALUES else 1
+        needs_warm_up = algorithm.is_outside and is_first  # ours have had theirs
         runtime = math.inf
-        for _ in range(MOST_TIMINGS if self._rows.values.size <= SMALL_SLICE_VALUES else 1):
+        for _ in range(timings):
             fitted = self._best_run(fit, self._rows)
             runtime = min(runtime, fitted.seconds)
-            # An outside algorithm has had no warm-up, which its further runs make up for.
-            if fitted.working >= UNDISTURBED * fitted.seconds and not (algorithm.is_outside and is_new):
+            was_undisturbed = fitted.processor_seconds >= UNDISTURBED * fitted.seconds
+            if was_undisturbed and not needs_warm_up:
                 break
 
-        model, found = fitted.model, self._clustering(algorithm, fitted, self._rows)
+        model = fitted.model
+        found = self._clustering(algorithm, fitted, self._rows)
         reference = found if any(self._spec.outliers) else None
         if self._trial.outliers:
             reference = self._clustering(algorithm, self._best_run(fit, self._clean.rows), self._clean.rows)
         outcome = Outcome(self._clean, found, reference)
         scores = {name: score.compute(outcome) for name, score in SCORES.items() if score.compute}
         own_scores, score_error = self._own_scores(found)
+        # An estimator that restarts itself counts the distances of its best run alone.
         counts_one_run = blank.given is not None and bool(Given.read(blank.given).restarts)
         trace = [] if algorithm.is_outside else getattr(model, "trace_", [])
         return replace(
@@ -128,7 +144,8 @@ class _SharedInputs:
 
     def _own_scores(self, found: Clustering) -> tuple[dict[str, float], str | None]:
         """With what the last of them to fail raised. That is no fault of the fit, which keeps its other figures."""
-        scores, failure = {}, None
+        scores = {}
+        failure = None
         for score in self._spec.own_scores:
             labels = found.labels.astype(np.int64) if found.as_given is None else found.as_given
             try:
@@ -161,14 +178,22 @@ class _SharedInputs:
 
     def _best_run(self, fit: Fit, rows: Rows) -> Fitted:
         algorithm = self._spec.definitions[fit.algorithm]
-        restarts = range(_restarts(fit))
-        runs = (_timed_fit(algorithm, *self._request(fit, restart, rows), rows) for restart in restarts)
-        return reduce(lambda best, run: best.then(run, rows.values), runs)
+
+        def run(restart: int) -> Fitted:
+            request, seeding_seconds = self._request(fit, restart, rows)
+            return _timed_fit(algorithm, request, seeding_seconds, rows)
+
+        best = run(0)
+        for restart in range(1, _restarts(fit)):
+            best = best.then(run(restart), rows.values)
+        return best
 
     def _request(self, fit: Fit, restart: int, rows: Rows) -> tuple[Request, float]:
         """With the seconds of seeding that the algorithm is charged for."""
-        k, seed = self._trial.k, seed_of_restart(self._seed, restart)
-        start, seeding = self._start(fit, seed), 0.0
+        k = self._trial.k
+        seed = seed_of_restart(self._seed, restart)
+        start = self._start(fit, seed)
+        seeding = 0.0
         if isinstance(start, str) and self._cannot_seed_itself(self._spec.definitions[fit.algorithm]):
             # Its rivals seed themselves inside their timers. So it gets the start of standard, and pays for it too.
             began = time.perf_counter()
@@ -178,7 +203,8 @@ class _SharedInputs:
 
     def _cannot_seed_itself(self, algorithm: Algorithm) -> bool:
         """Whoever asks for `own` by name says that a class can. `auto` must not stop one because a rival joined."""
-        return algorithm.needs_centres or (algorithm.may_need_centres and "own" not in self._spec.parameters["init"])
+        asked_for_own = "own" in self._spec.parameters["init"]
+        return algorithm.needs_centres or (algorithm.may_need_centres and not asked_for_own)
 
     def _start(self, fit: Fit, seed: int) -> Floats | str:
         """A shared start is drawn once for all algorithms, outliers included, and outside the timer."""
@@ -210,17 +236,26 @@ def _timed_fit(algorithm: Algorithm, request: Request, seeding: float, rows: Row
     model = algorithm.build(request)
     values = rows.values.copy() if algorithm.is_outside else rows.values  # it may write to what it is given
     with blas_threads() if algorithm.is_outside else nullcontext():
-        own, began = time.thread_time(), time.perf_counter()
+        processor_began = time.thread_time()
+        began = time.perf_counter()
         labels = algorithm.fit(model, values)
-        seconds, working = time.perf_counter() - began, time.thread_time() - own
+        seconds = time.perf_counter() - began
+        processor_seconds = time.thread_time() - processor_began
     last = declared.last_step(model)
-    iterations, distances = count_in(last, "n_iter_"), count_in(last, "n_distances_")
-    return Fitted(model, labels, seeding + seconds, seeding + working, iterations, distances)
+    return Fitted(
+        model,
+        labels,
+        seconds=seeding + seconds,
+        processor_seconds=seeding + processor_seconds,
+        iterations=count_in(last, "n_iter_"),
+        distances=count_in(last, "n_distances_"),
+    )
 
 
 def _converged(model: object) -> bool | None:
     said = getattr(model, "converged_", None)
     if isinstance(said, bool | np.bool_):
         return bool(said)
-    iterations, limit = number_in(model, "n_iter_"), number_in(model, "max_iter")
+    iterations = number_in(model, "n_iter_")
+    limit = number_in(model, "max_iter")
     return None if iterations is None or limit is None else iterations < limit

@@ -21,16 +21,19 @@ from kmexp.methods.estimator import Request
 def warm_up(spec: Spec) -> None:
     rows = Rows(np.random.default_rng(0).random((2048, 3)))
     start_helpers()
-    searches, starts = spec.values_of("search"), spec.values_of("init")
+    searches = spec.values_of("search")
+    starts = spec.values_of("init")
     if "own" in starts:  # for an outside algorithm that cannot seed itself
         plus_plus_start(rows, 3, SquaredLoss(), np.random.default_rng(0))
     # An outside algorithm may not cope with these rows. Its first fit is timed several times instead.
-    for algorithm in (one for one in spec.definitions.values() if not one.is_outside):
+    built_in = [algorithm for algorithm in spec.definitions.values() if not algorithm.is_outside]
+    for algorithm in built_in:
         if "own" in starts:  # seeding falls inside its timer
             algorithm.fit(algorithm.build(Request(rows, 3, 0, settings={"max_iter": 1})), rows.values)
         grows = "grow" in starts and "grow" not in algorithm.skips.get("init", ())
+        start = "grow" if grows else "random"
         for search in dict.fromkeys([*searches, "plain"]):
-            request = Request(rows, 3, 0, "grow" if grows else "random", settings={"search": search, "max_iter": 3})
+            request = Request(rows, 3, 0, start, settings={"search": search, "max_iter": 3})
             algorithm.fit(algorithm.build(request), rows.values)
     Outcome(Slice(rows.values[:4]), Clustering(np.zeros((2, 3)), np.array([0, 0, 1, 1], np.int32))).silhouette()
     for search in searches:
@@ -40,7 +43,8 @@ def warm_up(spec: Spec) -> None:
 def take_rare_paths(X: Reals, search: str = "auto") -> None:
     """A centre that no row is near brings about underflow, and the re-seeding of an empty cluster."""
     width = X.shape[1]
-    ExpKMeans(2, np.array([[0.0] * width, [1e3] * width]), max_iter=2, algorithm=search, beta=1.0).fit_centres(X)
+    near_and_far = np.array([[0.0] * width, [1e3] * width])
+    ExpKMeans(2, near_and_far, max_iter=2, algorithm=search, beta=1.0).fit_centres(X)
 
 
 @cache

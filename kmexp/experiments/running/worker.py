@@ -34,7 +34,8 @@ def launch(attempt: Attempt) -> None:
     worker = spare if spare and spare.poll() is None else _spawn("cold")
     assert worker.stdin and worker.stdout
     with worker.stdin, worker.stdout:
-        print(json.dumps([attempt.id, str(home()), os.environ.get("KMEXP_SCHEDULER")]), file=worker.stdin, flush=True)
+        task = {"attempt": attempt.id, "home": str(home()), "scheduler": os.environ.get("KMEXP_SCHEDULER")}
+        print(json.dumps(task), file=worker.stdin, flush=True)
         if not worker.stdout.readline():
             raise InputError(f"The worker process could not start. See {home() / 'worker.log'}, then resume.")
 
@@ -74,11 +75,12 @@ def _work(readiness: str) -> None:
     preparing = threading.Thread(target=_prepare if readiness == "warm" else None, daemon=True)
     preparing.start()
     signal.signal(signal.SIGINT, signal.default_int_handler)  # which a server in the background does not hand down
-    order = sys.stdin.readline()
-    if not order:
+    line = sys.stdin.readline()
+    if not line:
         os._exit(0)  # without waiting for the compiler
-    attempt_id, os.environ["KMEXP_HOME"], scheduler = json.loads(order)
-    attempt = Attempt(attempt_id)
+    task = json.loads(line)
+    os.environ["KMEXP_HOME"] = task["home"]
+    attempt = Attempt(task["attempt"])
     with (home() / "worker.log").open("ab") as log:
         os.dup2(log.fileno(), sys.stderr.fileno())
     with attempt.held(disposable=True):
@@ -90,7 +92,7 @@ def _work(readiness: str) -> None:
         from kmexp.experiments.storage import records
 
         experiment = next(one for one in records.experiments() if one.attempt == attempt)
-        Runner(experiment, scheduler).run()
+        Runner(experiment, task["scheduler"]).run()
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -58,7 +59,9 @@ def discard(source: Source) -> None:
 def as_parquet(table: ScaledTable, rows: int) -> bytes:
     """The first rows, each with its place and its class by number, and no id."""
     assert table.identity is not None
-    leading = {"row": table.identity["row"][:rows]} | ({} if table.truth is None else {"truth": table.truth[:rows]})
+    leading: dict[str, Any] = {"row": table.identity["row"][:rows]}
+    if table.truth is not None:
+        leading["truth"] = table.truth[:rows]
     return with_leading_columns(leading, table.values[:rows], table.columns).to_parquet(index=False)
 
 
@@ -85,7 +88,8 @@ def _read(path: Path, entry: TableEntry) -> ScaledTable:
     values = np.ascontiguousarray(stored.iloc[:, leading:].to_numpy(float))
     if leading not in (1, 2) or not np.isfinite(values).all():
         raise ValueError("not a feature table")
-    identity, truth = stored[["row"]], None
+    identity = stored[["row"]]
+    truth = None
     if leading == 2:
         truth = stored["truth"].to_numpy(np.int64)
         identity = identity.assign(truth=stored["truth"].astype("Int64").where(truth >= 0))

@@ -23,6 +23,8 @@ from kmexp.methods.parameters import Choice
 from kmexp.methods.scores import MEASURES, SCORES
 
 _SLICE_COLUMNS = ["dataset", "features", "scaling", "n_rows", "outliers", "k"]
+_LAST_COLUMNS = ["threads", "host", "given", "score_error", "error"]
+_FIT_NUMBERS = range(2**31)  # those that the column can hold
 
 
 @dataclass(frozen=True)
@@ -51,28 +53,43 @@ def _own_fits(experiment: Experiment) -> Iterator[Connection]:
 def fits_table(experiment: Experiment) -> pd.DataFrame:
     """One row per fit, in the order of the grid. The columns between `fit` and `repeat` are its settings."""
     with _own_fits(experiment) as connection:
-        stored = [
-            name for (name,) in connection.sql("SELECT DISTINCT unnest(map_keys(scores)) FROM own_fits").fetchall()
-        ]
-        shown = [name for name, score in SCORES.items() if name in stored or not score.optional]
-        scores = {name: f"scores[{literal(name)}]" for name in [*shown, *sorted(set(stored) - set(shown))]}
-        last = ["threads", "host", "given", "score_error", "error"]
-        table = connection.sql(
-            f"""SELECT * EXCLUDE (experiment, scores, centres, objectives, shifts, labels, {", ".join(last)}),
-                       {", ".join([*scores.values(), *last])}
-                FROM own_fits ORDER BY fit"""
-        ).df()
-    table.columns = [*table.columns[: -len(scores) - len(last)], *scores, *last]
-    table = table.drop(columns=[name for name in ("given", "score_error") if table[name].isna().all()])
-    whole = {name: "Int64" for name, measure in MEASURES.items() if measure.whole and name in table}
-    table = table.astype(whole | {"threads": "Int64", "converged": "boolean", "error": "str"})
+        table = _results_table(connection)
     settings = _settings_table(table.pop("settings"))
     settings.insert(len(_SLICE_COLUMNS), "algorithm", table.pop("algorithm"))
-    # Fits from before there were restarts had one run.
+    settings[RESTARTS.column] = _restarts(settings)
+    return pd.concat([table.pop("fit"), settings, table], axis=1)
+
+
+def _results_table(connection: Connection) -> pd.DataFrame:
+    """With a column for each score, and the settings still as JSON."""
+    scores = _score_names(connection)
+    score_columns = ", ".join(f"scores[{literal(name)}]" for name in scores)
+    last = ", ".join(_LAST_COLUMNS)
+    table: pd.DataFrame = connection.sql(
+        f"""SELECT * EXCLUDE (experiment, scores, centres, objectives, shifts, labels, {last}), {score_columns}, {last}
+            FROM own_fits ORDER BY fit"""
+    ).df()
+    # Named here and not in SQL, where two names that differ only in case would clash.
+    leading = table.columns[: -len(scores) - len(_LAST_COLUMNS)]
+    table.columns = [*leading, *scores, *_LAST_COLUMNS]
+    table = table.drop(columns=[name for name in ("given", "score_error") if table[name].isna().all()])
+    whole = {name: "Int64" for name, measure in MEASURES.items() if measure.whole and name in table}
+    return table.astype(whole | {"threads": "Int64", "converged": "boolean", "error": "str"})
+
+
+def _score_names(connection: Connection) -> list[str]:
+    """Ours in their usual order, and then the user's own."""
+    rows = connection.sql("SELECT DISTINCT unnest(map_keys(scores)) FROM own_fits").fetchall()
+    stored = {name for (name,) in rows}
+    ours = [name for name, score in SCORES.items() if name in stored or not score.optional]
+    return [*ours, *sorted(stored - set(ours))]
+
+
+def _restarts(settings: pd.DataFrame) -> "pd.Series[int]":
+    """Fits that were stored before there were restarts had one run."""
     restartable = [name for name, algorithm in ALGORITHMS.items() if RESTARTS in algorithm.parameters]
     restarts = settings[RESTARTS.column].astype("Int64")
-    settings[RESTARTS.column] = restarts.mask(restarts.isna() & settings["algorithm"].isin(restartable), 1)
-    return pd.concat([table.pop("fit"), settings, table], axis=1)
+    return restarts.mask(restarts.isna() & settings["algorithm"].isin(restartable), 1)
 
 
 def _settings_table(texts: "pd.Series[str]") -> pd.DataFrame:
@@ -120,8 +137,9 @@ def fit_details(experiment: Experiment, fits: Sequence[int]) -> list[FitDetail]:
             [[int(fit) for fit in fits]],
         ).fetchall()
     details = []
-    for fit, text, algorithm, converged, centres, objectives, shifts, found in rows:
+    for fit, text, algorithm, converged, centres, objectives, shifts, clusters_found in rows:
         settings = json.loads(text)
+        clusters = int(clusters_found or settings["k"])
         details.append(
             FitDetail(
                 fit,
@@ -130,7 +148,7 @@ def fit_details(experiment: Experiment, fits: Sequence[int]) -> list[FitDetail]:
                 settings["scaling"],
                 algorithm,
                 converged,
-                np.reshape(centres, (int(found or settings["k"]), -1)),
+                np.reshape(centres, (clusters, -1)),
                 np.array(objectives, float),
                 np.array(shifts, float),
             )
@@ -139,7 +157,7 @@ def fit_details(experiment: Experiment, fits: Sequence[int]) -> list[FitDetail]:
 
 
 def fit_detail(experiment: Experiment, fit: int) -> FitDetail:
-    details = fit_details(experiment, [fit]) if 0 <= fit < 2**31 else []
+    details = fit_details(experiment, [fit]) if int(fit) in _FIT_NUMBERS else []
     if not details:
         raise InputError(f"There is no fit number {fit} with centres. The `fit` column of the table gives the numbers.")
     return details[0]
@@ -159,7 +177,7 @@ def labelled_fit(experiment: Experiment, fit: int) -> LabelledFit:
         found = connection.execute(
             """SELECT settings, repeat, scores['clusters_found'] NOTNULL, centres, labels, error
                FROM own_fits WHERE fit = ?""",
-            [fit if 0 <= fit < 2**31 else -1],
+            [fit if int(fit) in _FIT_NUMBERS else -1],
         ).fetchone()
     if found is None:
         raise InputError(f"There is no fit number {fit}. The `fit` column of the table gives the numbers.")

@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 
 def packed(labels: NDArray[np.int64]) -> str:
     """As text, so that they can pass through the journal."""
+    smallest_signed_type = np.min_scalar_type(-int(np.abs(labels).max()) - 1)
     file = io.BytesIO()
-    np.save(file, labels.astype(np.min_scalar_type(-int(np.abs(labels).max()) - 1)))
+    np.save(file, labels.astype(smallest_signed_type))
     return base64.b64encode(zlib.compress(file.getvalue(), 1)).decode()
 
 

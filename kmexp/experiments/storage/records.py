@@ -60,7 +60,8 @@ class Experiment:
     @property
     def room_for_repeats(self) -> int:
         """How many more it can be given within the limit on fits."""
-        return (MOST_FITS - self.total) // (self.total // self.spec.repeats)
+        fits_per_repeat = self.total // self.spec.repeats
+        return (MOST_FITS - self.total) // fits_per_repeat
 
     def against(self, baseline: str) -> "Experiment":
         """The same experiment, to be read with another baseline."""
@@ -126,7 +127,8 @@ def _default_name(spec: Spec) -> str:
 
 
 def create(plan: Plan, environment: Mapping[str, str], attempt: Attempt) -> str:
-    spec, experiment_id = plan.spec, uuid.uuid4().hex[:12]
+    spec = plan.spec
+    experiment_id = uuid.uuid4().hex[:12]
     documents = {
         "spec": spec.as_dict(),
         "sources": [asdict(source) for source in plan.sources],

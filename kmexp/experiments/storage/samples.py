@@ -17,7 +17,8 @@ from kmexp.experiments.storage.database import reading, writing
 from kmexp.experiments.storage.fits import FitDetail, fit_detail
 from kmexp.experiments.storage.records import Experiment
 
-SAMPLE_ROWS, SAMPLE_VALUES = 2000, 500_000
+SAMPLE_ROWS = 2000
+SAMPLE_VALUES = 500_000
 _MATCHES = "(experiment, dataset, features, scaling) = (?, ?, ?, ?)"
 
 
@@ -53,9 +54,10 @@ def has_changed(experiment: Experiment, source: Source, scaling: str, table: Sca
     if kept is None:
         return False
     now = _even_sample(source, table)
-    if (kept.columns, kept.values.shape) != (table.columns, now.shape):
+    if kept.columns != table.columns or kept.values.shape != now.shape:
         return True
-    before, after = ([*one.centres, *one.units] for one in (kept.scaling, table.scaling))
+    before = [*kept.scaling.centres, *kept.scaling.units]
+    after = [*table.scaling.centres, *table.scaling.units]
     return not (np.allclose(kept.values, now, rtol=1e-9) and np.allclose(before, after, rtol=1e-9))
 
 

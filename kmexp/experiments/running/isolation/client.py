@@ -47,10 +47,13 @@ def run_isolated(workload: Workload) -> Generator[Finished | None]:
 
 
 def finished(spec: Spec, trial: Trial, outcomes: Outcomes) -> Finished:
-    results = [
-        replace(blank_result(spec, trial, outcome.fit), error=outcome.reason) if isinstance(outcome, Crash) else outcome
-        for outcome in outcomes
-    ]
+    """A crash becomes a failed fit."""
+    results = []
+    for outcome in outcomes:
+        if isinstance(outcome, Crash):
+            results.append(replace(blank_result(spec, trial, outcome.fit), error=outcome.reason))
+        else:
+            results.append(outcome)
     return Finished(trial, results)
 
 
@@ -97,14 +100,17 @@ class IsolatedTimer:
         is_full = sum(self._sent.values()) > _MOST_VALUES_KEPT
         if is_full:
             self._sent.clear()
-        self._sent[key], self._draws[key] = table.values.size, trial.draw
+        self._sent[key] = table.values.size
+        self._draws[key] = trial.draw
         return TrialRequest(trial, table, drop_other_tables=is_full)
 
     def _ask(self, question: object) -> Any:
         self._channel.send(question)
         try:
-            while isinstance(answer := self._channel.receive(), Compiling):
+            answer = self._channel.receive()
+            while isinstance(answer, Compiling):
                 self._announce(answer.message)
+                answer = self._channel.receive()
         except EOFError as error:
             raise InputError(
                 "The process that watches over your code has ended. Finished fits are kept: resume the experiment."

@@ -54,7 +54,8 @@ def _warm_up_for_forks(packed: PackedSpec, send: Send) -> None:
 
 class _Supervisor:
     def __init__(self, packed: PackedSpec, send: Send) -> None:
-        self._packed, self._send = packed, send
+        self._packed = packed
+        self._send = send
         self._tables: Tables = {}
         self._fitter = _Fitter(packed, self._tables, send)
 
@@ -68,10 +69,15 @@ class _Supervisor:
             left = tuple(fit for fit in request.trial.fits if fit in waiting)
             self._fitter.give(replace(request, trial=replace(request.trial, fits=left)))
             request = TrialRequest(request.trial)  # any later fitter starts with the tables
-            while waiting and (result := self._fitter.next_result()):
+            while waiting:
+                result = self._fitter.next_result()
+                if result is None:
+                    break
                 outcomes.append(result)
                 waiting.popleft()
-            if waiting and (culprit := self._culprit(waiting[0].algorithm)):
+            if not waiting:
+                break
+            if culprit := self._culprit(waiting[0].algorithm):
                 outcomes.append(Crash(waiting.popleft(), f"{culprit} crashed: {self._fitter.how_it_ended()}"))
         return outcomes
 
@@ -107,10 +113,13 @@ class _Fitter:
 
     def next_result(self) -> FitResult | None:
         """None if it has died."""
-        while isinstance(message := self._receive(), Scoring):
+        message = self._receive()
+        while isinstance(message, Scoring):
             self.scoring = message.name
+            message = self._receive()
         if message:
-            self.scoring, self.has_finished_a_fit = None, True
+            self.scoring = None
+            self.has_finished_a_fit = True
         result: FitResult | None = message
         return result
 
