@@ -1,5 +1,6 @@
 """Tables of fits whose truth is known."""
 
+from functools import cache
 from itertools import product
 
 import numpy as np
@@ -11,7 +12,12 @@ SETTINGS = ["dataset", "n_rows", "k"]
 
 def grid(algorithms=("standard", "mine"), datasets=1, sizes=(1000,), ks=(8,), repeats=30, betas=None):
     """Fits with no figures yet. `betas` gives the values that an algorithm is swept over, by its name."""
-    variants = [(name, beta) for name in algorithms for beta in (betas or {}).get(name, [np.nan])]
+    variants = tuple((name, beta) for name in algorithms for beta in (betas or {}).get(name, [np.nan]))
+    return _grid(variants, datasets, tuple(sizes), tuple(ks), repeats).copy()
+
+
+@cache
+def _grid(variants, datasets, sizes, ks, repeats):
     places = product([f"d{number}" for number in range(datasets)], sizes, ks, range(repeats), variants)
     rows = [
         (data, "columns", size, 0.0, k, name, "random", "auto", beta, 1e-4, repeat)

@@ -132,6 +132,7 @@ def fits_behind_each_point(run, drawing):
     return [(point, [f for f in fits if all(f.get(key, point[key]) == point[key] for key in keys)]) for point in points]
 
 
+@pytest.mark.slow
 @given(charts())
 def test_each_point_is_the_median_of_fits_that_its_run_had_at_those_values(chart):
     runs, drawing = chart
@@ -165,6 +166,7 @@ def differ(ours, theirs):
     )
 
 
+@pytest.mark.slow
 @settings(max_examples=100)
 @given(charts())
 def test_the_settings_named_are_exactly_those_on_which_the_drawn_fits_differ(chart):
@@ -179,6 +181,7 @@ def test_the_settings_named_are_exactly_those_on_which_the_drawn_fits_differ(cha
     assert {one.what for one in drawing.differences} == expected
 
 
+@pytest.mark.slow
 @given(charts())
 def test_exactly_the_datasets_and_algorithms_that_are_not_drawn_are_named(chart):
     runs, drawing = chart
@@ -191,6 +194,7 @@ def test_exactly_the_datasets_and_algorithms_that_are_not_drawn_are_named(chart)
         assert all(summary.format_value(value) in said(drawing) for value in named)
 
 
+@pytest.mark.slow
 @given(charts())
 def test_what_is_pooled_is_named_with_the_values_of_its_own_run(chart):
     runs, drawing = chart

@@ -47,7 +47,7 @@ def test_one_more_win_never_raises_p():
 
 
 @given(st.lists(st.booleans(), min_size=10, max_size=10))
-def test_two_algorithms_share_a_group_exactly_if_the_tests_do_not_part_them(parted):
+def test_two_algorithms_share_a_group_exactly_if_they_do_not_differ_significantly(parted):
     pairs = pd.DataFrame(combinations("abcde", 2), columns=["algorithm", "versus"])
     pairs["ahead"] = pairs["algorithm"].where(parted, "")
     groups = RankTest(pd.Series(range(5), list("abcde")), 0.0, pairs, 20).groups()
@@ -102,7 +102,11 @@ def test_where_all_mostly_fail_the_best_rank_is_no_win():
 def test_a_dataset_on_which_one_algorithm_always_failed_counts_against_it():
     fits = at_levels({"standard": 0.4, "mine": 0.5})
     ranks = TABLES["ranks"](Evidence(failing(fits, is_mine(fits) & (fits["dataset"] == "d3"))))
-    assert ranks[["algorithm", "mean_rank", "datasets", "failed"]].values.tolist()[0] == ["mine", 1.1, 10, 20]
+    best = ranks.iloc[0]
+    assert best["algorithm"] == "mine"
+    assert best["mean_rank"] == 1.1
+    assert best["datasets"] == 10
+    assert best["failed"] == 20
 
 
 def test_a_dataset_on_which_all_failed_is_left_out_and_named():

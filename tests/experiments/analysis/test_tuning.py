@@ -49,7 +49,12 @@ def test_a_value_that_crashes_is_not_chosen():
 
 @pytest.mark.parametrize(
     ("order", "rows", "is_tuned"),
-    [("resample", 2000, True), ("resample", 1000, False), ("resample", 1100, False), ("shuffle", 2000, False)],
+    [
+        pytest.param("resample", 2000, True, id="half of the rows"),
+        pytest.param("resample", 1000, False, id="all of the rows"),
+        pytest.param("resample", 1100, False, id="most of the rows"),
+        pytest.param("shuffle", 2000, False, id="the same rows in each repeat"),
+    ],
 )
 def test_a_best_value_is_named_only_from_fresh_rows(order, rows, is_tuned):
     source = Source("d0", "", "columns", (1000,), rows=rows)

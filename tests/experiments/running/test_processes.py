@@ -5,14 +5,16 @@ import signal
 import socket
 import subprocess
 import sys
+import time
 from contextlib import ExitStack
 
 import pandas as pd
 import pytest
 from distributed import Client, LocalCluster
 
+from kmexp.base.home import home
 from kmexp.experiments.design.spec import parse_spec
-from kmexp.experiments.running import dask, queue, worker
+from kmexp.experiments.running import dask, foreground, queue, worker
 from kmexp.experiments.storage import records
 from kmexp.experiments.storage.fits import fits_table
 from kmexp.experiments.storage.records import State
@@ -20,8 +22,22 @@ from tests.helpers import ROOT, UNREPEATABLE, start, wait_until
 
 pytestmark = pytest.mark.slow
 
-SWEEP = ["--dataset", "blobs", "--sizes", "500,3000", "--k", "3..10", "--repeats", 20]
+SWEEP = {"dataset": "blobs", "sizes": "500,1500", "k": "3..10", "repeats": 20}
+FITS_PER_REPEAT = 32
+FITS = FITS_PER_REPEAT * SWEEP["repeats"]
 LONG = {"dataset": "blobs", "sizes": 3000, "repeats": 20_000}
+
+
+def options(fields, **changes):
+    return [f"--{field}={value}" for field, value in (fields | changes).items()]
+
+
+@pytest.fixture(scope="module")
+def undisturbed(tmp_path_factory):
+    """The sweep's table, from a run in this process."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("KMEXP_HOME", str(tmp_path_factory.mktemp("undisturbed")))
+        return table(foreground.run(parse_spec(SWEEP)).name)
 
 
 def table(name):
@@ -32,24 +48,28 @@ def done(name):
     return next((one.done for one in records.experiments() if one.name == name), 0)
 
 
-def finished(process):
+def wait_for_fits(name, more_than=0):
+    """It looks for a journal first, since reading the store again and again would slow the run."""
+    wait_until(lambda: any(home().glob("jobs/*.journal")) and done(name) > more_than)
+
+
+def assert_succeeds(process):
     _, errors = process.communicate(timeout=300)
     assert process.returncode == 0, errors
-    return errors
 
 
-def test_a_sweep_killed_twice_resumes_to_the_same_table(kmexp):
-    assert kmexp("run", "--name", "whole", *SWEEP)[0] == 0
-    for arguments in (["run", "--name", "broken", *SWEEP], ["resume", "broken"]):
-        before, process = done("broken"), start(*arguments)
-        wait_until(lambda before=before: done("broken") > before)
+def test_a_sweep_killed_twice_resumes_to_the_same_table(kmexp, undisturbed):
+    for arguments in (["run", "--name", "broken", *options(SWEEP)], ["resume", "broken"]):
+        before = done("broken")
+        process = start(*arguments)
+        wait_for_fits("broken", more_than=before)
         assert records.named("broken").state == State.RUNNING
         process.kill()
         process.communicate()
         assert records.named("broken").state == State.INTERRUPTED
     assert kmexp("resume", "broken")[0] == 0
-    pd.testing.assert_frame_equal(table("broken"), table("whole"), check_exact=True)
-    assert table("broken")["fit"].tolist() == list(range(640))
+    pd.testing.assert_frame_equal(table("broken"), undisturbed, check_exact=True)
+    assert table("broken")["fit"].tolist() == list(range(FITS))
 
     before = records.named("broken")
     assert kmexp("resume", "broken")[0] == 0
@@ -57,55 +77,56 @@ def test_a_sweep_killed_twice_resumes_to_the_same_table(kmexp):
 
 
 def test_ctrl_c_stops_cleanly():
-    process = start("run", "--name", "long", *(f"--{field}={value}" for field, value in LONG.items()))
-    wait_until(lambda: done("long"))
+    process = start("run", "--name", "long", *options(LONG))
+    wait_for_fits("long")
     process.send_signal(signal.SIGINT)
     _, errors = process.communicate(timeout=60)
-    assert (process.returncode, "kmexp resume long" in errors, "Traceback" in errors) == (130, True, False)
+    assert process.returncode == 130
+    assert "kmexp resume long" in errors
+    assert "Traceback" not in errors
     assert records.named("long").state == State.CANCELLED
 
 
 def test_two_commands_and_a_reader_lose_nothing_and_never_run_together():
-    processes = [start("run", "--name", name, *SWEEP[:-1], 6) for name in "ab"]
+    processes = [start("run", "--name", name, *options(SWEEP, repeats=6)) for name in "ab"]
     most_running = 0
     while any(process.poll() is None for process in processes):
         known = records.experiments()
         most_running = max(most_running, sum(one.state == State.RUNNING for one in known))
         assert all(len(fits_table(one)) >= one.done for one in known)
+        time.sleep(0.2)
     for process in processes:
-        finished(process)
-    assert (most_running, len(table("a"))) == (1, 192)
+        assert_succeeds(process)
+    assert most_running == 1
+    assert len(table("a")) == 6 * FITS_PER_REPEAT
     pd.testing.assert_frame_equal(table("a"), table("b"))
 
 
 def test_background_workers_queue_and_can_be_cancelled_and_deleted(kmexp):
-    first, second = (
-        queue.start(parse_spec(LONG | {"name": name, "repeats": repeats}), worker.launch)
-        for name, repeats in (("first", 20_000), ("second", 2))
-    )
+    first = queue.start(parse_spec(LONG | {"name": "first"}), worker.launch)
+    second = queue.start(parse_spec(LONG | {"name": "second", "repeats": 2}), worker.launch)
     try:
-        wait_until(lambda: done("first"))
+        wait_for_fits("first")
         assert "'second' waits for 'first'" in kmexp("list")[1]
         assert kmexp("delete", "first")[0] == 2
         assert "is cancelled" in kmexp("cancel", "first")[1]
     finally:
         queue.cancel(first)
-    wait_until(lambda: not records.current(second.id).is_active)
+    wait_until(lambda: not second.attempt.is_alive())
     assert kmexp("delete", "first")[0] == 0
-    assert [(one.name, one.state) for one in records.experiments()] == [("second", State.FINISHED)]
+    assert {one.name: one.state for one in records.experiments()} == {"second": State.FINISHED}
 
 
 @pytest.mark.parametrize("survivor", ["has the table", "joined later"])
-def test_a_dask_sweep_that_loses_a_worker_gives_the_local_table(kmexp, home, survivor):
-    assert kmexp("run", "--name", "local", *SWEEP)[0] == 0
+def test_a_dask_sweep_that_loses_a_worker_gives_the_local_table(undisturbed, home, survivor):
     with (
         LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address=None, scheduler_port=0) as scheduler,
         Client(scheduler) as client,
         ExitStack() as workers,
     ):
 
-        def add_worker(*options):
-            command = [sys.executable, "-m", "dask", "worker", scheduler.scheduler_address, *options]
+        def add_worker():
+            command = [sys.executable, "-m", "dask", "worker", scheduler.scheduler_address]
             command += ["--host=127.0.0.1", "--no-nanny", "--no-dashboard"]
             # The workers get a store of their own that they never touch.
             environment = os.environ | {"KMEXP_HOME": str(home.parent / "elsewhere"), "NUMBA_NUM_THREADS": "1"}
@@ -120,14 +141,15 @@ def test_a_dask_sweep_that_loses_a_worker_gives_the_local_table(kmexp, home, sur
         doomed = add_worker()
         if survivor == "has the table":
             add_worker()
-        process = start("run", "--name", "spread", "--scheduler", scheduler.scheduler_address, *SWEEP)
-        assert wait_until(lambda: done("spread")) < 640
+        process = start("run", "--name", "spread", "--scheduler", scheduler.scheduler_address, *options(SWEEP))
+        wait_for_fits("spread")
+        assert done("spread") < FITS
         if survivor == "joined later":
             doomed.send_signal(signal.SIGSTOP)  # so that it cannot hand the table on
             add_worker()
         doomed.kill()
-        finished(process)
-    pd.testing.assert_frame_equal(table("spread"), table("local"), check_exact=True)
+        assert_succeeds(process)
+    pd.testing.assert_frame_equal(table("spread"), undisturbed, check_exact=True)
     assert not (home.parent / "elsewhere").exists()
 
 
@@ -135,18 +157,19 @@ def test_an_unreachable_scheduler_leaves_an_experiment_that_can_be_resumed(kmexp
     monkeypatch.setattr(dask, "CONNECT_TIMEOUT_S", 1)
     with socket.socket() as reserved:  # bound and not listening, so nothing answers there
         reserved.bind(("127.0.0.1", 0))
-        status, _, errors = kmexp(
-            "run", "--name", "x", "--scheduler", f"127.0.0.1:{reserved.getsockname()[1]}", *SWEEP[:-1], 1
-        )
-    assert (status, "Cannot reach a Dask scheduler" in errors) == (2, True)
+        address = f"127.0.0.1:{reserved.getsockname()[1]}"
+        status, _, errors = kmexp("run", "--name", "x", "--scheduler", address, *options(SWEEP, repeats=1))
+    assert status == 2
+    assert "Cannot reach a Dask scheduler" in errors
     assert kmexp("resume", "x")[0] == 0
-    assert len(table("x")) == 32
+    assert len(table("x")) == FITS_PER_REPEAT
 
 
 NO_LATE_COMPILING = """
 from unittest.mock import patch
 from numba.core import dispatcher
 from kmexp.experiments.design import grid, plan, tables
+from kmexp.base.home import home
 from kmexp.experiments.design.spec import parse_spec
 from kmexp.experiments.running import queue, timing, warmup
 
@@ -173,4 +196,5 @@ for given in (narrow, wide):
 
 
 def test_no_kernel_is_compiled_or_loaded_inside_a_timer():
-    subprocess.run([sys.executable, "-c", NO_LATE_COMPILING], cwd=ROOT, check=True)
+    script = subprocess.run([sys.executable, "-c", NO_LATE_COMPILING], cwd=ROOT, capture_output=True, text=True)
+    assert script.returncode == 0, script.stderr

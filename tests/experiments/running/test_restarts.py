@@ -71,9 +71,10 @@ def test_a_pair_shares_every_start():
 
 
 def test_one_restart_in_a_sweep_is_the_fit_without_restarts():
-    swept, plain = (run(["standard", "improved"], restarts=restarts).fits for restarts in ([3, 1], None))
-    swept, plain = (fits.query("restarts == 1").drop(columns=["fit", *UNREPEATABLE]) for fits in (swept, plain))
-    pd.testing.assert_frame_equal(swept.reset_index(drop=True), plain)
+    varying = ["fit", *UNREPEATABLE]
+    swept = run(["standard", "improved"], restarts=[3, 1]).fits.drop(columns=varying)
+    plain = run(["standard", "improved"]).fits.drop(columns=varying)
+    pd.testing.assert_frame_equal(swept.query("restarts == 1").reset_index(drop=True), plain)
 
 
 def test_stored_fits_had_one_run_if_the_setting_applies(released_format_2):
@@ -81,7 +82,14 @@ def test_stored_fits_had_one_run_if_the_setting_applies(released_format_2):
     assert fits.groupby("algorithm")["restarts"].first().fillna(0).to_dict() == {"standard": 1, "Fussy": 0}
 
 
-@pytest.mark.parametrize("rival", [cluster.KMeans(n_init=10), kmexp.KMeans(n_init=10), kmexp.KMeans(init="random")])
+@pytest.mark.parametrize(
+    "rival",
+    [
+        pytest.param(cluster.KMeans(n_init=10), id="scikit-learn's with n_init"),
+        pytest.param(kmexp.KMeans(n_init=10), id="ours with n_init"),
+        pytest.param(kmexp.KMeans(init="random"), id="ours with automatic restarts"),
+    ],
+)
 def test_counts_that_cover_only_the_winning_run_win_nothing(rival):
     result = run(["standard", rival], restarts=10)
     assert not {"iterations", "distances"} & set(result.ranks["measure"])
@@ -94,6 +102,7 @@ def test_counts_that_cover_only_the_winning_run_win_nothing(rival):
         (cluster.KMeans(n_init=10), 1, "(n_init = 10). For standard, restarts was 1, which can decide"),
         (cluster.KMeans, 10, "restarts does not apply to KMeans"),
     ],
+    ids=["the rival alone", "standard alone"],
 )
 def test_the_verdict_says_when_only_one_side_restarts(rival, restarts, said):
     assert said in " ".join(run(["standard", rival], restarts=restarts).verdict.split())

@@ -70,9 +70,11 @@ def test_fits_record_the_start_that_auto_stood_for(rival, start):
 @pytest.mark.parametrize(
     ("rival", "asked", "same"),
     [("improved", "auto", "random"), ("improved", "auto, random", "random"), ("robust", "own, auto", "own")],
+    ids=["alone", "beside the random that it stands for", "beside the own that it stands for"],
 )
 def test_auto_gives_the_very_fits_of_the_start_that_it_stands_for(rival, asked, same):
-    fits, expected = (run(["standard", rival], init=init).fits.drop(columns=UNREPEATABLE) for init in (asked, same))
+    fits = run(["standard", rival], init=asked).fits.drop(columns=UNREPEATABLE)
+    expected = run(["standard", rival], init=same).fits.drop(columns=UNREPEATABLE)
     pd.testing.assert_frame_equal(fits, expected)
 
 
@@ -103,7 +105,11 @@ def test_the_own_start_is_the_estimators_default(name, estimator):
     assert model.cluster_centers_ == pytest.approx(expected.cluster_centers_)
 
 
-@pytest.mark.parametrize("rival", [NeedsCentres, NeedsCentres(8, None), NeedsCentresForNone])
+@pytest.mark.parametrize(
+    "rival",
+    [NeedsCentres, NeedsCentres(8, None), NeedsCentresForNone],
+    ids=["init is required", "an instance", "init defaults to None"],
+)
 def test_a_class_that_cannot_seed_itself_starts_where_standard_does(rival):
     fits = run(["standard", rival, "robust"], k=12).fits
     standard, its, _ = (own["inertia"].tolist() for _, own in fits.groupby("algorithm", sort=False))
@@ -111,7 +117,8 @@ def test_a_class_that_cannot_seed_itself_starts_where_standard_does(rival):
 
 
 def test_a_class_that_cannot_seed_itself_pays_for_its_start(monkeypatch):
-    clock, hours = time.perf_counter, []
+    clock = time.perf_counter
+    hours = []
 
     def start_that_takes_an_hour(*arguments):
         hours.append(3600)
@@ -126,6 +133,7 @@ def test_a_class_that_seeds_itself_is_left_to_it():
     assert set(run([SeedsItselfForNone], init="own").fits["clusters_found"]) == {2}
 
 
+@pytest.mark.slow
 def test_a_renamed_k_means_is_ahead_only_if_standard_is_held_to_a_random_start():
     names = [f"made {seed}" for seed in range(12)]
     for seed, name in enumerate(names):

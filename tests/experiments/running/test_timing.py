@@ -24,20 +24,8 @@ def run(kmexp):
 
 
 def test_paired_fits_share_their_start(run):
-    fits = run(
-        "--algorithms",
-        "standard,improved,sklearn",
-        "--beta",
-        "1e-12",
-        "--tol",
-        0,
-        "--sizes",
-        900,
-        "--repeats",
-        4,
-        "--init",
-        "random,k-means++,hierarchical",
-    )
+    like_standard = ["--algorithms=standard,improved,sklearn", "--beta=1e-12", "--tol=0"]
+    fits = run(*like_standard, "--init=random,k-means++,hierarchical", "--sizes=900", "--repeats=4")
     inertia = fits.pivot(index=["init", "repeat"], columns="algorithm", values="inertia")
     assert inertia["improved"].tolist() == pytest.approx(inertia["standard"].tolist())
     assert inertia["sklearn"].tolist() == pytest.approx(inertia["standard"].tolist())
@@ -49,7 +37,8 @@ def test_the_algorithms_take_turns_to_go_first(run, monkeypatch):
     for name in ("standard", "improved"):
 
         def build(request, name=name, build=ALGORITHMS[name].build):
-            order.extend([(request.seed, name)] * (request.k == 8))
+            if request.k == 8:  # and not a warm-up
+                order.append((request.seed, name))
             return build(request)
 
         monkeypatch.setitem(ALGORITHMS, name, replace(ALGORITHMS[name], build=build))
@@ -84,14 +73,7 @@ def test_the_iteration_limit_is_marked_and_one_cluster_has_no_silhouette(run):
 
 
 def test_the_plain_time_is_there_only_for_one_run_of_our_loop(run):
-    everyone = [
-        "--algorithms",
-        "standard,improved,robust,sklearn",
-        "--init",
-        "random,grow,own",
-        "--search",
-        "auto,plain",
-    ]
+    everyone = ["--algorithms=standard,improved,robust,sklearn", "--init=random,grow,own", "--search=auto,plain"]
     fits = run(*everyone, "--sizes", 300, "--repeats", 1)
     one_run = fits["algorithm"].isin(["standard", "improved"]) & (fits["init"] != "grow")
     assert fits["plain_runtime_s"].gt(0).tolist() == one_run.tolist()
@@ -132,7 +114,8 @@ def test_slices_are_nested_and_fresh_in_each_repeat_only_under_resample(run, mon
     monkeypatch.setattr("kmexp.experiments.running.warmup.warm_up", lambda spec: None)
     run("--algorithms", "standard", "--sizes", "50,200", "--repeats", 2, "--order", order)
     small, large, next_small, next_large = (rows for rows, _ in groupby(seen))  # a whole repeat at a time
-    assert (large.startswith(small), next_large.startswith(next_small)) == (True, True)
+    assert large.startswith(small)
+    assert next_large.startswith(next_small)
     assert (small == next_small) == (order == "shuffle")
 
 
@@ -153,5 +136,6 @@ def test_a_shared_far_seeking_start_wastes_centres_and_the_verdict_says_so(kmexp
     arguments = ["--dataset", "blobs", "--sizes", 2000, "--outliers", 0.05, "--init", "k-means++,own", "--repeats", 4]
     output = kmexp("run", "--name", "x", *arguments)[1]
     wasted = fits_table(records.named("x")).groupby(["init", "algorithm"])["wasted_centres"].mean()
-    assert wasted["own", "improved"] < 1 < 4 < wasted["k-means++", "improved"]
+    assert wasted["own", "improved"] < 1
+    assert wasted["k-means++", "improved"] > 4
     assert "The shared start k-means++ seeks far rows, so it wastes centres on outliers" in output

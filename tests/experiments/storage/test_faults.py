@@ -1,5 +1,6 @@
 """One fault blocks nothing else."""
 
+import json
 import os
 import shlex
 import signal
@@ -24,6 +25,14 @@ from tests.helpers import ROOT, contents, opened
 SMALL = ["--dataset", "shop", "--sizes", 60, "--k", 3, "--repeats", 2]
 
 
+@pytest.fixture
+def sales(tmp_path):
+    path = tmp_path / "other.csv"
+    path.write_text("customer,amount\na,1")
+    return path
+
+
+@pytest.mark.slow
 def test_an_experiment_reads_exports_and_deletes_without_its_algorithm(shop, kmexp, tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setitem(ALGORITHMS, "gone", ALGORITHMS["improved"])
@@ -37,7 +46,8 @@ def test_an_experiment_reads_exports_and_deletes_without_its_algorithm(shop, kme
     for view in ("Overview", "Explore", "Heat map", "One fit"):
         assert not opened("Results", view=view, **{"results experiment": records.named("old").id}).error
     status, _, errors = kmexp("resume", "unfinished")
-    assert (status, "'gone'" in errors) == (2, True)
+    assert status == 2
+    assert "'gone'" in errors
     assert kmexp("delete", "old")[0] == 0
     assert [one.name for one in records.experiments()] == ["new", "unfinished"]
 
@@ -55,11 +65,21 @@ def test_a_dead_process_leaves_its_journal_readable_once_and_without_its_torn_li
         journal.append(experiment.attempt, trial(4))
         os.truncate(experiment.attempt.file("journal"), experiment.attempt.file("journal").stat().st_size - 4)
     experiment = records.current(experiment.id)
-    assert (experiment.state, experiment.done) == ("interrupted", 4)
+    assert experiment.state == "interrupted"
+    assert experiment.done == 4
     assert fits_table(experiment)["fit"].tolist() == [0, 1, 2, 3]
 
 
-@pytest.mark.parametrize("garbage", [b"\xff\x00 not json", b"17", b'[{"fit": "x"}]', b'[{"fit": 900, "new": 1}]'])
+GARBAGE = {
+    "not JSON": b"\xff\x00 not json",
+    "not a list": b"17",
+    "a wrong type": b'[{"fit": "x"}]',
+    "an unknown field": b'[{"fit": 900, "new": 1}]',
+}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("garbage", GARBAGE.values(), ids=GARBAGE)
 @pytest.mark.parametrize("old", [True, False], ids=["format 1", "this format"])
 def test_garbage_in_a_journal_line_is_skipped_and_its_fits_are_redone(released, kmexp, home, garbage, old):
     [path] = home.glob("jobs/*.journal")
@@ -93,11 +113,13 @@ def test_a_suspended_holder_of_the_lock_is_named(released, kmexp, monkeypatch):
             status, _, errors = kmexp("list")
         finally:
             holder.send_signal(signal.SIGKILL)
-    assert (status, f"Process {holder.pid} " in errors, "suspended" in errors) == (2, True, True)
+    assert status == 2
+    assert f"Process {holder.pid} " in errors
+    assert "suspended" in errors
     assert kmexp("list")[0] == 0
 
 
-@pytest.mark.parametrize("keep", [0, 0.02, 0.5])
+@pytest.mark.parametrize("keep", [0, 0.02, 0.5], ids=["empty", "a stub", "half"])
 @pytest.mark.parametrize(
     ("pattern", "commands"),
     [
@@ -109,6 +131,7 @@ def test_a_suspended_holder_of_the_lock_is_named(released, kmexp, monkeypatch):
         ),
         ("datasets/*", [["run", *SMALL], ["segment", "--dataset", "shop", "--k", 2]]),
     ],
+    ids=["the results", "the catalogue", "the segmentations", "a dataset"],
 )
 def test_a_truncated_file_is_named_and_left_as_it_is(released, kmexp, home, pattern, commands, keep):
     records.experiments()
@@ -117,16 +140,21 @@ def test_a_truncated_file_is_named_and_left_as_it_is(released, kmexp, home, patt
     before = contents(home)
     for command in commands:
         status, _, errors = kmexp(*command)
-        assert (status, len(errors.splitlines()), str(path) in errors) == (2, 1, True), errors
+        assert status == 2, errors
+        assert len(errors.splitlines()) == 1
+        assert str(path) in errors
     assert contents(home) == before
 
 
-def test_a_damaged_dataset_leaves_the_others_listed_and_can_be_replaced(released, kmexp, home, tmp_path):
+@pytest.mark.slow
+def test_a_damaged_dataset_leaves_the_others_listed_and_can_be_replaced(released, kmexp, sales):
     os.truncate(library.open_dataset("shop").path, 5000)
-    (sales := tmp_path / "other.csv").write_text("customer,amount\na,1")
     assert kmexp("import", sales)[0] == 0
     status, listing, errors = kmexp("datasets")
-    assert (status, "other" in listing, "cannot be read" in listing, "damaged" in errors) == (0, True, True, True)
+    assert status == 0
+    assert "other" in listing
+    assert "cannot be read" in listing
+    assert "damaged" in errors
     page = opened("Data", dataset="shop")
     assert "damaged" in page.error[0].value
     assert "Yes, delete it" in [button.label for button in page.button]
@@ -140,25 +168,24 @@ def test_a_built_in_dataset_whose_file_is_deleted_comes_back_as_itself():
     assert library.open_dataset("blobs") == before
 
 
-def test_without_its_catalogue_no_dataset_is_lost(released, kmexp, home, tmp_path):
+def test_without_its_catalogue_no_dataset_is_lost(released, kmexp, home, sales):
     (home / "catalogue.json").unlink()
-    (sales := tmp_path / "other.csv").write_text("customer,amount\na,1")
     for name in "ab":
         assert kmexp("import", sales, "--name", name)[0] == 0
     assert "recovered" in kmexp("datasets")[1]
     assert kmexp("resume", "interrupted")[0] == 0
 
 
-def test_orphans_are_cleared(released, kmexp, home, tmp_path):
+def test_orphans_are_cleared(released, kmexp, home, tmp_path, sales):
     orphans = [home / "datasets" / f"{'a' * 32}.duckdb", tmp_path / f".{'b' * 32}.part"]
     others = [tmp_path / ".film.part", tmp_path / f".{'c' * 32}.part"]
     for path in (*orphans, *others):
         path.touch()
     for path in (*orphans, others[0]):
         os.utime(path, (time.time() - 3600,) * 2)
-    (sales := tmp_path / "other.csv").write_text("customer,amount\na,1")
     assert kmexp("import", sales, "--rejected", tmp_path / "rejected.csv")[0] == 0
-    assert [path.exists() for path in (*orphans, *others)] == [False, False, True, True]
+    assert not any(path.exists() for path in orphans)
+    assert all(path.exists() for path in others)
 
 
 def test_results_outlive_their_dataset(kmexp, shop, tmp_path):
@@ -169,13 +196,27 @@ def test_results_outlive_their_dataset(kmexp, shop, tmp_path):
     assert centres_table(records.named("x"), 0).shape == (8, 7)
 
 
+RUN_EACH_COMMAND = """
+import json, sys
+from kmexp.cli import main
+
+for command in json.loads(sys.argv[1]):
+    try:
+        main(command)
+    except SystemExit as end:
+        print("status", end.code, file=sys.stderr)
+"""
+
+
 def on_a_small_disk(home, spoil, *commands):
-    """Runs commands with the home on a disk of its own, which `spoil` fills or locks. Gives each one's errors."""
+    """Runs commands with the home on a disk of its own, which `spoil` fills or locks. Gives statuses and errors."""
     if subprocess.run("unshare -rm mount -t tmpfs none /mnt", shell=True, capture_output=True).returncode:
         pytest.skip("this system does not let a test mount a disk of its own")
-    script = [f"mount -t tmpfs -o size=16m none /mnt && cp -r {home}/. /mnt && {spoil}"]
-    for command in commands:
-        script.append(shlex.join([sys.executable, "-m", "kmexp", *map(str, command)]) + '; echo "status $?" >&2')
+    as_text = [list(map(str, command)) for command in commands]
+    script = [
+        f"mount -t tmpfs -o size=16m none /mnt && cp -r {home}/. /mnt && {spoil}",
+        shlex.join([sys.executable, "-c", RUN_EACH_COMMAND, json.dumps(as_text)]),
+    ]
     run = subprocess.run(
         ["unshare", "-rm", "sh", "-c", "\n".join(script)],
         cwd=ROOT,
@@ -187,24 +228,24 @@ def on_a_small_disk(home, spoil, *commands):
     return [int(line.split()[1]) for line in run.stderr.splitlines() if line.startswith("status ")], run.stderr
 
 
-FULL, READ_ONLY = "cat /dev/zero >/mnt/filler 2>/dev/null", "mount -o remount,bind,ro /mnt"
+FULL = "cat /dev/zero >/mnt/filler 2>/dev/null"
+READ_ONLY = "mount -o remount,bind,ro /mnt"
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("spoil", [FULL, READ_ONLY], ids=["full", "read-only"])
-@pytest.mark.parametrize("upgraded", [False, True])
-def test_reading_needs_no_write_and_writing_gets_one_message(released, home, tmp_path, spoil, upgraded):
+@pytest.mark.parametrize("upgraded", [False, True], ids=["format 1", "this format"])
+def test_reading_needs_no_write_and_writing_gets_one_message(released, home, tmp_path, sales, spoil, upgraded):
     if upgraded:
         records.experiments()
-    (sales := tmp_path / "other.csv").write_text("customer,amount\na,1")
     reads = [["list"], ["datasets"], ["export", "interrupted", "--out", tmp_path / "new.csv"]]
     writes = [
         ["run", *SMALL],
         ["import", sales],
         ["export", "finished", "--out", "/mnt/out.csv"],
         ["delete", "finished"],
+        ["segment", "--dataset", "shop", "--apply", "regulars", "--save", "again"],
     ]
-    writes.append(["segment", "--dataset", "shop", "--apply", "regulars", "--save", "again"])
     statuses, errors = on_a_small_disk(home, spoil, *reads, *writes, ["list"])
     assert statuses == [0] * len(reads) + [2] * len(writes) + [0], errors
     assert errors.count("Cannot write") == len(writes), errors
@@ -218,5 +259,6 @@ def test_a_disk_that_fills_during_a_run_leaves_it_readable(released, home):
     records.experiments()
     run = ["run", "--name", "long", *SMALL[:-1], 20_000]
     statuses, errors = on_a_small_disk(home, nearly_full, run, ["list"], ["export", "long", "--out", home / "a.csv"])
-    assert (statuses, "No space left" in errors) == ([2, 0, 0], True), errors
+    assert statuses == [2, 0, 0], errors
+    assert "No space left" in errors
     assert len(pd.read_csv(home / "a.csv")) > 0

@@ -31,25 +31,26 @@ def stored_format(path):
         return connection.sql("FROM meta").fetchall()[0][0]
 
 
-def test_its_tables_export_with_the_same_values(released, kmexp, tmp_path, home):
+def test_a_format_1_home_exports_its_tables_with_the_same_values(released, kmexp, tmp_path, home):
     for name in ("finished", "interrupted"):
         assert kmexp("export", name, "--out", tmp_path / "new.csv")[0] == 0
         assert_same_values(tmp_path / "new.csv", released / f"{name}.csv")
     assert kmexp("export", "finished", "--centres", 1, "--out", tmp_path / "new.csv")[0] == 0
     # Original units come through NumPy's exponential, whose last digit depends on the processor.
     assert_same_values(tmp_path / "new.csv", released / "centres.csv", rtol=1e-14)
-    assert [(one.state, one.done) for one in records.experiments()] == [("interrupted", 16), ("finished", 128)]
+    assert [one.state for one in records.experiments()] == ["interrupted", "finished"]
+    assert [one.done for one in records.experiments()] == [16, 128]
     assert stored_format(home / "results.duckdb") == migrations.FORMAT
     assert stored_format(home / "results.format-1.duckdb") == 1
 
 
-def test_its_interrupted_experiment_resumes_to_the_released_table(released, kmexp, tmp_path):
+def test_a_format_1_home_resumes_its_interrupted_experiment_to_the_released_table(released, kmexp, tmp_path):
     assert kmexp("resume", "interrupted", "--out", tmp_path / "new.csv")[0] == 0
     # The search of robust has since gained steps, so its remaining fits count other iterations.
     assert_same_values(tmp_path / "new.csv", released / "resumed.csv", UNREPEATABLE, rtol=1e-7, without="robust")
 
 
-def test_its_dataset_opens_and_its_segmentation_gives_the_same_labels(released, kmexp, tmp_path):
+def test_a_format_1_home_opens_its_dataset_and_its_segmentation_gives_the_same_labels(released, kmexp, tmp_path):
     assert library.open_dataset("shop").about.totals["rejected_rows"] == 1
     assert kmexp("segment", "--dataset", "shop", "--apply", "regulars", "--out", tmp_path / "new.csv")[0] == 0
     assert_same_values(tmp_path / "new.csv", released / "segments.csv", rtol=1e-7)
@@ -85,6 +86,7 @@ records.experiments()
         "database._copy_into = then_die(database._copy_into)",
         "migrations.STEPS = (migrations.STEPS[0], then_die(migrations.STEPS[1]))",
     ],
+    ids=["during the backup", "during a step"],
 )
 def test_a_migration_that_is_killed_loses_nothing(released, kmexp, tmp_path, home, sabotage):
     assert subprocess.run([sys.executable, "-c", KILLED_MIDWAY.format(sabotage=sabotage)], cwd=ROOT).returncode == 9
@@ -107,7 +109,8 @@ def test_a_store_from_a_newer_version_is_refused_and_left_untouched(released, km
     before = contents(home)
     for arguments in (["list"], ["run", "--dataset", "shop"], ["resume", "interrupted"], ["delete", "finished"]):
         status, _, errors = kmexp(*arguments)
-        assert (status, "newer version" in errors) == (2, True)
+        assert status == 2
+        assert "newer version" in errors
     assert contents(home) == before
 
 
@@ -145,10 +148,12 @@ class TestFormat2:
         centres = written("export", "sweep", "--centres", 1)
         assert_same_values(centres, released_format_2 / "centres.csv", rtol=1e-14)
 
+    @pytest.mark.slow
     @pytest.mark.parametrize("name", FINISHED + INTERRUPTED)
     def test_an_experiment_gives_a_report_without_its_outside_code(self, released_format_2, kmexp, tmp_path, name):
         status, _, errors = kmexp("export", name, "--out", tmp_path / "report.html")
         assert status == 0, errors
+        assert f"name = &quot;{name}&quot;" in (tmp_path / "report.html").read_text(encoding="utf-8")
 
     @pytest.mark.parametrize(
         ("name", "options"),

@@ -34,7 +34,8 @@ REASONS = {
 
 @pytest.fixture
 def crasher(tmp_path):
-    (path := tmp_path / "crasher.py").write_text(f"{CRASHER}# {tmp_path}")
+    path = tmp_path / "crasher.py"
+    path.write_text(f"{CRASHER}# {tmp_path}")
     return path
 
 
@@ -59,11 +60,11 @@ def test_each_crash_is_one_failed_fit_and_the_others_are_as_without_it(crasher):
         algorithms = ["standard", f"{crasher}:Crasher", "sklearn"]  # the last has OpenMP threads
         return api.run(algorithms=algorithms, set={"Crasher.end": [*ends, "well"]}, **IRIS).fits
 
-    crashed, calm = fits(*REASONS), fits()
+    crashed = fits(*REASONS)
+    calm = fits()
     failed = crashed["error"].notna()
-    assert sorted(crashed.loc[failed, ["Crasher.end", "error"]].values.tolist()) == sorted(
-        map(list, [*REASONS.items()] * 2)
-    )
+    errors = crashed[failed].groupby("Crasher.end")["error"].apply(list).to_dict()
+    assert errors == {end: [reason] * 2 for end, reason in REASONS.items()}
     assert sorted(end for end, _ in calls(crasher) if end != "well") == sorted([*REASONS] * 2)
     varying = [*UNREPEATABLE, "fit", "error"]
     pd.testing.assert_frame_equal(
