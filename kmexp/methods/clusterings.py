@@ -106,28 +106,29 @@ class Outcome:
 
     def __init__(self, rows: Slice, found: Clustering, on_clean_rows: Clustering | None = None) -> None:
         self._slice = rows
-        self._values = rows.rows.values
-        self._centres = found.centres
-        self._labels = found.labels
+        self.values = rows.rows.values  # the scaled rows, without planted outliers
+        self.truth = rows.truth  # each row's true class, or −1; None if the dataset has no labels
+        self.centres = found.centres
+        self.labels = found.labels  # each row's place in `centres`
         self._on_clean_rows = on_clean_rows
         self._found = found
         self._planted = found.planted_labels
-        self.sizes: NDArray[np.int64] = np.bincount(self._labels, minlength=len(self._centres))
+        self.sizes: NDArray[np.int64] = np.bincount(self.labels, minlength=len(self.centres))
         self._filled = self.sizes > 0
-        self._comparable = 1 < self._filled.sum() < len(self._values)
+        self._comparable = 1 < self._filled.sum() < len(self.values)
 
     @cached_property
     def squared(self) -> Floats:
         """Each row's squared distance from its centre."""
-        return distances_to_own_centre(self._values, self._centres, self._labels)
+        return distances_to_own_centre(self.values, self.centres, self.labels)
 
     @cached_property
     def _means(self) -> Floats:
-        return cluster_means(self._slice.rows, self._centres, self._labels)
+        return cluster_means(self._slice.rows, self.centres, self.labels)
 
     @cached_property
     def _squared_to_means(self) -> Floats:
-        return distances_to_own_centre(self._values, self._means, self._labels)
+        return distances_to_own_centre(self.values, self._means, self.labels)
 
     def exp_objective(self) -> float:
         return float(BoundedLoss(self._slice.beta).of(self.squared).sum())
@@ -136,7 +137,7 @@ class Outcome:
         """The silhouette of each row of the sample, or of those among some rows, as if there were no others."""
         sample = self._slice.sample
         counted = np.ones(len(sample), bool) if among is None else among[sample]
-        _, own, sizes = np.unique(self._labels[sample[counted]], return_inverse=True, return_counts=True)
+        _, own, sizes = np.unique(self.labels[sample[counted]], return_inverse=True, return_counts=True)
         if not 1 < len(sizes) < len(own):
             return None
         labels = np.full(len(sample), -1)
@@ -158,7 +159,7 @@ class Outcome:
     def davies_bouldin(self) -> float | None:
         if not self._comparable:
             return None
-        totals = np.bincount(self._labels, np.sqrt(self._squared_to_means), len(self.sizes))
+        totals = np.bincount(self.labels, np.sqrt(self._squared_to_means), len(self.sizes))
         widths = totals[self._filled] / self.sizes[self._filled]
         means = self._means[self._filled]
         apart = cdist(means, means)
@@ -170,7 +171,7 @@ class Outcome:
         if not self._comparable or not within:
             return None
         k = self._filled.sum()
-        rows = len(self._values)
+        rows = len(self.values)
         overall_mean = self.sizes @ self._means / rows
         between = self.sizes @ ((self._means - overall_mean) ** 2).sum(axis=1)
         return float(between * (rows - k) / (within * (k - 1)))
@@ -195,14 +196,14 @@ class Outcome:
 
     def _against_truth(self, score: Callable[[NDArray[np.int64], Labels], float]) -> float | None:
         """Over the rows that have a true label."""
-        truth = self._slice.truth
+        truth = self.truth
         if truth is None:
             return None
         known = truth >= 0
-        return float(score(truth[known], self._labels[known])) if known.any() else None
+        return float(score(truth[known], self.labels[known])) if known.any() else None
 
     def centroid_index(self) -> int | None:
-        if self._slice.truth is None or not len(self._slice.true_centres) or not len(self._found.real_centres):
+        if self.truth is None or not len(self._slice.true_centres) or not len(self._found.real_centres):
             return None
         return centroid_index(self._found.real_centres, self._slice.true_centres)
 
@@ -231,7 +232,7 @@ class Outcome:
     def label_agreement(self) -> float | None:
         if self._on_clean_rows is None:
             return None
-        return float(adjusted_rand_score(self._on_clean_rows.labels, self._labels))
+        return float(adjusted_rand_score(self._on_clean_rows.labels, self.labels))
 
 
 def centroid_index(found: Floats, true: Floats) -> int:

@@ -2,6 +2,7 @@
 
 import json
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -18,7 +19,9 @@ HASTY = Algorithm(
     lambda request: KMeans(request.k, request.start, max_iter=request[STEPS], tol=0),
     (LOOP[0], STEPS),
 )
-LARGEST = Measure("Largest cluster", "Its rows.", "lower", lambda outcome: outcome.sizes.max(), verdict=True)
+LARGEST = Measure(
+    "Largest cluster", "Its rows.", "lower", lambda outcome: np.bincount(outcome.labels).max(), verdict=True
+)
 
 
 @pytest.fixture(autouse=True)

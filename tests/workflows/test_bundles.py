@@ -200,10 +200,13 @@ def test_the_dashboard_shows_a_rerun_and_never_runs_its_code(kmexp, paper):
 
 @pytest.mark.slow
 @pytest.mark.isolated
-def test_what_a_script_handed_over_travels_as_source(kmexp, tmp_path, home):
+def test_what_a_script_handed_over_travels_as_source(kmexp, tmp_path, home, monkeypatch):
     (tmp_path / "author").mkdir()
     (tmp_path / "author" / "script.py").write_text(SCRIPT)
-    command = f"import sys, runpy; sys.path.insert(0, {str(ROOT)!r}); runpy.run_path('script.py', run_name='__main__')"
+    no_chrome = "sys.modules['kaleido'] = None"
+    command = f"import sys, runpy; {no_chrome}; runpy.run_path('script.py', run_name='__main__')"
+    monkeypatch.setenv("PYTHONPATH", str(ROOT))
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")  # further threads would only spin
     subprocess.run([sys.executable, "-c", command], cwd=tmp_path / "author", check=True)
     paper = shutil.move(tmp_path / "author" / "paper.zip", tmp_path)
     shutil.rmtree(home)
