@@ -10,7 +10,8 @@ from tests.helpers import ROOT
 
 def test_the_server_is_set_to_loopback_and_to_send_no_statistics():
     config = tomllib.loads((ROOT / ".streamlit" / "config.toml").read_text())
-    assert (config["server"]["address"], config["server"]["allowedHosts"]) == ("127.0.0.1", ["localhost", "127.0.0.1"])
+    assert config["server"]["address"] == "127.0.0.1"
+    assert config["server"]["allowedHosts"] == ["localhost", "127.0.0.1"]
     assert config["browser"]["gatherUsageStats"] is False
 
 

@@ -1,9 +1,12 @@
 """The close look at one fit."""
 
+import pytest
+
 import kmexp
 from tests.helpers import by_label, checked, opened
 
 
+@pytest.mark.slow
 def test_the_caption_names_the_repeat_that_is_drawn():
     kmexp.run(dataset="iris", k=3, sizes="all", repeats=3)
     app = opened("Results", view="One fit")

@@ -55,13 +55,17 @@ def test_only_what_is_typed_is_set(mine):
     assert set(fits["n_columns"]) == {2}
 
 
+@pytest.mark.slow
 def test_rerunning_keeps_the_scores_and_parameters(mine):
     kmexp.run(name="x", **ADDRESS, scores=["first"], set={"Stripes.width": [2, 5]})
     state = state_of(queue.spec_to_repeat(records.named("x")))
-    assert (state["scores"], state["Stripes.width"]) == (["first"], "2, 5")
+    assert state["scores"] == ["first"]
+    assert state["Stripes.width"] == "2, 5"
 
 
-@pytest.mark.parametrize(("field", "name"), [("algorithms", "Stripes"), ("scores", "first")])
+@pytest.mark.parametrize(
+    ("field", "name"), [("algorithms", "Stripes"), ("scores", "first")], ids=["algorithm", "score"]
+)
 def test_an_address_imports_nothing(tmp_path, field, name):
     (path := tmp_path / "other.py").write_text(f"open({str(tmp_path / 'imported')!r}, 'w').close()\n{MINE}")
     app = opened("Sweep", **{"dataset": "iris", field: f"{path}:{name}"})
@@ -69,8 +73,9 @@ def test_an_address_imports_nothing(tmp_path, field, name):
     assert not (tmp_path / "imported").exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("more", [{"widths": 2}, {"scores": ["first"]}], ids=["widths", "scores"])
 def test_compare_takes_it_for_a_sweep(mine, more):
     kmexp.run(name="x", dataset="iris", sizes="all", repeats=1, **more)
-    app = opened("Compare", experiment=records.named("x").id)
+    app = opened("Compare", dataset="iris", experiment=records.named("x").id)
     assert any("is a sweep" in link.proto.label for link in app.get("page_link"))

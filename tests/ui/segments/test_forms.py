@@ -4,16 +4,9 @@ import pytest
 
 import kmexp as api
 from tests.helpers import by_label, checked, import_text, opened, shop_csv
+from tests.ui.pages import press, type_in, words
 
 APPLY = "Apply a saved segmentation"
-
-
-def type_in(app, label, text):
-    return checked(by_label(app.text_input, label).set_value(text).run())
-
-
-def press(app, label):
-    return checked(by_label(app.button, label).click().run())
 
 
 def find(app, k):
@@ -24,6 +17,7 @@ def first_name(app):
     return by_label(app.text_input, "Name of segment 1").value
 
 
+@pytest.mark.slow
 def test_each_k_keeps_the_names_that_were_typed_for_it(shop):
     app = type_in(find(opened("Segments", dataset="shop"), "3"), "Name of segment 1", "Mine")
     assert first_name(find(app, "2")) != "Mine"
@@ -35,15 +29,17 @@ def test_each_k_keeps_the_names_that_were_typed_for_it(shop):
 @pytest.mark.parametrize(
     ("label", "typed"),
     [("Segments (k)", "3, 4"), ("Months", "1y"), ("Largest k to try", "1"), ("Weight of monetary", "1,5")],
+    ids=["a list", "a unit", "too small", "a decimal comma"],
 )
 def test_a_bad_number_is_quoted_with_its_field_and_finds_nothing(shop, label, typed):
     app = press(type_in(opened("Segments", dataset="shop"), label, typed), "Find segments")
-    message = app.error[0].value.replace("\\", "")
+    message = words(app.error[:1])
     assert message.startswith(f"{label}: ")
     assert f"“{typed}”" in message
     assert not app.subheader
 
 
+@pytest.mark.slow
 def test_apply_takes_neither_the_filter_nor_the_names_of_the_find_tab(shop):
     saved = api.segment("shop", k=3)
     saved.save("all")
@@ -55,6 +51,7 @@ def test_apply_takes_neither_the_filter_nor_the_names_of_the_find_tab(shop):
     assert "Recommendations" not in [tab.label for tab in app.tabs]
 
 
+@pytest.mark.slow
 def test_a_saved_filter_on_an_absent_column_can_be_removed(shop):
     import_text(shop_csv().replace(",item,", ",StockCode,"), "coded")
     api.segment("coded", k=2, without={"StockCode": "i1"}).save("coded")
@@ -70,10 +67,11 @@ def test_weight_boxes_are_spoken_without_backslashes():
     assert "Weight of Income k" in [box.label for box in app.text_input]
 
 
+@pytest.mark.slow
 def test_a_flag_can_be_added_and_a_kind_changed():
     rows = (f"{n * n % 97 / 3},{n % 7},{'yes' if n % 3 else 'no'}" for n in range(120))
     import_text("\n".join(["income,children,married", *rows]), "members")
     app = opened("Segments", dataset="members", also="married", weighted="children")
     checked(by_label(app.selectbox, "Kind of children").select("category").run())
-    captions = " ".join(caption.value for caption in find(app, "2").caption).replace("\\", "")
+    captions = words(find(app, "2").caption)
     assert "defined by the measure income; the flag married." in captions
