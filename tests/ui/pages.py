@@ -21,8 +21,13 @@ def words(elements):
     return " ".join(element.value for element in elements).replace("\\", "")
 
 
-def traces(app, chart=0):
-    return json.loads(app.get("plotly_chart")[chart].proto.spec)["data"]
+def figure(app):
+    """The first chart, as Plotly's JSON."""
+    return json.loads(app.get("plotly_chart")[0].proto.spec)
+
+
+def traces(app):
+    return figure(app)["data"]
 
 
 @contextmanager

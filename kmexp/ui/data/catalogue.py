@@ -40,7 +40,7 @@ def show_totals(dataset: Dataset, show_notes: Callable[[Sequence[Message]], None
 def _pick() -> str | None:
     """By name alone, so that a damaged dataset can be deleted too."""
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        name = pickers.pick_dataset_name(resets=["features", "saved"], width=380)
+        name = pickers.pick_dataset_name(resets=["features", "saved"], width=250)
         if name is None:
             return None
         key = library.id_of(name)

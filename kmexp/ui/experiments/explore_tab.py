@@ -58,7 +58,8 @@ def _pick_view(measure: str, tables: list[pd.DataFrame], both: pd.DataFrame) -> 
     x = pick_setting("Against", "x", axes or ["n_rows"])
     others = [name for name in axes if name != x]
     panel = pick_setting("One panel per", "panels", ["none", *others], summary.panel_setting(tables[0], x))
-    chosen = pick_values(both, [name for name in others if name != panel])
+    measured = both[both[measure].notna()]  # a value at which nothing was measured would open an empty chart
+    chosen = pick_values(measured, [name for name in others if name != panel])
     return overlay.View(measure, x, None if panel == "none" else panel, chosen, MOST_FACETS)
 
 

@@ -16,6 +16,8 @@ from kmexp.ui.experiments.narrowing import hidden, narrow, pick_setting, table_w
 from kmexp.workflows.exporting import Export
 
 _FULL_ENOUGH = 0.75  # the share of its cells that a map must fill to be the one that opens
+# The interval from two repeats can reach 1e30, which would be written out in full.
+_NUMBER_FORMATS = dict.fromkeys(["effect", "low", "high"], st.column_config.NumberColumn(format="%.4g"))
 
 
 def show_heat_map(results: Export) -> None:
@@ -46,7 +48,7 @@ def show_heat_map(results: Export) -> None:
     printed_notes = [f"{measure.name_in_words}.", *key, qualifiers.held_at(evidence, rows, [x, y])]
     paper.offer_chart(figure, printed_notes, f"{file_name} heat map")
     figures = [column for column in FIGURES if column in rows]
-    table_with_downloads(rows[[x, y, *figures]], "Heat map data", file_name)
+    table_with_downloads(rows[[x, y, *figures]], "Heat map data", file_name, column_config=_NUMBER_FORMATS)
 
 
 def _pick_axes(rows: pd.DataFrame) -> tuple[str, str]:

@@ -42,6 +42,6 @@ def hidden(fits: pd.DataFrame, *shown: str) -> list[str]:
     return [name for name in summary.swept(fits) if name not in shown]
 
 
-def table_with_downloads(table: pd.DataFrame, label: str, name: str) -> None:
-    st.dataframe(table, hide_index=True, height=elements.table_height(table, at_most=280), placeholder="")
+def table_with_downloads(table: pd.DataFrame, label: str, name: str, **more: Any) -> None:
+    st.dataframe(table, hide_index=True, height=elements.table_height(table, at_most=280), placeholder="", **more)
     downloads.offer(downloads.table(label, name, lambda: table), label, f"Download {label.lower()}")

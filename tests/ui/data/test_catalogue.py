@@ -10,5 +10,5 @@ def test_missing_values_are_counted():
     assert missing.set_index("column")["missing"].to_dict() == {"a": 0, "b": 1}
 
 
-def test_a_complete_dataset_gets_a_sentence_and_no_table_of_zeros():
+def test_a_complete_dataset_gets_a_sentence_and_no_table_of_zeros(datasets):
     assert "No value is missing." in words(opened("Data", dataset="iris").markdown)

@@ -7,6 +7,8 @@ from kmexp.experiments.storage import records
 from tests.helpers import by_label, opened
 from tests.ui.pages import press, type_in, words
 
+pytestmark = pytest.mark.usefixtures("datasets")
+
 
 def test_a_bad_setting_gets_one_message_and_starts_nothing():
     app = press(type_in(opened("Compare", dataset="iris"), "Clusters (k)", "0"), "Run comparison")

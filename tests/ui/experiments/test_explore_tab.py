@@ -7,7 +7,7 @@ from kmexp.experiments.storage import records
 from tests.helpers import opened
 from tests.ui.pages import traces
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("datasets")]
 
 
 def test_the_overlay_draws_what_its_table_holds():
@@ -21,7 +21,7 @@ def test_the_overlay_draws_what_its_table_holds():
     assert sorted(drawn) == sorted(app.dataframe[0].value["plain_runtime_s_median"])
 
 
-def test_a_sweep_over_feature_sets_opens_on_all_of_them(shop):
+def test_a_sweep_over_feature_sets_opens_on_all_of_them():
     kmexp.run(dataset="shop", features=["rfm", "lines"], k=[2, 3], sizes=[60, 120], repeats=2)
     assert {"**rfm**", "**lines**"} <= {text.value for text in opened("Results").markdown}
     for x in ("n_rows", "k", "features"):

@@ -1,11 +1,12 @@
 """Each view of the Results page, for sweeps of awkward shapes."""
 
+import shutil
 import tomllib
 
 import pytest
 
 import kmexp
-from tests.helpers import by_label, checked, import_text, opened, shop_csv
+from tests.helpers import by_label, checked, opened
 from tests.ui.pages import home_in, traces, words
 
 pytestmark = pytest.mark.slow
@@ -29,17 +30,18 @@ SWEEPS = {
 
 
 @pytest.fixture(scope="module", params=SWEEPS.values(), ids=SWEEPS)
-def swept_home(request, tmp_path_factory):
-    with home_in(tmp_path_factory.mktemp("home")) as folder:
-        import_text(shop_csv(), "shop")
-        kmexp.run(**{"name": "sweep", "dataset": "shop", "sizes": [60, 120], "k": 3, "repeats": 2} | request.param)
-    return folder
+def finished_sweep(request, home_with_datasets, tmp_path_factory):
+    """Its home, and its fits."""
+    settings = {"dataset": "shop", "sizes": [60, 120], "k": 3, "repeats": 2} | request.param
+    with home_in(shutil.copytree(home_with_datasets, tmp_path_factory.mktemp("sweep") / "home")) as folder:
+        return folder, kmexp.run(**settings).fits
 
 
 @pytest.fixture
-def fits(swept_home, home, monkeypatch):
-    monkeypatch.setenv("KMEXP_HOME", str(swept_home))
-    return kmexp.load("sweep").fits
+def fits(finished_sweep, home, monkeypatch):
+    folder, fits = finished_sweep
+    monkeypatch.setenv("KMEXP_HOME", str(folder))
+    return fits
 
 
 def view(name):

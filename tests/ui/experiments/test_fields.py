@@ -26,7 +26,7 @@ def errors_of_sweep(**typed):
         pytest.param("outliers", "0,5%", id="a decimal comma in a percentage"),
     ],
 )
-def test_a_comma_that_could_be_either_is_asked_about(name, typed):
+def test_a_comma_that_could_be_either_is_asked_about(datasets, name, typed):
     assert "one number or a list" in words(errors_of_sweep(**{name: typed}))
 
 
@@ -41,13 +41,13 @@ def test_a_comma_that_could_be_either_is_asked_about(name, typed):
         pytest.param("beta", "1,2.5", "1 · 2.5", id="a point after it"),
     ],
 )
-def test_any_other_comma_makes_a_list(name, typed, values):
+def test_any_other_comma_makes_a_list(datasets, name, typed, values):
     app = opened("Sweep", dataset="iris", **{name: typed})
     assert "one number or a list" not in words(app.error)
     assert f"values: {values}" in words(app.caption)
 
 
-def test_every_bad_field_gets_its_message_at_once():
+def test_every_bad_field_gets_its_message_at_once(datasets):
     labels = [words([error]).partition(":")[0] for error in errors_of_sweep(k="x", seed="-1", tol="y")]
     assert labels == ["Clusters (k)", "Tolerance", "Seed"]
 

@@ -5,6 +5,8 @@ import pytest
 import kmexp
 from tests.helpers import by_label, checked, opened
 
+pytestmark = pytest.mark.usefixtures("datasets")
+
 
 @pytest.mark.slow
 def test_the_caption_names_the_repeat_that_is_drawn():

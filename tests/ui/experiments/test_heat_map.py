@@ -6,6 +6,8 @@ import kmexp
 from tests.helpers import opened
 from tests.ui.pages import traces
 
+pytestmark = pytest.mark.usefixtures("datasets")
+
 DATASETS = ["blobs", "iris", "wine"]
 
 

@@ -10,6 +10,8 @@ from kmexp.methods import loading
 from kmexp.ui.experiments.sweep import state_of
 from tests.helpers import by_label, checked, opened, wait_until
 
+pytestmark = pytest.mark.usefixtures("datasets")
+
 MINE = """
 import numpy as np
 

@@ -8,6 +8,8 @@ from kmexp.experiments.design.presets import PRESETS
 from tests.helpers import opened
 from tests.ui.pages import press, type_in, words
 
+pytestmark = pytest.mark.usefixtures("datasets")
+
 
 def fits_counted(app):
     return int(re.search(r"(\d+) fits\** will run", words(app.markdown))[1])

@@ -6,6 +6,8 @@ import kmexp
 from tests.helpers import opened
 from tests.ui.pages import words
 
+pytestmark = pytest.mark.usefixtures("datasets")
+
 
 @pytest.mark.slow
 def test_a_sweep_over_k_names_the_best():

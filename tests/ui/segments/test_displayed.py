@@ -4,6 +4,8 @@ import pytest
 
 from tests.helpers import opened
 
+pytestmark = pytest.mark.usefixtures("datasets")
+
 
 @pytest.mark.parametrize(
     ("made", "message"),

@@ -3,8 +3,11 @@
 import pytest
 
 import kmexp as api
+from kmexp.datasets import library
 from tests.helpers import by_label, checked, import_text, opened, shop_csv
 from tests.ui.pages import press, type_in, words
+
+pytestmark = pytest.mark.usefixtures("datasets")
 
 APPLY = "Apply a saved segmentation"
 
@@ -18,7 +21,7 @@ def first_name(app):
 
 
 @pytest.mark.slow
-def test_each_k_keeps_the_names_that_were_typed_for_it(shop):
+def test_each_k_keeps_the_names_that_were_typed_for_it():
     app = type_in(find(opened("Segments", dataset="shop"), "3"), "Name of segment 1", "Mine")
     assert first_name(find(app, "2")) != "Mine"
     type_in(app, "Name of segment 1", "Half")
@@ -31,7 +34,7 @@ def test_each_k_keeps_the_names_that_were_typed_for_it(shop):
     [("Segments (k)", "3, 4"), ("Months", "1y"), ("Largest k to try", "1"), ("Weight of monetary", "1,5")],
     ids=["a list", "a unit", "too small", "a decimal comma"],
 )
-def test_a_bad_number_is_quoted_with_its_field_and_finds_nothing(shop, label, typed):
+def test_a_bad_number_is_quoted_with_its_field_and_finds_nothing(label, typed):
     app = press(type_in(opened("Segments", dataset="shop"), label, typed), "Find segments")
     message = words(app.error[:1])
     assert message.startswith(f"{label}: ")
@@ -40,10 +43,10 @@ def test_a_bad_number_is_quoted_with_its_field_and_finds_nothing(shop, label, ty
 
 
 @pytest.mark.slow
-def test_apply_takes_neither_the_filter_nor_the_names_of_the_find_tab(shop):
+def test_apply_takes_neither_the_filter_nor_the_names_of_the_find_tab():
     saved = api.segment("shop", k=3)
     saved.save("all")
-    made = f"dataset={shop.id}&features=rfm&k=3"
+    made = f"dataset={library.id_of('shop')}&features=rfm&k=3"
     address = {"dataset": "shop", "form": APPLY, "saved": "all", "made": made, "only": "category=g0", "name 1": "Mine"}
     app = press(opened("Segments", **address), "Apply")
     assert first_name(app) == saved.names[0]
@@ -52,7 +55,7 @@ def test_apply_takes_neither_the_filter_nor_the_names_of_the_find_tab(shop):
 
 
 @pytest.mark.slow
-def test_a_saved_filter_on_an_absent_column_can_be_removed(shop):
+def test_a_saved_filter_on_an_absent_column_can_be_removed():
     import_text(shop_csv().replace(",item,", ",StockCode,"), "coded")
     api.segment("coded", k=2, without={"StockCode": "i1"}).save("coded")
     app = press(opened("Segments", dataset="shop", form=APPLY, saved="coded"), "Apply")

@@ -5,8 +5,8 @@ from urllib.parse import urlencode
 import pytest
 
 from kmexp.datasets import library
-from tests.helpers import import_text, opened, shop_csv
-from tests.ui.pages import home_in, traces, words
+from tests.helpers import opened
+from tests.ui.pages import figure, traces, words
 
 pytestmark = pytest.mark.slow
 
@@ -17,16 +17,9 @@ FORMS = {
 }
 
 
-@pytest.fixture(scope="module")
-def shop_home(tmp_path_factory):
-    with home_in(tmp_path_factory.mktemp("home")) as folder:
-        import_text(shop_csv(), "shop")
-    return folder
-
-
 @pytest.fixture(params=FORMS.values(), ids=FORMS)
-def form(request, shop_home, home, monkeypatch):
-    monkeypatch.setenv("KMEXP_HOME", str(shop_home))
+def form(request, home_with_datasets, home, monkeypatch):
+    monkeypatch.setenv("KMEXP_HOME", str(home_with_datasets))  # and no copy, so that the views share their segments
     return {"dataset": library.id_of("shop")} | request.param
 
 
@@ -41,16 +34,18 @@ def names(app):
     return [box.value for box in app.text_input if box.label.startswith("Name of segment")]
 
 
+def row_labels(app):
+    return figure(app)["layout"]["yaxis"]["ticktext"]
+
+
 def tabs(app):
     return [tab.label for tab in app.tabs]
 
 
 def test_profiles_have_a_row_for_each_segment_and_one_for_all(form):
     app = view(form, "Profiles")
-    if form.get("k") == 1:
-        assert "No column differs" in words(app.info)
-    else:
-        assert len(traces(app)[0]["y"]) == len(names(app)) + 1
+    assert row_labels(app)[:-1] == names(app)
+    assert row_labels(app)[-1].startswith("All ")
 
 
 def test_rules_are_listed_under_the_names_of_the_segments(form):
@@ -88,7 +83,7 @@ def test_as_many_outliers_are_listed_as_are_counted(form):
 
 def test_the_overlap_has_a_row_for_each_segment(form):
     app = view(form, "Overlap")
-    assert len(traces(app)[0]["y"]) == len(names(app))
+    assert row_labels(app) == names(app)
 
 
 def test_recommendations_are_for_customers_and_are_tested_against_popularity(form):
