@@ -75,7 +75,7 @@ def _one_fit(experiment: Experiment, fits: pd.DataFrame) -> None:
 def _spec(experiment: Experiment) -> None:
     left, right = st.columns(2)
     left.markdown("These settings repeat the experiment.")
-    right.markdown("This is the machine that it ran on, with the versions that it used.")
+    right.markdown("It ran with this hardware and software.")
     left.code(to_toml(experiment.spec), None, wrap_lines=True)  # the colours of TOML are too pale to read
     environment = "\n".join(f"{name}: {value}" for name, value in experiment.environment.items())
     right.code(environment, None, wrap_lines=True)

@@ -23,9 +23,10 @@ SWEEPS = {
         "features": ["rfm", "lines"],
         "scaling": ["none", "log"],
         "outliers": [0, 0.1],
+        "sizes": 60,
         "algorithms": ["robust", "sklearn"],
     },
-    "stop rules and searches": {"tol": [0, 0.1], "max_iter": [1, 50], "search": ["kdtree", "auto"]},
+    "stop rules and searches": {"tol": [0, 0.1], "max_iter": [1, 50], "search": ["kdtree", "auto"], "sizes": 60},
 }
 
 

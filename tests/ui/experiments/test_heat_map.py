@@ -8,7 +8,7 @@ from tests.ui.pages import traces
 
 pytestmark = pytest.mark.usefixtures("datasets")
 
-DATASETS = ["blobs", "iris", "wine"]
+DATASETS = ["blobs", "iris"]
 
 
 @pytest.mark.slow

@@ -4,11 +4,12 @@ import pytest
 
 import kmexp
 from kmexp.experiments.design.algorithm_list import loaded
-from kmexp.experiments.running import queue
+from kmexp.experiments.running import foreground, queue, worker
 from kmexp.experiments.storage import records
 from kmexp.methods import loading
 from kmexp.ui.experiments.sweep import state_of
-from tests.helpers import by_label, checked, opened, wait_until
+from tests.helpers import by_label, opened
+from tests.ui.pages import press, type_in
 
 pytestmark = pytest.mark.usefixtures("datasets")
 
@@ -44,12 +45,13 @@ def test_an_empty_field_shows_what_the_parameter_gets(mine):
 
 
 @pytest.mark.slow
-def test_only_what_is_typed_is_set(mine):
+def test_only_what_is_typed_is_set(mine, monkeypatch):
+    monkeypatch.setattr(worker, "launch", lambda attempt: None)  # the fits are run below, in this process
     app = opened("Sweep", **ADDRESS, scores="first", widths="2")
-    checked(by_label(app.text_input, "width").set_value("2, 5").run())
-    checked(by_label(app.text_input, "Name").set_value("x").run())
-    checked(by_label(app.button, "Start sweep").click().run())
-    wait_until(lambda: not records.named("x").is_active)
+    type_in(app, "width", "2, 5")
+    type_in(app, "Name", "x")
+    press(app, "Start sweep")
+    foreground.resume(records.named("x"))
     fits = kmexp.load("x").fits
     assert fits["Stripes.width"].dropna().tolist() == [2, 5]
     assert "Stripes.shift" not in fits
