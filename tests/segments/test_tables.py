@@ -1,5 +1,6 @@
 import io
 from datetime import date
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -76,6 +77,7 @@ def _with_gaps(frame, rng):
     return frame.mask(rng.random(frame.shape) < 0.02)
 
 
+THREE_GROUPS = customer_table(5, groups=3).frame
 ADDITIONS = {
     "an id": lambda frame, rng: frame.assign(extra=rng.permutation(len(frame)) + 300),
     "a constant": lambda frame, rng: frame.assign(extra=7),
@@ -87,12 +89,16 @@ ADDITIONS = {
 }
 
 
+@cache
+def labels_before_any_addition():
+    return segment(THREE_GROUPS, 3).labels
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("addition", ADDITIONS)
 def test_the_segments_barely_change_by_adding(addition):
-    frame = customer_table(5, groups=3).frame
-    before = segment(frame, 3).labels
-    changed = ADDITIONS[addition](frame, np.random.default_rng(0))
+    before = labels_before_any_addition()
+    changed = ADDITIONS[addition](THREE_GROUPS, np.random.default_rng(0))
     recipe = Recipe("columns")
     after = fit_segments(prepare(import_text(changed.to_csv(index=False), "changed"), recipe), recipe, 3).labels
     assert adjusted_rand_score(before, after[: len(before)]) > 0.95
