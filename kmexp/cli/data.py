@@ -81,6 +81,12 @@ def _role_options(command: Callable[..., None]) -> Callable[..., None]:
     help='Treat this customer id as a placeholder for guests. Give "" for none. You can repeat this option.',
 )
 @click.option(
+    "--not-guest",
+    multiple=True,
+    metavar="ID",
+    help="Keep this id as a real customer, though it looks like a guest's. Can be repeated.",
+)
+@click.option(
     "--amount-per",
     type=click.Choice(CHOICES["amount_per"]),
     help="Say whether each amount is that of its line, or the total of its basket.",

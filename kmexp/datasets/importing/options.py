@@ -19,7 +19,7 @@ CHOICES = {
     "amount_per": ["line", "basket"],
     "discount_as": ["money", "percent"],
 }
-_LISTS = ("join", "on", "missing", "guest", "noise")
+_LISTS = ("join", "on", "missing", "guest", "not_guest", "noise")
 
 
 class NeedsChoice(InputError):
@@ -42,6 +42,7 @@ class ImportOptions:
     date_format: str | None = None
     missing: tuple[str, ...] = ()
     guest: tuple[str, ...] = ()  # "" says that there is no placeholder
+    not_guest: tuple[str, ...] = ()  # real customers who look like placeholders
     label_file: str | None = None
     noise: tuple[str, ...] = ()  # labels that are no class, besides the usual ones; "" says that those are classes
     amount_per: str | None = None
@@ -97,5 +98,7 @@ class ImportOptions:
             )
         if self.label_file and self.layout not in (None, "table"):
             raise InputError("Only a plain table has true labels.", Option("layout", "table"), about="label_file")
+        if both := sorted(set(self.guest) & set(self.not_guest) - {""}):
+            raise InputError(f"{both[0]!r} cannot be both a guest and a real customer.", about="not_guest")
         if len(self.on) > len(self.join):
             raise InputError("There are more keys than look-up tables.", about="on")

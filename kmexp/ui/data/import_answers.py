@@ -17,7 +17,7 @@ Offers = Mapping[str, Sequence[str]]  # the values on offer for an option that a
 _MOST_TRIED = 4
 _ANSWERS = {  # {} is the value; None stands for any value but ""
     ("guest", None): "“{}” stands for guests",
-    ("guest", ""): "It is a real customer",
+    ("not_guest", None): "“{}” is a real customer",
     ("missing", None): "“{}” means missing",
     ("noise", ""): "There is no noise",
     ("only_currency", None): "Keep only {}",

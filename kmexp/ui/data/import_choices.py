@@ -30,6 +30,7 @@ LABELS = {
     "on": "Join on",
     "missing": "Marks for missing values",
     "guest": "Placeholders for guests",
+    "not_guest": "Real customers who look like guests",
     "amount_per": "The amount is",
     "discount_as": "The discount is",
     "only_currency": "Only this currency",

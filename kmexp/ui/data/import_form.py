@@ -180,6 +180,7 @@ def _more(upload: Upload) -> None:
         widgets.text(label("header_row"), "header_row", placeholder="Automatic", help="Give 0 if there is no header.")
     widgets.words(label("missing"), "missing", placeholder="Such as ERROR, UNKNOWN")
     widgets.words(label("guest"), "guest", placeholder="Such as 0, Walk-in")
+    widgets.words(label("not_guest"), "not_guest", placeholder="Such as 999")
     widgets.switch("No customer stands for guests", none_of("guest"))
     for name in ("amount_per", "discount_as"):
         _pick(name, CHOICES[name])

@@ -76,7 +76,7 @@ QUESTIONS = {
     "guest": Question(
         csv("order id,customer,amount", *(f"{n},{max(0, n - 5)},{n + 1}" for n in range(9))),
         "Does it stand for every guest",
-        {"“0” stands for guests": {"customers": 3}, "It is a real customer": {"customers": 4}},
+        {"“0” stands for guests": {"customers": 3}, "“0” is a real customer": {"customers": 4}},
     ),
     "mixed decimal marks": Question(
         csv("order id;amount", "1;1.5", "2;2,25", "3;1.000", "4;3", "5;4"),

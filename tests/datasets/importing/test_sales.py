@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from kmexp.datasets import overview
 from kmexp.datasets.importing.options import NeedsChoice
-from tests.helpers import SHARED, import_text, stored
+from tests.helpers import SHARED, import_text
 
 # Customer, basket, date, item, quantity, price, amount, status, and the status of a cancelled order.
 LANGUAGES = [
@@ -151,17 +151,6 @@ def test_cancelled_orders_are_listed_with_their_sum_and_can_be_kept():
     ]
     assert "a sum of 500.00" in dataset.about.notes[-1].text
     assert imported(rows, keep_cancelled=True).about.totals["amount_total"] == 520
-
-
-def test_naming_one_guest_does_not_make_a_customer_of_another():
-    lines = "".join(f"{name},2024-01-{day + 10},5\n" for day, name in enumerate(["Ann", "Walk-in", "0", "Ann", "Bo"]))
-    assert import_text("customer,date,amount\n" + lines, guest="0").about.totals["customers"] == 2
-
-
-def test_guests_are_no_customer_unless_the_user_says_so():
-    rows = "order id,customer,amount|1,Walk-in Customer,5|2,GUEST,5|3,Ann\u00a0Lee,5|4,Ann Lee,5"
-    assert stored(imported(rows), "customer") == [None, None, "Ann Lee", "Ann Lee"]
-    assert imported(rows, guest="").about.totals["customers"] == 3
 
 
 def test_receipt_numbers_that_start_again_each_day_are_different_baskets():

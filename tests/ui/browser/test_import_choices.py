@@ -111,7 +111,7 @@ def test_an_answer_settles_its_question_can_be_undone_and_is_saved(page, case, a
 @pytest.mark.parametrize(
     ("text", "words", "facts"),
     [
-        (csv("order id,customer,amount", "1,Walk-in,5", "2,Ann,6"), "It is a real customer", {"customers": 2}),
+        (csv("order id,customer,amount", "1,Walk-in,5", "2,Ann,6"), "“Walk-in” is a real customer", {"customers": 2}),
         (csv("order id,customer,amount", "1,NULL,5", "2,Ann,6"), "“NULL” means missing", {"customers": 1}),
         (
             csv("order id,status,amount", "1,paid,5", "2,cancelled,6"),

@@ -1,9 +1,11 @@
 """Placeholders that stand for every guest. Their lines are kept, with no customer."""
 
+from dataclasses import dataclass
+
 from kmexp.base import sql
 from kmexp.base.messages import Message, Option
 from kmexp.datasets.importing.cell_words import cell_is
-from kmexp.datasets.importing.columns import matches
+from kmexp.datasets.importing.columns import is_one_of, matches
 from kmexp.datasets.importing.options import ImportOptions, NeedsChoice
 from kmexp.datasets.importing.plan import ImportPlan
 
@@ -12,37 +14,61 @@ _FEWEST_BASKETS = 3
 
 
 def without_guests(connection: sql.Connection, plan: ImportPlan, options: ImportOptions, notes: list[Message]) -> str:
-    """SQL for the customer. Words such as Walk-in need no question, and count unless the user asks for no guests."""
-    customer = plan.evidence("customer")
-    assert customer
-    guests = [guest.strip() for guest in options.guest if guest]
-    if "" not in options.guest and customer.number_share < 1:
-        guests = sorted({*guests, *(value for value in set(customer.values) if cell_is(value, "guest"))})
+    """SQL for the customer, which is NULL for those that the user calls guests, and for words such as Walk-in."""
+    named = [guest.strip() for guest in options.guest if guest]
+    worded = [guest for guest in _guests_by_their_words(plan, options) if guest.lower() not in _lowered(options.guest)]
+    guests = sorted({*named, *worded})
     if not guests:
         return "customer"
     text = f"Taken for guests, and so for no customer: {', '.join(map(repr, guests))}."
-    notes.append(Message(text, () if options.guest else (Option("guest", ""),)))
-    return f"if(lower(customer) IN ({', '.join(sql.literal(guest.lower()) for guest in guests)}), NULL, customer)"
+    notes.append(Message(text, tuple(Option("not_guest", guest) for guest in worded)))
+    return f"if({is_one_of('customer', _lowered(tuple(guests)))}, NULL, customer)"
+
+
+def _guests_by_their_words(plan: ImportPlan, options: ImportOptions) -> list[str]:
+    customer = plan.evidence("customer")
+    if customer is None or customer.number_share == 1 or "" in options.guest:
+        return []
+    real = _lowered(options.not_guest)
+    return sorted(value for value in set(customer.values) if cell_is(value, "guest") and value.lower() not in real)
+
+
+def _lowered(customers: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(customer.strip().lower() for customer in customers)
+
+
+@dataclass(frozen=True)
+class _BusyCustomer:
+    name: str
+    lines: int
+    looks_like_placeholder: bool
 
 
 def ask_about_placeholders(connection: sql.Connection, plan: ImportPlan, options: ImportOptions) -> None:
     """About the busiest customer, if its id looks like a placeholder, or if it dwarfs all the others."""
     if options.guest or "customer" not in plan.roles:
         return
-    busiest = connection.execute(
-        f"""SELECT customer, count(*), {matches("customer", _PLACEHOLDER)}, count(*) OVER (), sum(count(*)) OVER ()
-            FROM lines WHERE customer NOTNULL GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT 2"""
+    is_real = is_one_of("customer", _lowered(options.not_guest)) if options.not_guest else "false"
+    rows = connection.execute(
+        f"""SELECT customer, count(*), {matches("customer", _PLACEHOLDER)}
+            FROM lines WHERE customer NOTNULL AND NOT {is_real} GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT 2"""
     ).fetchall()
-    if len(busiest) < 2:
+    if len(rows) < 2:
         return
-    (name, lines, is_odd, customers, total), runner_up = busiest[0], busiest[1][1]
-    dwarfs = customers >= 10 and lines >= 0.25 * total and lines >= 10 * runner_up
-    if not (dwarfs or (is_odd and lines >= 2 * runner_up)):
+    busiest, runner_up = (_BusyCustomer(*row) for row in rows)
+    if busiest.lines < 2 * runner_up.lines:
         return
-    query = "SELECT count(DISTINCT coalesce(basket, line::VARCHAR)) FROM lines WHERE customer = ?"
-    if sql.one_row(connection, query, name)[0] >= _FEWEST_BASKETS:
+    customers, total = sql.one_row(connection, "SELECT count(DISTINCT customer), count(customer) FROM lines")
+    dwarfs = customers >= 10 and busiest.lines >= 0.25 * total and busiest.lines >= 10 * runner_up.lines
+    if (dwarfs or busiest.looks_like_placeholder) and _count_baskets(connection, busiest.name) >= _FEWEST_BASKETS:
         raise NeedsChoice(
-            f"The customer {name!r} has {lines:,} of the {total:,} lines. Does it stand for every guest?",
-            Option("guest", name),
-            Option("guest", ""),
+            f"The customer {busiest.name!r} has {busiest.lines:,} of the {total:,} lines. "
+            "Does it stand for every guest?",
+            Option("guest", busiest.name),
+            Option("not_guest", busiest.name),
         )
+
+
+def _count_baskets(connection: sql.Connection, customer: str) -> int:
+    query = "SELECT count(DISTINCT coalesce(basket, line::VARCHAR)) FROM lines WHERE customer = ?"
+    return int(sql.one_row(connection, query, customer)[0])
