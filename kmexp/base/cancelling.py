@@ -19,7 +19,7 @@ from typing import TypeVar
 
 from kmexp.base.errors import InputError
 
-Result = TypeVar("Result")
+Returned = TypeVar("Returned")
 _POLL_SECONDS = 0.05
 
 
@@ -83,11 +83,11 @@ def stopped_by(interrupt: Callable[[], None]) -> Iterator[None]:
         yield
 
 
-def heeding_ctrl_c(work: Callable[[], Result]) -> Result:
+def heeding_ctrl_c(work: Callable[[], Returned]) -> Returned:
     """Python sees no Ctrl-C while a database is computing, so the work gets a thread and this one waits."""
     cancellation = _current.get() or Cancellation()
 
-    def watched() -> Result:
+    def watched() -> Returned:
         with cancellation.watching():
             return work()
 

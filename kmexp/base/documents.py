@@ -12,20 +12,20 @@ from kmexp.base.errors import StorageError, damaged
 from kmexp.base.home import home, write_atomically
 from kmexp.base.locks import locked
 
-Content = TypeVar("Content")
+Stored = TypeVar("Stored")
 
 
 @dataclass(frozen=True)
-class Document(Generic[Content]):
+class Document(Generic[Stored]):
     name: str
-    shape: TypeAdapter[Content]
+    shape: TypeAdapter[Stored]
     way_out: str  # what to do if it is damaged
 
     @property
     def path(self) -> Path:
         return home() / f"{self.name}.json"
 
-    def read(self) -> Content | None:
+    def read(self) -> Stored | None:
         with locked(self.name, to_read=True):  # Windows cannot replace a file that is being read
             try:
                 return self.shape.validate_json(self.path.read_bytes())
@@ -36,7 +36,7 @@ class Document(Generic[Content]):
             except ValidationError as error:
                 raise damaged(self.path, self.way_out) from error
 
-    def write(self, content: Content) -> None:
+    def write(self, content: Stored) -> None:
         with self.locked():
             write_atomically(self.path, self.shape.dump_json(content))
 

@@ -69,6 +69,8 @@ def check_choice(what: str, value: object, known: Collection[str]) -> None:
 
 def checked_name(name: object) -> str:
     """A name for a dataset, experiment or segmentation. Any printable text will do: names never become paths."""
-    if not isinstance(name, str) or not name.strip() or len(name) > LONGEST_NAME or any(c < " " for c in name):
-        raise InputError(f"A name must be one line of 1 to {LONGEST_NAME} characters.")
-    return name.strip()
+    if isinstance(name, str) and name.strip() and len(name) <= LONGEST_NAME:
+        has_control_character = any(character < " " for character in name)
+        if not has_control_character:
+            return name.strip()
+    raise InputError(f"A name must be one line of 1 to {LONGEST_NAME} characters.")

@@ -3,16 +3,16 @@
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
-import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+
+from kmexp.base.arrays import Floats
 
 
-def with_leading_columns(
-    leading: Mapping[str, Any], values: NDArray[np.float64], columns: Sequence[str]
-) -> pd.DataFrame:
+def with_leading_columns(leading: Mapping[str, Any], values: Floats, columns: Sequence[str]) -> pd.DataFrame:
     """Our own columns and then the user's, which are renamed if they clash with ours."""
-    return pd.concat([pd.DataFrame(dict(leading)), pd.DataFrame(values, columns=unclashed(columns, leading))], axis=1)
+    ours = pd.DataFrame(dict(leading))
+    theirs = pd.DataFrame(values, columns=unclashed(columns, leading))
+    return pd.concat([ours, theirs], axis=1)
 
 
 def unclashed(columns: Sequence[str], reserved: Collection[str]) -> list[str]:

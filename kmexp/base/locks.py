@@ -58,8 +58,9 @@ def holder_of(path: Path) -> psutil.Process | None:
 def who_blocks(path: Path) -> str:
     with suppress(psutil.Error):
         if process := holder_of(path):
-            command = " ".join(" ".join([process.name(), *process.cmdline()[1:]]).split())[:100]
+            words = " ".join([process.name(), *process.cmdline()[1:]]).split()
+            holder = f"Process {process.pid} ({' '.join(words)[:100]})"
             if process.status() == psutil.STATUS_STOPPED:
-                return f"Process {process.pid} ({command}) holds it and is suspended. Resume it with fg, or end it."
-            return f"Process {process.pid} ({command}) holds it. Try again when it has finished, or end it."
+                return f"{holder} holds it and is suspended. Resume it with fg, or end it."
+            return f"{holder} holds it. Try again when it has finished, or end it."
     return "Another process holds it. Try again when it has finished."

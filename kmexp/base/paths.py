@@ -11,9 +11,8 @@ def kind_of(path: Path, kinds: Collection[str]) -> str:
     """The format that a file's ending asks for."""
     kind = path.suffix.lower().removeprefix(".")
     if kind not in kinds:
-        raise InputError(
-            f"Cannot tell what format {path.name!r} should have. End it in {', '.join('.' + k for k in kinds)}."
-        )
+        endings = ", ".join(f".{known}" for known in kinds)
+        raise InputError(f"Cannot tell what format {path.name!r} should have. End it in {endings}.")
     if not path.parent.is_dir() or not os.access(path.parent, os.W_OK):
         raise InputError(f"Cannot write {path}: the folder {path.parent} is missing or not writable.")
     return kind

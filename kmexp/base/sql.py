@@ -82,4 +82,5 @@ def literal(text: str) -> str:
 
 def exact_sum(expression: str, where: str = "") -> str:
     """A sum in fixed point, to nine decimals. Parallel float sums differ from run to run in their last digits."""
-    return f"(sum((({expression}) * 1e9)::HUGEINT){f' FILTER ({where})' if where else ''} / 1e9)"
+    only = f" FILTER ({where})" if where else ""
+    return f"(sum((({expression}) * 1e9)::HUGEINT){only} / 1e9)"

@@ -6,9 +6,12 @@ from rich.cells import cell_len
 
 
 def aligned(header: Iterable[str], rows: Iterable[Iterable[object]]) -> list[str]:
-    lines = [list(header), *([str(cell) for cell in row] for row in rows)]
+    lines = [list(header)]
+    lines += [list(map(str, row)) for row in rows]
     widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
-    padded = (
-        [cell + " " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True)] for line in lines
-    )
-    return ["  ".join(line).rstrip() for line in padded]
+    return ["  ".join(map(_padded, line, widths)).rstrip() for line in lines]
+
+
+def _padded(cell: str, width: int) -> str:
+    """By the room that it takes on a terminal, where a Chinese character takes two places."""
+    return cell + " " * (width - cell_len(cell))

@@ -84,7 +84,7 @@ def _role_options(command: Callable[..., None]) -> Callable[..., None]:
     "--not-guest",
     multiple=True,
     metavar="ID",
-    help="Keep this id as a real customer, though it looks like a guest's. Can be repeated.",
+    help="Keep this id as a real customer, though it looks like a guest's. You can repeat this option.",
 )
 @click.option(
     "--amount-per",

@@ -109,16 +109,20 @@ def name_of(dataset_id: str) -> str | None:
     return next((name for name, known in _read_index().items() if known == dataset_id), None)
 
 
-def add(draft: Path, name: str, *, replace: bool = False) -> Dataset:
-    """Move a finished file into the catalogue. Until the index is replaced, in one step, nothing has changed."""
-    name, path = checked_name(name), _path(uuid.uuid4().hex)
+def add(draft: Path, name: str, *, replace: bool = False) -> Path:
+    """Move a finished file into the catalogue, and give its new path.
+
+    Until the index is replaced, in one step, nothing has changed.
+    """
+    name = checked_name(name)
+    path = _path(uuid.uuid4().hex)
     with _editing() as index:
         if not replace:
             check_unused(name)
         with writing_to(made_folder("datasets")):
             draft.replace(path)
         index[name] = path.stem
-    return open_file(name, path)
+    return path
 
 
 def add_built_in(draft: Path, name: str) -> None:

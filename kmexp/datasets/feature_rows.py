@@ -6,10 +6,12 @@ import numpy as np
 import pyarrow as pa
 
 from kmexp.base import sql
+from kmexp.base.arrays import Floats
 from kmexp.datasets.feature_sets import Query
 from kmexp.datasets.feature_table import FeatureTable
 
-_READ_ROWS, _READ_CELLS = 32_768, 262_144
+_READ_ROWS = 32_768
+_READ_CELLS = 262_144
 
 
 @dataclass(frozen=True)
@@ -36,13 +38,13 @@ class FeatureRows:
 
     def define(self, connection: sql.Connection, *, stored: bool = True) -> None:
         """Define `built`, and `complete`, its rows with every value. Groups are `stored` for more than one reading."""
-        query, columns = self.query, {"id": self.id, "place": self.query.key or "line"}
+        query = self.query
+        columns = {"id": self.id, "place": query.key or "line"}
         if self.timed:
             columns["first_seen"] = "min(date)" if query.key else "date"
         columns |= self.extras
-        columns |= {
-            name: f"({value})::DOUBLE" for name, value in zip(self.features, query.columns.values(), strict=False)
-        }
+        for name, value in zip(self.features, query.columns.values(), strict=False):
+            columns[name] = f"({value})::DOUBLE"
         selected = ", ".join(f'{value} AS "{name}"' for name, value in columns.items())
         if query.key:
             connection.execute(
@@ -61,10 +63,12 @@ class FeatureRows:
     def fetch(self, connection: sql.Connection, blank: FeatureTable, source: str, sort: str, most: int) -> FeatureTable:
         """`blank` filled with the first rows of `source`, which is `complete` or a part of it."""
         values = np.zeros((most, len(blank.columns)))
-        dense, extras = self.features[: len(blank.columns)], [*self.extras, *(["id"] if self.identified else [])]
-        sorted_rows = connection.sql(f"SELECT {', '.join([*dense, *extras]) or 1} FROM {source} ORDER BY {sort}")
-        reader = sorted_rows.to_arrow_reader(_READ_ROWS)
-        filled, beside = 0, [reader.schema.empty_table().select(extras)]
+        dense = self.features[: len(blank.columns)]
+        extras = [*self.extras, "id"] if self.identified else list(self.extras)
+        selected = ", ".join(dense + extras) or "1"
+        reader = connection.sql(f"SELECT {selected} FROM {source} ORDER BY {sort}").to_arrow_reader(_READ_ROWS)
+        filled = 0
+        beside = [reader.schema.empty_table().select(extras)]
         for batch in reader:
             taken = batch.slice(0, most - filled)
             for position in range(len(dense)):
@@ -72,14 +76,19 @@ class FeatureRows:
             filled += len(taken)
             beside.append(pa.Table.from_batches([taken.select(extras)]))
         if self.query.cells:
-            ranked = f"SELECT id, row_number() OVER (ORDER BY {sort}) - 1 AS rank FROM {source}"
-            cells = connection.sql(
-                f"SELECT rank, position, value FROM ({self.query.cells}) JOIN ({ranked}) USING (id) "
-                f"WHERE rank < {most} AND position < {len(blank.columns)}"
-            )
-            for rank, position, value in (batch.columns for batch in cells.to_arrow_reader(_READ_CELLS)):
-                values[rank.to_numpy(), position.to_numpy()] = value.to_numpy()
+            self._fill_sparse(connection, values, source, sort)
         return self._with_extras(replace(blank, values=values[:filled]), pa.concat_tables(beside))
+
+    def _fill_sparse(self, connection: sql.Connection, values: Floats, source: str, sort: str) -> None:
+        rows, width = values.shape
+        ranked = f"SELECT id, row_number() OVER (ORDER BY {sort}) - 1 AS rank FROM {source}"
+        cells = connection.sql(
+            f"SELECT rank, position, value FROM ({self.query.cells}) JOIN ({ranked}) USING (id) "
+            f"WHERE rank < {rows} AND position < {width}"
+        )
+        for batch in cells.to_arrow_reader(_READ_CELLS):
+            rank, position, value = (column.to_numpy() for column in batch.columns)
+            values[rank, position] = value
 
     def _with_extras(self, table: FeatureTable, beside: pa.Table) -> FeatureTable:
         numbers = {name: beside[name].to_numpy() for name in ("truth", "sales", "number") if name in self.extras}

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from kmexp.base import sql
 from kmexp.base.errors import InputError
@@ -47,12 +48,27 @@ class FeatureSet:
         return "a column for " + ", and one for ".join(lacking) if lacking else None
 
 
-def _available(columns: dict[str, tuple[str, str]], about: About, key: str | None, notes: Sequence[str] = ()) -> Query:
-    """The columns whose role the dataset has. `columns` maps a name to (role, SQL)."""
-    has = {*about.fields, "", *(["time of day"] if about.has_times else [])}
-    present = {name: value for name, (role, value) in columns.items() if role in has}
-    lacking = {name: role for name, (role, _) in columns.items() if role not in has}
-    return Query(key, present, list(notes), lacking=lacking)
+class _Feature(NamedTuple):
+    role: str  # which the dataset must have for it, or "" if any will do
+    value: str  # SQL
+
+
+def _available(features: dict[str, _Feature], about: About, key: str | None) -> Query:
+    """The features whose role the dataset has."""
+    roles = {*about.fields, ""}
+    if about.has_times:
+        roles.add("time of day")
+    present = {name: feature.value for name, feature in features.items() if feature.role in roles}
+    lacking = {name: feature.role for name, feature in features.items() if feature.role not in roles}
+    return Query(key, present, lacking=lacking)
+
+
+def _total(value: str, where: str = "") -> str:
+    return f"coalesce({exact_sum(value, where)}, 0)"
+
+
+def _ratio(numerator: str, denominator: str) -> str:
+    return f"coalesce({numerator} / nullif({denominator}, 0), 0)"
 
 
 def _largest(connection: sql.Connection, role: str, size: str, limit: int, where: str = "true") -> list[str]:
@@ -64,40 +80,47 @@ def _largest(connection: sql.Connection, role: str, size: str, limit: int, where
 
 
 def _basket_mix(connection: sql.Connection, about: About, columns: Sequence[str]) -> Query:
-    group = "category" if "category" in about.fields else "item"
-    measure = next((role for role in ("amount", "quantity") if role in about.fields), "1")
-    notes = [] if group == "category" else ["The dataset has no category, so its largest items stand in."]
-    if measure != "amount":
-        notes.append(
-            f"The dataset has no amount, so {'units' if measure == 'quantity' else 'lines'} are counted instead."
-        )
+    notes = []
+    group = "category"
+    if "category" not in about.fields:
+        group = "item"
+        notes.append("The dataset has no category, so its largest items stand in.")
+    if "amount" in about.fields:
+        measure = "amount"
+    elif "quantity" in about.fields:
+        measure = "quantity"
+        notes.append("The dataset has no amount, so units are counted instead.")
+    else:
+        measure = "1"
+        notes.append("The dataset has no amount, so lines are counted instead.")
     names = columns or _largest(connection, group, exact_sum(measure), MIX_CATEGORIES)
-    sums = {name: f"coalesce({exact_sum(measure, f'{group} = {sql.literal(name)}')}, 0)" for name in names}
-    return Query("basket", sums, notes, f"{'lines' if measure == '1' else measure} per {group}")
+    sums = {name: _total(measure, f"{group} = {sql.literal(name)}") for name in names}
+    summed = "lines" if measure == "1" else measure
+    return Query("basket", sums, notes, basis=f"{summed} per {group}")
 
 
 def _basket_size(connection: sql.Connection, about: About, columns: Sequence[str]) -> Query:
-    group, plural = (
-        ("item", "items") if "category" not in about.fields and "item" in about.fields else ("category", "categories")
-    )
-    sizes = {
-        "spend": ("amount", f"coalesce({exact_sum('amount')}, 0)"),
-        "lines": ("", "count(*)"),
-        f"distinct {plural}": (group, f"count(DISTINCT {group})"),
-        "discount": ("discount", f"coalesce({exact_sum(_saved(about))}, 0)"),
+    has_only_items = "item" in about.fields and "category" not in about.fields
+    group = "item" if has_only_items else "category"
+    variety = "distinct items" if has_only_items else "distinct categories"
+    features = {
+        "spend": _Feature("amount", _total("amount")),
+        "lines": _Feature("", "count(*)"),
+        variety: _Feature(group, f"count(DISTINCT {group})"),
+        "discount": _Feature("discount", _total(_saved(about))),
     }
-    return _available(sizes, about, "basket")
+    return _available(features, about, "basket")
 
 
 def _lines(connection: sql.Connection, about: About, columns: Sequence[str]) -> Query:
     share = "discount" if about.discount_is_rate else "abs(discount) / nullif(abs(amount) + abs(discount), 0)"
-    values = {
-        "quantity": ("quantity", "quantity"),
-        "amount": ("amount", "amount"),
-        "discount share": ("discount", f"coalesce({share}, 0)"),
-        "time of day": ("time of day", "epoch(date::TIME) / 3600"),
+    features = {
+        "quantity": _Feature("quantity", "quantity"),
+        "amount": _Feature("amount", "amount"),
+        "discount share": _Feature("discount", f"coalesce({share}, 0)"),
+        "time of day": _Feature("time of day", "epoch(date::TIME) / 3600"),
     }
-    return _available(values, about, None)
+    return _available(features, about, None)
 
 
 def _rfm(connection: sql.Connection, about: About, columns: Sequence[str]) -> Query:
@@ -111,25 +134,30 @@ def _customer(connection: sql.Connection, about: About, columns: Sequence[str]) 
 
 def _of_customers(about: About, names: Sequence[str]) -> Query:
     """A return is a basket whose net amount is negative. It is no visit."""
-    first, last = (f"DATE '{about.totals.get(end)}'" for end in ("first_date", "last_date"))
+    first_day = f"DATE '{about.totals.get('first_date')}'"
+    last_day = f"DATE '{about.totals.get('last_date')}'"
     net = "amount" if "amount" in about.fields else "quantity"
     source = (
         "lines LEFT JOIN (SELECT customer, basket, true AS is_return FROM lines "
         f"WHERE basket IN (SELECT basket FROM lines WHERE {net} < 0) "
         f"GROUP BY customer, basket HAVING {exact_sum(net)} < 0) USING (customer, basket)"
     )
-    visit = f"NOT coalesce(if(basket ISNULL, {net} < 0, is_return), false)"
-    visits, never = f"count(DISTINCT basket) FILTER ({visit})", f"NOT bool_or({visit})"
-    bought, returned = (f"coalesce({exact_sum('abs(amount)', f'amount {sign} 0')}, 0)" for sign in "><")
-    saved = f"coalesce({exact_sum(f'abs({_saved(about)})', 'amount >= 0')}, 0)"
-    values = {
-        "recency": ("date", f"{last} - if({never}, {first} - 1, (max(date) FILTER ({visit}))::DATE)"),
-        "frequency": ("basket", visits),
-        "monetary": ("amount", f"coalesce({exact_sum('amount')}, 0)"),
-        "tenure": ("date", f"if({never}, 0, {last} - (min(date) FILTER ({visit}))::DATE)"),
-        "average basket": ("basket", f"coalesce({exact_sum('amount', visit)} / nullif({visits}, 0), 0)"),
-        "discount share": ("discount", f"coalesce({saved} / nullif({bought} + {saved}, 0), 0)"),
-        "return share": ("amount", f"coalesce({returned} / nullif(greatest({bought}, {returned}), 0), 0)"),
+    is_visit = f"NOT coalesce(if(basket ISNULL, {net} < 0, is_return), false)"
+    visits = f"count(DISTINCT basket) FILTER ({is_visit})"
+    never_came = f"NOT bool_or({is_visit})"
+    first_visit = f"(min(date) FILTER ({is_visit}))::DATE"
+    last_visit = f"(max(date) FILTER ({is_visit}))::DATE"
+    bought = _total("abs(amount)", "amount > 0")
+    returned = _total("abs(amount)", "amount < 0")
+    saved = _total(f"abs({_saved(about)})", "amount >= 0")
+    features = {
+        "recency": _Feature("date", f"{last_day} - if({never_came}, {first_day} - 1, {last_visit})"),
+        "frequency": _Feature("basket", visits),
+        "monetary": _Feature("amount", _total("amount")),
+        "tenure": _Feature("date", f"if({never_came}, 0, {last_day} - {first_visit})"),
+        "average basket": _Feature("basket", _ratio(exact_sum("amount", is_visit), visits)),
+        "discount share": _Feature("discount", _ratio(saved, f"{bought} + {saved}")),
+        "return share": _Feature("amount", _ratio(returned, f"greatest({bought}, {returned})")),
     }
     meanings = {
         "recency": f"Recency is the number of days from a customer's last visit to {about.totals.get('last_date')}.",
@@ -140,7 +168,7 @@ def _of_customers(about: About, names: Sequence[str]) -> Query:
         "discount share": "Discount share is the part of the full price that was saved.",
         "return share": "Return share is the amount returned over the amount bought, up to 1.",
     }
-    query = _available({name: values[name] for name in names}, about, "customer")
+    query = _available({name: features[name] for name in names}, about, "customer")
     return replace(query, notes=[meanings[name] for name in query.columns], source=source)
 
 
@@ -150,43 +178,38 @@ def _saved(about: About) -> str:
 
 def _pool(connection: sql.Connection, about: About, columns: Sequence[str]) -> Query:
     item = pool_item(about)
-    rated = "rating" in about.fields
-    counted = pool_lines(about)
+    counts = pool_lines(about)
     notes = []
     if not columns:
         (customers,) = sql.one_row(connection, "SELECT count(DISTINCT customer) FROM lines")
         most = max(1, min(limits.POOL_ITEMS, limits.FEATURE_CELLS // max(customers, 1)))
-        columns = _largest(connection, item, "count(DISTINCT customer)", most, counted)
-        (known,) = sql.one_row(connection, f"SELECT count(DISTINCT {item}) FROM lines WHERE {counted}")
+        columns = _largest(connection, item, "count(DISTINCT customer)", most, counts)
+        (known,) = sql.one_row(connection, f"SELECT count(DISTINCT {item}) FROM lines WHERE {counts}")
         if known > len(columns):
             notes.append(f"The pool keeps the {len(columns):,} most common of {known:,} items.")
-    visits = "coalesce(basket, 'line ' || line)"
-    value = f"{exact_sum('rating')} / count(rating)" if rated else f"count(DISTINCT {visits})"
-    notes.append(
-        "Each value is a customer's mean rating."
-        if rated
-        else "Each value counts baskets with the item; returns do not count."
-    )
-    listed = f"unnest([{', '.join(map(sql.literal, columns))}]::VARCHAR[]) WITH ORDINALITY AS listed(name, position)"
+    is_rated = "rating" in about.fields
+    if is_rated:
+        value = f"{exact_sum('rating')} / count(rating)"
+        basis = f"rating per {item}"
+        notes.append("Each value is a customer's mean rating.")
+    else:
+        value = "count(DISTINCT coalesce(basket, 'line ' || line))"
+        basis = f"baskets per {item}"
+        notes.append("Each value counts baskets with the item; returns do not count.")
+    names = ", ".join(map(sql.literal, columns))
+    pooled = f"unnest([{names}]::VARCHAR[]) WITH ORDINALITY AS pooled(name, position)"
     cells = (
-        "SELECT customer AS id, position - 1 AS position, "
-        f"{value} AS value FROM lines JOIN {listed} ON name = {item} WHERE {counted} GROUP BY ALL"
+        f"SELECT customer AS id, position - 1 AS position, {value} AS value "
+        f"FROM lines JOIN {pooled} ON name = {item} WHERE {counts} GROUP BY ALL"
     )
-    return Query(
-        "customer",
-        dict.fromkeys(columns, ""),
-        notes,
-        f"{'rating' if rated else 'baskets'} per {item}",
-        cells,
-        counts_baskets=not rated,
-    )
+    return Query("customer", dict.fromkeys(columns, ""), notes, basis, cells, counts_baskets=not is_rated)
 
 
 def pool_lines(about: About) -> str:
     """SQL for the lines that count in the pool: ratings, or else purchases that are not returns."""
-    return "customer NOTNULL AND " + (
-        "rating <> 0" if "rating" in about.fields else "NOT coalesce(quantity < 0 OR amount < 0, false)"
-    )
+    if "rating" in about.fields:
+        return "customer NOTNULL AND rating <> 0"
+    return "customer NOTNULL AND NOT coalesce(quantity < 0 OR amount < 0, false)"
 
 
 def pool_item(about: About) -> str:
@@ -211,47 +234,76 @@ def _too_gappy(connection: sql.Connection, stored: dict[str, str]) -> list[str]:
     cases = " ".join(f"WHEN {stored[name]} ISNULL THEN {place}" for place, name in enumerate(gappy))
     first_gap = f"CASE {cases} ELSE {len(gappy)} END"
     (kept,) = sql.one_row(connection, f"SELECT -quantile_disc(-({first_gap}), 0.5) FROM lines")
-    return gappy[max(kept, len(gappy) == len(stored)) :]
+    if len(gappy) == len(stored):
+        kept = max(kept, 1)  # some column must be left
+    return gappy[kept:]
 
 
 FEATURE_SETS = {
     "basket-mix": FeatureSet(
-        "basket",
-        f"spend in each of the {MIX_CATEGORIES} largest categories",
-        "log",
-        _basket_mix,
-        needs=(("basket",), ("category", "item")),
+        row="basket",
+        summary=f"spend in each of the {MIX_CATEGORIES} largest categories",
+        scaling="log",
+        build=_basket_mix,
+        needs=(
+            ("basket",),
+            ("category", "item"),
+        ),
         open_columns=True,
     ),
     "rfm": FeatureSet(
-        "customer",
-        "days since the last visit, number of visits and net spend",
-        "log-standard",
-        _rfm,
-        needs=(("customer",), ("date", "amount")),
+        row="customer",
+        summary="days since the last visit, number of visits and net spend",
+        scaling="log-standard",
+        build=_rfm,
+        needs=(
+            ("customer",),
+            ("date", "amount"),
+        ),
     ),
     "customer": FeatureSet(
-        "customer",
-        "rfm with tenure, average basket, discount share and return share",
-        "log-standard",
-        _customer,
-        needs=(("customer",), ("date",), ("amount",)),
+        row="customer",
+        summary="rfm with tenure, average basket, discount share and return share",
+        scaling="log-standard",
+        build=_customer,
+        needs=(
+            ("customer",),
+            ("date",),
+            ("amount",),
+        ),
     ),
     "basket-size": FeatureSet(
-        "basket", "spend, lines, distinct categories and discount", "log-standard", _basket_size, needs=(("basket",),)
+        row="basket",
+        summary="spend, lines, distinct categories and discount",
+        scaling="log-standard",
+        build=_basket_size,
+        needs=(("basket",),),
     ),
     "lines": FeatureSet(
-        "line", "quantity, amount, discount share and time of day", "standard", _lines, needs=(("amount", "quantity"),)
+        row="line",
+        summary="quantity, amount, discount share and time of day",
+        scaling="standard",
+        build=_lines,
+        needs=(("amount", "quantity"),),
     ),
     "pool": FeatureSet(
-        "customer",
-        "the paper's recommendation pool, a rating for each item",
-        "none",
-        _pool,
-        needs=(("customer",), ("item", "category")),
+        row="customer",
+        summary="the paper's recommendation pool, a rating for each item",
+        scaling="none",
+        build=_pool,
+        needs=(
+            ("customer",),
+            ("item", "category"),
+        ),
         open_columns=True,
     ),
-    "columns": FeatureSet("row", "the numeric columns of a plain table", "standard", _columns, needs_table=True),
+    "columns": FeatureSet(
+        row="row",
+        summary="the numeric columns of a plain table",
+        scaling="standard",
+        build=_columns,
+        needs_table=True,
+    ),
 }
 
 

@@ -42,12 +42,15 @@ def open_features(
     `identified` adds each row's id, sales and text columns, and the descriptions of items. `numbered` adds its place.
     """
     check_buildable(dataset, name, order)
-    about, feature_set = dataset.about, FEATURE_SETS[name]
+    about = dataset.about
+    feature_set = FEATURE_SETS[name]
     if period := scope.period(dataset):
-        about = replace(about, totals=about.totals | {"first_date": str(period.first), "last_date": str(period.last)})
+        ends = {"first_date": str(period.first), "last_date": str(period.last)}
+        about = replace(about, totals=about.totals | ends)
     with scope.connect(dataset) as connection:
         query = _pick(feature_set.build(connection, about, columns), columns, dataset, name)
-        definition = replace(_definition(about, feature_set, query, identified, numbered), timed=order == "time")
+        definition = _definition(about, feature_set, query, identified, numbered)
+        definition = replace(definition, timed=order == "time")
         definition.define(connection)
         rows, incomplete = definition.count(connection)
         if not rows or not query.columns:
@@ -91,7 +94,9 @@ def _pick(query: Query, wanted: Sequence[str], dataset: Dataset, name: str) -> Q
             f"It has: {', '.join(list(query.columns)[:50])}.{causes}",
             about="columns",
         )
-    return replace(query, columns={column: query.columns[column] for column in wanted}) if wanted else query
+    if not wanted:
+        return query
+    return replace(query, columns={column: query.columns[column] for column in wanted})
 
 
 def _lacking(query: Query) -> list[str]:
@@ -108,21 +113,24 @@ def _definition(about: About, feature_set: FeatureSet, query: Query, identified:
         own_order = f"TRY_CAST({query.key} AS HUGEINT) NULLS LAST, {query.key}" if query.key else "line"
         extras["number"] = f"row_number() OVER (ORDER BY {own_order}) - 1"
     extras |= {stored: stored for stored in texts.values()}
-    return FeatureRows(query, query.key or ("id" if about.layout == "table" else "line"), extras, texts, identified)
+    own_id = "id" if about.layout == "table" else "line"
+    return FeatureRows(query, query.key or own_id, extras, texts, identified)
 
 
 def _blank(dataset: Dataset, name: str, definition: FeatureRows, notes: list[str]) -> FeatureTable:
-    about, feature_set, query = dataset.about, FEATURE_SETS[name], definition.query
+    about = dataset.about
+    feature_set = FEATURE_SETS[name]
+    query = definition.query
     described = definition.identified and query.basis.endswith(" item") and "description" in about.fields
     descriptions = item_descriptions(dataset) if described else {}
     return FeatureTable(
-        name,
-        list(query.columns),
-        np.empty((0, len(query.columns))),
-        notes,
-        "none" if about.is_generated else feature_set.scaling,
-        query.basis,
-        query.counts_baskets,
+        name=name,
+        columns=list(query.columns),
+        values=np.empty((0, len(query.columns))),
+        notes=notes,
+        default_scaling="none" if about.is_generated else feature_set.scaling,
+        basis=query.basis,
+        counts_baskets=query.counts_baskets,
         titles=[descriptions.get(column, column).strip() or column for column in query.columns],
         id_name=(about.key_column or "id") if feature_set.needs_table else feature_set.row,
     )
@@ -130,6 +138,9 @@ def _blank(dataset: Dataset, name: str, definition: FeatureRows, notes: list[str
 
 def _left_out(connection: sql.Connection, query: Query, row: str, incomplete: int) -> list[str]:
     notes = [f"Left out for a missing value: {counted(incomplete, row)}."] if incomplete else []
-    if query.key and (keyless := sql.one_row(connection, f"SELECT count(*) FROM lines WHERE {query.key} ISNULL")[0]):
+    if not query.key:
+        return notes
+    (keyless,) = sql.one_row(connection, f"SELECT count(*) FROM lines WHERE {query.key} ISNULL")
+    if keyless:
         notes.append(f"Left out for having no {query.key}: {counted(keyless, 'line')}.")
     return notes

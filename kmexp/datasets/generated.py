@@ -6,14 +6,14 @@ from typing import Protocol
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
 from kmexp.base import sql
+from kmexp.base.arrays import Floats, Indices
 from kmexp.base.home import scratch_path
 from kmexp.base.messages import Message
 from kmexp.datasets.catalogue import About
 
-Labelled = tuple[NDArray[np.float64], NDArray[np.int64]]  # rows and their true clusters
+Labelled = tuple[Floats, Indices]  # rows and their true clusters
 
 
 class Shape(Protocol):
@@ -40,17 +40,20 @@ class Blobs:
 
     def draw(self, rng: np.random.Generator) -> Labelled:
         centres = rng.random((3 * self.k, self.columns))
-        gaps = np.linalg.norm(centres[:, None] - centres, axis=2) + np.diag(np.full(len(centres), np.inf))
+        gaps = np.linalg.norm(centres[:, None] - centres, axis=2)
+        np.fill_diagonal(gaps, np.inf)
         while len(centres) > self.k:  # thinning the crowded ones leaves many pairs near the stated separation
             keep = np.arange(len(centres)) != gaps.min(axis=1).argmin()
-            centres, gaps = centres[keep], gaps[keep][:, keep]
+            centres = centres[keep]
+            gaps = gaps[keep][:, keep]
         shares = np.geomspace(1, self.size_ratio, self.k)
         widths = rng.permutation(np.geomspace(self.width_ratio**-0.5, self.width_ratio**0.5, self.k))
-        truth = np.searchsorted(np.cumsum(shares / shares.sum()), (np.arange(self.rows) + 0.5) / self.rows)
+        row_places = (np.arange(self.rows) + 0.5) / self.rows
+        truth = np.searchsorted(np.cumsum(shares / shares.sum()), row_places)
         noise = self._scatter(truth, rng) * widths[truth, None]
         return centres[truth] * self.separation / gaps.min() + noise, truth
 
-    def _scatter(self, truth: NDArray[np.int64], rng: np.random.Generator) -> NDArray[np.float64]:
+    def _scatter(self, truth: Indices, rng: np.random.Generator) -> Floats:
         """Each row's offset from its centre."""
         return rng.standard_normal((self.rows, self.columns))
 
@@ -74,7 +77,7 @@ def write_generated(shape: Shape, seed: int = 0) -> Path:
     return write_labelled(values, truth, about)
 
 
-def write_labelled(values: NDArray[np.float64], truth: NDArray[np.int64], about: About) -> Path:
+def write_labelled(values: Floats, truth: Indices, about: About) -> Path:
     columns = {f"v{place}": column for place, column in enumerate(values.T.copy())}
     table = pa.table(columns | {"line": np.arange(1, len(values) + 1), "truth": truth})
     path = scratch_path(".duckdb")

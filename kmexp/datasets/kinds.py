@@ -46,7 +46,7 @@ def kind_of_numbers(header: str, numbers: Floats) -> ColumnKind:
         return ColumnKind.MEASURE
     if _counts_rows(filled):
         return ColumnKind.ID
-    if _is_part_of_a_date(header, filled):
+    if _is_day_or_month(header, filled):
         return ColumnKind.CATEGORY
     if _names_a_measure(header, filled):
         return ColumnKind.MEASURE
@@ -59,7 +59,7 @@ def _counts_rows(filled: Floats) -> bool:
     return filled[0] in (0, 1) and bool((np.diff(filled) == 1).all())
 
 
-def _is_part_of_a_date(header: str, filled: Floats) -> bool:
+def _is_day_or_month(header: str, filled: Floats) -> bool:
     """The 31st is no more than the 1st. "Visits last month" runs from 1 to 12 only by chance, and then tails off."""
     words = re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", header).lower())
     last_values = {last for word in words for last in _CALENDAR.get(word, ())}
@@ -80,7 +80,8 @@ def _avoids_repeats(filled: Floats, distinct: Floats) -> bool:
     steps = np.diff(distinct)
     neighbours = np.count_nonzero(steps == _common_step(distinct))  # a repeat is half as likely as a neighbour
     repeats = len(filled) - len(distinct)
-    return bool((neighbours == len(steps) and not repeats) or neighbours / 2 >= _UNLIKELY_REPEATS * (repeats + 1))
+    is_unbroken_run = neighbours == len(steps) and not repeats
+    return bool(is_unbroken_run or neighbours / 2 >= _UNLIKELY_REPEATS * (repeats + 1))
 
 
 def _thins_out(distinct: Floats) -> bool:

@@ -16,22 +16,24 @@ _FIXED_POINT = 2.0**61  # a number of up to 2 in size then fits a BIGINT
 
 def fit_dense_scaling(connection: sql.Connection, columns: Sequence[str], rows: int, name: str) -> Scaling:
     log = name.startswith("log")
-    centres, units = [0.0] * len(columns), [1.0] * len(columns)
     if not name.endswith(("standard", "robust")):
-        return Scaling(log, None, centres, units)
+        return Scaling(log, fills=None, centres=[0.0] * len(columns), units=[1.0] * len(columns))
     values = [_signed_log(column) if log else column for column in columns]
-    lows, highs = np.reshape(_of_all(connection, (f"min({one}), max({one})" for one in values)), (-1, 2)).T
+    extremes = _of_all(connection, (f"min({value}), max({value})" for value in values))
+    lows, highs = np.reshape(extremes, (-1, 2)).T
     ranges = np.where(highs > lows, highs - lows, 1.0)
     if name == "robust":
-        lower, middles, upper = np.array([_quartiles(connection, one, rows) for one in values]).T
-        deviations = ranges * _means(connection, [f"abs{one}" for one in _shrunk(values, middles, ranges)], rows)
+        lower, centres, upper = np.array([_quartiles(connection, value, rows) for value in values]).T
+        distances = [f"abs{offset}" for offset in _shrunk(values, centres, ranges)]
+        deviations = ranges * _means(connection, distances, rows)
         spreads = np.where(upper > lower, upper - lower, deviations)  # as for a column that is mostly one value
     else:
         sizes = np.maximum(np.abs(lows), np.abs(highs)).clip(np.finfo(float).tiny)
-        middles = sizes * _means(connection, _shrunk(values, np.zeros(len(values)), sizes), rows)
-        squares = [f"{one} * {one}" for one in _shrunk(values, middles, ranges)]
+        centres = sizes * _means(connection, _shrunk(values, np.zeros(len(values)), sizes), rows)
+        squares = [f"{offset} * {offset}" for offset in _shrunk(values, centres, ranges)]
         spreads = ranges * np.sqrt(_means(connection, squares, rows))
-    return Scaling(log, None, middles.tolist(), np.where(highs > lows, spreads, 1.0).tolist())
+    units = np.where(highs > lows, spreads, 1.0)
+    return Scaling(log, fills=None, centres=centres.tolist(), units=units.tolist())
 
 
 def fit_sparse_scaling(
@@ -71,11 +73,15 @@ def _means(connection: sql.Connection, values: Sequence[str], rows: int) -> Floa
 def _quartiles(connection: sql.Connection, value: str, rows: int) -> list[float]:
     """Interpolated, as NumPy's are. DuckDB's own quantiles would hold the whole column in memory."""
     places = [share * (rows - 1) for share in _QUARTILES]
-    picks = (f"min(x) FILTER (up_to > {nearby(place)})" for place in places for nearby in (math.floor, math.ceil))
+    picks = [f"{_at_rank(math.floor(place))}, {_at_rank(math.ceil(place))}" for place in places]
     counted = f"SELECT {value} AS x, count(*) AS n FROM complete GROUP BY 1"
     running = f"SELECT x, sum(n) OVER (ORDER BY x ROWS UNBOUNDED PRECEDING) AS up_to FROM ({counted})"
     below, above = np.reshape(sql.one_row(connection, f"SELECT {', '.join(picks)} FROM ({running})"), (-1, 2)).T
     return list(below + (above - below) * np.mod(places, 1))
+
+
+def _at_rank(rank: int) -> str:
+    return f"min(x) FILTER (up_to > {rank})"
 
 
 def _of_all(connection: sql.Connection, aggregates: Iterable[str]) -> tuple[Any, ...]:

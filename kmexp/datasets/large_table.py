@@ -1,4 +1,4 @@
-"""A feature table with more values than memory should hold. It stays in DuckDB, which hands over parts of it."""
+"""A feature table with more values than memory should hold. It stays in DuckDB, which hands it over in batches."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -69,11 +69,14 @@ class LargeTable:
         return self.first_rows(self.reshuffled(0, 0), size).as_sample_of(Whole(self.rows, self.batches))
 
     def batches(self) -> Iterator[FeatureTable]:
-        definition, size = self.definition, limits.batch_rows(len(self.blank.columns))
+        definition = self.definition
+        size = limits.batch_rows(len(self.blank.columns))
         with self._connect(definition, stored=False) as connection:
-            source, position = "complete", "place"  # lines lie nearly in order, so a range of them is quick to find
+            source = "complete"
+            position = "place"  # lines lie nearly in order, so a range of them is quick to find
             if definition.query.key:
-                source, position = "ranked", "turn"
+                source = "ranked"
+                position = "turn"
                 ranking = f"SELECT *, row_number() OVER (ORDER BY {definition.sort_by_id}) AS turn FROM complete"
                 connection.execute(f"CREATE TEMP TABLE ranked AS {ranking}")
             if definition.query.cells:
@@ -81,14 +84,15 @@ class LargeTable:
                 definition = replace(definition, query=replace(definition.query, cells="FROM cells"))
             first, last = sql.one_row(connection, f"SELECT min({position}), max({position}) FROM {source}")
             for start in range(first, last + 1, size):
-                part = f"(FROM {source} WHERE {position} >= {start} AND {position} < {start + size})"
-                batch = definition.fetch(connection, self.blank, part, position, size)
+                stretch = f"(FROM {source} WHERE {position} >= {start} AND {position} < {start + size})"
+                batch = definition.fetch(connection, self.blank, stretch, position, size)
                 if len(batch.values):
                     yield batch
 
     def fit_scaling(self, name: str, theta: Theta) -> Scaling:
         """On every row."""
-        name, cells = self.blank.scaling_named(name), self.definition.query.cells
+        name = self.blank.scaling_named(name)
+        cells = self.definition.query.cells
         with self._connect(self.definition, stored=True) as connection:
             if cells:
                 shape = self.rows, len(self.blank.columns)

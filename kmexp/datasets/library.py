@@ -36,8 +36,9 @@ def names() -> list[str]:
 
 
 def split_names(texts: Sequence[str]) -> list[str]:
-    """Commas part names, unless they belong to one."""
-    known, found = set(names()), []
+    """Commas separate names, unless they belong to one."""
+    known = set(names())
+    found = []
     for text in texts:
         pieces = text.split(",")
         while pieces:
@@ -110,7 +111,8 @@ def import_from_server(address: str, name: str | None, options: ImportOptions, *
     from kmexp.datasets.importing.sources.server import Server  # it needs an optional extra
 
     server = Server.at(address)
-    name = (options.table or server.name) if name is None else name
+    if name is None:
+        name = options.table or server.name
     if options.table or options.query:  # with neither, the answer is the list of tables
         check_new_name(name, replace=replace)
     return save_draft(build_draft(server, options), name, replace=replace)
@@ -118,7 +120,8 @@ def import_from_server(address: str, name: str | None, options: ImportOptions, *
 
 def save_draft(draft: Dataset, name: str, *, replace: bool = False) -> Dataset:
     check_new_name(name, replace=replace)
-    return catalogue.add(draft.path, name, replace=replace)
+    path = catalogue.add(draft.path, name, replace=replace)
+    return Dataset(checked_name(name), path, draft.about)
 
 
 def check_new_name(name: str, *, replace: bool = False) -> None:
@@ -145,5 +148,6 @@ def _check_not_built_in(name: str) -> None:
 
 def _build(name: str) -> Path:
     if name == SUPERMARKET:
-        return build_draft([app_root() / "data" / "supermarket.parquet"], ImportOptions(roles=_SUPERMARKET_ROLES)).path
+        shipped = app_root() / "data" / "supermarket.parquet"
+        return build_draft([shipped], ImportOptions(roles=_SUPERMARKET_ROLES)).path
     return write_generated(GENERATED[name])

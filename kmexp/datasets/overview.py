@@ -59,16 +59,16 @@ def first_rows(dataset: Dataset, count: int = 50) -> "pd.DataFrame":
 
 
 def rejected_rows(dataset: Dataset, limit: int | None = None) -> "pd.DataFrame":
+    at_most = f"LIMIT {limit}" if limit else ""
     with dataset.connect() as connection:
-        return connection.execute(f"FROM rejected ORDER BY ALL {f'LIMIT {limit}' if limit else ''}").df()
+        return connection.execute(f"FROM rejected ORDER BY ALL {at_most}").df()
 
 
 def missing_values(dataset: Dataset) -> "pd.DataFrame":
     shown = _shown_columns(dataset.about)
+    gaps = ", ".join(f"count(*) - count({name})" for name in shown)
     with dataset.connect() as connection:
-        counts = sql.one_row(
-            connection, f"SELECT {', '.join(f'count(*) - count({name})' for name in shown)} FROM lines"
-        )
+        counts = sql.one_row(connection, f"SELECT {gaps} FROM lines")
     import pandas as pd
 
     table = pd.DataFrame({"column": list(shown.values()), "missing": counts})
@@ -79,8 +79,15 @@ def sales_over_time(dataset: Dataset) -> "tuple[pd.DataFrame, str, str]":
     """Totals per period, with what is summed and the period's length. The dataset must have dates."""
     totals = dataset.about.totals
     days = (date.fromisoformat(totals["last_date"]) - date.fromisoformat(totals["first_date"])).days
-    period = "day" if days <= 120 else "week" if days <= 1200 else "month"
-    measure, total = ("Sales", "sum(amount)") if "amount" in dataset.about.fields else ("Lines", "count(*)")
+    if days <= 120:
+        period = "day"
+    elif days <= 1200:
+        period = "week"
+    else:
+        period = "month"
+    has_amounts = "amount" in dataset.about.fields
+    measure = "Sales" if has_amounts else "Lines"
+    total = "sum(amount)" if has_amounts else "count(*)"
     query = (
         f"SELECT date_trunc('{period}', date) AS period, "
         f"{total} AS total FROM lines WHERE date NOTNULL GROUP BY 1 ORDER BY 1"
@@ -91,10 +98,10 @@ def sales_over_time(dataset: Dataset) -> "tuple[pd.DataFrame, str, str]":
 
 def purchases(dataset: Dataset, scope: Scope, customers: list[str], items: list[str]) -> "pd.DataFrame":
     """The distinct (customer, item) pairs that the pool would count, as places in these lists."""
-    item, counted = pool_item(dataset.about), pool_lines(dataset.about)
+    item = pool_item(dataset.about)
     query = f"""
         SELECT DISTINCT customers.place AS customer, items.place AS item
-        FROM (SELECT customer, {item} AS item FROM lines WHERE {counted}) AS bought
+        FROM (SELECT customer, {item} AS item FROM lines WHERE {pool_lines(dataset.about)}) AS bought
         JOIN (SELECT unnest($1) AS name, unnest(range(len($1)))::INT AS place) AS customers
             ON customers.name = bought.customer
         JOIN (SELECT unnest($2) AS name, unnest(range(len($2)))::INT AS place) AS items ON items.name = bought.item
@@ -109,9 +116,6 @@ def item_descriptions(dataset: Dataset) -> dict[str, str]:
         f"SELECT {pool_item(dataset.about)} AS item, description, "
         "count(*) AS n FROM lines WHERE description NOTNULL GROUP BY ALL"
     )
+    commonest = f"SELECT item, first(description ORDER BY n DESC, description) FROM ({counted}) GROUP BY 1"
     with dataset.connect() as connection:
-        return dict(
-            connection.execute(
-                f"SELECT item, first(description ORDER BY n DESC, description) FROM ({counted}) GROUP BY 1"
-            ).fetchall()
-        )
+        return dict(connection.execute(commonest).fetchall())

@@ -64,30 +64,42 @@ def fit_scaling_by_column(
     original: Callable[[int], Floats], width: int, name: str, *, log: bool, theta: Theta | None
 ) -> Scaling:
     if not log and name.startswith("log"):
-        # θ is a rating. Only for counts is a rating already a logarithm.
-        log, theta = True, theta if isinstance(theta, str | None) else float(signed_log(np.array(theta)))
+        log = True
+        if not isinstance(theta, str | None):  # θ is a rating. Only for counts is a rating already a logarithm.
+            theta = float(signed_log(np.array(theta)))
 
     def column(index: int) -> Floats:
         return signed_log(original(index)) if log else np.ascontiguousarray(original(index))
 
-    fills = None
-    if isinstance(theta, str):
-        sums, counts = np.array([(rated.sum(), np.count_nonzero(rated)) for rated in map(column, range(width))]).T
-        means = (
-            sums / np.maximum(counts, 1) if theta == "item-mean" else np.full(width, sums.sum() / max(counts.sum(), 1))
-        )
-        fills = means.tolist()
-    elif theta:
-        fills = [float(theta)] * width
-    centres, units = [0.0] * width, [1.0] * width
-    for index in range(width if name.endswith(("standard", "robust")) else 0):
-        one = column(index)
-        one = one if fills is None else np.where(one == 0, fills[index], one)
-        if name == "robust":
-            low, centre, high = np.quantile(one, [0.25, 0.5, 0.75])
-            # A column that is mostly one value has no interquartile range.
-            unit = high - low or np.abs(one - centre).mean()
-        else:
-            centre, unit = one.mean(), one.std()
-        centres[index], units[index] = float(centre), float(unit) if np.ptp(one) > 0 else 1.0
+    fills = _fills(column, width, theta)
+    centres = [0.0] * width
+    units = [1.0] * width
+    if name.endswith(("standard", "robust")):
+        for index in range(width):
+            values = column(index)
+            if fills is not None:
+                values = np.where(values == 0, fills[index], values)
+            centres[index], units[index] = _centre_and_unit(values, is_robust=name == "robust")
     return Scaling(log, fills, centres, units)
+
+
+def _fills(column: Callable[[int], Floats], width: int, theta: Theta | None) -> list[float] | None:
+    """What stands for an unrated entry in each column."""
+    if not isinstance(theta, str):
+        return [float(theta)] * width if theta else None
+    sums, counts = np.array([(rated.sum(), np.count_nonzero(rated)) for rated in map(column, range(width))]).T
+    if theta == "item-mean":
+        return [float(mean) for mean in sums / np.maximum(counts, 1)]
+    return [float(sums.sum() / max(counts.sum(), 1))] * width
+
+
+def _centre_and_unit(values: Floats, is_robust: bool) -> tuple[float, float]:
+    if is_robust:
+        low, centre, high = np.quantile(values, [0.25, 0.5, 0.75])
+        # A column that is mostly one value has no interquartile range.
+        unit = high - low or np.abs(values - centre).mean()
+    else:
+        centre = values.mean()
+        unit = values.std()
+    varies = np.ptp(values) > 0
+    return float(centre), float(unit) if varies else 1.0

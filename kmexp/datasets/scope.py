@@ -60,16 +60,22 @@ class Scope:
         last = self.as_of or whole.last
         if self.months:
             return Period(_months_before(last + _DAY, self.months), last)
-        return Period(last - timedelta(self.days - 1) if self.days else min(whole.first, last), last)
+        if self.days:
+            return Period(last - timedelta(self.days - 1), last)
+        return Period(min(whole.first, last), last)
 
     def covered(self, dataset: Dataset) -> Period | None:
         """The part of the period that lies within the dataset's dates."""
-        period, whole = self.period(dataset), whole_period(dataset.about)
-        return period and whole and Period(max(period.first, whole.first), min(period.last, whole.last))
+        period = self.period(dataset)
+        whole = whole_period(dataset.about)
+        if period is None or whole is None:
+            return None
+        return Period(max(period.first, whole.first), min(period.last, whole.last))
 
     def gaps(self, dataset: Dataset) -> list[str]:
         """A note, if the period reaches beyond the data."""
-        period, covered = self.period(dataset), self.covered(dataset)
+        period = self.period(dataset)
+        covered = self.covered(dataset)
         if period is None or covered is None or covered == period:
             return []
         return [f"The dataset covers only {covered.days:,} of the period's {period.days:,} days, {covered}."]
@@ -78,12 +84,11 @@ class Scope:
         return replace(self, as_of=period.last, months=None, days=period.days)
 
     def filters_in_words(self) -> str:
-        parts = [
-            f"{word} {column} = {' or '.join(values)}"
-            for word, filters in (("only", self.only), ("without", self.without))
-            for column, values in _by_column(filters).items()
-        ]
-        return "; ".join(parts)
+        phrases = []
+        for word, filters in (("only", self.only), ("without", self.without)):
+            for column, values in _by_column(filters).items():
+                phrases.append(f"{word} {column} = {' or '.join(values)}")
+        return "; ".join(phrases)
 
     def in_words(self, dataset: Dataset) -> str:
         period = self.period(dataset)
@@ -93,23 +98,32 @@ class Scope:
     @contextmanager
     def connect(self, dataset: Dataset) -> Iterator[sql.Connection]:
         """A connection in which `lines` holds only what is in scope."""
-        period, tests = self.period(dataset), []
+        tests = self._tests(dataset)
+        with dataset.connect() as connection:
+            if tests:
+                connection.execute(f"CREATE TEMP VIEW lines AS FROM data.main.lines WHERE {' AND '.join(tests)}")
+                if not connection.execute("SELECT 1 FROM lines LIMIT 1").fetchall():
+                    raise self._nothing_left(dataset)
+            yield connection
+
+    def _tests(self, dataset: Dataset) -> list[str]:
+        """SQL that a line must pass."""
+        tests = []
+        period = self.period(dataset)
         if period and (self.as_of or self.has_length):
             tests.append(f"date >= DATE '{period.first}' AND date < DATE '{period.last + _DAY}'")
         for negation, filters in (("", self.only), ("NOT ", self.without)):
             stored = [(stored_column(dataset, column), value) for column, value in filters]
             tests += [f"{negation}{_matches(column, values)}" for column, values in _by_column(stored).items()]
-        with dataset.connect() as connection:
-            if tests:
-                connection.execute(f"CREATE TEMP VIEW lines AS FROM data.main.lines WHERE {' AND '.join(tests)}")
-                if not connection.execute("SELECT 1 FROM lines LIMIT 1").fetchall():
-                    dates = f" Its dates run from {whole_period(dataset.about)}." if period else ""
-                    raise InputError(
-                        f"{dataset.name!r} has no lines in the period {self.in_words(dataset)}.{dates}"
-                        if period
-                        else f"{dataset.name!r} has no rows left by the filters: {self.filters_in_words()}."
-                    )
-            yield connection
+        return tests
+
+    def _nothing_left(self, dataset: Dataset) -> InputError:
+        if self.period(dataset) is None:
+            return InputError(f"{dataset.name!r} has no rows left by the filters: {self.filters_in_words()}.")
+        return InputError(
+            f"{dataset.name!r} has no lines in the period {self.in_words(dataset)}. "
+            f"Its dates run from {whole_period(dataset.about)}."
+        )
 
     def check_values(self, dataset: Dataset) -> None:
         """A mistyped value would silently filter nothing."""
@@ -181,10 +195,13 @@ def parse_day(given: str | date | None) -> date | None:
 
 
 def parse_filters(given: Sequence[str], about: str) -> tuple[Filter, ...]:
+    filters = []
     for text in given:
         if "=" not in text[1:]:
             raise InputError(f"Write a filter as COLUMN=VALUE, such as Country=France, not {text!r}.", about=about)
-    return tuple((column.strip(), value.strip()) for column, _, value in (text.partition("=") for text in given))
+        column, _, value = text.partition("=")
+        filters.append((column.strip(), value.strip()))
+    return tuple(filters)
 
 
 def _months_before(day: date, months: int) -> date:

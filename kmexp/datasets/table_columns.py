@@ -78,7 +78,8 @@ def _judged_kinds(name: str, path: Path) -> dict[str, ColumnKind]:
 def column_names(about: About) -> list[str]:
     stored = filter_columns(about)
     key = [about.key_column] if about.key_column else []
-    return [name for name in dict.fromkeys([*about.columns, *key, *about.numeric_columns, *stored]) if name in stored]
+    in_order = dict.fromkeys([*about.columns, *key, *about.numeric_columns, *stored])
+    return [name for name in in_order if name in stored]
 
 
 def read_table(dataset: Dataset, kinds: Mapping[str, ColumnKind], scope: Scope = EVERYTHING) -> PlainTable:
@@ -96,23 +97,28 @@ def read_table(dataset: Dataset, kinds: Mapping[str, ColumnKind], scope: Scope =
         lines = connection.sql(f"SELECT {selected} FROM data.main.lines").to_arrow_table()
     order = np.argsort(lines["line"].to_numpy(), kind="stable")
     kept = np.isin(lines["line"].to_numpy()[order], in_scope)
-    ids, columns = lines["id"].take(order), []
+    ids = lines["id"].take(order)
+    columns = []
     for name in column_names(about):
         cells = lines[stored[name]].take(order).to_pandas()
         lines = lines.drop_columns(stored[name])  # a large table is not held twice
-        given = kinds.get(name, ColumnKind.MEASURE if about.is_generated and name in about.numeric_columns else None)
+        is_generated = about.is_generated and name in about.numeric_columns
+        given = kinds.get(name, ColumnKind.MEASURE if is_generated else None)
         column = _read_as(name, cells, given, about) if given else _judge(name, cells, about)
         if name == about.key_column and column.kind is ColumnKind.ID:
             column = replace(column, cells=ids.to_pandas())  # as written, with any leading zeros
         if column.kind is ColumnKind.DATE:
             column = replace(column, last_day=scope.as_of or _last_day(column.cells))
-        columns.append(column if kept.all() else replace(column, cells=column.cells[kept].reset_index(drop=True)))
+        if not kept.all():
+            column = replace(column, cells=column.cells[kept].reset_index(drop=True))
+        columns.append(column)
     return PlainTable(columns, ids.filter(kept))
 
 
 def _judge(name: str, cells: "pd.Series[Any]", about: About) -> TableColumn:
     doubt = ""
-    if looks_like_dates(name, _as_text(cells.dropna().head(_SAMPLE)).tolist()) and cells.nunique() > 2:
+    sample = _as_text(cells.dropna().head(_SAMPLE)).tolist()
+    if looks_like_dates(name, sample) and cells.nunique() > 2:
         try:
             if (dates := _dates(name, cells, about)) is not None:
                 return TableColumn(name, ColumnKind.DATE, dates)
@@ -191,4 +197,5 @@ def _last_day(dates: "pd.Series[Any]") -> date | None:
         return None
     days = dates.dropna().to_numpy().astype("datetime64[D]").astype(np.int64)
     early, late = np.quantile(days, [0.05, 0.95], method="lower")
-    return date(1970, 1, 1) + timedelta(int(days[days - late <= max(late - early, 366)].max()))
+    plausible = days[days - late <= max(late - early, 366)]
+    return date(1970, 1, 1) + timedelta(int(plausible.max()))

@@ -47,7 +47,9 @@ def _product(
     right = wrong = 0
     is_telling = is_discounted = False
     for row in _rows_tried(amount):
-        count, each, total = quantity.numbers[row], price.numbers[row], amount.numbers[row]
+        count = quantity.numbers[row]
+        each = price.numbers[row]
+        total = amount.numbers[row]
         if not count or not each or total is None:
             continue
         off = discount.numbers[row] if discount else None
@@ -65,7 +67,8 @@ def _product(
 
 def _multiplies(count: float, each: float, total: float, discount: float) -> bool:
     """The discount may be money, a share or a percentage, and the price may have been rounded."""
-    gross, off = abs(count * each), abs(discount)
+    gross = abs(count * each)
+    off = abs(discount)
     nets = (gross, gross - off, gross * (1 - off), gross * (1 - off / 100))
     rounding = _CENT + 0.005 * abs(count) + 0.001 * gross
     return any(abs(net - abs(total)) <= rounding for net in nets)
@@ -73,7 +76,9 @@ def _multiplies(count: float, each: float, total: float, discount: float) -> boo
 
 def deductions(columns: Sequence[SampledColumn], fees: Sequence[SampledColumn]) -> Iterator[Deduction]:
     """Pairs that differ by one of the fees, or by all of them."""
-    choices = [[fee] for fee in fees] + ([list(fees)] if len(fees) > 1 else [])
+    choices = [[fee] for fee in fees]
+    if len(fees) > 1:
+        choices.append(list(fees))
     for gross, net in permutations(columns, 2):
         if any(_differ_by(gross, net, taken) for taken in choices):
             yield Deduction(gross, net)
@@ -111,4 +116,5 @@ def pricing(quantity: SampledColumn, price: SampledColumn, item: SampledColumn |
             steady += abs(growth - 1) < _PRICE_DRIFT
             growing += many / few > 1.4 and abs(growth / (many / few) - 1) < _PRICE_DRIFT
     remainders = [round(100 * money) % count for count, money in lines if money and count > 1]
-    return Pricing(price, steady, growing, divides_evenly=bool(remainders) and not any(remainders))
+    divides_evenly = bool(remainders) and not any(remainders)
+    return Pricing(price, steady, growing, divides_evenly)

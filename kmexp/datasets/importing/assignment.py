@@ -4,10 +4,12 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import TypeVar
 
 from kmexp.base.messages import Option
 from kmexp.datasets.importing.evidence import SampledColumn
 from kmexp.datasets.importing.options import NeedsChoice
+from kmexp.datasets.importing.rules import Rule, total_weight
 from kmexp.datasets.importing.vocabulary import CERTAIN, SURE, score
 
 RULED_OUT = -math.inf  # a weight that no other evidence makes up for
@@ -49,17 +51,16 @@ class RoleAssignment:
         """Gives the role to the best free column, and asks where a close rival would give another result."""
         if role in self.given:
             return
-        weighed = {
-            column: scores[column] - _EMPTINESS * (1 - column.fullness)
-            for column in self.free
-            if scores.get(column, 0) >= SURE and column.fullness
-        }
+        likely = [column for column in self.free if scores.get(column, 0) >= SURE and column.fullness]
+        weighed = {column: scores[column] - _EMPTINESS * (1 - column.fullness) for column in likely}
         if not weighed:
             return
         best, *rivals = sorted(weighed, key=lambda column: -weighed[column])
         self.roles[role] = best
         for rival in rivals:
-            if weighed[best] - weighed[rival] < _CLOSE and (outcomes := _what_differs(role, best, rival)):
+            is_close = weighed[best] - weighed[rival] < _CLOSE
+            outcomes = _what_differs(role, best, rival) if is_close else ""
+            if outcomes:
                 text = f"The {role} could be {best.name} or {rival.name}, which give different {outcomes}. Choose one."
                 self.questions.append(NeedsChoice(text, Option(role, best.name), Option(role, rival.name)))
 
@@ -79,7 +80,7 @@ class Candidate:
 
     column: SampledColumn
     role: str
-    file: RoleAssignment
+    assignment: RoleAssignment
 
     @cached_property
     def header_score(self) -> float:
@@ -95,12 +96,22 @@ class Candidate:
 
     def follows(self, role: str, share: float = 0.95) -> bool:
         """Whether the rows of one customer, basket or item nearly always have one value in this column."""
-        owner = self.file.roles.get(role)
+        owner = self.assignment.roles.get(role)
         return bool(owner and owner.groups and owner.share_with_one(self.column.cells) >= share)
 
     def share_within(self, role: str) -> float:
         """The share of this column's repeated values that keep to one day or one customer. 1 if there is none."""
-        other = self.file.roles.get(role)
+        other = self.assignment.roles.get(role)
         if other is None:
             return 1.0
         return self.column.share_with_one(other.days if role == "date" else other.cells)
+
+
+AnyCandidate = TypeVar("AnyCandidate", bound=Candidate)
+
+
+def scores_of(
+    candidates: Sequence[AnyCandidate], rules: Sequence[Rule[AnyCandidate, float]]
+) -> dict[SampledColumn, float]:
+    """A column's score for a role is that of its header, plus the weights of the rules that see their evidence."""
+    return {candidate.column: candidate.header_score + total_weight(rules, candidate) for candidate in candidates}

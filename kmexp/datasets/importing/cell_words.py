@@ -6,13 +6,13 @@ import unicodedata
 from functools import cache
 from importlib.resources import files
 
-_WORDS = tomllib.loads(files(__package__).joinpath("words.toml").read_text(encoding="utf-8"))
+WORDS = tomllib.loads(files(__package__).joinpath("words.toml").read_text(encoding="utf-8"))
 _BETWEEN_CLAUSES = re.compile(r"\s[-–—]\s|[,;:/|()\[\]，：（）]")
 _LONGEST_CELL = 100
 
-MISSING_WORDS = tuple(_WORDS["marks"]["missing"].split() + _WORDS["marks"]["failed_lookup"].split())
-FAILED_LOOKUPS = tuple(_WORDS["marks"]["failed_lookup"].split())
-SPREADSHEET_ERRORS = tuple(_WORDS["marks"]["error"].split())
+MISSING_WORDS = tuple(WORDS["marks"]["missing"].split() + WORDS["marks"]["failed_lookup"].split())
+FAILED_LOOKUPS = tuple(WORDS["marks"]["failed_lookup"].split())
+SPREADSHEET_ERRORS = tuple(WORDS["marks"]["error"].split())
 
 
 def cell_is(text: str, kind: str) -> bool:
@@ -29,7 +29,7 @@ def cell_means(text: str, kind: str) -> bool:
 
 
 def clauses(text: str) -> list[str]:
-    """The parts of a cell such as "Shipped - Returned to seller"."""
+    """A cell such as "Shipped - Returned to seller" has two."""
     return [clause for clause in _BETWEEN_CLAUSES.split(text) if clause.strip()] or [text]
 
 
@@ -42,7 +42,7 @@ def _words(text: str) -> list[str]:
 
 @cache
 def _of_kind(kind: str) -> frozenset[str]:
-    return frozenset("".join(_words(word)) for word in _WORDS["cells"][kind].split())
+    return frozenset("".join(_words(word)) for word in WORDS["cells"][kind].split())
 
 
 @cache

@@ -58,11 +58,13 @@ def replaced(cell: str, pattern: str, replacement: str = "") -> str:
 
 def narrow_digits(cell: str) -> str:
     """Full-width digits and signs, odd minus signs and odd spaces as their ASCII forms."""
-    wide, narrow = "０１２３４５６７８９．，（）－／：−–’\u00a0\u202f\u2009", "0123456789.,()-/:--'   "
+    wide = "０１２３４５６７８９．，（）－／：−–’\u00a0\u202f\u2009"
+    narrow = "0123456789.,()-/:--'   "
     return f"translate({cell}, {literal(wide)}, {literal(narrow)})"
 
 
 def count_filled(cells: list[str]) -> str:
-    if len(cells) <= 20:
-        return f"({' + '.join(f'({cell} NOTNULL)::INT' for cell in cells) or 0})"
-    return f"list_sum([{', '.join(f'({cell} NOTNULL)::INT' for cell in cells)}])"  # a long sum would nest too deeply
+    ones = [f"({cell} NOTNULL)::INT" for cell in cells]
+    if len(cells) > 20:  # a long sum would nest too deeply
+        return f"list_sum([{', '.join(ones)}])"
+    return f"({' + '.join(ones) or 0})"

@@ -15,9 +15,12 @@ from kmexp.datasets.importing.columns import Conversion, matches, narrow_digits,
 from kmexp.datasets.importing.evidence import SampledColumn
 from kmexp.datasets.importing.options import NeedsChoice
 
-DAY_FIRST, MONTH_FIRST, YEAR_FIRST = "%d/%m/%Y", "%m/%d/%Y", "%y/%m/%d"
+DAY_FIRST = "%d/%m/%Y"
+MONTH_FIRST = "%m/%d/%Y"
+YEAR_FIRST = "%y/%m/%d"
 
-# Formats of the day part, once its separators are dashes. Two-digit years come first: %Y would read 22 as 22 AD.
+# Formats of the date without its time, once its separators are dashes.
+# Two-digit years come first: %Y would read 22 as 22 AD.
 _NAMED_SHORT_YEAR = ["%d-%b-%y", "%b-%d-%y"]
 _ORDERS = {
     DAY_FIRST: ["%d-%m-%y", "%d-%m-%Y", *_NAMED_SHORT_YEAR],
@@ -73,43 +76,70 @@ def read_dates(name: str, texts: pa.Array, chosen: str | None) -> pa.ChunkedArra
 
 def convert_dates(connection: sql.Connection, cell: str, name: str, chosen: str | None) -> tuple[Conversion, str]:
     """Builds `dates(text, moment)`, a row per distinct spelling. Returns the conversion and the format in use."""
-    clean = narrow_digits("text")
-    for pattern, replacement in _RESPELLINGS.items():
-        clean = replaced(clean, pattern, replacement)
     iso = "NULL::TIMESTAMP" if chosen else f"if({matches('text', _ISO)}, TRY_CAST(text AS TIMESTAMP), NULL)"
-    day = replaced(replaced(replaced("clean", _CLOCK), _WEEKDAY), _MONTH, r"\1")
-    day = replaced(replaced(day, r"(\d)(st|nd|rd|th)\b", r"\1"), "[-/., 年月日년월일]+", "-")
     connection.execute(
-        f"""CREATE TEMP TABLE written AS SELECT text, {iso} AS iso FROM (SELECT DISTINCT {cell} AS text FROM body);
-            CREATE TEMP TABLE spellings AS
-            SELECT text, trim({day}, '-') AS day, {_time_of_day("clock")} AS time
-            FROM (SELECT *, {clean} AS clean,
-                         regexp_extract(clean, {sql.literal(_CLOCK)}, ['half', 'h', 'm', 's', 'mark']) AS clock
-                  FROM (SELECT text FROM written WHERE NOT {says_missing("text")} AND iso ISNULL));
-            CREATE TEMP TABLE days AS
-            SELECT day, min(text) AS text, {_self_evident("day")} AS evident FROM spellings GROUP BY day"""
+        f"""CREATE TEMP TABLE written AS SELECT text, {iso} AS iso FROM (SELECT DISTINCT {cell} AS text FROM body)
+            WHERE NOT {says_missing("text")};
+            CREATE TEMP TABLE dates AS SELECT text, {_if_in_calendar("iso")} AS moment FROM written WHERE iso NOTNULL"""
     )
+    (others,) = sql.one_row(connection, "SELECT count(*) FROM written WHERE iso ISNULL")
+    order = _add_other_spellings(connection, name, chosen) if others or chosen is not None else None
+    connection.execute("DROP TABLE written")
+    problem = f"is not a date in the format {order}" if order else "is not a date in any known format"
+    return Conversion(name, cell, "dates.moment", problem), order or "evident from the values"
+
+
+def _if_in_calendar(moment: str) -> str:
+    return f"if(year({moment}) BETWEEN 1900 AND 2199, {moment}, NULL)"
+
+
+def _add_other_spellings(connection: sql.Connection, name: str, chosen: str | None) -> str | None:
+    """Adds to `dates` those that are not in ISO's form. Returns the format, if they need one."""
+    _split_day_from_time(connection)
     if chosen is None:
         order = _choose_order(connection, name)
-        moment = f"coalesce(evident, {_parse('day', _ORDERS[order]) if order else 'NULL'}) + time"
+        in_order = _parse("day", _ORDERS[order]) if order else "NULL"
+        moment = f"coalesce(evident, {in_order}) + time"
     else:
-        order, moment = chosen, _as_chosen(chosen)
+        order = chosen
+        moment = _as_chosen(chosen)
     try:
         connection.execute(
-            f"""CREATE TEMP TABLE dates AS SELECT text, if(year(parsed) BETWEEN 1900 AND 2199, parsed, NULL) AS moment
-                FROM (SELECT spellings.text, {moment} AS parsed FROM spellings JOIN days USING (day)
-                      UNION ALL SELECT text, iso FROM written WHERE iso NOTNULL);
-                DROP TABLE written; DROP TABLE spellings; DROP TABLE days"""
+            f"""INSERT INTO dates SELECT text, {_if_in_calendar("parsed")}
+                FROM (SELECT spellings.text, {moment} AS parsed FROM spellings JOIN days USING (day));
+                DROP TABLE spellings; DROP TABLE days"""
         )
     except (duckdb.InvalidInputException, duckdb.BinderException, duckdb.NotImplementedException) as error:
         raise InputError(f"{chosen!r} is not a format. Write it like {DAY_FIRST}.", about="date_format") from error
-    problem = f"is not a date in the format {order}" if order else "is not a date in any known format"
-    return Conversion(name, cell, "dates.moment", problem), order or "evident from the values"
+    return order
+
+
+def _split_day_from_time(connection: sql.Connection) -> None:
+    """Builds `spellings(text, day, time)`, and `days`, in which `evident` is a day's only reading if it has one."""
+    clean = narrow_digits("text")
+    for pattern, replacement in _RESPELLINGS.items():
+        clean = replaced(clean, pattern, replacement)
+    day = replaced("clean", _CLOCK)
+    day = replaced(day, _WEEKDAY)
+    day = replaced(day, _MONTH, r"\1")
+    day = replaced(day, r"(\d)(st|nd|rd|th)\b", r"\1")
+    day = replaced(day, "[-/., 年月日년월일]+", "-")
+    connection.execute(
+        f"""CREATE TEMP TABLE spellings AS
+            SELECT text, trim({day}, '-') AS day, {_time_of_day("clock")} AS time
+            FROM (SELECT *, regexp_extract(clean, {sql.literal(_CLOCK)}, ['half', 'h', 'm', 's', 'mark']) AS clock
+                  FROM (SELECT text, {clean} AS clean FROM written WHERE iso ISNULL));
+            CREATE TEMP TABLE days AS
+            SELECT day, min(text) AS text, {_self_evident("day")} AS evident FROM spellings GROUP BY day"""
+    )
 
 
 def without_placeholders(connection: sql.Connection, dates: Conversion, notes: list[Message]) -> Conversion:
     """Empties the placeholders in `dates`, such as 1970-01-01 among recent days. Their rows are kept."""
     epochs = ", ".join(f"DATE '{day}'" for day in _EPOCHS)
+    doubtful = f"SELECT count(*) FROM dates WHERE moment ISNULL OR moment::DATE IN ({epochs})"
+    if not sql.one_row(connection, doubtful)[0]:
+        return dates
     connection.execute(
         f"""CREATE TEMP TABLE placeholders AS
             WITH days AS (SELECT DISTINCT moment::DATE AS day FROM dates),
@@ -134,7 +164,7 @@ def _as_chosen(chosen: str) -> str:
         raise InputError(
             f"{chosen!r} needs %Y or %y for the year, like {DAY_FIRST} or {MONTH_FIRST}.", about="date_format"
         )
-    codes = "".join(part[:1] for part in chosen.replace("%b", "%m").split("%")[1:4])
+    codes = "".join(code[:1] for code in chosen.replace("%b", "%m").split("%")[1:4])
     order = {"dmy": DAY_FIRST, "mdy": MONTH_FIRST, "ymd": YEAR_FIRST}.get(codes.replace("Y", "y"))
     exact = f"try_strptime(spellings.text, {sql.literal(chosen.replace('%z', '%Z'))})::TIMESTAMP"
     loose = _parse("day", _ORDERS[order] if order else _NAMED_SHORT_YEAR)
@@ -144,7 +174,8 @@ def _as_chosen(chosen: str) -> str:
 def _parse(day: str, formats: list[str]) -> str:
     # One call per format, so that a format which gives an absurd year lets the next one try.
     tries = (f"try_strptime({day}, {sql.literal(form)})" for form in formats)
-    return f"coalesce({', '.join(f'if(year({attempt}) >= 1900, {attempt}, NULL)' for attempt in tries)})"
+    plausible = ", ".join(f"if(year({attempt}) >= 1900, {attempt}, NULL)" for attempt in tries)
+    return f"coalesce({plausible})"
 
 
 def _self_evident(day: str) -> str:
@@ -159,11 +190,13 @@ def _self_evident(day: str) -> str:
         r"1\d{12}": f"epoch_ms({day}::BIGINT)",
         r".*[a-zA-Z].*": _parse(day, _WITH_MONTH_NAME),
     }
-    return f"CASE {' '.join(f'WHEN {matches(day, pattern)} THEN {value}' for pattern, value in readings.items())} END"
+    cases = " ".join(f"WHEN {matches(day, pattern)} THEN {value}" for pattern, value in readings.items())
+    return f"CASE {cases} END"
 
 
 def _time_of_day(clock: str) -> str:
-    hour, minute = f"{clock}.h::INT", f"{clock}.m::INT"
+    hour = f"{clock}.h::INT"
+    minute = f"{clock}.m::INT"
     second = f"coalesce(TRY_CAST(replace({clock}.s, ',', '.') AS DOUBLE), 0)"
     afternoon = f"({clock}.mark ILIKE 'p%' OR {clock}.half = '下午')::INT"
     hours = f"if({clock}.mark <> '' OR {clock}.half <> '', {hour} % 12 + 12 * {afternoon}, {hour})"

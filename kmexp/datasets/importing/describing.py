@@ -1,5 +1,6 @@
 """What a finished import holds: its totals, and notes on whatever its owner should look at twice."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -8,6 +9,7 @@ from kmexp.base import sql
 from kmexp.base.messages import Message, Option
 from kmexp.datasets.catalogue import About
 from kmexp.datasets.importing.plan import ImportPlan
+from kmexp.datasets.importing.staging import Staged
 from kmexp.datasets.importing.vocabulary import ROLES
 
 TOTALS = ("rows", "customers", "baskets", "amount_total", "first_date", "last_date", "rejected_rows")
@@ -18,34 +20,50 @@ def describe(connection: sql.Connection, plan: ImportPlan, written: About) -> Ab
     totals: dict[str, Any] = dict.fromkeys(TOTALS)
     (totals["rows"],) = sql.one_row(connection, "SELECT count(*) FROM lines")
     (totals["rejected_rows"],) = sql.one_row(connection, "SELECT count(*) FROM rejected")
-    formats: dict[str, str] = {}
-    for name in dict.fromkeys(name for part in plan.staged.tables for name in part.formats):
-        found = dict.fromkeys(part.formats[name] for part in plan.staged.tables if name in part.formats)
-        formats[name] = "; ".join(list(found)[:4])
-    about = replace(written, totals=totals, roles=written.roles or plan.roles, formats=formats | written.formats)
+    formats = _formats(plan.staged) | written.formats
+    about = replace(written, totals=totals, roles=written.roles or plan.roles, formats=formats)
     notes = [*plan.notes, *written.notes]
     if plan.layout == "table":
         if "customer" in plan.roles:
             (totals["customers"],) = sql.one_row(connection, "SELECT count(DISTINCT id) FROM lines")
         return replace(about, notes=notes)
-    *counts, totals["amount_total"], totals["first_date"], totals["last_date"], has_times = sql.one_row(
+    totals["amount_total"], totals["first_date"], totals["last_date"], has_times = sql.one_row(
         connection,
-        f"""SELECT {", ".join(f"count({role})" for role in ROLES)}, round({sql.exact_sum("amount")}, 6),
-                   min(date)::DATE::VARCHAR, max(date)::DATE::VARCHAR, min(date::TIME) < max(date::TIME) FROM lines""",
+        f"""SELECT round({sql.exact_sum("amount")}, 6), min(date)::DATE::VARCHAR, max(date)::DATE::VARCHAR,
+                   min(date::TIME) < max(date::TIME) FROM lines""",
     )
-    filled = {role: count for role, count in zip(ROLES, counts, strict=True) if count}
+    filled = _filled_lines(connection)
     for role in ("customer", "date", "amount"):
-        if gaps := totals["rows"] - filled.get(role, totals["rows"]):
-            notes.append(Message(f"Lines kept with no {role}: {gaps:,}."))
+        if role in filled and filled[role] < totals["rows"]:
+            notes.append(Message(f"Lines kept with no {role}: {totals['rows'] - filled[role]:,}."))
     notes += _count_ids(connection, about, list(filled), totals)
     return replace(about, notes=notes, fields=list(filled), has_times=bool(has_times))
+
+
+def _formats(staged: Staged) -> dict[str, str]:
+    """Such as the separator. Where the files differ in one, its first few values."""
+    found = defaultdict[str, list[str]](list)
+    for table in staged.tables:
+        for name, value in table.formats.items():
+            if value not in found[name]:
+                found[name].append(value)
+    return {name: "; ".join(values[:4]) for name, values in found.items()}
+
+
+def _filled_lines(connection: sql.Connection) -> dict[str, int]:
+    """For each role that has a value on some line, on how many."""
+    selected = ", ".join(f"count({role})" for role in ROLES)
+    counts = sql.one_row(connection, f"SELECT {selected} FROM lines")
+    return {role: count for role, count in zip(ROLES, counts, strict=True) if count}
 
 
 def _count_ids(
     connection: sql.Connection, about: About, fields: list[str], totals: dict[str, Any]
 ) -> Iterator[Message]:
     """Fills in the numbers of customers and baskets, and notes what looks wrong about them on the way."""
-    for role in (role for role in ("customer", "category") if role in fields):
+    for role in ("customer", "category"):
+        if role not in fields:
+            continue
         count, one, other = sql.one_row(
             connection,
             f"""SELECT sum(n), min(one) FILTER (n > 1), arg_min(other, one) FILTER (n > 1)

@@ -35,9 +35,9 @@ _FAULTS = (
 
 
 def build_draft(source: "Sequence[Path] | Server", options: ImportOptions) -> Dataset:
-    labels = InputFile(Path(options.label_file), Path(options.label_file).name) if options.label_file else None
+    labels = InputFile.at(options.label_file) if options.label_file else None
     if isinstance(source, Sequence):
-        staged = stage([InputFile(path, path.name) for path in source], options, labels=labels)
+        staged = stage([InputFile.at(path) for path in source], options, labels=labels)
     else:
         staged = stage_server(source, options, labels)
     try:
@@ -47,16 +47,17 @@ def build_draft(source: "Sequence[Path] | Server", options: ImportOptions) -> Da
 
 
 def plan_of(staged: Staged, options: ImportOptions) -> ImportPlan:
-    with sql.connect(columns=len(staged.tables[0].columns)) as connection:
+    with sql.connect(columns=len(staged.first.columns)) as connection:
         return make_plan(connection, staged, options)
 
 
 def draft_of(staged: Staged, options: ImportOptions) -> Dataset:
-    folder, finished = scratch_path(), scratch_path(".duckdb")
+    folder = scratch_path()
+    finished = scratch_path(".duckdb")
     with writing_to(folder):
         folder.mkdir()
     try:
-        with sql.connect(folder / "draft.duckdb", write=True, columns=len(staged.tables[0].columns)) as connection:
+        with sql.connect(folder / "draft.duckdb", write=True, columns=len(staged.first.columns)) as connection:
             plan = make_plan(connection, staged, options)
             if plan.question:
                 raise plan.question
@@ -75,4 +76,4 @@ def draft_of(staged: Staged, options: ImportOptions) -> Dataset:
         raise InputError(f"The file could not be imported: {sql.first_line(error)}") from error
     finally:
         shutil.rmtree(folder)
-    return Dataset(staged.tables[0].name, finished, about)
+    return Dataset(staged.first.name, finished, about)

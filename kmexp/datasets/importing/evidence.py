@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 
 from kmexp.base import sql
 from kmexp.datasets.importing.cell_words import MISSING_WORDS
@@ -12,7 +13,9 @@ from kmexp.datasets.importing.rough_numbers import rough_number, stray_marks
 from kmexp.datasets.importing.staging import Staged
 from kmexp.datasets.importing.vocabulary import MONTHS, meaning
 
-_SAMPLE_CELLS, _SAMPLE_ROWS, _STRETCHES = 300_000, 4000, 4
+_SAMPLE_CELLS = 300_000
+_SAMPLE_ROWS = 4000
+_STRETCHES = 4
 _MONTHS = "|".join(MONTHS)
 _DAY = re.compile(
     rf"\d{{1,4}}[-/.年] ?\d\d?[-/.月] ?\d{{1,4}}|\d\d?[- ]?({_MONTHS})[a-z]*[- ,.]*\d{{2,4}}"
@@ -25,11 +28,14 @@ _OF_MONEY = {"amount", "total", "subtotal", "sales", "price", "unitprice", "gros
 
 @dataclass(frozen=True, eq=False)
 class SampledColumn:
+    """A column's header, and its cells in the sampled rows. An empty cell is None."""
+
     name: str
     cells: Sequence[str | None]
 
     @property
     def ideas(self) -> frozenset[str]:
+        """What the words of its header mean, by the names in words.toml."""
         return meaning(self.name).ideas
 
     @cached_property
@@ -74,17 +80,14 @@ class SampledColumn:
     @cached_property
     def days(self) -> list[str | None]:
         """Each date without its time."""
-        read = {cell: found[0] if (found := _DAY.search(cell)) else cell for cell in set(self.values)}
+        read = {cell: _without_time(cell) for cell in set(self.values)}
         return [read.get(cell or "") for cell in self.cells]
 
     @cached_property
     def date_share(self) -> float:
         """Of the values that can be nothing but a date."""
         some = self.values[:: 1 + len(self.values) // 40]
-        return sum(
-            _DAY.search(cell) is not None and not re.fullmatch(r"\d{1,3}(\.\d{3})+", cell) and len(cell) < 40
-            for cell in some
-        ) / max(1, len(some))
+        return sum(map(_is_surely_a_date, some)) / max(1, len(some))
 
     @cached_property
     def groups(self) -> list[list[int]]:
@@ -102,8 +105,19 @@ class SampledColumn:
 
     def is_on_first_lines_of(self, basket: "SampledColumn") -> bool:
         """Whether, as some shops write an order's own fields, it is filled on a basket's first line and on no other."""
-        firsts = sum(self.cells[members[0]] is not None for members in basket.groups)
-        return firsts > 0 and not any(self.cells[row] is not None for members in basket.groups for row in members[1:])
+        on_first = any(self.cells[rows[0]] is not None for rows in basket.groups)
+        later_rows = chain.from_iterable(rows[1:] for rows in basket.groups)
+        return on_first and all(self.cells[row] is None for row in later_rows)
+
+
+def _without_time(cell: str) -> str:
+    found = _DAY.search(cell)
+    return found[0] if found else cell
+
+
+def _is_surely_a_date(cell: str) -> bool:
+    is_grouped_number = re.fullmatch(r"\d{1,3}(\.\d{3})+", cell)
+    return bool(_DAY.search(cell)) and not is_grouped_number and len(cell) < 40
 
 
 def distinct_values(connection: sql.Connection, name: str, cell: str, table: str) -> SampledColumn:
@@ -116,7 +130,8 @@ def distinct_values(connection: sql.Connection, name: str, cell: str, table: str
 
 def sample_columns(connection: sql.Connection, staged: Staged, names: list[str]) -> list[SampledColumn]:
     """Stretches of consecutive rows from all over the file, so that baskets stay whole."""
-    first, total = staged.tables[0].lines.start, sum(len(part.lines) for part in staged.tables)
+    first = staged.first.lines.start
+    total = sum(len(table.lines) for table in staged.tables)
     size = min(_SAMPLE_ROWS, _SAMPLE_CELLS // len(names)) // _STRETCHES
     step = max(size, total // _STRETCHES + 1)
     cells = ", ".join(f"c{position}" for position in range(len(names)))

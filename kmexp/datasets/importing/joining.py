@@ -1,7 +1,7 @@
 """The view `raw`: the staged cells, with the columns of any look-up tables beside them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from kmexp.base import sql
 from kmexp.base.errors import InputError
@@ -17,6 +17,7 @@ from kmexp.datasets.importing.vocabulary import meaning
 
 @dataclass(frozen=True)
 class Raw:
+    query: str
     columns: list[str]  # stored as c0, c1, …
     numbers: set[int]  # those that are also there as the numbers n0, n1, …
     notes: list[Message]
@@ -24,32 +25,44 @@ class Raw:
 
 def define_raw(connection: sql.Connection, staged: Staged, options: ImportOptions) -> Raw:
     connection.execute("SET TimeZone = 'UTC'")
-    query, columns, numbers, notes = staged.query(), list(staged.tables[0].columns), staged.numbers, []
+    raw = Raw(staged.query(), list(staged.first.columns), staged.numbers, notes=[])
     keys = keys_of([lookup.name for lookup in staged.lookups], options.on)
-    for number, (lookup, on) in enumerate(zip(staged.lookups, keys, strict=True)):
-        ours, theirs = _key_columns(columns, lookup, on)
-        others = [position for position in range(len(lookup.columns)) if position != theirs]
-        _load(connection, f"lookup{number}", lookup, theirs, others)
-        added = [f"lookup.c{place + 1} AS c{len(columns) + place}" for place in range(len(others))]
-        typed = {len(columns) + place for place, position in enumerate(others) if lookup.is_number(position)}
-        added += [f"c{place}::DOUBLE AS n{place}" for place in typed]
-        joined = f"({query}) AS own LEFT JOIN lookup{number} AS lookup ON {_key(f'own.c{ours}')} = lookup.key"
-        (unmatched,) = sql.one_row(connection, f"SELECT count(*) FROM {joined} WHERE lookup.key ISNULL")
-        text = f"{lookup.name} was joined on {columns[ours]}: {counted(unmatched, 'line')} had no match there."
-        notes.append(Message(text))
-        query, numbers = f"SELECT {', '.join(['own.*', *added])} FROM {joined}", numbers | typed
-        columns = column_names(
-            [*columns, *(lookup.columns[position] for position in others)], len(columns) + len(others)
-        )
-    check_width(len(columns))
+    for number, (lookup, key) in enumerate(zip(staged.lookups, keys, strict=True)):
+        raw = _with_lookup(connection, raw, lookup, key, f"lookup{number}")
+    check_width(len(raw.columns))
     if options.missing:
-        marks = ", ".join(sql.literal(mark.strip().lower()) for mark in options.missing)
-        names = [(f"c{place}", f"c{place}") for place in range(len(columns))]
-        names += [(f"n{place}", f"regexp_replace(c{place}, '[.]0$', '')") for place in numbers]
-        emptied = (f"if(lower({text}) IN ({marks}), NULL, {name}) AS {name}" for name, text in names)
-        query = f"SELECT line, width, surplus, {', '.join(emptied)} FROM ({query})"
-    connection.execute(f"CREATE TEMP VIEW raw AS {query}")
-    return Raw(columns, numbers, notes)
+        raw = _with_marks_emptied(raw, options.missing)
+    connection.execute(f"CREATE TEMP VIEW raw AS {raw.query}")
+    return raw
+
+
+def _with_lookup(connection: sql.Connection, raw: Raw, lookup: StagedTable, key: str, stored_as: str) -> Raw:
+    ours, theirs = _key_columns(raw.columns, lookup, key)
+    others = [position for position in range(len(lookup.columns)) if position != theirs]
+    _load(connection, stored_as, lookup, theirs, others)
+    width = len(raw.columns)
+    typed = {width + place for place, position in enumerate(others) if lookup.is_number(position)}
+    selected = ["own.*"]
+    selected += [f"lookup.c{place + 1} AS c{width + place}" for place in range(len(others))]
+    selected += [f"c{place}::DOUBLE AS n{place}" for place in typed]
+    both = f"({raw.query}) AS own LEFT JOIN {stored_as} AS lookup ON {_key(f'own.c{ours}')} = lookup.key"
+    (unmatched,) = sql.one_row(connection, f"SELECT count(*) FROM {both} WHERE lookup.key ISNULL")
+    note = f"{lookup.name} was joined on {raw.columns[ours]}: {counted(unmatched, 'line')} had no match there."
+    headers = raw.columns + [lookup.columns[position] for position in others]
+    return Raw(
+        query=f"SELECT {', '.join(selected)} FROM {both}",
+        columns=column_names(headers, len(headers)),
+        numbers=raw.numbers | typed,
+        notes=[*raw.notes, Message(note)],
+    )
+
+
+def _with_marks_emptied(raw: Raw, missing: Sequence[str]) -> Raw:
+    marks = ", ".join(sql.literal(mark.strip().lower()) for mark in missing)
+    text_of = {f"c{place}": f"c{place}" for place in range(len(raw.columns))}
+    text_of |= {f"n{place}": f"regexp_replace(c{place}, '[.]0$', '')" for place in raw.numbers}
+    emptied = ", ".join(f"if(lower({text}) IN ({marks}), NULL, {name}) AS {name}" for name, text in text_of.items())
+    return replace(raw, query=f"SELECT line, width, surplus, {emptied} FROM ({raw.query})")
 
 
 def keys_of(lookups: Sequence[str], on: Sequence[str]) -> list[str]:

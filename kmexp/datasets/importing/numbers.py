@@ -1,11 +1,11 @@
 """Numbers as people write them. The decimal mark is decided from every value of a column."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from kmexp.base import sql
 from kmexp.base.errors import InputError
-from kmexp.base.messages import Option
+from kmexp.base.messages import Option, joined
 from kmexp.datasets import limits
 from kmexp.datasets.importing.columns import CURRENCY_CODES, Conversion, matches, narrow_digits, replaced, says_missing
 from kmexp.datasets.importing.options import DECIMAL_MARKS, NeedsChoice
@@ -71,50 +71,64 @@ class Survey:
 
     @property
     def mark(self) -> str | None:
-        return None if self.point_only == self.comma_only else "." if self.point_only > self.comma_only else ","
+        if self.point_only == self.comma_only:
+            return None
+        return "." if self.point_only > self.comma_only else ","
 
 
 def survey(connection: sql.Connection, plan: ImportPlan, names: Sequence[str]) -> list[Survey]:
     """One query for all the columns, however many. Plain numbers are told apart only by their form."""
-    blank = (Survey(plan.cell_of(name), name, _text(plan, name), typed=plan.typed_number(name)) for name in names)
-    surveys = {one.cell: one for one in blank}
-    if not (cells := [cell for cell, one in surveys.items() if not one.typed]):
+    surveys = {}
+    for name in names:
+        cell = plan.cell_of(name)
+        surveys[cell] = Survey(cell, name, _text(plan, name), typed=plan.typed_number(name))
+    untyped = [column for column in surveys.values() if not column.typed]
+    if not untyped:
         return list(surveys.values())
-    if len(cells) <= _FEW_COLUMNS:  # column by column, DuckDB can count straight from the staged dictionaries
-        each = (
-            f"SELECT '{cell}' AS cell, {surveys[cell].text} AS text, count(*) AS n FROM body GROUP BY {cell}"
-            for cell in cells
-        )
-        values = " UNION ALL ".join(each)
-    else:
-        listed = ", ".join(cells)
-        texts = ", ".join(f"{surveys[cell].text} AS {cell}" for cell in cells)
-        values = f"SELECT *, 1 AS n FROM (SELECT {texts} FROM body) UNPIVOT (text FOR cell IN ({listed}))"
     found = connection.execute(
         f"""WITH counted AS (
                 SELECT cell, if({matches("text", _UNMISTAKABLE)}, if(contains(text, '.'), '0.5', '1'), text) AS text,
                        sum(n) AS n
-                FROM ({values}) GROUP BY ALL)
+                FROM ({_stacked(untyped)}) GROUP BY ALL)
             SELECT cell, sum(n), sum(n) FILTER (point AND NOT comma), sum(n) FILTER (comma AND NOT point),
                    sum(n) FILTER (point AND comma),
                    min(text) FILTER (point AND comma AND {matches("bare", ".*[.,].*")}),
                    list(DISTINCT sign ORDER BY sign) FILTER (sign <> '' AND (point OR comma)),
                    bool_and({matches("text", _PLAIN)})
-            FROM (SELECT *, {_bare("text")} AS bare, {_valid("bare", ".")} AS point, {_valid("bare", ",")} AS comma,
+            FROM (SELECT *, {_valid("bare", ".")} AS point, {_valid("bare", ",")} AS comma,
                          upper(regexp_extract(text, {sql.literal(_CURRENCY)})) AS sign
-                  FROM counted WHERE NOT {says_missing("text")})
+                  FROM (SELECT *, {_bare("text")} AS bare FROM counted WHERE NOT {says_missing("text")}))
             GROUP BY cell"""
     ).fetchall()
-    for cell, filled, point, comma, either, doubtful, signs, is_plain in found:
-        name, text = surveys[cell].name, surveys[cell].text
-        surveys[cell] = Survey(
-            cell, name, text, filled, point or 0, comma or 0, either or 0, doubtful, tuple(signs or ()), is_plain
+    for cell, filled, point_only, comma_only, either, doubtful, signs, is_plain in found:
+        surveys[cell] = replace(
+            surveys[cell],
+            filled=filled,
+            point_only=point_only or 0,
+            comma_only=comma_only or 0,
+            either=either or 0,
+            doubtful=doubtful,
+            currencies=tuple(signs or ()),
+            is_plain=is_plain,
         )
     return list(surveys.values())
 
 
+def _stacked(columns: list[Survey]) -> str:
+    """A query for (cell, text, n): the texts of all these columns, and how often each comes."""
+    if len(columns) <= _FEW_COLUMNS:  # column by column, DuckDB can count straight from the staged dictionaries
+        return " UNION ALL ".join(
+            f"SELECT '{column.cell}' AS cell, {column.text} AS text, count(*) AS n FROM body GROUP BY {column.cell}"
+            for column in columns
+        )
+    cells = ", ".join(column.cell for column in columns)
+    texts = ", ".join(f"{column.text} AS {column.cell}" for column in columns)
+    return f"SELECT *, 1 AS n FROM (SELECT {texts} FROM body) UNPIVOT (text FOR cell IN ({cells}))"
+
+
 def _text(plan: ImportPlan, name: str) -> str:
-    cell, marks = plan.cell_of(name), plan.sample[name].stray_marks
+    cell = plan.cell_of(name)
+    marks = plan.sample[name].stray_marks
     return f"trim(translate({cell}, {sql.literal(marks)}, '{' ' * len(marks)}'))" if marks else cell
 
 
@@ -124,7 +138,8 @@ def convert(
     """With the formats to show."""
     marks = _choose_marks(surveys, chosen, separator)
     used = {mark for column, mark in zip(surveys, marks, strict=True) if not column.typed}
-    formats = {"decimal mark": " and ".join(n for n, mark in DECIMAL_MARKS.items() if mark in used)} if used else {}
+    names = [name for name, mark in DECIMAL_MARKS.items() if mark in used]
+    formats = {"decimal mark": joined(names)} if names else {}
     return [_convert(column, mark) for column, mark in zip(surveys, marks, strict=True)], formats
 
 
@@ -132,9 +147,7 @@ def _choose_marks(surveys: list[Survey], chosen: str | None, separator: str | No
     """Each column's decimal mark: the user's, else what its own values prove, else what the other columns prove."""
     if chosen is not None:
         return [DECIMAL_MARKS.get(chosen, chosen)] * len(surveys)
-    proven = {column.mark for column in surveys} - {None}
-    # Whoever separates cells with commas writes decimal points, unless the values say otherwise.
-    shared = proven.pop() if len(proven) == 1 else "." if not proven and separator == "comma" else None
+    shared = _mark_of_the_file(surveys, separator)
     for column in surveys:
         if column.point_only and column.comma_only and (column.doubtful or not column.mark):
             raise NeedsChoice(
@@ -152,6 +165,14 @@ def _choose_marks(surveys: list[Survey], chosen: str | None, separator: str | No
     return [column.mark or shared or "." for column in surveys]
 
 
+def _mark_of_the_file(surveys: list[Survey], separator: str | None) -> str | None:
+    proven = {column.mark for column in surveys} - {None}
+    if len(proven) == 1:
+        return proven.pop()
+    # Whoever separates cells with commas writes decimal points, unless the values say otherwise.
+    return "." if not proven and separator == "comma" else None
+
+
 def _one_currency(signs: tuple[str, ...]) -> bool:
     """Whether some one currency goes by all of these signs. Several go by $, and two by ¥."""
     meanings = [set(_SIGNS.get(sign, sign).split()) for sign in signs]
@@ -160,15 +181,17 @@ def _one_currency(signs: tuple[str, ...]) -> bool:
 
 def _convert(column: Survey, mark: str) -> Conversion:
     if not _one_currency(column.currencies):
-        raise InputError(f"{column.name} mixes the currencies {' and '.join(column.currencies)}. Convert them to one.")
+        raise InputError(f"{column.name} mixes the currencies {joined(column.currencies)}. Convert them to one.")
     cell = column.text
     has_other_mark = column.comma_only if mark == "." else column.point_only
-    if column.typed or (column.is_plain and not has_other_mark and (not column.doubtful or mark in column.doubtful)):
+    has_thousands = column.doubtful and mark not in column.doubtful
+    if column.typed or (column.is_plain and not has_other_mark and not has_thousands):
         digits = cell if mark == "." else f"replace({cell}, ',', '.')"
         number = column.typed or f"TRY_CAST({digits} AS DOUBLE)"
         value = f"if(abs({number}) < {limits.LARGEST_NUMBER}, {number}, NULL)"  # which also leaves out NaN
         return Conversion(column.name, column.cell, value, _TOO_LARGE if column.typed else None)
-    digits = replaced("bare", rf"^[-+(]|[-)%]$|[ '{',' if mark == '.' else '.'}]")
+    thousands = "," if mark == "." else "."
+    digits = replaced("bare", rf"^[-+(]|[-)%]$|[ '{thousands}]")
     signed = f"TRY_CAST(replace({digits}, ',', '.') AS DOUBLE) * if({matches('bare', '[-(].*|.*-')}, -1, 1)"
     spelled = f"CASE WHEN {_valid('bare', mark)} THEN {signed} / if(bare LIKE '%\\%' ESCAPE '\\', 100, 1) END"
     number = (
@@ -183,13 +206,8 @@ def _convert(column: Survey, mark: str) -> Conversion:
 def _causes(cell: str, mark: str) -> tuple[tuple[str, str], ...]:
     """Why a cell that looks like a number has no value."""
     own, other = ("point", "comma") if mark == "." else ("comma", "point")
-    return (
-        (_is_spelt_with(cell, mark), _TOO_LARGE),
-        (
-            _is_spelt_with(cell, DECIMAL_MARKS[other]),
-            f"has a decimal {other}, but the column is read with a decimal {own}",
-        ),
-    )
+    wrong_mark = f"has a decimal {other}, but the column is read with a decimal {own}"
+    return (_is_spelt_with(cell, mark), _TOO_LARGE), (_is_spelt_with(cell, DECIMAL_MARKS[other]), wrong_mark)
 
 
 def _is_spelt_with(cell: str, mark: str) -> str:

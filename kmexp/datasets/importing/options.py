@@ -55,8 +55,9 @@ class ImportOptions:
     def of(given: Mapping[str, Any]) -> "ImportOptions":
         """From the command's options, in which each role is one."""
         chosen = {name: value for name, value in given.items() if value is not None}
+        others = [option.name for option in fields(ImportOptions) if option.name != "roles"]
         for name in chosen:
-            check_choice("option", name, [*ALL_ROLES, *(one.name for one in fields(ImportOptions)[1:])])
+            check_choice("option", name, [*ALL_ROLES, *others])
         for name in chosen.keys() & set(_LISTS):
             several = isinstance(chosen[name], list | tuple)
             chosen[name] = tuple(map(str, chosen[name] if several else [chosen[name]]))
@@ -85,7 +86,8 @@ class ImportOptions:
         for role in self.roles:
             check_choice("role", role, ALL_ROLES)
         for name, choices in CHOICES.items():
-            if (value := getattr(self, name)) is not None and value not in choices:
+            value = getattr(self, name)
+            if value is not None and value not in choices:
                 raise InputError(f"Unknown value {value!r}. Choose from: {', '.join(choices)}.", about=name)
         separator = self.separator or ","
         if separator not in SEPARATORS and (len(separator) != 1 or separator in '"\r\n'):

@@ -33,7 +33,16 @@ class ImportPlan:
 
     @property
     def header(self) -> list[str] | None:
-        return self.staged.tables[0].header
+        return self.staged.first.header
+
+    @property
+    def own_columns(self) -> list[str]:
+        """Without those of look-up tables."""
+        return self.staged.first.columns
+
+    @property
+    def separator(self) -> str | None:
+        return self.staged.first.formats.get("separator")
 
     @property
     def is_declared_table(self) -> bool:
@@ -61,28 +70,34 @@ class ImportPlan:
     def roleless_columns(self) -> list[str]:
         return [column for column in self.columns if column not in self.roles.values()]
 
+    @property
+    def roleless_samples(self) -> list[SampledColumn]:
+        return [self.sample[name] for name in self.roleless_columns]
+
 
 def make_plan(connection: sql.Connection, staged: Staged, options: ImportOptions) -> ImportPlan:
     """Defines the view `raw` on the connection."""
     raw = define_raw(connection, staged, options)
-    if staged.tables[0].is_baskets:
+    if staged.first.is_baskets:
         return ImportPlan(staged, raw, "baskets", {}, {})
     sample = {column.name: column for column in sample_columns(connection, staged, raw.columns)}
     if not sample[raw.columns[0]].cells and not sql.one_row(connection, "SELECT count(*) FROM raw")[0]:
         raise InputError(NO_ROWS)
-    given = {
-        role: sample[find_column(raw.columns, name, role)] if name else None for role, name in options.roles.items()
-    }
-    file = assign_roles(list(sample.values()), given)
-    missing = MissingRoles(file)
-    layout = options.layout or layout_of(Contents(staged, file, missing, partial(_unique_share, connection, raw)))
+    given: dict[str, SampledColumn | None] = {}
+    for role, name in options.roles.items():
+        given[role] = sample[find_column(raw.columns, name, role)] if name else None
+    assignment = assign_roles(list(sample.values()), given)
+    missing = MissingRoles(assignment)
+    contents = Contents(staged, assignment, missing, unique_share=partial(_unique_share, connection, raw))
+    layout = options.layout or layout_of(contents)
     if layout != SALES:
         question = missing.question(may_be_table=True) if layout == UNSURE else None
-        return ImportPlan(staged, raw, TABLE, _table_roles(file, staged), sample, question)
+        return ImportPlan(staged, raw, TABLE, _table_roles(assignment, staged), sample, question)
     if given.get("label"):
         raise InputError("Only a plain table has true labels.", Option("layout", "table"), about="label")
-    question = file.questions[0] if file.questions else heading_question(file) or missing.question()
-    return ImportPlan(staged, raw, SALES, {role: column.name for role, column in file.roles.items()}, sample, question)
+    question = assignment.questions[0] if assignment.questions else heading_question(assignment) or missing.question()
+    roles = {role: column.name for role, column in assignment.roles.items()}
+    return ImportPlan(staged, raw, SALES, roles, sample, question)
 
 
 def _unique_share(connection: sql.Connection, raw: Raw, column: SampledColumn) -> float:
@@ -90,11 +105,11 @@ def _unique_share(connection: sql.Connection, raw: Raw, column: SampledColumn) -
     return float(sql.one_row(connection, f"SELECT count(DISTINCT {cell}) / count({cell}) FROM raw")[0])
 
 
-def _table_roles(file: RoleAssignment, staged: Staged) -> dict[str, str]:
+def _table_roles(assignment: RoleAssignment, staged: Staged) -> dict[str, str]:
     """No column of an array or a benchmark is a customer for the look of its values."""
-    customer = file.given.get("customer") if staged.is_declared else file.roles.get("customer")
-    chosen = {"customer": customer, "label": label_of(file)}
+    customer = assignment.given.get("customer") if staged.is_declared else assignment.roles.get("customer")
+    chosen = {"customer": customer, "label": label_of(assignment)}
     roles = {role: column.name for role, column in chosen.items() if column}
-    if "label" not in file.given and (marked := staged.tables[0].label):
-        roles["label"] = marked
+    if "label" not in assignment.given and staged.first.label:
+        roles["label"] = staged.first.label
     return roles

@@ -45,36 +45,43 @@ def screen_rows(connection: sql.Connection, plan: ImportPlan) -> None:
 
 def _is_suspect(connection: sql.Connection, plan: ImportPlan) -> str:
     """One quick test that every row with a reason passes, and that spares nearly all others the slow ones."""
-    ids, width = totals_rows.identifying_cells(plan), len(plan.staged.tables[0].columns)
-    dated = plan.layout != "table" and "date" in plan.roles
-    worded = [
-        cell for cell in (ids if dated else totals_rows.label_cells(plan)) if int(cell[1:]) not in plan.raw.numbers
-    ]
-    tests = [f"width <> {width}", *(f"{cell} ISNULL" for cell in ids)]
-    for cell in worded:  # a search of each distinct value is far quicker than one of each row
-        mention = totals_rows.mentions_a_total([cell])
-        if sql.one_row(connection, f"SELECT bool_or({mention}) FROM (SELECT DISTINCT {cell} FROM raw)")[0]:
-            tests.append(mention)
-    if dated:
+    ids = totals_rows.identifying_cells(plan)
+    width = len(plan.own_columns)
+    is_dated = plan.layout != "table" and "date" in plan.roles
+    tests = [f"width <> {width}"]
+    tests += [f"{cell} ISNULL" for cell in ids]
+    for cell in ids if is_dated else totals_rows.label_cells(plan):
+        if _ever_mentions_a_total(connection, plan, cell):
+            tests.append(totals_rows.mentions_a_total([cell]))
+    if is_dated:
         tests.append(f"{plan.cell('date')} NOT BETWEEN '0' AND ':'")  # it does not begin with a digit
     if plan.header:
-        tests += [_repeats_header(plan), *(["c1 ISNULL OR c2 ISNULL"] if width > 2 and len(ids) < 2 else [])]
+        tests.append(_repeats_header(plan))
+        if width > 2 and len(ids) < 2:
+            tests.append("c1 ISNULL OR c2 ISNULL")
     if width == 1:
         tests.append(f"starts_with(c0, {sql.literal(BROKEN_QUOTES)})")
     return " OR ".join(tests)
 
 
+def _ever_mentions_a_total(connection: sql.Connection, plan: ImportPlan, cell: str) -> bool:
+    """A search of each distinct value is far quicker than one of each row."""
+    if int(cell.removeprefix("c")) in plan.raw.numbers:
+        return False
+    query = f"SELECT bool_or({totals_rows.mentions_a_total([cell])}) FROM (SELECT DISTINCT {cell} FROM raw)"
+    return bool(sql.one_row(connection, query)[0])
+
+
 def _repeats_header(plan: ImportPlan) -> str:
-    written = zip(
-        range(min(totals_rows.LABEL_COLUMNS, len(plan.staged.tables[0].columns))), plan.header or [], strict=False
-    )
-    same = [f"c{place} = {sql.literal(text.strip())}" for place, text in written if text.strip()]
+    compared = min(totals_rows.LABEL_COLUMNS, len(plan.own_columns))
+    written = (plan.header or [])[:compared]
+    same = [f"c{place} = {sql.literal(text.strip())}" for place, text in enumerate(written) if text.strip()]
     return f"({' AND '.join(same) or 'false'})"
 
 
 def _reasons(plan: ImportPlan) -> Iterator[tuple[str, str]]:
     """SQL tests, in order, each with the reason that it gives."""
-    own_columns = plan.staged.tables[0].columns  # without those of look-up tables
+    own_columns = plan.own_columns
     cells = [f"c{i}" for i in range(len(own_columns))]
     identifying = totals_rows.identifying_cells(plan)
     yield f"starts_with(c0, {sql.literal(BROKEN_QUOTES)})", sql.literal(BAD_QUOTES)
@@ -109,17 +116,16 @@ def reject(connection: sql.Connection, plan: ImportPlan, table: str) -> None:
 def unreadable_reason(conversions: Mapping[str, Conversion]) -> str:
     """SQL for why a row cannot be read, or NULL."""
     cases = []
-    for value, one in conversions.items():
-        quoted = f"{sql.literal(one.name + ' ')} || '\"' || {one.cell}[:60] || '\" '"
-        if one.problem:
-            problem = _problem(one, one.problem)
-            cases.append(
-                f"WHEN {value} ISNULL AND NOT {says_missing(one.cell)} AND {one.needed} THEN {quoted} || {problem}"
-            )
-        if one.too_large:
-            cases.append(f"WHEN {one.too_large} THEN {quoted} || 'gives an amount that is too large'")
-    valueless = f"WHEN {' AND '.join(f'{value} ISNULL' for value in conversions)} THEN {sql.literal(NOTE)}"
-    return f"CASE {' '.join(cases)} {valueless} END"
+    for value, conversion in conversions.items():
+        quoted = f"""{sql.literal(conversion.name + " ")} || '"' || {conversion.cell}[:60] || '" '"""
+        if conversion.problem:
+            is_unreadable = f"{value} ISNULL AND NOT {says_missing(conversion.cell)} AND {conversion.needed}"
+            cases.append(f"WHEN {is_unreadable} THEN {quoted} || {_problem(conversion, conversion.problem)}")
+        if conversion.too_large:
+            cases.append(f"WHEN {conversion.too_large} THEN {quoted} || 'gives an amount that is too large'")
+    has_no_value = " AND ".join(f"{value} ISNULL" for value in conversions)
+    cases.append(f"WHEN {has_no_value} THEN {sql.literal(NOTE)}")
+    return f"CASE {' '.join(cases)} END"
 
 
 def _problem(conversion: Conversion, otherwise: str) -> str:
@@ -136,18 +142,18 @@ def _problem(conversion: Conversion, otherwise: str) -> str:
 
 
 def row_text(plan: ImportPlan) -> str:
-    cells = ", ".join(f"coalesce(c{i}, '')" for i in range(len(plan.staged.tables[0].columns)))
+    cells = ", ".join(f"coalesce(c{i}, '')" for i in range(len(plan.own_columns)))
     return f"ltrim(concat_ws(' | ', {cells}, surplus), {sql.literal(BROKEN_QUOTES)})"
 
 
 def name_files(connection: sql.Connection, staged: Staged) -> None:
     """With several files or sheets, each rejected row gets its own one's name and line number."""
     if len(staged.tables) > 1:
-        starts = [part.lines.start + offset for part, offset in zip(staged.tables, staged.offsets, strict=True)]
+        starts = [table.lines.start + offset for table, offset in zip(staged.tables, staged.offsets, strict=True)]
         connection.execute(
             """CREATE OR REPLACE TABLE rejected AS SELECT file, line - shift AS line, reason, text FROM rejected
                ASOF JOIN (SELECT unnest(?) AS file, unnest(?) AS shift, unnest(?) AS start) ON line >= start""",
-            [[part.name for part in staged.tables], staged.offsets, starts],
+            [[table.name for table in staged.tables], staged.offsets, starts],
         )
 
 
@@ -162,7 +168,8 @@ def check_enough_read(connection: sql.Connection, options: ImportOptions) -> Non
                    arg_min(reason, line) FILTER ({is_bad}) FROM rejected""",
     )
     read = kept + aside
-    too_many = bad >= read or (bad > limits.UNREADABLE_ROWS and bad > limits.UNREADABLE_SHARE * (bad + read))
+    passes_limits = bad > limits.UNREADABLE_ROWS and bad > limits.UNREADABLE_SHARE * (bad + read)
+    too_many = bad >= read or passes_limits
     if bad and too_many and not (options.skip_bad_rows and kept):
         error = TooManyBadRows(
             f"{bad:,} of {bad + read:,} rows cannot be read, so nothing was imported. The first is line {line}: "

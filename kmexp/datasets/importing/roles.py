@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 
 from kmexp.datasets.importing import money, patterns
-from kmexp.datasets.importing.assignment import RULED_OUT, Candidate, RoleAssignment
+from kmexp.datasets.importing.assignment import RULED_OUT, Candidate, RoleAssignment, scores_of
 from kmexp.datasets.importing.evidence import SampledColumn
-from kmexp.datasets.importing.rules import Rule, total_weight
+from kmexp.datasets.importing.rules import Rule
 from kmexp.datasets.importing.vocabulary import SURE, meaning
 
 _BORNE_OUT = 2.5  # lifts a vague header, such as "name" or "id", to one that counts
@@ -14,51 +14,61 @@ _LEAST_COUNTED_DATE = 20_000  # compact dates, serial days and Unix times are al
 Weights = list[Rule[Candidate, float]]
 
 
-def _dates_under_unknown_header(one: Candidate) -> bool:
-    if one.header_score or one.column.ideas & {"other", "cancelled", "shipping"}:
+def _dates_under_unknown_header(candidate: Candidate) -> bool:
+    if candidate.header_score or candidate.column.ideas & {"other", "cancelled", "shipping"}:
         return False
-    is_compact = "id" not in one.column.ideas and patterns.holds_compact_dates(one.column)
-    return is_compact or one.column.date_share > 0.9
+    is_compact = "id" not in candidate.column.ideas and patterns.holds_compact_dates(candidate.column)
+    return is_compact or candidate.column.date_share > 0.9
 
 
-def _no_dates_under_loose_header(one: Candidate) -> bool:
+def _no_dates_under_loose_header(candidate: Candidate) -> bool:
     """Day 1, 2, 3 and the time of day are no dates."""
-    if not one.header_score or one.has_plain_header or "date" in one.column.ideas:
+    if not candidate.header_score or candidate.has_plain_header or "date" in candidate.column.ideas:
         return False
-    return one.column.date_share <= 0.5 and min(one.column.present_numbers, default=0) <= _LEAST_COUNTED_DATE
+    return (
+        candidate.column.date_share <= 0.5 and min(candidate.column.present_numbers, default=0) <= _LEAST_COUNTED_DATE
+    )
 
 
 DATE_RULES: Weights = [
     Rule("dates under an unknown header", _dates_under_unknown_header, SURE),
-    Rule("dates under a date's header", lambda one: one.header_score and one.column.date_share > 0.5, 1.0),
+    Rule(
+        "dates under a date's header",
+        lambda candidate: candidate.header_score and candidate.column.date_share > 0.5,
+        1.0,
+    ),
     Rule("no dates under a loose header", _no_dates_under_loose_header, RULED_OUT),
 ]
 
 
-def _fractions_or_dates(one: Candidate) -> bool:
-    if not one.header_score or one.has_plain_header:
+def _fractions_or_dates(candidate: Candidate) -> bool:
+    if not candidate.header_score or candidate.has_plain_header:
         return False
-    return one.column.has_fractions or one.column.date_share > 0.9
+    return candidate.column.has_fractions or candidate.column.date_share > 0.9
 
 
 _NO_ID = Rule("fractions or dates under a loose header", _fractions_or_dates, RULED_OUT)
 
 
-def _comes_back_on_other_days(one: Candidate) -> bool:
-    if not one.has_vague_header or one.file.is_itemised:
+def _comes_back_on_other_days(candidate: Candidate) -> bool:
+    if not candidate.has_vague_header or candidate.assignment.is_itemised:
         return False
-    if any(column.values for column in one.file.named("customer")):
+    if any(column.values for column in candidate.assignment.named("customer")):
         return False
-    return patterns.often_repeats(one.column) and one.share_within("date") < 0.5
+    return patterns.often_repeats(candidate.column) and candidate.share_within("date") < 0.5
 
 
-def _stands_for_an_item(one: Candidate) -> bool:
-    items = [item for item in one.file.named("item") if item.distinct > 1] if one.has_vague_header else []
-    return any(one.column.share_with_one(item.cells) == 1 for item in items)
+def _stands_for_an_item(candidate: Candidate) -> bool:
+    items = (
+        [item for item in candidate.assignment.named("item") if item.distinct > 1] if candidate.has_vague_header else []
+    )
+    return any(candidate.column.share_with_one(item.cells) == 1 for item in items)
 
 
-def _is_half_a_name(one: Candidate) -> bool:
-    return "surname" in one.column.ideas and any("forename" in column.ideas for column in one.file.columns)
+def _is_half_a_name(candidate: Candidate) -> bool:
+    return "surname" in candidate.column.ideas and any(
+        "forename" in column.ideas for column in candidate.assignment.columns
+    )
 
 
 CUSTOMER_RULES: Weights = [
@@ -69,18 +79,20 @@ CUSTOMER_RULES: Weights = [
 ]
 
 
-def _spans_days_or_customers(one: Candidate) -> bool:
-    return bool(one.header_score) and min(one.share_within("date"), one.share_within("customer")) < 0.8
+def _spans_days_or_customers(candidate: Candidate) -> bool:
+    return (
+        bool(candidate.header_score) and min(candidate.share_within("date"), candidate.share_within("customer")) < 0.8
+    )
 
 
-def _keeps_to_one_day_and_customer(one: Candidate) -> bool:
+def _keeps_to_one_day_and_customer(candidate: Candidate) -> bool:
     """An id that never repeats may only number the lines."""
-    can_tell = one.header_score and one.column.groups and one.file.has_any("date", "customer")
-    return bool(can_tell) and not _spans_days_or_customers(one)
+    can_tell = candidate.header_score and candidate.column.groups and candidate.assignment.has_any("date", "customer")
+    return bool(can_tell) and not _spans_days_or_customers(candidate)
 
 
-def _names_web_shop_orders(one: Candidate) -> bool:
-    return one.has_vague_header and one.file.is_itemised and not one.column.groups
+def _names_web_shop_orders(candidate: Candidate) -> bool:
+    return candidate.has_vague_header and candidate.assignment.is_itemised and not candidate.column.groups
 
 
 BASKET_RULES: Weights = [
@@ -91,19 +103,21 @@ BASKET_RULES: Weights = [
 ]
 
 
-def _numbers_lines(one: Candidate) -> bool:
-    return bool(one.header_score) and patterns.numbers_lines(one.column, one.file.roles.get("basket"))
+def _numbers_lines(candidate: Candidate) -> bool:
+    return bool(candidate.header_score) and patterns.numbers_lines(
+        candidate.column, candidate.assignment.roles.get("basket")
+    )
 
 
-def _is_what_customers_took(one: Candidate) -> bool:
+def _is_what_customers_took(candidate: Candidate) -> bool:
     """As in a list of customers and the offers that they took up."""
-    customer = one.file.roles.get("customer")
-    if customer is None or one.file.has_any("date", "basket") or one.file.named("item"):
+    customer = candidate.assignment.roles.get("customer")
+    if customer is None or candidate.assignment.has_any("date", "basket") or candidate.assignment.named("item"):
         return False
-    is_id_of_something = one.column.ideas == {"id"} and meaning(one.column.name).unknown
-    if not is_id_of_something or one.follows("customer"):
+    is_id_of_something = candidate.column.ideas == {"id"} and meaning(candidate.column.name).unknown
+    if not is_id_of_something or candidate.follows("customer"):
         return False
-    return patterns.often_repeats(customer) and patterns.often_repeats(one.column)
+    return patterns.often_repeats(customer) and patterns.often_repeats(candidate.column)
 
 
 _LINE_NUMBER = Rule("a line's number within its order", _numbers_lines, RULED_OUT)
@@ -125,16 +139,16 @@ RULES: dict[str, Weights] = {
 
 
 def assign_roles(columns: Sequence[SampledColumn], given: Mapping[str, SampledColumn | None]) -> RoleAssignment:
-    file = RoleAssignment(columns, given)
+    assignment = RoleAssignment(columns, given)
     for role, rules in RULES.items():
-        candidates = [Candidate(column, role, file) for column in file.free]
-        file.choose(role, {one.column: one.header_score + total_weight(rules, one) for one in candidates})
-    money.assign_roles(file)
-    return file
+        candidates = [Candidate(column, role, assignment) for column in assignment.free]
+        assignment.choose(role, scores_of(candidates, rules))
+    money.assign_roles(assignment)
+    return assignment
 
 
-def label_of(file: RoleAssignment) -> SampledColumn | None:
+def label_of(assignment: RoleAssignment) -> SampledColumn | None:
     """A class has few values. A column of measurements called target is not one."""
-    if "label" in file.given:
-        return file.given["label"]
-    return next((column for column in file.named("label") if column.repeats and not column.has_fractions), None)
+    if "label" in assignment.given:
+        return assignment.given["label"]
+    return next((column for column in assignment.named("label") if column.repeats and not column.has_fractions), None)

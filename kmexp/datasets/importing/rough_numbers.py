@@ -10,8 +10,12 @@ _PLAIN = re.compile(r"-?\d+(\.\d+)?")
 _CURRENCY = re.compile(rf"(?i)(US|CA|AU|NZ|HK|CN|[RCA])?[$¢-¥\u20a0-\u20cf฿￥￡]|{CURRENCY_CODES}")
 _NUMBER = re.compile(r"['`]?(?P<sign>[-+(]{0,2})(?P<digits>[.,]?\d[\d.,']*([eE][-+]?\d+)?)(?P<end>[-)%]?)")
 _SAME_SIGNS = str.maketrans("−–’．，（）－", "--'.,()-")
-_SHAPE = re.compile(r"[-+(]?(\D{0,3}?)[-+(]?\d{1,3}(?:(\D)\d{3})*\d*([.,]\d+)?[-)]?(\D{0,3}?)[-)]?")
-_FIRST_IDEOGRAPH, _LAST_IDEOGRAPH = "\u3400", "\ud7ff"  # these can be part of the number, as 万 is
+_SHAPE = re.compile(
+    r"[-+(]?(?P<before>\D{0,3}?)[-+(]?"
+    r"\d{1,3}(?:(?P<thousands>\D)\d{3})*\d*(?P<decimals>[.,]\d+)?"
+    r"[-)]?(?P<after>\D{0,3}?)[-)]?"
+)
+_IDEOGRAPHS = range(0x3400, 0xD800)  # these can belong to the number, as 万 does
 
 
 def rough_number(cell: str) -> float | None:
@@ -40,11 +44,13 @@ def stray_marks(values: Sequence[str], is_money: bool) -> str:
     """
     if all(map(str.isascii, values)):
         return ""
-    shapes = [found.groups("") for value in values if (found := _SHAPE.fullmatch(value.replace(" ", "")))]
-    if 2 * len(shapes) <= len(values) or not (is_money or any(decimals for _, _, decimals, _ in shapes)):
+    attempts = (_SHAPE.fullmatch(value.replace(" ", "")) for value in values)
+    shapes = [found.groupdict("") for found in attempts if found]
+    has_decimals = any(shape["decimals"] for shape in shapes)
+    if 2 * len(shapes) <= len(values) or not (is_money or has_decimals):
         return ""
-    beside = [before + after for before, _, _, after in shapes if before + after]
-    between = {separator for _, separator, _, _ in shapes if _is_stray(separator)}
+    beside = [shape["before"] + shape["after"] for shape in shapes if shape["before"] or shape["after"]]
+    between = {shape["thousands"] for shape in shapes if _is_stray(shape["thousands"])}
     if len(set(beside)) > 1 or len(between) > 1:
         return ""
     mark = beside[0] if 2 * len(beside) > len(shapes) else ""
@@ -54,5 +60,5 @@ def stray_marks(values: Sequence[str], is_money: bool) -> str:
 def _is_stray(character: str) -> bool:
     if character.isascii() or character.isspace() or ord(character) in _SAME_SIGNS:
         return False
-    is_ideograph = _FIRST_IDEOGRAPH <= character <= _LAST_IDEOGRAPH
+    is_ideograph = ord(character) in _IDEOGRAPHS
     return not is_ideograph and unicodedata.category(character) not in ("No", "Nl", "Sm")  # nor is it ½ or ×

@@ -4,22 +4,22 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-Case = TypeVar("Case")
-Outcome = TypeVar("Outcome")
+Subject = TypeVar("Subject")
+Effect = TypeVar("Effect")
 
 
 @dataclass(frozen=True)
-class Rule(Generic[Case, Outcome]):
+class Rule(Generic[Subject, Effect]):
     name: str  # what it sees, in words
-    sees: Callable[[Case], object]  # true where the evidence is there
-    then: Outcome  # a weight, or a verdict
+    sees: Callable[[Subject], object]  # true where the evidence is there
+    then: Effect  # a weight, or a verdict
 
 
-def total_weight(rules: Iterable[Rule[Case, float]], case: Case) -> float:
+def total_weight(rules: Iterable[Rule[Subject, float]], subject: Subject) -> float:
     """The sum of the weights of the rules that see their evidence."""
-    return sum(rule.then for rule in rules if rule.sees(case))
+    return sum(rule.then for rule in rules if rule.sees(subject))
 
 
-def first_verdict(rules: Iterable[Rule[Case, Outcome]], case: Case, otherwise: Outcome) -> Outcome:
+def first_verdict(rules: Iterable[Rule[Subject, Effect]], subject: Subject, otherwise: Effect) -> Effect:
     """The verdict of the first rule that sees its evidence."""
-    return next((rule.then for rule in rules if rule.sees(case)), otherwise)
+    return next((rule.then for rule in rules if rule.sees(subject)), otherwise)

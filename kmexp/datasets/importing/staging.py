@@ -17,12 +17,13 @@ from kmexp.base.errors import InputError, writing_to
 from kmexp.base.home import clear_old_scratch, scratch_path
 from kmexp.base.messages import Message, Option
 from kmexp.datasets import limits
-from kmexp.datasets.importing.options import ALL_SHEETS, ImportOptions, NeedsChoice
+from kmexp.datasets.importing.options import ImportOptions, NeedsChoice
 from kmexp.datasets.importing.sources import arrays, database_files, weka
-from kmexp.datasets.importing.sources.cells import NO_ROWS, stage_text
+from kmexp.datasets.importing.sources.cells import stage_text
 from kmexp.datasets.importing.sources.delimited import DelimitedText, too_large
 from kmexp.datasets.importing.sources.label_file import LabelFile, npy_labels, text_labels
-from kmexp.datasets.importing.sources.parquet import parquet_part
+from kmexp.datasets.importing.sources.parquet import stage_parquet
+from kmexp.datasets.importing.sources.sheets import stage_sheets
 from kmexp.datasets.importing.sources.staged_table import StagedTable
 from kmexp.datasets.importing.sources.workbook import Workbook
 
@@ -44,6 +45,10 @@ class InputFile:
     path: Path
     name: str  # as its owner knows it, which for an upload is not its path's
 
+    @staticmethod
+    def at(path: str | Path) -> "InputFile":
+        return InputFile(Path(path), Path(path).name)
+
 
 @dataclass(frozen=True)
 class Staged:
@@ -54,39 +59,44 @@ class Staged:
     labels: LabelFile | None = None
 
     @property
+    def first(self) -> StagedTable:
+        return self.tables[0]
+
+    @property
     def is_declared(self) -> bool:
-        return all(part.is_declared for part in self.tables)
+        return all(table.is_declared for table in self.tables)
 
     @property
     def offsets(self) -> list[int]:
-        """What is added to each part's line numbers, so that they run on as they would in one file."""
-        offsets, end = [], self.tables[0].lines.start
-        for part in self.tables:
-            offsets.append(end - part.lines.start)
-            end += len(part.lines)
+        """What is added to each table's line numbers, so that they run on as they would in one file."""
+        offsets = []
+        end = self.first.lines.start
+        for table in self.tables:
+            offsets.append(end - table.lines.start)
+            end += len(table.lines)
         return offsets
 
     @property
     def numbers(self) -> set[int]:
-        """The columns that every part stores as numbers."""
+        """The columns that every table stores as numbers."""
         typed_in = [
-            {place for place, own in enumerate(self._positions(part)) if part.is_number(own)} for part in self.tables
+            {place for place, own in enumerate(self._positions(table)) if table.is_number(own)} for table in self.tables
         ]
         return set.intersection(*typed_in)
 
     def query(self) -> str:
         numbers = self.numbers
         selects = (
-            part.select(self._positions(part), offset, numbers)
-            for part, offset in zip(self.tables, self.offsets, strict=True)
+            table.select(self._positions(table), offset, numbers)
+            for table, offset in zip(self.tables, self.offsets, strict=True)
         )
         return " UNION ALL ".join(selects)
 
-    def _positions(self, part: StagedTable) -> list[int]:
-        if part is self.tables[0]:
-            return list(range(len(part.columns)))
-        own = _keys(part)
-        return [own.index(key) for key in _keys(self.tables[0])]
+    def _positions(self, table: StagedTable) -> list[int]:
+        if table is self.first:
+            return list(range(len(table.columns)))
+        own = table.keys
+        return [own.index(key) for key in self.first.keys]
 
     def discard(self) -> None:
         shutil.rmtree(self.folder, ignore_errors=True)
@@ -113,32 +123,31 @@ def stage(
     kinds = [format_of(file.path) for file in files]
     _check_files(files)
     _check_options(kinds, options)
-    with _staging(labels) as (staged, paths):
+    with _staging(labels) as (staged, targets):
         for file in files:
             try:
-                staged.tables.extend(_parts(file, options, paths, staged.notes))
+                staged.tables.extend(_stage_file(file, options, targets, staged.notes))
             except InputError as error:
                 if len(files) == 1:
                     raise
-                raise type(error)(
-                    f"{file.name}: {error.message.text}", *error.message.options, about=error.message.about
-                ) from error
+                message = error.message
+                raise type(error)(f"{file.name}: {message.text}", *message.options, about=message.about) from error
         _check_alike(staged.tables)
         for name in options.join:
-            staged.lookups.extend(_lookup_parts(name, files[0], lookups, paths))
+            staged.lookups.extend(_stage_lookup(name, files[0], lookups, targets))
     return staged
 
 
 def stage_server(server: "Server", options: ImportOptions, labels: InputFile | None = None) -> Staged:
     """A look-up is a file if there is one of that name, and otherwise a table on the server."""
     _check_options(["server"], options)
-    with _staging(labels) as (staged, paths):
-        staged.tables.append(server.read_part(options, next(paths)))
+    with _staging(labels) as (staged, targets):
+        staged.tables.append(server.stage_table(options, next(targets)))
         for lookup in options.join:
-            if (path := Path(lookup)).is_file():
-                staged.lookups.extend(_parts(InputFile(path, path.name), ImportOptions(layout="table"), paths, []))
+            if Path(lookup).is_file():
+                staged.lookups.extend(_stage_file(InputFile.at(lookup), ImportOptions(layout="table"), targets, []))
             else:
-                staged.lookups.append(server.read_part(ImportOptions(table=lookup), next(paths)))
+                staged.lookups.append(server.stage_table(ImportOptions(table=lookup), next(targets)))
     return staged
 
 
@@ -156,15 +165,16 @@ def _staging(labels: InputFile | None) -> Iterator[tuple[Staged, Iterator[Path]]
         raise
 
 
-def _lookup_parts(
-    name: str, lines: InputFile, uploaded: Sequence[InputFile] | None, paths: Iterator[Path]
+def _stage_lookup(
+    name: str, lines: InputFile, uploaded: Sequence[InputFile] | None, targets: Iterator[Path]
 ) -> list[StagedTable]:
     """A file, or else a table or sheet of the file that holds the lines."""
-    kind, options = format_of(lines.path), ImportOptions(layout="table")
+    kind = format_of(lines.path)
+    options = ImportOptions(layout="table")
     has_several = kind in ("duckdb", "sqlite", "workbook")
     file = next((one for one in uploaded or () if one.name == name), None)
     if uploaded is None and (Path(name).exists() or not has_several):
-        file = InputFile(Path(name), Path(name).name)
+        file = InputFile.at(name)
     if file is None and not has_several:
         raise InputError(f"There is no look-up table called {name!r}.", about="join")
     if file is None:
@@ -172,7 +182,7 @@ def _lookup_parts(
         options = replace(options, sheet=name) if kind == "workbook" else replace(options, table=name)
     # An error's options would be taken to be about the lines, so they are left out.
     try:
-        return _parts(file, options, paths, [])
+        return _stage_file(file, options, targets, [])
     except NeedsChoice as error:
         way_out = "Give a file of one table, or choose a table of the database that holds the lines."
         raise InputError(f"{file.name} has several tables. {way_out}", about="join") from error
@@ -209,72 +219,41 @@ def _check_options(kinds: list[str], options: ImportOptions) -> None:
         raise InputError("One basket per line needs a text or Excel file.", Option("layout", "transactions"))
 
 
-def _parts(file: InputFile, options: ImportOptions, paths: Iterator[Path], notes: list[Message]) -> list[StagedTable]:
+def _stage_file(
+    file: InputFile, options: ImportOptions, targets: Iterator[Path], notes: list[Message]
+) -> list[StagedTable]:
     kind = format_of(file.path)
     if kind in database_files.KINDS:
-        return [database_files.database_part(file.path, kind, file.name, options, next(paths))]
+        return [database_files.stage_database(file.path, kind, file.name, options, next(targets))]
     if kind == "workbook":
-        return _sheets(file, options, paths, notes)
+        return stage_sheets(Workbook(file.path), file.name, options, targets, notes)
     if file.path.stat().st_size > limits.UNPACKED_BYTES:
         raise too_large()
     if kind == "parquet":
-        return [parquet_part(file.path, file.name)]
+        return [stage_parquet(file.path, file.name)]
     if kind == "npy":
-        return [arrays.npy_part(file.path, file.name, next(paths))]
-    return [_text_part(file, options, next(paths))]
+        return [arrays.stage_npy(file.path, file.name, next(targets))]
+    return [_stage_text_file(file, options, next(targets))]
 
 
-def _text_part(file: InputFile, options: ImportOptions, path: Path) -> StagedTable:
+def _stage_text_file(file: InputFile, options: ImportOptions, path: Path) -> StagedTable:
     text = DelimitedText(file.path, options)
     if weka.is_arff(text):
-        return weka.arff_part(text, file.name, path)
+        return weka.stage_arff(text, file.name, path)
     # Spreadsheets write tabs too, with their own headers and number formats. Only a benchmark has a file of labels.
     allow_tabs = options.label_file is not None
-    if options.allows_bare_numbers and (part := arrays.bare_numbers_part(text, file.name, path, allow_tabs)):
-        return part
-    return stage_text(text, file.name, options, path)
+    numbers = arrays.stage_bare_numbers(text, file.name, path, allow_tabs) if options.allows_bare_numbers else None
+    return numbers or stage_text(text, file.name, options, path)
 
 
-def _sheets(file: InputFile, options: ImportOptions, paths: Iterator[Path], notes: list[Message]) -> list[StagedTable]:
-    workbook = Workbook(file.path)
-    every = options.sheet == ALL_SHEETS and ALL_SHEETS not in workbook.names
-    main = workbook.likeliest() if every or options.sheet is None else workbook.sheet(options.sheet)
-    first = stage_text(main, file.name, options, next(paths))
-    if not every:
-        others = [name for name in workbook.names if name not in (main.name, *options.join)]
-        if options.sheet is None and others:
-            text = f"Only the sheet {main.name} was read. The others are: {', '.join(others)}."
-            notes.append(Message(text, (Option("sheet"), Option("sheet", ALL_SHEETS))))
-        return [first]
-    parts = []
-    for name in workbook.visible:
-        try:
-            part = first if name == main.name else stage_text(workbook.sheet(name), file.name, options, next(paths))
-        except InputError as error:
-            if error.message.text != NO_ROWS:
-                raise
-            continue
-        if 2 * len(set(_keys(part)) & set(_keys(first))) > len(first.columns):
-            parts.append(replace(part, name=f"{file.name}, sheet {name}"))
-    read = [part.formats["sheet"] for part in parts]
-    if others := [name for name in workbook.names if name not in (*read, *options.join)]:
-        notes.append(
-            Message(f"These sheets are hidden or hold something else, and were not read: {', '.join(others)}.")
-        )
-    return [replace(part, formats=part.formats | {"sheet": ", ".join(read)}) for part in parts]
+def _check_alike(tables: list[StagedTable]) -> None:
+    first, *others = tables
+    for other in others:
+        if sorted(other.keys) != sorted(first.keys) or other.is_baskets != first.is_baskets:
+            differences = filter(None, [_only_in(first, other), _only_in(other, first)])
+            raise InputError(f"These cannot be stacked, because their headers differ: {'; '.join(differences)}.")
 
 
-def _keys(part: StagedTable) -> list[str]:
-    return [" ".join(column.casefold().split()) for column in part.columns]
-
-
-def _check_alike(parts: list[StagedTable]) -> None:
-    first = parts[0]
-    for part in parts[1:]:
-        if sorted(_keys(part)) != sorted(_keys(first)) or part.is_baskets != first.is_baskets:
-            odd = [
-                f"only {one.name} has {', '.join(own[:10])}"
-                for one, other in ((first, part), (part, first))
-                if (own := [name for name, key in zip(one.columns, _keys(one), strict=True) if key not in _keys(other)])
-            ]
-            raise InputError(f"These cannot be stacked, because their headers differ: {'; '.join(odd)}.")
+def _only_in(table: StagedTable, other: StagedTable) -> str:
+    own = [name for name, key in zip(table.columns, table.keys, strict=True) if key not in other.keys]
+    return f"only {table.name} has {', '.join(own[:10])}" if own else ""

@@ -20,41 +20,42 @@ _NUMERIC_SHARE = 0.8  # a column with fewer readable numbers than this is text
 
 def write_table(connection: sql.Connection, plan: ImportPlan, options: ImportOptions) -> About:
     rejecting.screen_rows(connection, plan)
-    surveys = numbers.survey(connection, plan, plan.roleless_columns)
-    numeric = [column for column in surveys if _is_numeric(plan, column) and not _is_padded_code(plan, column.name)]
-    ids = [column.name for column in surveys if names_an_id(column.name)]
-    if numeric and _counts_rows(connection, plan, numeric[0].cell):
-        ids.insert(0, numeric[0].name)
-    if all(column.name in ids for column in numeric) and not _has_dates_or_categories(plan):
-        raise _no_numbers(plan)
-    numeric = [column for column in numeric if column.name not in ids or _is_small(connection, column.cell)]
+    numeric, ids = _numbers_and_ids(connection, plan)
     names = [column.name for column in numeric]
-    converted, formats = numbers.convert(numeric, options.decimal, plan.staged.tables[0].formats.get("separator"))
+    texts = [column for column in plan.roleless_columns if column not in names]
+    key = _key_column(connection, plan, ids, texts)
+    kept = [column for column in texts if column != key]
+
+    notes: list[Message] = []
+    converted, formats = numbers.convert(numeric, options.decimal, plan.separator)
     conversions = {f"v{place}": conversion for place, conversion in enumerate(converted)}
-    values = {name: name for name in conversions} | {"id": "(row_number() OVER (ORDER BY line))::VARCHAR"}
-    kept, notes = [column for column in plan.roleless_columns if column not in names], list[Message]()
-    row_names = [name for name in kept[:1] if name == plan.columns[0] and _is_unique(connection, "c0")]
-    key = plan.roles.get("customer", next(iter(ids + row_names), ""))
+    values = {name: name for name in conversions}
     if key:
         conversions["key"] = convert_id(connection, plan, key, notes)
         values["id"] = "coalesce(key, 'line ' || line)"
-    kept, roles, source = [column for column in kept if column != key], dict(plan.roles), "body"
+    else:
+        values["id"] = "(row_number() OVER (ORDER BY line))::VARCHAR"
+
+    roles = dict(plan.roles)
+    source = "body"
     if plan.staged.labels:
         conversions["label"] = labels.match_to_rows(connection, plan.staged.labels, options)
-        kept += [roles["label"]] if "label" in roles else []  # another labelling is no feature either
+        if "label" in roles:
+            kept.append(roles["label"])  # another labelling is no feature either
         roles["label"] = column_names([*plan.columns, "label"], len(plan.columns) + 1)[-1]
         source = labels.LABELLED_BODY
     elif "label" in roles:
         conversions["label"] = convert_id(connection, plan, roles["label"], notes)
     if "label" in roles:
         values |= {"label": "label", "truth": "-1::BIGINT"}  # until the classes are numbered
+
     if plan.is_declared_table or not numeric:  # a row with no number keeps its place, where it would pass for a note
-        conversions["place"] = Conversion("line", "line", "line", None)
+        conversions["place"] = Conversion(name="line", cell="line", value="line", problem=None)
     write_lines(connection, plan, source, conversions, values, kept)
     return About(
-        "table",
-        {},
-        roles,
+        layout="table",
+        totals={},
+        roles=roles,
         numeric_columns=names,
         id_columns=[name for name in names if name in ids],
         kept_columns=kept,
@@ -65,6 +66,28 @@ def write_table(connection: sql.Connection, plan: ImportPlan, options: ImportOpt
         notes=notes,
         has_truth="label" in roles,
     )
+
+
+def _numbers_and_ids(connection: sql.Connection, plan: ImportPlan) -> tuple[list[numbers.Survey], list[str]]:
+    """The columns to store as numbers, and the names of those that hold ids. A column can be both."""
+    surveys = numbers.survey(connection, plan, plan.roleless_columns)
+    numeric = [column for column in surveys if _is_numeric(plan, column) and not _is_padded_code(plan, column.name)]
+    ids = [column.name for column in surveys if names_an_id(column.name)]
+    if numeric and _counts_rows(connection, plan, numeric[0].cell):
+        ids.insert(0, numeric[0].name)
+    if all(column.name in ids for column in numeric) and not _has_dates_or_categories(plan):
+        raise _no_numbers(plan)
+    return [column for column in numeric if column.name not in ids or _is_small(connection, column.cell)], ids
+
+
+def _key_column(connection: sql.Connection, plan: ImportPlan, ids: list[str], texts: list[str]) -> str:
+    """The column that names each row, or "" if none does."""
+    if "customer" in plan.roles:
+        return plan.roles["customer"]
+    if ids:
+        return ids[0]
+    first = plan.columns[0]
+    return first if first in texts and _is_unique(connection, "c0") else ""
 
 
 def _is_numeric(plan: ImportPlan, column: numbers.Survey) -> bool:
@@ -78,10 +101,10 @@ def _is_padded_code(plan: ImportPlan, name: str) -> bool:
 
 def _has_dates_or_categories(plan: ImportPlan) -> bool:
     """Under a header. A single column of repeated values is more likely a file that was split wrongly."""
-    columns = [plan.sample[name] for name in plan.roleless_columns]
+    columns = plan.roleless_samples
     categories = sum(1 < column.distinct <= len(column.values) / 2 for column in columns)
     has_dates = "customer" in plan.roles and any(column.date_share > 0.9 for column in columns)
-    return bool(plan.header or plan.staged.tables[0].types) and (categories >= 2 or has_dates)
+    return bool(plan.header or plan.staged.first.types) and (categories >= 2 or has_dates)
 
 
 def _no_numbers(plan: ImportPlan) -> InputError:

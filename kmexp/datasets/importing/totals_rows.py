@@ -1,11 +1,14 @@
 """Telling totals rows from sales. "Total" is a brand too, so the word alone is not always enough."""
 
+from typing import NamedTuple
+
 from kmexp.base import sql
 from kmexp.datasets.importing.columns import count_filled, matches
 from kmexp.datasets.importing.plan import ImportPlan
 
 LABEL_COLUMNS = 30
-TOTALS_ROW, NOTE = "a totals row", "a note, not a row of data"
+TOTALS_ROW = "a totals row"
+NOTE = "a note, not a row of data"
 
 _SIGNS = r"[^\pL\pN]*"
 _PERIOD = "grand|sub|overall|daily|weekly|monthly|day|week|month|year|order|invoice"
@@ -13,7 +16,8 @@ _CERTAIN_WORD = (
     rf"(({_PERIOD})[ -]?totals?|gesamtsumme|zwischensumme|本?[日月页]?[合总總小累][\s\x{{3000}}]*[计計]|总金额|汇总)"
 )
 _WORD = rf"({_CERTAIN_WORD}|totals?|sum|summe|gesamt|totale|totaal|razem|итого|всего|합계|average|平均值?)"
-_CERTAIN, _ALONE = (f"(?i){_SIGNS}{word}{_SIGNS}" for word in (_CERTAIN_WORD, _WORD))
+_CERTAIN = f"(?i){_SIGNS}{_CERTAIN_WORD}{_SIGNS}"
+_ALONE = f"(?i){_SIGNS}{_WORD}{_SIGNS}"
 _IN_A_PHRASE = rf"(?i)(.*\W)?{_WORD}(\W.*)?"
 
 
@@ -60,11 +64,20 @@ def labelled_total(plan: ImportPlan) -> str:
     return f"CASE WHEN {mentions_a_total(cells)} THEN {' OR '.join(tests)} END"
 
 
+class _DoubtfulRow(NamedTuple):
+    line: int
+    is_labelled: bool  # with a word for a total
+    amount: float | None
+    amount_above: float  # of the sales between it and the doubtful row before it
+    sales_above: int
+
+
 def summing_lines(connection: sql.Connection, plan: ImportPlan) -> list[int]:
     """The doubtful rows of `lines` whose amount is the sum of the rows above them. A complete sale is never one."""
     if not sql.one_row(connection, "SELECT count(*) FROM suspects")[0]:
         return []
-    cells, ids = label_cells(plan), identifying_cells(plan)
+    cells = label_cells(plan)
+    ids = identifying_cells(plan)
     incomplete = f"{count_filled(ids)} < {len(ids)}"
     says_all = _any(cells, "(?i)all")  # which counts only where it is said once
     worded = f"{_any(cells, _ALONE)} OR (({incomplete} OR {len(ids) < 2}) AND {_any(cells, _IN_A_PHRASE)})"
@@ -75,23 +88,31 @@ def summing_lines(connection: sql.Connection, plan: ImportPlan) -> list[int]:
             FROM suspects SEMI JOIN lines USING (line) WHERE NOT {is_complete(plan)}
             QUALIFY labelled OR (line = (SELECT max(line) FROM lines) AND {incomplete})"""
     )
-    stretches = (
-        connection.execute(
-            f"""SELECT doubtful.line, any_value(labelled), any_value(amount) FILTER (lines.line = doubtful.line),
+    if not sql.one_row(connection, "SELECT count(*) FROM doubtful")[0]:
+        return []
+    rows = connection.execute(
+        f"""SELECT doubtful.line, any_value(labelled), any_value(amount) FILTER (lines.line = doubtful.line),
                    coalesce({sql.exact_sum("amount", "lines.line < doubtful.line")}, 0), count(*) - 1
             FROM lines ASOF JOIN doubtful ON lines.line <= doubtful.line GROUP BY doubtful.line ORDER BY 1"""
-        ).fetchall()
-        if sql.one_row(connection, "SELECT count(*) FROM doubtful")[0]
-        else []
-    )
-    found, running, sales, starts = [], 0.0, 0, {0.0}  # a total may count from the top or from any earlier total
-    for line, labelled, amount, above, count in stretches:
-        running, sales = running + above, sales + count
-        if amount and round(running - amount, 2) in starts and sales >= (1 if labelled else 2):
-            found.append(line)
+    ).fetchall()
+    return _those_that_add_up([_DoubtfulRow(*row) for row in rows])
+
+
+def _those_that_add_up(rows: list[_DoubtfulRow]) -> list[int]:
+    found = []
+    running = 0.0
+    sales = 0
+    starts = {0.0}  # a total may count from the top or from any earlier total
+    for row in rows:
+        running += row.amount_above
+        sales += row.sales_above
+        fewest_sales = 1 if row.is_labelled else 2
+        if row.amount and round(running - row.amount, 2) in starts and sales >= fewest_sales:
+            found.append(row.line)
             starts.add(round(running, 2))
         else:
-            running, sales = running + (amount or 0), sales + 1
+            running += row.amount or 0
+            sales += 1
     return found
 
 

@@ -1,13 +1,14 @@
-"""Reading headers and cells with the words in words.toml."""
+"""Reading headers with the words in words.toml."""
 
 import re
-import tomllib
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from importlib.resources import files
 from itertools import accumulate
+from typing import NamedTuple
+
+from kmexp.datasets.importing.cell_words import WORDS
 
 ID_ROLES = ("customer", "basket", "item", "category", "description")
 NUMBER_ROLES = ("quantity", "price", "amount", "discount", "rating")
@@ -29,21 +30,24 @@ def _tokens(text: str) -> list[str]:
     return re.findall(r"[\u2e80-\ud7ff]|[^\W_\u2e80-\ud7ff]+", unicodedata.normalize("NFC", bare))
 
 
-_WORDS = tomllib.loads(files(__package__).joinpath("words.toml").read_text(encoding="utf-8"))
-_IDEAS = {"".join(_tokens(word)): idea for idea, words in _WORDS["ideas"].items() for word in words.split()}
-_HEADERS = {kind: {"".join(_tokens(word)) for word in words.split()} for kind, words in _WORDS["headers"].items()}
-_JOINERS = _WORDS["spelling"]["joiners"].split()
-MONTHS: list[str] = _WORDS["spelling"]["months"].split()
+def _spellings(words: str) -> set[str]:
+    return {"".join(_tokens(word)) for word in words.split()}
+
+
+_IDEAS = {word: idea for idea, words in WORDS["ideas"].items() for word in _spellings(words)}
+_HEADERS = {kind: _spellings(words) for kind, words in WORDS["headers"].items()}
+_JOINERS = WORDS["spelling"]["joiners"].split()
+MONTHS: list[str] = WORDS["spelling"]["months"].split()
 _PATTERNS = {
     role: [(frozenset(ideas.split()), score) for ideas, score in patterns.items() if ideas != "also"]
-    for role, patterns in _WORDS["roles"].items()
+    for role, patterns in WORDS["roles"].items()
 }
 
 
 @dataclass(frozen=True)
 class Meaning:
-    ideas: frozenset[str]
-    unknown: int  # words
+    ideas: frozenset[str]  # such as "order" and "id" for Bestellnummer
+    unknown: int  # how many of its words we do not know
 
 
 @lru_cache(maxsize=8192)
@@ -54,36 +58,55 @@ def meaning(header: str) -> Meaning:
     ideas, unknown = _read(_tokens(re.sub(brackets, " ", header)))
     for aside in re.findall(brackets, header):  # mostly units, which say nothing
         inside, strange = _read(_tokens(aside))
-        ideas |= inside & {"net", "gross", "money", "percent"} or (inside & {"other"} if not strange else set())
+        if telling := inside & {"net", "gross", "money", "percent"}:
+            ideas |= telling
+        elif not strange:
+            ideas |= inside & {"other"}
     return Meaning(frozenset(ideas - {"filler"}), unknown)
 
 
+class _Reading(NamedTuple):
+    """One way to cut the start of a header into words. Of two, the smaller is the better."""
+
+    unknown: int = 0  # tokens
+    words: int = 0
+    ideas: tuple[str, ...] = ()
+
+
 def _read(tokens: list[str]) -> tuple[set[str], int]:
-    """The ideas in the reading with the fewest unknown tokens, and then the fewest words."""
-    text, edges = "".join(tokens), [0, *accumulate(map(len, tokens))]
-    best: dict[int, tuple[int, int, tuple[str, ...]]] = {0: (0, 0, ())}  # position → unknown, words, ideas
+    """The ideas in the best reading, and its number of unknown tokens. One token may be several words."""
+    text = "".join(tokens)
+    edges = [0, *accumulate(map(len, tokens))]
+    best = {0: _Reading()}  # of the text up to each position
     for start in range(len(text)):
-        if start not in best:
-            continue
-        unknown, words, ideas = best[start]
-        token_end = next(edge for edge in edges if edge > start)
-        steps = [(token_end, (unknown + 1, words, ideas))] if start in edges else []
-        for end in range(start + 1, len(text) + 1):
-            piece, whole = text[start:end], start in edges and end in edges
-            idea = _IDEAS.get(piece)
-            if idea and (whole or (len(piece) > 1 and idea != "filler" and end <= token_end)):
-                steps.append((end, (unknown, words + 1, (*ideas, idea))))
-            elif piece in _JOINERS and start not in edges and end not in edges:
-                steps.append((end, (unknown, words + 1, ideas)))
-        for end, reading in steps:
-            best[end] = min(reading, best.get(end, reading))
-    unknown, _, ideas = best[len(text)]
-    return set(ideas), unknown
+        if start in best:
+            for end, reading in _continuations(best[start], text, start, edges):
+                best[end] = min(reading, best.get(end, reading))
+    whole = best[len(text)]
+    return set(whole.ideas), whole.unknown
+
+
+def _continuations(so_far: _Reading, text: str, start: int, edges: list[int]) -> Iterator[tuple[int, _Reading]]:
+    """Each reading that is one word longer, with the position at which it ends. `edges` are those of the tokens."""
+    unknown, words, ideas = so_far
+    token_end = next(edge for edge in edges if edge > start)
+    if start in edges:
+        yield token_end, _Reading(unknown + 1, words, ideas)
+    for end in range(start + 1, len(text) + 1):
+        piece = text[start:end]
+        idea = _IDEAS.get(piece)
+        is_whole = start in edges and end in edges
+        is_in_compound = len(piece) > 1 and idea != "filler" and end <= token_end
+        if idea and (is_whole or is_in_compound):
+            yield end, _Reading(unknown, words + 1, (*ideas, idea))
+        elif piece in _JOINERS and start not in edges and end not in edges:
+            yield end, _Reading(unknown, words + 1, ideas)
 
 
 def score(header: str, role: str) -> float:
     """How surely a header names a role, from 0 to 10."""
-    said, extras = meaning(header), set(_WORDS["roles"][role]["also"])
+    said = meaning(header)
+    extras = set(WORDS["roles"][role]["also"])
     if said.unknown and not said.ideas & _HEAD_WORDS:
         return 0.0
     fitting = [sureness for ideas, sureness in _PATTERNS[role] if ideas <= said.ideas <= ideas | extras]

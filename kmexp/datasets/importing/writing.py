@@ -18,7 +18,8 @@ def write_lines(
 ) -> None:
     """`values` are the columns to store, as SQL over the converted ones. `kept` are stored as the text k0, k1, …"""
     converted = select({name: conversion.value for name, conversion in conversions.items()})
-    stored = select({**values, **{f"k{place}": plan.cell_of(column) for place, column in enumerate(kept)}})
+    texts = {f"k{place}": plan.cell_of(column) for place, column in enumerate(kept)}
+    stored = select({**values, **texts})
     reason = rejecting.unreadable_reason(conversions)
     rows = f"(SELECT *, {reason} AS reason FROM (SELECT body.*, {converted} FROM {source}))"
     (written,) = sql.one_row(connection, f"CREATE TABLE lines AS SELECT line, {stored} FROM {rows} WHERE reason ISNULL")

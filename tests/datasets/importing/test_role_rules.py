@@ -49,7 +49,7 @@ class Case:
         answer = plan.question.message.options[0] if plan.question else None
         facts = {
             "layout": "unsure" if plan.question and plan.layout == "table" else plan.layout,
-            "sheet": plan.staged.tables[0].formats.get("sheet"),
+            "sheet": plan.staged.first.formats.get("sheet"),
             "offer": answer and f"{answer.name}={answer.value}",
         }
         return (plan.roles | facts).get(self.fact)

@@ -27,11 +27,15 @@ class Amounts:
     @cached_property
     def baskets(self) -> list[list[float]]:
         """The amounts of each basket of several items. Two lines of one item cost the same anyway."""
-        basket, item = map(self.plan.evidence, ("basket", "item"))
+        basket = self.plan.evidence("basket")
+        item = self.plan.evidence("item")
         groups = basket.groups if basket else []
         mixed = [rows for rows in groups if item is None or len({item.cells[row] for row in rows}) > 1]
-        amounts = [[number for row in rows if (number := self.column.numbers[row]) is not None] for rows in mixed]
-        return [own for own in amounts if len(own) > 1]
+        return [amounts for amounts in map(self._amounts_in, mixed) if len(amounts) > 1]
+
+    def _amounts_in(self, rows: list[int]) -> list[float]:
+        numbers = (self.column.numbers[row] for row in rows)
+        return [number for number in numbers if number is not None]
 
     @cached_property
     def repeated(self) -> list[float]:
@@ -42,18 +46,21 @@ class Amounts:
     def are_flat(self) -> bool:
         """As in a shop where everything has one of a few prices."""
         are_few = 2 * len(set(self.repeated)) < min(len(self.repeated), _ENOUGH_BASKETS + 1)
-        return are_few or self.column.distinct == 1 < len(self.repeated)
+        has_one_price = self.column.distinct == 1 and len(self.repeated) > 1
+        return are_few or has_one_price
 
 
 AMOUNT_PER: list[Rule[Amounts, str]] = [
-    Rule("the header says order", lambda one: "order" in one.column.ideas, "basket"),
-    Rule("the header says line or item", lambda one: one.column.ideas & _OF_A_LINE, "line"),
-    Rule("there is a quantity and a price", lambda one: {"quantity", "price"} <= one.plan.roles.keys(), "line"),
-    Rule("amounts differ within many baskets", lambda one: len(one.repeated) < 0.7 * len(one.baskets), "line"),
-    Rule("prices are flat", lambda one: one.are_flat, "line"),
-    Rule("many baskets repeat their amount", lambda one: len(one.repeated) >= _ENOUGH_BASKETS, "basket"),
-    Rule("a few baskets repeat their amount", lambda one: len(one.repeated) > 1, ASK),
-    Rule("one basket repeats its total", lambda one: one.repeated and "total" in one.column.ideas, ASK),
+    Rule("the header says order", lambda amounts: "order" in amounts.column.ideas, "basket"),
+    Rule("the header says line or item", lambda amounts: amounts.column.ideas & _OF_A_LINE, "line"),
+    Rule("there is a quantity and a price", lambda amounts: {"quantity", "price"} <= amounts.plan.roles.keys(), "line"),
+    Rule(
+        "amounts differ within many baskets", lambda amounts: len(amounts.repeated) < 0.7 * len(amounts.baskets), "line"
+    ),
+    Rule("prices are flat", lambda amounts: amounts.are_flat, "line"),
+    Rule("many baskets repeat their amount", lambda amounts: len(amounts.repeated) >= _ENOUGH_BASKETS, "basket"),
+    Rule("a few baskets repeat their amount", lambda amounts: len(amounts.repeated) > 1, ASK),
+    Rule("one basket repeats its total", lambda amounts: amounts.repeated and "total" in amounts.column.ideas, ASK),
 ]
 
 
@@ -116,29 +123,33 @@ class Discounts:
         given = {self.column.numbers[rows[0]] for rows in (basket.groups if basket else [])} - {None, 0}
         return len(given) >= _ENOUGH_BASKETS and self.share_with_one_per_basket == 1
 
-    def show(self, signs: str) -> bool:
+    def show_any_of(self, signs: str) -> bool:
         return any(sign in value for value in self.column.values for sign in signs)
 
 
 DISCOUNT_AS: list[Rule[Discounts, str]] = [
-    Rule("the header says percent or rate", lambda one: one.column.ideas & {"percent", "rate"}, "percent"),
-    Rule("a value has a percent sign", lambda one: one.show("%"), "percent"),
-    Rule("the header says amount", lambda one: "amount" in one.column.ideas, "money"),
-    Rule("a value has a currency sign", lambda one: one.show("$€£¥" + one.column.stray_marks), "money"),
-    Rule("all are from 0 to 1", lambda one: one.lowest >= 0 and one.highest <= 1, "percent"),
-    Rule("as money, one would exceed its line", lambda one: one.are_too_large_for_money, "percent"),
-    Rule("all are multiples of five", lambda one: one.must_come_off and one.are_round, ASK),
+    Rule("the header says percent or rate", lambda discounts: discounts.column.ideas & {"percent", "rate"}, "percent"),
+    Rule("a value has a percent sign", lambda discounts: discounts.show_any_of("%"), "percent"),
+    Rule("the header says amount", lambda discounts: "amount" in discounts.column.ideas, "money"),
+    Rule(
+        "a value has a currency sign",
+        lambda discounts: discounts.show_any_of("$€£¥" + discounts.column.stray_marks),
+        "money",
+    ),
+    Rule("all are from 0 to 1", lambda discounts: discounts.lowest >= 0 and discounts.highest <= 1, "percent"),
+    Rule("as money, one would exceed its line", lambda discounts: discounts.are_too_large_for_money, "percent"),
+    Rule("all are multiples of five", lambda discounts: discounts.must_come_off and discounts.are_round, ASK),
 ]
 DISCOUNT_PER: list[Rule[Discounts, str]] = [
-    Rule("the discount's header says line or item", lambda one: one.column.ideas & _OF_A_LINE, "line"),
-    Rule("discounts differ within many baskets", lambda one: one.share_with_one_per_basket < 0.8, "line"),
-    Rule("the discount's header says order", lambda one: "order" in one.column.ideas, "basket"),
+    Rule("the discount's header says line or item", lambda discounts: discounts.column.ideas & _OF_A_LINE, "line"),
+    Rule("discounts differ within many baskets", lambda discounts: discounts.share_with_one_per_basket < 0.8, "line"),
+    Rule("the discount's header says order", lambda discounts: "order" in discounts.column.ideas, "basket"),
     Rule(
         "only the price's header says line",
-        lambda one: "line" in one.plan.sample[one.plan.roles["price"]].ideas,
+        lambda discounts: "line" in discounts.plan.sample[discounts.plan.roles["price"]].ideas,
         "basket",
     ),
-    Rule("many baskets repeat their discount", lambda one: one.repeat_in_many_baskets, "basket"),
+    Rule("many baskets repeat their discount", lambda discounts: discounts.repeat_in_many_baskets, "basket"),
 ]
 
 
@@ -152,7 +163,7 @@ def apply_discounts(connection: sql.Connection, plan: ImportPlan, options: Impor
     verdict = options.discount_as or first_verdict(DISCOUNT_AS, discounts, "money")
     if verdict == ASK:
         raise NeedsChoice(
-            f"{column.name} could be money or a percentage, which give different totals. Choose one.",
+            f"{column.name} could be money or a percentage, which give different totals. Choose discounts.",
             Option("discount_as", "money"),
             Option("discount_as", "percent"),
         )

@@ -6,6 +6,7 @@ from kmexp.base import sql
 from kmexp.base.errors import InputError
 from kmexp.base.messages import Message, Option, counted
 from kmexp.datasets.importing import rejecting
+from kmexp.datasets.importing.evidence import SampledColumn
 from kmexp.datasets.importing.options import ImportOptions, NeedsChoice
 from kmexp.datasets.importing.plan import ImportPlan
 from kmexp.datasets.importing.vocabulary import SURE, score
@@ -17,10 +18,15 @@ def _currency_column(plan: ImportPlan) -> str | None:
     if amount is None or "money" in amount.ideas:
         return None
     wanted = {"currency"} | (amount.ideas & {"converted"})
-    named = (
-        name for name in plan.roleless_columns if plan.sample[name].ideas - {"id", "order", "transaction"} == wanted
-    )
-    return next(named, None)
+    for column in plan.roleless_samples:
+        if column.ideas - {"id", "order", "transaction"} == wanted:
+            return column.name
+    return None
+
+
+def _is_converted_amount(column: SampledColumn) -> bool:
+    says_converted = bool(column.ideas & {"converted", "money"})
+    return says_converted and score(column.name, "amount") >= SURE and column.number_share > 0.5
 
 
 def in_one_currency(
@@ -32,11 +38,7 @@ def in_one_currency(
         return plan
     if sql.one_row(connection, f"SELECT count(DISTINCT upper({plan.cell_of(name)})) FROM body")[0] < 2:
         return plan
-    converted = [
-        column
-        for column in map(plan.sample.__getitem__, plan.roleless_columns)
-        if column.ideas & {"converted", "money"} and score(column.name, "amount") >= SURE and column.number_share > 0.5
-    ]
+    converted = list(filter(_is_converted_amount, plan.roleless_samples))
     if not converted:
         return plan
     best = max(converted, key=lambda column: score(column.name, "amount"))
@@ -65,7 +67,8 @@ def keep_one_currency(connection: sql.Connection, plan: ImportPlan, options: Imp
             *(Option("only_currency", code) for code in currencies[:4]),
             Option("amount"),
         )
-    reason = f"{sql.literal(f'{rejecting.NOT_A_SALE} in {options.only_currency.upper()}: {name} is ')} || {cell}"
+    opening = f"{rejecting.NOT_A_SALE} in {options.only_currency.upper()}: {name} is "
+    reason = f"{sql.literal(opening)} || {cell}"
     (count,) = sql.one_row(
         connection,
         f"CREATE TEMP TABLE foreign_lines AS SELECT line, {reason} AS reason FROM lines WHERE {cell} <> upper(?)",

@@ -15,8 +15,9 @@ def fill_blanks(connection: sql.Connection, plan: ImportPlan) -> list[Message]:
         cell = plan.cell("customer")
         headings = f"SELECT line, {cell} FROM raw SEMI JOIN (FROM rejected WHERE reason = '{NOTE}') USING (line)"
         _replace_body(connection, [cell], f"ASOF LEFT JOIN ({headings}) AS above ON body.line > above.line")
-    owners = [one for role in ("basket", "date", "customer") if (one := plan.evidence(role))]
-    if filled := _fill_continuations(connection, plan, owners) or _fill_within_baskets(connection, plan):
+    owners = [plan.sample[plan.roles[role]] for role in ("basket", "date", "customer") if role in plan.roles]
+    filled = _fill_continuations(connection, plan, owners) or _fill_within_baskets(connection, plan)
+    if filled:
         return [Message(f"Written on an order's first line, and carried to its others: {', '.join(filled)}.")]
     return []
 
@@ -49,12 +50,11 @@ def _fill_within_baskets(connection: sql.Connection, plan: ImportPlan) -> list[s
             names.append(column.name)
     # A status that only a few first lines have may be that line's own, unless the file writes other fields so too.
     once = [column for column in _texts(plan) if column.is_on_first_lines_of(basket)]
-    if names or any(
-        sum(bool(one.cells[rows[0]]) for rows in basket.groups) >= 0.9 * len(basket.groups) for one in once
-    ):
+    if names or any(_is_on_most_first_lines(column, basket) for column in once):
         names += [column.name for column in once]
     if names:
-        cells, key = list(map(plan.cell_of, names)), plan.cell("basket")
+        cells = [plan.cell_of(name) for name in names]
+        key = plan.cell("basket")
         firsts = ", ".join(f"arg_min({cell}, line) AS {cell}" for cell in cells)
         _replace_body(
             connection, cells, f"LEFT JOIN (SELECT {key}, {firsts} FROM body GROUP BY {key}) AS above USING ({key})"
@@ -62,10 +62,14 @@ def _fill_within_baskets(connection: sql.Connection, plan: ImportPlan) -> list[s
     return names
 
 
+def _is_on_most_first_lines(column: SampledColumn, basket: SampledColumn) -> bool:
+    filled = sum(bool(column.cells[rows[0]]) for rows in basket.groups)
+    return filled >= 0.9 * len(basket.groups)
+
+
 def _texts(plan: ImportPlan) -> list[SampledColumn]:
     """The columns with no role, less the numbers: an order's total must not be added to each of its lines."""
-    columns = (plan.sample[name] for name in plan.roleless_columns)
-    return [column for column in columns if column.values and column.number_share < 0.5]
+    return [column for column in plan.roleless_samples if column.values and column.number_share < 0.5]
 
 
 def _replace_body(connection: sql.Connection, cells: list[str], join: str) -> None:

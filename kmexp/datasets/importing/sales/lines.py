@@ -20,6 +20,7 @@ from kmexp.datasets.importing.writing import select, write_lines
 
 _TYPES = dict.fromkeys(ID_ROLES, "VARCHAR") | {"date": "TIMESTAMP"} | dict.fromkeys(NUMBER_ROLES, "DOUBLE")
 _EMPTY = {role: f"NULL::{_TYPES[role]}" for role in ROLES}
+_OF_A_SALES_TIME = {"time", "order", "transaction", "purchase", "sales"}
 _CLOCK_ALONE = r"(?i)\d\d?:\d\d(:\d\d(\.\d+)?)? ?([ap]m)?"
 
 
@@ -34,18 +35,20 @@ def write_transactions(connection: sql.Connection, plan: ImportPlan, options: Im
     notes = filling.fill_blanks(connection, plan)
     plan = currencies.in_one_currency(connection, plan, options, notes)
     refund = None if options.keep_cancelled else refunds.find(connection, plan)
-    counted = {role: plan.roles[role] for role in NUMBER_ROLES if role in plan.roles}
-    counted |= {"refund": refund} if refund else {}
-    surveys = numbers.survey(connection, plan, list(counted.values()))
-    converted, formats = numbers.convert(surveys, options.decimal, plan.staged.tables[0].formats.get("separator"))
-    conversions = dict(zip(counted, converted, strict=True))
-    for role in (role for role in ID_ROLES if role in plan.roles):
-        conversions[role] = convert_id(connection, plan, plan.roles[role], notes)
+    numeric = {role: plan.roles[role] for role in NUMBER_ROLES if role in plan.roles}
+    if refund:
+        numeric["refund"] = refund
+    surveys = numbers.survey(connection, plan, list(numeric.values()))
+    converted, formats = numbers.convert(surveys, options.decimal, plan.separator)
+    conversions = dict(zip(numeric, converted, strict=True))
+    for role in ID_ROLES:
+        if role in plan.roles:
+            conversions[role] = convert_id(connection, plan, plan.roles[role], notes)
     source = "body"
     if "date" in plan.roles:
-        moment, name = _date_with_time(plan), plan.roles["date"]
-        conversions["date"], formats["date format"] = convert_dates(connection, moment, name, options.date_format)
-        conversions["date"] = without_placeholders(connection, conversions["date"], notes)
+        moment = _date_with_time(plan)
+        dates, formats["date format"] = convert_dates(connection, moment, plan.roles["date"], options.date_format)
+        conversions["date"] = without_placeholders(connection, dates, notes)
         source = f"body LEFT JOIN dates ON dates.text = {moment}"
     values = _EMPTY | {role: role for role in conversions if role in ROLES}
     if "price" in conversions:
@@ -57,9 +60,9 @@ def write_transactions(connection: sql.Connection, plan: ImportPlan, options: Im
     is_rate = _keep_what_was_spent(connection, plan, options, conversions.get("refund"), notes)
     guests.ask_about_placeholders(connection, plan, options)
     return About(
-        "transactions",
-        {},
-        plan.roles,
+        layout="transactions",
+        totals={},
+        roles=plan.roles,
         kept_columns=plan.roleless_columns,
         formats=formats,
         notes=notes,
@@ -91,9 +94,8 @@ def _keep_what_was_spent(
 def _add_amount_from_price(conversions: dict[str, Conversion], values: dict[str, str], notes: list[Message]) -> None:
     product = "price * quantity" if "quantity" in conversions else "price"
     if "amount" not in conversions:
-        notes.append(
-            Message("Amount is quantity × price." if "quantity" in conversions else "Amount is the price of each line.")
-        )
+        text = "Amount is quantity × price." if "quantity" in conversions else "Amount is the price of each line."
+        notes.append(Message(text))
     else:  # then a price matters only where there is no amount
         conversions["price"] = replace(conversions["price"], needed="amount ISNULL")
     values["amount"] = f"coalesce({values['amount']}, {product})"
@@ -117,9 +119,10 @@ def _basket(plan: ImportPlan, values: dict[str, str], notes: list[Message]) -> s
 
 def _date_with_time(plan: ImportPlan) -> str:
     """The date's cell, with the time of day added if that has a column of its own."""
-    date, of_the_sale = plan.cell("date"), {"time", "order", "transaction", "purchase", "sales"}
+    date = plan.cell("date")
     for column in plan.roleless_columns:
-        if "time" in meaning(column).ideas <= of_the_sale and not meaning(column).unknown:
+        said = meaning(column)
+        if "time" in said.ideas and said.ideas <= _OF_A_SALES_TIME and not said.unknown:
             clock = plan.cell_of(column)
             apart = f"{matches(date, '[^:]*[0-9][^:]*')} AND {matches(clock, _CLOCK_ALONE)}"
             return f"(if({apart}, {date} || ' ' || {clock}, {date}))"
@@ -134,4 +137,4 @@ def write_baskets(connection: sql.Connection, plan: ImportPlan, options: ImportO
             CREATE TABLE lines AS SELECT line, {select(_EMPTY | {"basket": "line::VARCHAR", "item": "c0"})}
             FROM raw WHERE NOT {broken}"""
     )
-    return About("baskets", {})
+    return About(layout="baskets", totals={})

@@ -23,12 +23,16 @@ def _names_refunds(column: SampledColumn) -> bool:
     return any(_header_means(column, kind) for kind in ("refunded_sum", "returns"))
 
 
+def _could_count_items(column: SampledColumn) -> bool:
+    return _header_means(column, "returns") and not _has_cents(column)
+
+
 HOLDS_REFUNDS: list[Rule[SampledColumn, bool]] = [
     Rule("its header names no refund", lambda column: not _names_refunds(column), False),
     Rule("it holds no numbers", lambda column: column.number_share <= 0.5 or column.date_share > 0.5, False),
     Rule("its header names money", lambda column: column.ideas & {"amount", "total", "money"}, True),
     Rule("it holds only 0 and 1", lambda column: set(column.present_numbers) <= {0, 1}, False),
-    Rule("it could count returned items", lambda one: _header_means(one, "returns") and not _has_cents(one), False),
+    Rule("it could count returned items", _could_count_items, False),
 ]
 
 
@@ -59,7 +63,9 @@ class Refunds:
         return any(2 * sum(self._differs_by(numbers, row, sign) for row in rows) > len(rows) for numbers in others)
 
     def _differs_by(self, numbers: list[float | None], row: int, sign: int) -> bool:
-        other, amount, refund = numbers[row], self.amount.numbers[row], self.column.numbers[row]
+        other = numbers[row]
+        amount = self.amount.numbers[row]
+        refund = self.column.numbers[row]
         if other is None or amount is None or refund is None:
             return False
         discount = self.plan.evidence("discount")
@@ -68,9 +74,9 @@ class Refunds:
 
 
 ARE_ALREADY_OFF: list[Rule[Refunds, bool]] = [
-    Rule("another column is the amount less the refund", lambda one: one.explain_a_difference(-1), False),
-    Rule("another column is the amount plus the refund", lambda one: one.explain_a_difference(1), True),
-    Rule("the amount is net sales", lambda one: {"net", "sales"} <= one.amount.ideas, True),
+    Rule("another column is the amount less the refund", lambda refunds: refunds.explain_a_difference(-1), False),
+    Rule("another column is the amount plus the refund", lambda refunds: refunds.explain_a_difference(1), True),
+    Rule("the amount is net sales", lambda refunds: {"net", "sales"} <= refunds.amount.ideas, True),
 ]
 
 
@@ -85,9 +91,9 @@ class RefundPattern:
 
 
 ARE_OF_LINES: list[Rule[RefundPattern, bool]] = [
-    Rule("the refund's header says line or item", lambda one: one.column.ideas & {"line", "item"}, True),
-    Rule("they differ within most orders", lambda one: one.varying > one.repeating, True),
-    Rule("each is its line's whole amount", lambda one: 0 < one.repeating == one.whole_lines, True),
+    Rule("the refund's header says line or item", lambda orders: orders.column.ideas & {"line", "item"}, True),
+    Rule("they differ within most orders", lambda orders: orders.varying > orders.repeating, True),
+    Rule("each is its line's whole amount", lambda orders: 0 < orders.repeating == orders.whole_lines, True),
 ]
 
 
@@ -96,7 +102,7 @@ def find(connection: sql.Connection, plan: ImportPlan) -> str | None:
     amount = plan.evidence("amount") or plan.evidence("price")
     if amount is None:
         return None
-    named = [column for column in map(plan.sample.__getitem__, plan.roleless_columns) if _names_refunds(column)]
+    named = [column for column in plan.roleless_samples if _names_refunds(column)]
     named.sort(key=lambda column: len((column.ideas ^ amount.ideas) & {"converted", "money", "line"}))
     for column in named:
         if holds_refunds(distinct_values(connection, column.name, plan.cell_of(column.name), "body")):

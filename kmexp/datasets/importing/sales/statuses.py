@@ -1,5 +1,6 @@
 """Only sales count: what a row's status or type says about it. In each table, the first rule that fits decides."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import Enum, auto
@@ -98,7 +99,7 @@ CELL_RULES: dict[Tells, list[Rule[StatusCell, LineType]]] = {
 
 
 @dataclass(frozen=True)
-class _Finding:
+class _Marked:
     """The rows to which one column gives one verdict."""
 
     name: str
@@ -108,51 +109,56 @@ class _Finding:
 
 
 def keep_only_sales(connection: sql.Connection, plan: ImportPlan, options: ImportOptions) -> list[Message]:
-    findings = [
-        finding
-        for place, name in enumerate(plan.roleless_columns)
-        if plan.sample[name].ideas & {"status", "type", "cancelled"}
-        for finding in _findings(distinct_values(connection, name, f"k{place}", "lines"), f"k{place}")
-    ]
-    payouts = [one for one in findings if one.verdict in (LineType.PAYOUT, LineType.PAYOUT_IF_NEGATIVE)]
-    voids = [one for one in findings if one.verdict is LineType.VOID and not options.keep_cancelled]
-    notes = _set_aside_payouts(connection, plan, payouts) if payouts else []
-    for one in findings:
-        if one.verdict is LineType.RETURN:
-            notes += _as_returns(connection, one)
-    return notes + (_set_aside_voids(connection, plan, voids) if voids else [])
+    marks: list[_Marked] = []
+    for place, column in enumerate(plan.roleless_samples):
+        if column.ideas & {"status", "type", "cancelled"}:
+            cell = f"k{place}"
+            marks += _marked_lines(distinct_values(connection, column.name, cell, "lines"), cell)
+    payouts = [one for one in marks if one.verdict in (LineType.PAYOUT, LineType.PAYOUT_IF_NEGATIVE)]
+    returns = [one for one in marks if one.verdict is LineType.RETURN]
+    voids = [one for one in marks if one.verdict is LineType.VOID]
+    notes = []
+    if payouts:
+        notes += _set_aside_payouts(connection, plan, payouts)
+    for marked in returns:
+        notes += _as_returns(connection, marked)
+    if voids and not options.keep_cancelled:
+        notes += _set_aside_voids(connection, plan, voids)
+    return notes
 
 
-def _findings(column: SampledColumn, cell: str) -> Iterator[_Finding]:
+def _marked_lines(column: SampledColumn, cell: str) -> Iterator[_Marked]:
     tells = first_verdict(COLUMN_RULES, column, Tells.NOTHING)
-    verdicts = {
-        text: first_verdict(CELL_RULES[tells], StatusCell(text, column), LineType.SALE) for text in column.values
-    }
-    reason = f"{sql.literal(f'{rejecting.NOT_A_SALE}: {column.name} is ')} || '\"' || {cell} || '\"'"
-    for verdict in dict.fromkeys(verdicts.values()):
-        test = f"{cell} IN ({', '.join(sql.literal(text) for text in verdicts if verdicts[text] is verdict)})"
+    texts_of = defaultdict(list)
+    for text in column.values:
+        verdict = first_verdict(CELL_RULES[tells], StatusCell(text, column), LineType.SALE)
+        texts_of[verdict].append(text)
+    opening = sql.literal(f"{rejecting.NOT_A_SALE}: {column.name} is ")
+    reason = f"""{opening} || '"' || {cell} || '"'"""
+    for verdict, texts in texts_of.items():
+        test = f"{cell} IN ({', '.join(map(sql.literal, texts))})"
         if tells is Tells.MARK and column.date_share > 0.5:  # there can be more dates than were looked at
             test = f"NOT {says_missing(cell)}"
         if verdict is LineType.PAYOUT_IF_NEGATIVE:
             test += " AND amount < 0"
-        yield _Finding(column.name, verdict, test, reason)
+        yield _Marked(column.name, verdict, test, reason)
 
 
-def _reason(findings: list[_Finding]) -> str:
-    return f"CASE {' '.join(f'WHEN {one.test} THEN {one.reason}' for one in findings)} END"
+def _reason(marks: list[_Marked]) -> str:
+    return f"CASE {' '.join(f'WHEN {one.test} THEN {one.reason}' for one in marks)} END"
 
 
-def _as_returns(connection: sql.Connection, finding: _Finding) -> list[Message]:
+def _as_returns(connection: sql.Connection, marked: _Marked) -> list[Message]:
     (count,) = sql.one_row(
         connection,
         f"""UPDATE lines SET amount = -abs(amount), quantity = -abs(quantity)
-            WHERE {finding.test} AND coalesce(amount, quantity) > 0""",
+            WHERE {marked.test} AND coalesce(amount, quantity) > 0""",
     )
-    text = f"Counted as returns, because {finding.name} calls them refunds: {counted(count, 'line')}."
+    text = f"Counted as returns, because {marked.name} calls them refunds: {counted(count, 'line')}."
     return [Message(text)] if count else []
 
 
-def _set_aside_payouts(connection: sql.Connection, plan: ImportPlan, payouts: list[_Finding]) -> list[Message]:
+def _set_aside_payouts(connection: sql.Connection, plan: ImportPlan, payouts: list[_Marked]) -> list[Message]:
     connection.execute(
         f"""CREATE TEMP TABLE payouts AS
             SELECT line, amount, {_reason(payouts)} AS reason FROM lines WHERE reason NOTNULL"""
@@ -160,7 +166,7 @@ def _set_aside_payouts(connection: sql.Connection, plan: ImportPlan, payouts: li
     return _set_aside(connection, plan, "payouts", "payouts or transfers")
 
 
-def _set_aside_voids(connection: sql.Connection, plan: ImportPlan, voids: list[_Finding]) -> list[Message]:
+def _set_aside_voids(connection: sql.Connection, plan: ImportPlan, voids: list[_Marked]) -> list[Message]:
     """A negative line stays, since it undoes a sale that stays. It goes only with all the sales of its basket."""
     connection.execute(
         f"""CREATE TEMP TABLE voided AS

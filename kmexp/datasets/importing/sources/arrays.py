@@ -16,7 +16,7 @@ from kmexp.base.errors import InputError, writing_to
 from kmexp.datasets.importing.sources.cells import NO_ROWS, check_width
 from kmexp.datasets.importing.sources.delimited import DelimitedText
 from kmexp.datasets.importing.sources.header import column_names
-from kmexp.datasets.importing.sources.parquet import parquet_part
+from kmexp.datasets.importing.sources.parquet import stage_parquet
 from kmexp.datasets.importing.sources.staged_table import StagedTable
 
 BATCH_CELLS = 1_000_000
@@ -37,7 +37,7 @@ def load_array(path: Path) -> NDArray[Any]:
     return array
 
 
-def npy_part(path: Path, name: str, staged: Path) -> StagedTable:
+def stage_npy(path: Path, name: str, target: Path) -> StagedTable:
     array = load_array(path)
     if array.dtype.kind not in "biuf":
         raise InputError(f"The array must hold real numbers, but its type is {array.dtype}.")
@@ -48,26 +48,26 @@ def npy_part(path: Path, name: str, staged: Path) -> StagedTable:
     rows = array.reshape(len(array), -1)
     step = 1 + BATCH_CELLS // rows.shape[1]
     tables = (_table_of(rows[start : start + step]) for start in range(0, len(rows), step))
-    return declared_part(tables, name, staged)
+    return stage_declared(tables, name, target)
 
 
-def bare_numbers_part(text: DelimitedText, name: str, staged: Path, allow_tabs: bool) -> StagedTable | None:
+def stage_bare_numbers(text: DelimitedText, name: str, target: Path, allow_tabs: bool) -> StagedTable | None:
     """None if the file holds anything but equally long rows of numbers, and comments."""
     try:
-        part = declared_part(_number_tables(text, allow_tabs), name, staged)
+        numbers = stage_declared(_number_tables(text, allow_tabs), name, target)
     except _NotBareNumbers:
         return None
-    return replace(part, formats={"separator": "spaces", "header": "none"})
+    return replace(numbers, formats={"separator": "spaces", "header": "none"})
 
 
-def declared_part(tables: Iterator[pa.Table], name: str, staged: Path) -> StagedTable:
+def stage_declared(tables: Iterator[pa.Table], name: str, target: Path) -> StagedTable:
     first = next(tables, None)
     if first is None:
         raise InputError(NO_ROWS)
-    with writing_to(staged), pq.ParquetWriter(staged, first.schema, compression="none") as file:
+    with writing_to(target), pq.ParquetWriter(target, first.schema, compression="none") as file:
         for table in chain([first], tables):
             file.write_table(table)
-    return replace(parquet_part(staged, name), is_declared=True)
+    return replace(stage_parquet(target, name), is_declared=True)
 
 
 def _number_tables(text: DelimitedText, allow_tabs: bool) -> Iterator[pa.Table]:

@@ -20,7 +20,8 @@ from kmexp.datasets.importing.sources.header import NumberedRow
 from kmexp.datasets.importing.sources.staged_table import StagedTable
 
 NO_ROWS = "The file has no rows of data. Check that the export finished and that this is the right file or sheet."
-_BATCH_CELLS, _GROUP_CELLS = 200_000, 1_500_000
+_BATCH_CELLS = 200_000
+_GROUP_CELLS = 1_500_000
 
 
 class TextSource(Protocol):
@@ -31,30 +32,43 @@ class TextSource(Protocol):
     def batches(self, first_line: int, width: int) -> Iterator[pa.Table]: ...
 
 
-def stage_text(source: TextSource, name: str, options: ImportOptions, path: Path) -> StagedTable:
-    head = list(islice((row for row in source.rows() if header.filled(row[1])), header.HEAD_ROWS))
+def stage_text(source: TextSource, name: str, options: ImportOptions, target: Path) -> StagedTable:
+    head = header.first_filled(source.rows())
     if not head:
         raise InputError(NO_ROWS)
     is_left_open = options.layout is None and not options.roles
     if options.layout == "baskets" or (is_left_open and baskets.looks_like_baskets(head)):
-        start = baskets.locate(head, options.header_row)
-        items = ((line, [cell]) for line, cells in source.rows() for cell in cells[start.first_cell :])
-        lines = range(start.first_line, write(batches_of(items, start.first_line, 1), path, 1) + 1)
-        return StagedTable(name, path, ["item"], lines=lines, formats=source.formats, is_baskets=True)
+        return _stage_baskets(source, name, baskets.locate(head, options.header_row), target)
     heading, first_line = _locate_header(head, options.header_row)
-    heading = heading and header.with_row_names(heading, [row for row in head if row[0] >= first_line])
-    widths = [header.extent(cells) for line, cells in head if line >= first_line]
-    if not widths:
+    below = [(line, cells) for line, cells in head if line >= first_line]
+    if not below:
         raise InputError(NO_ROWS)
-    written, usual_width = heading[1] if heading else [], header.usual(widths)[0]
+    header_line, written = header.with_row_names(heading, below) if heading else (0, [])
+    usual_width, _ = header.usual([header.extent(cells) for _, cells in below])
     width = header.extent(written) if heading else usual_width
     if usual_width <= len(written):
         width = max(width, usual_width)  # the last headers are there, but blank
     check_width(width)
-    lines = range(first_line, write(source.batches(first_line, width), path, width) + 1)
-    titles = [" ".join(cells) for line, cells in head if heading and line < heading[0]]
-    formats = source.formats | {"header": f"line {heading[0]}" if heading else "none"}
-    return StagedTable(name, path, header.column_names(written, width), None, written or None, titles, lines, formats)
+    last_line = write(source.batches(first_line, width), target, width)
+    return StagedTable(
+        name,
+        target,
+        columns=header.column_names(written, width),
+        header=written or None,
+        lines=range(first_line, last_line + 1),
+        formats=source.formats | {"header": f"line {header_line}" if heading else "none"},
+    )
+
+
+def _stage_baskets(source: TextSource, name: str, start: baskets.BasketLines, target: Path) -> StagedTable:
+    def items() -> Iterator[NumberedRow]:
+        for line, cells in source.rows():
+            for cell in cells[start.first_cell :]:
+                yield line, [cell]
+
+    last_line = write(batches_of(items(), start.first_line, width=1), target, width=1)
+    lines = range(start.first_line, last_line + 1)
+    return StagedTable(name, target, ["item"], lines=lines, formats=source.formats, is_baskets=True)
 
 
 def check_width(columns: int) -> None:
@@ -108,8 +122,11 @@ def _may_be_padded(cells: pa.ChunkedArray) -> bool:
     """By the first and last byte of each cell, which is many times quicker than trimming them."""
     for chunk in cells.chunks:
         _, offsets, data = chunk.buffers()
-        ends, content = np.frombuffer(offsets, np.int32, len(chunk) + 1), np.frombuffer(data or b"x", np.int8)
-        if min(content.take(ends[:-1], mode="clip").min(), content.take(ends[1:] - 1, mode="clip").min()) <= ord(" "):
+        edges = np.frombuffer(offsets, np.int32, len(chunk) + 1)
+        content = np.frombuffer(data or b"x", np.int8)
+        first_bytes = content.take(edges[:-1], mode="clip")
+        last_bytes = content.take(edges[1:] - 1, mode="clip")
+        if min(first_bytes.min(), last_bytes.min()) <= ord(" "):
             return True  # a byte that is not ASCII is negative here
     return False
 
@@ -121,7 +138,8 @@ def _trimmed(cells: pa.Array) -> pa.Array:
 
 def write(batches: Iterable[pa.Table], path: Path, width: int) -> int:
     """Returns the last line. One group of rows is written while the next is read."""
-    last_line, group = 0, list[pa.Table]()
+    last_line = 0
+    group: list[pa.Table] = []
     writing: Future[None] | None = None
     options = {"compression": "none", "write_statistics": False, "use_dictionary": _schema(width).names[1:]}
     with writing_to(path), pq.ParquetWriter(path, _schema(width), **options) as file, ThreadPoolExecutor(1) as thread:
@@ -131,7 +149,8 @@ def write(batches: Iterable[pa.Table], path: Path, width: int) -> int:
             if sum(map(len, group)) * width >= _GROUP_CELLS:
                 if writing:
                     writing.result()
-                writing, group = thread.submit(file.write_table, pa.concat_tables(group)), []
+                writing = thread.submit(file.write_table, pa.concat_tables(group))
+                group = []
         if writing:
             writing.result()
         if group:

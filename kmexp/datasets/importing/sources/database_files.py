@@ -7,13 +7,17 @@ from kmexp.datasets.importing.options import ImportOptions
 from kmexp.datasets.importing.sources import duckdb_file, sqlite_file
 from kmexp.datasets.importing.sources.staged_table import StagedTable
 
-KINDS = ("duckdb", "sqlite")
+# Each has `opened`, `tables` and `stage_table`.
+_READERS = {"duckdb": duckdb_file, "sqlite": sqlite_file}
+KINDS = tuple(_READERS)
 
 
-def database_part(path: Path, kind: str, name: str, options: ImportOptions, staged: Path) -> StagedTable:
-    read_part = duckdb_file.read_part if kind == "duckdb" else sqlite_file.read_part
-    return heeding_ctrl_c(lambda: read_part(path, name, options, staged))
+def stage_database(path: Path, kind: str, name: str, options: ImportOptions, target: Path) -> StagedTable:
+    staged: StagedTable = heeding_ctrl_c(lambda: _READERS[kind].stage_table(path, name, options, target))
+    return staged
 
 
 def table_names(path: Path, kind: str) -> list[str]:
-    return duckdb_file.table_names(path) if kind == "duckdb" else sqlite_file.table_names(path)
+    reader = _READERS[kind]
+    with reader.opened(path, ImportOptions()) as database:
+        return list(reader.tables(database))

@@ -49,7 +49,8 @@ def quoted(*names: str) -> str:
 def limited(batches: Iterable[Any]) -> Iterator[Any]:
     size = 0
     for batch in batches:
-        if (size := size + batch.nbytes) > limits.UNPACKED_BYTES:
+        size += batch.nbytes
+        if size > limits.UNPACKED_BYTES:
             raise too_large()
         yield batch
 

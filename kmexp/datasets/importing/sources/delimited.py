@@ -30,7 +30,8 @@ from kmexp.datasets.importing.sources.header import HEAD_ROWS, NumberedRow
 from kmexp.datasets.importing.sources.separator import detect_separator
 
 BROKEN_QUOTES = "\ufdd0"  # a non-character: the first cell of a row whose quotes could not be parsed
-_FIRST_BLOCK, _BLOCK = 1 << 15, 1 << 21
+_FIRST_BLOCK = 1 << 15
+_BLOCK = 1 << 21
 _VALUES_SHOWN = 4
 
 
@@ -82,7 +83,8 @@ class DelimitedText:
             cell = rf'(?:"(?:[^"\n]|"")*"|[^" {mark}\n][^{mark}\n]*|[^"{mark}\n]*)'
             if not pc.match_substring_regex(strings([block]), rf"\A(?:{cell}[{mark}\n])*{cell}\z")[0].as_py():
                 return None
-        names, content = [f"c{position}" for position in range(width)], block.encode()
+        names = [f"c{position}" for position in range(width)]
+        content = block.encode()
         try:
             return pyarrow.csv.read_csv(
                 pa.py_buffer(content),
@@ -100,10 +102,10 @@ class DelimitedText:
 
     def _examples(self, telling: list[bytes], head: list[str]) -> str:
         """Any detector can err, and only its owner can tell whether a file's words come out right."""
-        wide = self._encoding.startswith(("utf-16", "utf-32"))  # whose bytes cannot be cut at a separator
-        cells = (
-            re.split(r"[,;\t\n]", "".join(head)) if wide else [one.decode(self._encoding, "replace") for one in telling]
-        )
+        if self._encoding.startswith(("utf-16", "utf-32")):  # whose bytes cannot be cut at a separator
+            cells = re.split(r"[,;\t\n]", "".join(head))
+        else:
+            cells = [value.decode(self._encoding, "replace") for value in telling]
         shown = dict.fromkeys(cell.strip('\ufeff" ')[:30] for cell in cells)
         examples = [f"“{cell}”" for cell in shown if not cell.isascii()][:_VALUES_SHOWN]
         return f", as in {', '.join(examples)}" if examples else ""
@@ -128,7 +130,8 @@ class DelimitedText:
                             Option("encoding"),
                         )
                     yield block if read else block.removeprefix("\ufeff")
-                    if (read := read + len(block)) > limits.UNPACKED_BYTES:
+                    read += len(block)
+                    if read > limits.UNPACKED_BYTES:
                         raise too_large()
             except UnicodeError as error:
                 raise InputError(
@@ -149,7 +152,8 @@ def _read_lines(text: IO[str], size: int) -> str:
 
 class _RowReader:
     def __init__(self, blocks: Iterator[str], separator: str) -> None:
-        self.blocks, self.line = blocks, 1  # the next line to be read
+        self.blocks = blocks
+        self.line = 1  # the next line to be read
         self._separator = separator
         csv.field_size_limit(max(csv.field_size_limit(), limits.LINE_CHARACTERS + _BLOCK))
 
@@ -166,7 +170,8 @@ class _RowReader:
 
         reader = csv.reader(iter(next_line, ""), delimiter=self._separator, skipinitialspace=True, strict=True)
         while lines:
-            start, text = self.line, lines[0]
+            start = self.line
+            text = lines[0]
             try:
                 yield start, next(reader)
             except csv.Error as error:

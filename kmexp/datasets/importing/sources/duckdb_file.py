@@ -17,7 +17,7 @@ from kmexp.base.errors import writing_to
 from kmexp.datasets.importing.options import ImportOptions
 from kmexp.datasets.importing.sources import cells, databases
 from kmexp.datasets.importing.sources.header import column_names
-from kmexp.datasets.importing.sources.parquet import parquet_part
+from kmexp.datasets.importing.sources.parquet import stage_parquet
 from kmexp.datasets.importing.sources.staged_table import StagedTable
 
 # An uploaded database must not be able to reach any other file, through a view, a macro or anything else.
@@ -33,9 +33,9 @@ _KEPT = ("VARCHAR", "BLOB", "DOUBLE", "FLOAT", "BIGINT", "INTEGER", "SMALLINT", 
 _BUSY = re.compile("Could not set lock|used by another process|already open in|different configuration")
 
 
-def read_part(path: Path, name: str, options: ImportOptions, staged: Path) -> StagedTable:
-    with _opened(path, options) as database:
-        query, formats = databases.chosen_query(_tables(database), options)
+def stage_table(path: Path, name: str, options: ImportOptions, target: Path) -> StagedTable:
+    with opened(path, options) as database:
+        query, formats = databases.chosen_query(tables(database), options)
         if [statement.type for statement in database.extract_statements(query)] != [duckdb.StatementType.SELECT]:
             raise databases.not_a_select()
         rows = database.sql(query)
@@ -45,16 +45,11 @@ def read_part(path: Path, name: str, options: ImportOptions, staged: Path) -> St
             for place, kind in enumerate(rows.types, start=1)
         ]
         reader = rows.project(", ".join(casts)).to_arrow_reader(max(2048, 1_000_000 // len(casts)))
-        with writing_to(staged), pq.ParquetWriter(staged, reader.schema) as file:
+        with writing_to(target), pq.ParquetWriter(target, reader.schema) as file:
             for batch in databases.limited(_batches(reader)):
                 file.write_batch(batch)
         columns = column_names(rows.columns, len(rows.columns))
-    return replace(parquet_part(staged, name), columns=columns, formats=formats)
-
-
-def table_names(path: Path) -> list[str]:
-    with _opened(path, ImportOptions()) as database:
-        return list(_tables(database))
+    return replace(stage_parquet(target, name), columns=columns, formats=formats)
 
 
 def _batches(reader: pa.RecordBatchReader) -> Iterator[pa.RecordBatch]:
@@ -65,7 +60,7 @@ def _batches(reader: pa.RecordBatchReader) -> Iterator[pa.RecordBatch]:
 
 
 @contextmanager
-def _opened(path: Path, options: ImportOptions) -> Iterator[sql.Connection]:
+def opened(path: Path, options: ImportOptions) -> Iterator[sql.Connection]:
     try:
         # Past any link, because the log lies beside the real file.
         with duckdb.connect(path.resolve(), True, _SEALED) as database, stopped_by(database.interrupt):
@@ -76,12 +71,12 @@ def _opened(path: Path, options: ImportOptions) -> Iterator[sql.Connection]:
         raise databases.unreadable(sql.first_line(error), options) from error
 
 
-def _tables(database: sql.Connection) -> databases.Tables:
-    listed = database.execute(
+def tables(database: sql.Connection) -> databases.Tables:
+    found = database.execute(
         """SELECT database_name, schema_name, table_name, list(column_name) FROM system.main.duckdb_columns()
            WHERE NOT internal GROUP BY ALL ORDER BY ALL"""
     ).fetchall()
     return {
         table if schema == "main" else f"{schema}.{table}": (databases.quoted(catalog, schema, table), columns)
-        for catalog, schema, table, columns in listed
+        for catalog, schema, table, columns in found
     }

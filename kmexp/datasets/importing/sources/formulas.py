@@ -20,8 +20,8 @@ def uncalculated_cells(path: Path, sheet: str) -> dict[int, list[int]]:
     with zipfile.ZipFile(path) as archive:
         if "xl/workbook.xml" not in archive.namelist():
             return {}
-        listed = ElementTree.fromstring(archive.read("xl/workbook.xml")).iterfind(".//{*}sheet")
-        entry = next(one for one in listed if one.get("name") == sheet)
+        sheets = ElementTree.fromstring(archive.read("xl/workbook.xml")).iterfind(".//{*}sheet")
+        entry = next(one for one in sheets if one.get("name") == sheet)
         key = next(value for name, value in entry.items() if name.endswith("}id"))
         relations = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
         target = next(one.attrib["Target"] for one in relations if one.get("Id") == key)

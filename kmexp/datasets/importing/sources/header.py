@@ -3,7 +3,8 @@
 import datetime
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import islice
 
 from kmexp.datasets.importing.cell_words import MISSING_WORDS
 from kmexp.datasets.importing.rough_numbers import rough_number
@@ -29,6 +30,11 @@ def filled(cells: Sequence[str]) -> int:
     return sum(bool(cell.strip()) for cell in cells)
 
 
+def first_filled(rows: Iterable[NumberedRow]) -> list[NumberedRow]:
+    """The head of a file, by which its header and layout are judged."""
+    return list(islice(((line, cells) for line, cells in rows if filled(cells)), HEAD_ROWS))
+
+
 def usual(counts: Sequence[int]) -> tuple[int, float]:
     """The commonest count, the larger at a tie, and its share."""
     count, times = max(Counter(counts).items(), key=lambda pair: (pair[1], pair[0]))
@@ -37,20 +43,22 @@ def usual(counts: Sequence[int]) -> tuple[int, float]:
 
 def find_header(head: Sequence[NumberedRow]) -> tuple[NumberedRow | None, int]:
     """The header, if there is one, and the line on which the data starts. Rows above the header are titles."""
-    width = usual([extent(cells) for _, cells in head])[0]
-    wide = (row for row in head if extent(row[1]) >= width and filled(row[1]) > width / 2)
-    first_wide = next(wide, head[0])
-    best = max(head[:40], key=lambda row: roles_named(row[1]))
-    if roles_named(best[1]) >= 2 and not any(map(looks_like_value, best[1])):
-        return best, best[0] + 1
-    below = [cells for line, cells in head if line > first_wide[0] and extent(cells) > width / 2]
-    if _is_header(first_wide[1], below):
-        return first_wide, first_wide[0] + 1
+    line, cells = max(head[:40], key=lambda row: roles_named(row[1]))
+    if roles_named(cells) >= 2 and not any(map(looks_like_value, cells)):
+        return (line, cells), line + 1
+
+    width, _ = usual([extent(cells) for _, cells in head])
+    wide = ((line, cells) for line, cells in head if extent(cells) >= width and filled(cells) > width / 2)
+    wide_line, wide_cells = next(wide, head[0])
+    below = [cells for line, cells in head if line > wide_line and extent(cells) > width / 2]
+    if _is_header(wide_cells, below):
+        return (wide_line, wide_cells), wide_line + 1
+
     # The first row of data may be wider than the header, or have empty cells itself.
-    first_line, first_cells = next((row for row in head if filled(row[1]) > 1), head[0])
-    if first_line < first_wide[0] and filled(first_cells) > width / 2 and not any(map(looks_like_value, first_cells)):
-        return (first_line, first_cells), first_line + 1
-    return None, first_line
+    line, cells = next((row for row in head if filled(row[1]) > 1), head[0])
+    if line < wide_line and filled(cells) > width / 2 and not any(map(looks_like_value, cells)):
+        return (line, cells), line + 1
+    return None, line
 
 
 def _is_header(cells: list[str], below: list[list[str]]) -> bool:
@@ -63,20 +71,25 @@ def _is_header(cells: list[str], below: list[list[str]]) -> bool:
     if [cell for cell in cells if cell] == [str(number) for number in range(filled(cells))] and filled(cells) > 1:
         return True  # what pandas writes for unnamed columns
     # Other headers can look like values too, but then some word stands above a column of numbers.
-    return any(
-        cell.strip()
-        and not looks_like_value(cell)
-        and cell.strip().casefold() not in MISSING_WORDS
-        and below
-        and all(position < len(row) and looks_like_value(row[position]) for row in below)
-        for position, cell in enumerate(cells)
-    )
+    return any(_is_word(cell) and _holds_values(below, position) for position, cell in enumerate(cells))
+
+
+def _is_word(cell: str) -> bool:
+    text = cell.strip()
+    return bool(text) and not looks_like_value(cell) and text.casefold() not in MISSING_WORDS
+
+
+def _holds_values(rows: list[list[str]], position: int) -> bool:
+    return bool(rows) and all(position < len(row) and looks_like_value(row[position]) for row in rows)
 
 
 def with_row_names(heading: NumberedRow, below: Sequence[NumberedRow]) -> NumberedRow:
     """R leaves out the header of its first column, which numbers the rows."""
-    numbered = all(len(cells) == len(heading[1]) + 1 and cells[0] == str(n) for n, (_, cells) in enumerate(below, 1))
-    return (heading[0], ["", *heading[1]]) if below and numbered and all(cells[-1] for _, cells in below) else heading
+    line, names = heading
+    for number, (_, cells) in enumerate(below, start=1):
+        if len(cells) != len(names) + 1 or cells[0] != str(number) or not cells[-1]:
+            return heading
+    return line, ["", *names]
 
 
 def column_names(header: Sequence[str], width: int) -> list[str]:

@@ -10,7 +10,7 @@ from kmexp.datasets.importing.sources import cells
 from kmexp.datasets.importing.sources.staged_table import StagedTable, reader_of
 
 
-def parquet_part(path: Path, name: str) -> StagedTable:
+def stage_parquet(path: Path, name: str) -> StagedTable:
     try:
         with sql.connect() as connection:
             described = connection.execute(f"DESCRIBE FROM {reader_of(path)}").fetchall()
@@ -18,6 +18,6 @@ def parquet_part(path: Path, name: str) -> StagedTable:
     except duckdb.Error as error:
         raise InputError("The Parquet file is damaged or cut short. Export it again.") from error
     cells.check_width(len(described))
-    return StagedTable(
-        name, path, [row[0] for row in described], [row[1] for row in described], lines=range(1, rows + 1)
-    )
+    columns = [row[0] for row in described]
+    types = [row[1] for row in described]
+    return StagedTable(name, path, columns, types, lines=range(1, rows + 1))

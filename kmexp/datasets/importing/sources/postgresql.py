@@ -11,11 +11,11 @@ if TYPE_CHECKING:
 PATIENCE = {"connect_timeout": "10", "keepalives_idle": "30", "keepalives_interval": "10", "keepalives_count": "3"}
 
 # By type id. Any other type comes as the server's own text, which also holds what Python cannot, such as 'infinity'.
-_BYTEA, _BIGINT, _SMALLINT, _INTEGER, _REAL, _DOUBLE, _MONEY, _TIMESTAMPTZ, _NUMERIC = (
-    17, 20, 21, 23, 700, 701, 790, 1184, 1700,
-)  # fmt: skip
+_KEPT_TYPES = {"bytea": 17, "bigint": 20, "smallint": 21, "integer": 23, "real": 700, "double": 701, "numeric": 1700}
+_MONEY = 790
+_TIMESTAMPTZ = 1184
 _CONVERSIONS: dict[object, str] = {
-    **dict.fromkeys([_BYTEA, _BIGINT, _SMALLINT, _INTEGER, _REAL, _DOUBLE, _NUMERIC], "{}"),
+    **dict.fromkeys(_KEPT_TYPES.values(), "{}"),
     _MONEY: "{}::numeric",  # its text depends on the server's locale
     _TIMESTAMPTZ: "({} AT TIME ZONE 'UTC')::text",
 }

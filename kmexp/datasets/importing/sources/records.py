@@ -49,4 +49,6 @@ def _texts(values: Sequence[Any], kinds: set[type]) -> pa.Array:
 def _type_of(kinds: set[type]) -> str:
     if not kinds or not kinds <= {int, float, Decimal}:
         return "VARCHAR"
-    return "DOUBLE" if float in kinds else "DECIMAL(38, 9)" if Decimal in kinds else "HUGEINT"
+    if float in kinds:
+        return "DOUBLE"
+    return "DECIMAL(38, 9)" if Decimal in kinds else "HUGEINT"

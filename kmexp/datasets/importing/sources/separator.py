@@ -50,7 +50,8 @@ def _sense(lines: list[str], name: str) -> _Sense:
     except csv.Error:
         return _Sense()
     width, share = usual([len(cells) for cells in rows])
-    middle, even = rows[len(rows) // 2], width > 1 and share >= 0.5
+    middle = rows[len(rows) // 2]
+    even = width > 1 and share >= 0.5
     if name == "spaces" and (len(rows) < 2 or not even or any(cell != cell.strip(",;|") for cell in middle)):
         return _Sense()  # these spaces are inside one line's words, or only pad another separator
     roles = max((roles_named(cells) for cells in rows[:40] if len(cells) > 1), default=0)

@@ -56,10 +56,10 @@ class Server:
     def name(self) -> str:
         return self._url.database or "database"
 
-    def read_part(self, options: ImportOptions, staged: Path) -> StagedTable:
+    def stage_table(self, options: ImportOptions, target: Path) -> StagedTable:
         try:
             with self._connected() as connection:
-                return _read(connection, options.table or self.name, options, staged)
+                return _read(connection, options.table or self.name, options, target)
         except sa.exc.NoSuchModuleError:
             problem = f"{self._url.drivername}:// is no kind of database that SQLAlchemy knows. Give a file's path"
             problem += ", or an address like postgresql://USER@HOST/DATABASE."
@@ -99,7 +99,7 @@ def _parsed(address: str) -> sa.URL:
     raise InputError(_HOW_TO_WRITE)
 
 
-def _read(connection: sa.Connection, name: str, options: ImportOptions, staged: Path) -> StagedTable:
+def _read(connection: sa.Connection, name: str, options: ImportOptions, target: Path) -> StagedTable:
     query, formats = _query(connection, options)
     if connection.dialect.name == "postgresql":
         names, query = postgresql.with_plain_types(connection, query)
@@ -111,10 +111,10 @@ def _read(connection: sa.Connection, name: str, options: ImportOptions, staged: 
             raise databases.not_a_select()
         names = names or list(result.keys())
         cells.check_width(len(names))
-        types, rows = write_records(result.partitions(_BATCH_CELLS // len(names)), len(names), staged)
+        types, rows = write_records(result.partitions(_BATCH_CELLS // len(names)), len(names), target)
     if not rows:
         raise InputError(f"The {'query' if options.query else 'table'} has no rows.")
-    return StagedTable(name, staged, column_names(names, len(names)), types, lines=range(1, rows + 1), formats=formats)
+    return StagedTable(name, target, column_names(names, len(names)), types, lines=range(1, rows + 1), formats=formats)
 
 
 def _query(connection: sa.Connection, options: ImportOptions) -> tuple[str, dict[str, str]]:
@@ -144,13 +144,11 @@ def _tables(inspector: sa.Inspector) -> dict[str, tuple[str, str]]:
     listings: list[Any] = [inspector.get_table_names, inspector.get_view_names]
     if inspector.dialect.name == "postgresql":
         listings += [inspector.get_materialized_view_names, inspector.get_foreign_table_names]  # type: ignore[attr-defined]
-    places = [
-        (schema, table)
-        for schema in inspector.get_schema_names()
-        if schema.lower() not in _SYSTEM_SCHEMAS
-        for listing in listings
-        for table in listing(schema)
-    ]
+    schemas = [schema for schema in inspector.get_schema_names() if schema.lower() not in _SYSTEM_SCHEMAS]
+    places = []
+    for schema in schemas:
+        for listing in listings:
+            places += [(schema, table) for table in listing(schema)]
     default = inspector.default_schema_name
     return {table if schema == default else f"{schema}.{table}": (schema, table) for schema, table in sorted(places)}
 

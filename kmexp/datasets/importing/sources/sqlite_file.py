@@ -21,27 +21,22 @@ _LARGEST_SNAPSHOT = 2 * 10**9  # bytes; beyond it, copying the file may take lon
 _LOGS = ("-wal", "-journal")
 
 
-def read_part(path: Path, name: str, options: ImportOptions, staged: Path) -> StagedTable:
-    with _opened(path, options) as database:
-        query, formats = databases.chosen_query(_tables(database), options)
+def stage_table(path: Path, name: str, options: ImportOptions, target: Path) -> StagedTable:
+    with opened(path, options) as database:
+        query, formats = databases.chosen_query(tables(database), options)
         cursor = database.execute(query)
         if cursor.description is None:
             raise databases.not_a_select()
         width = len(cursor.description)
         cells.check_width(width)
         rows = ((line, list(map(as_text, row))) for line, row in enumerate(cursor, start=1))
-        last_line = cells.write(databases.limited(cells.batches_of(rows, 1, width)), staged, width)
+        last_line = cells.write(databases.limited(cells.batches_of(rows, 1, width)), target, width)
         columns = column_names([column[0] for column in cursor.description], width)
-    return StagedTable(name, staged, columns, lines=range(1, last_line + 1), formats=formats)
-
-
-def table_names(path: Path) -> list[str]:
-    with _opened(path, ImportOptions()) as database:
-        return list(_tables(database))
+    return StagedTable(name, target, columns, lines=range(1, last_line + 1), formats=formats)
 
 
 @contextmanager
-def _opened(path: Path, options: ImportOptions) -> Iterator[sqlite3.Connection]:
+def opened(path: Path, options: ImportOptions) -> Iterator[sqlite3.Connection]:
     try:
         with ExitStack() as stack:
             database = _committed(path.resolve(), stack)  # past any link, because the logs lie beside the real file
@@ -136,9 +131,9 @@ def _scratch_file(stack: ExitStack) -> Path:
         return Path(stack.enter_context(TemporaryDirectory(dir=scratch))).absolute() / "copy.sqlite"
 
 
-def _tables(database: sqlite3.Connection) -> databases.Tables:
-    listed = database.execute("SELECT name FROM sqlite_master WHERE type IN ('table', 'view')").fetchall()
-    names = [name for (name,) in listed if not name.startswith("sqlite_")]
+def tables(database: sqlite3.Connection) -> databases.Tables:
+    found = database.execute("SELECT name FROM sqlite_master WHERE type IN ('table', 'view')").fetchall()
+    names = [name for (name,) in found if not name.startswith("sqlite_")]
     return {name: (databases.quoted(name), _columns(database, name)) for name in names}
 
 

@@ -15,12 +15,16 @@ class StagedTable:
     columns: list[str]
     types: list[str] | None = None  # DuckDB's, where the source has them. Otherwise the cells are staged text.
     header: list[str] | None = None  # as it was written
-    titles: list[str] = field(default_factory=list)  # what stood above the header
     lines: range = range(1, 1)  # from the first line of data to the last
     formats: dict[str, str] = field(default_factory=dict)
     is_baskets: bool = False  # then each row is one item, and `line` its basket
     is_declared: bool = False  # the format says that every row is data, and which columns are numbers
     label: str | None = None  # the column that the format marks as the class
+
+    @property
+    def keys(self) -> list[str]:
+        """Its headers, as they are compared with those of another table."""
+        return [" ".join(column.casefold().split()) for column in self.columns]
 
     def is_number(self, position: int) -> bool:
         kind = self.types[position] if self.types else ""

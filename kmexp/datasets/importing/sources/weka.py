@@ -12,7 +12,7 @@ import arff
 import pyarrow as pa
 
 from kmexp.base.errors import InputError
-from kmexp.datasets.importing.sources.arrays import BATCH_CELLS, declared_part
+from kmexp.datasets.importing.sources.arrays import BATCH_CELLS, stage_declared
 from kmexp.datasets.importing.sources.cells import check_width
 from kmexp.datasets.importing.sources.delimited import DelimitedText
 from kmexp.datasets.importing.sources.header import column_names
@@ -61,19 +61,19 @@ def is_arff(text: DelimitedText) -> bool:
     return next(iter(_Lines(text)), "").lower().startswith(("@relation", "@attribute"))
 
 
-def arff_part(text: DelimitedText, name: str, staged: Path) -> StagedTable:
+def stage_arff(text: DelimitedText, name: str, target: Path) -> StagedTable:
     lines = _Lines(text)
     attributes = _read_header(lines)
     check_width(len(attributes))
     try:
-        part = declared_part(_tables(attributes, lines), name, staged)
+        table = stage_declared(_tables(attributes, lines), name, target)
     except (arff.ArffException, ValueError) as error:
         usual = f"does not have {len(attributes)} values with commas between them, and quotes around any with spaces"
         raise lines.fault(_FAULTS.get(type(error), usual)) from error
     columns = column_names([attribute.name for attribute in attributes], len(attributes))
     place = _class_place(attributes)
     label = None if place is None else columns[place]
-    return replace(part, columns=columns, label=label, formats={"encoding": text.formats["encoding"]})
+    return replace(table, columns=columns, label=label, formats={"encoding": text.formats["encoding"]})
 
 
 def _read_header(lines: _Lines) -> list[_Attribute]:

@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -24,19 +23,21 @@ from kmexp.datasets import limits
 from kmexp.datasets.importing.sources import sheet_choice
 from kmexp.datasets.importing.sources.cells import batches_of
 from kmexp.datasets.importing.sources.formulas import UNCALCULATED, uncalculated_cells
-from kmexp.datasets.importing.sources.header import HEAD_ROWS, NumberedRow, as_text, filled
+from kmexp.datasets.importing.sources.header import NumberedRow, as_text, first_filled
 
 _UNREADABLE = "The file is not a readable workbook. Unpack it if it is a zip file, or save it again with no password."
 
 
 class Sheet:
     def __init__(self, sheet: CalamineSheet, path: Path) -> None:
-        self._sheet, self._path = sheet, path
-        self.name, self.formats = sheet.name, {"sheet": sheet.name}
+        self._sheet = sheet
+        self._path = path
+        self.name = sheet.name
+        self.formats = {"sheet": sheet.name}
         self.height = sheet.height
 
     def preview(self, longest: int) -> sheet_choice.Preview:
-        head = list(islice((row for row in self.rows() if filled(row[1])), HEAD_ROWS))
+        head = first_filled(self.rows())
         return sheet_choice.Preview(head, self.height / longest, self.height * self._sheet.width)
 
     def batches(self, first_line: int, width: int) -> Iterator[pa.Table]:
@@ -47,7 +48,8 @@ class Sheet:
         if not self._sheet.height or not self._sheet.start:
             return
         margin = self._sheet.start[1]
-        merges, carried = defaultdict(list), dict[int, tuple[int, Any]]()
+        merges = defaultdict(list)  # top row → the column and bottom row of each
+        carried: dict[int, tuple[int, Any]] = {}  # column → bottom row and value
         with suppress(MergedCellsNotSupported):
             for (top, left), (bottom, _) in self._sheet.merged_cell_ranges:
                 merges[top].append((left - margin, bottom))
@@ -71,7 +73,8 @@ class Sheet:
 
 class Workbook:
     def __init__(self, path: Path) -> None:
-        self._path, self._book = path, _open(path)
+        self._path = path
+        self._book = _open(path)
         self.names = self._book.sheet_names
         shown = [sheet.name for sheet in self._book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
         self.visible = shown or self.names
