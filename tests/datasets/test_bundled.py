@@ -10,7 +10,10 @@ from kmexp.base import sql
 from kmexp.datasets import library
 
 
-@pytest.mark.parametrize("is_outdated", [False, True])
+@pytest.mark.parametrize(
+    "is_outdated", [pytest.param(False, id="a new file"), pytest.param(True, id="a file without the label")]
+)
+@pytest.mark.slow
 def test_segments_export_the_label_and_are_not_defined_by_it(is_outdated):
     dataset = library.open_dataset("iris")
     if is_outdated:

@@ -28,17 +28,22 @@ def test_the_list_of_rejected_rows_cannot_overwrite_the_source(kmexp, tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("number", "status"), [(signal.SIGKILL, -9), (signal.SIGINT, 130)])
+@pytest.mark.parametrize(
+    ("number", "status"), [pytest.param(signal.SIGKILL, -9, id="killed"), pytest.param(signal.SIGINT, 130, id="Ctrl-C")]
+)
 def test_a_stopped_import_leaves_the_catalogue_as_it_was(tmp_path, home, number, status):
     import_text(ONE_LINE, "sales")
-    before = (home / "catalogue.json").read_bytes(), sorted((home / "datasets").iterdir())
+    index_before = (home / "catalogue.json").read_bytes()
+    files_before = sorted((home / "datasets").iterdir())
     (large := tmp_path / "large.csv").write_text("customer,date,amount\n" + "b,2024-01-01,2\n" * 4_000_000)
     process = start("import", large, "--name", "sales", "--replace")
     wait_until(lambda: list(home.glob("scratch/*/0.parquet")))
     process.send_signal(number)
     errors = process.communicate()[1]
-    assert (process.returncode, errors.strip()) == (status, "")
-    assert ((home / "catalogue.json").read_bytes(), sorted((home / "datasets").iterdir())) == before
+    assert process.returncode == status
+    assert errors.strip() == ""
+    assert (home / "catalogue.json").read_bytes() == index_before
+    assert sorted((home / "datasets").iterdir()) == files_before
     assert stored(library.open_dataset("sales"), "customer") == ["a"]
 
 
@@ -48,7 +53,8 @@ def test_names_are_only_text(name, tmp_path):
     library.rename("first", name)
     assert stored(library.open_dataset(name), "amount") == [1]
     library.delete(name)
-    assert (catalogue.stored_names(), [path.name for path in tmp_path.iterdir()]) == ([], ["home"])
+    assert catalogue.stored_names() == []
+    assert [path.name for path in tmp_path.iterdir()] == ["home"]
 
 
 def test_renaming_never_overwrites():

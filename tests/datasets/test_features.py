@@ -20,41 +20,44 @@ def as_frame(dataset, name):
     return pd.DataFrame(table.values, table.ids.to_pylist(), table.columns)
 
 
-def test_each_feature_set(shop):
-    baskets, customers = LINES.groupby("basket"), LINES.groupby("customer")
-    expected = {
-        "basket-mix": LINES.pivot_table("amount", "basket", "category", "sum", 0),
-        "basket-size": baskets.agg(
-            spend=("amount", "sum"), lines=("item", "size"), **{"distinct categories": ("category", "nunique")}
-        ),
-        "rfm": customers.agg(
-            recency=("date", lambda days: (LINES["date"].max() - days.max()).days),
-            frequency=("basket", "nunique"),
-            monetary=("amount", "sum"),
-        ),
-        "pool": LINES.pivot_table("basket", "customer", "item", "nunique", 0),
-    }
-    for name, table in expected.items():
-        pd.testing.assert_frame_equal(as_frame(shop, name), table.astype(float), check_like=True, check_names=False)
+def expected_features(name):
+    if name == "basket-mix":
+        return LINES.pivot_table("amount", "basket", "category", "sum", 0)
+    if name == "pool":
+        return LINES.pivot_table("basket", "customer", "item", "nunique", 0)
+    if name == "basket-size":
+        categories = {"distinct categories": ("category", "nunique")}
+        return LINES.groupby("basket").agg(spend=("amount", "sum"), lines=("item", "size"), **categories)
+    return LINES.groupby("customer").agg(
+        recency=("date", lambda days: (LINES["date"].max() - days.max()).days),
+        frequency=("basket", "nunique"),
+        monetary=("amount", "sum"),
+    )
+
+
+@pytest.mark.parametrize("name", ["basket-mix", "basket-size", "rfm", "pool"])
+def test_a_feature_set_matches_pandas(shop, name):
+    expected = expected_features(name).astype(float)
+    pd.testing.assert_frame_equal(as_frame(shop, name), expected, check_like=True, check_names=False)
+
+
+def test_the_features_of_lines_are_their_own_numbers(shop):
     assert_allclose(as_frame(shop, "lines"), LINES[["quantity", "amount"]])
 
 
 @pytest.mark.slow
-def test_the_shipped_dataset():
+def test_the_shipped_dataset_has_its_known_totals_and_shapes():
     dataset = library.open_dataset("supermarket")
-    assert [dataset.about.totals[name] for name in ("rows", "baskets", "customers", "amount_total")] == [
-        1_469_307,
-        155_848,
-        2469,
-        4_596_039.58,
-    ]
-    shapes = {name: feature_shape(dataset, name) for name in ("basket-mix", "basket-size", "lines", "pool")}
-    assert [(rows, len(columns)) for rows, columns in shapes.values()] == [
-        (155_848, 12),
-        (155_848, 4),
-        (1_469_307, 4),
-        (2469, 302),
-    ]
+    totals = dataset.about.totals
+    assert totals["rows"] == 1_469_307
+    assert totals["baskets"] == 155_848
+    assert totals["customers"] == 2469
+    assert totals["amount_total"] == 4_596_039.58
+    shapes = {"basket-mix": (155_848, 12), "basket-size": (155_848, 4), "lines": (1_469_307, 4), "pool": (2469, 302)}
+    for name, (rows, width) in shapes.items():
+        found_rows, columns = feature_shape(dataset, name)
+        assert found_rows == rows
+        assert len(columns) == width
 
 
 def test_the_order_depends_on_the_seed_and_not_on_the_file(shop):
@@ -67,7 +70,13 @@ def test_the_order_depends_on_the_seed_and_not_on_the_file(shop):
 
 
 @pytest.mark.parametrize(
-    ("theta", "fills"), [("item-mean", [3, 5]), ("global-mean", [11 / 3] * 2), (2.5, [2.5] * 2), (0.0, [0, 0])]
+    ("theta", "fills"),
+    [
+        pytest.param("item-mean", [3, 5], id="each item's mean"),
+        pytest.param("global-mean", [11 / 3] * 2, id="the mean of all"),
+        pytest.param(2.5, [2.5] * 2, id="a number"),
+        pytest.param(0.0, [0, 0], id="zero"),
+    ],
 )
 def test_the_pool_of_explicit_ratings_is_filled_with_theta(theta, fills):
     table = build_features(import_text("user,item,rating\n1,a,2\n2,a,4\n3,b,5"), "pool")
@@ -86,7 +95,7 @@ def test_the_pool_of_purchases_is_logged_ignores_returns_and_keeps_the_commonest
     assert table.notes[-1] == "Left out for having no customer: 1 line."
 
 
-def test_scalings():
+def test_each_scaling_matches_its_reference_and_can_be_undone():
     X = np.column_stack([np.random.default_rng(0).normal(3, 9, 99), np.full(99, 0.1)])
     logged = np.sign(X) * np.log1p(abs(X))
     expected = {

@@ -51,6 +51,7 @@ def test_the_kind_of_numbers(case):
 
 
 @pytest.mark.parametrize("seed", range(3))
+@pytest.mark.slow
 def test_generated_tables_get_the_kinds_that_they_were_made_with(seed):
     table = customer_table(seed, rows=300)
     assert list(column_kinds(import_text(table.frame.to_csv(index=False))).items()) == list(table.kinds.items())
@@ -77,13 +78,13 @@ def test_dates_are_told_from_what_resembles_them():
 @pytest.mark.parametrize(
     ("header", "repeats", "layout"),
     [
-        ("customer_id,date,amount", 1, "transactions"),
-        ("customer_id,last_order_date,amount", 1, "table"),
-        ("customer_id,date,amount", 2, "transactions"),
-        ("email,created_at,total_spent", 1, "table"),
-        ("sno,Dt_Customer,amount", 1, "table"),
-        ("name,Dt_Customer,amount", 1, "table"),
-        ("id,order_date,amount", 1, "transactions"),
+        pytest.param("customer_id,date,amount", 1, "transactions", id="nothing but sales"),
+        pytest.param("customer_id,last_order_date,amount", 1, "table", id="a last order's date"),
+        pytest.param("customer_id,date,amount", 2, "transactions", id="customers who come back"),
+        pytest.param("email,created_at,total_spent", 1, "table", id="a total spent"),
+        pytest.param("sno,Dt_Customer,amount", 1, "table", id="a serial number"),
+        pytest.param("name,Dt_Customer,amount", 1, "table", id="a bare name"),
+        pytest.param("id,order_date,amount", 1, "transactions", id="an order's id"),
     ],
 )
 def test_a_date_and_an_amount_do_not_make_sales(header, repeats, layout):

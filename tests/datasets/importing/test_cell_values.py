@@ -1,11 +1,13 @@
 """Cells that are not what they seem: placeholders, errors, and text in an encoding that must be worked out."""
 
+import random
+from itertools import product
+
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from kmexp.datasets import overview
 from kmexp.datasets.importing.rough_numbers import rough_number, stray_marks
+from tests.datasets.importing.made_columns import text_of
 from tests.helpers import import_text, stored
 
 
@@ -28,10 +30,14 @@ def test_letter_case_counts_except_in_e_mail_addresses():
 @pytest.mark.parametrize(
     ("real", "placeholders"),
     [
-        ("2024-03-14", ["1970-01-01", "1900-01-01 00:00:00", "0001-01-01T00:00:00", "9999-12-31", "0000-00-00"]),
-        ("14.03.2024", ["01.01.1970", "01.01.0001", "31.12.9999", "30.12.1899", "00.01.1900"]),
-        ("3/14/24 10:00", ["1/1/70 0:00", "12/31/69 19:00"]),
-        ("1710410400", ["0"]),
+        pytest.param(
+            "2024-03-14",
+            ["1970-01-01", "1900-01-01 00:00:00", "0001-01-01T00:00:00", "9999-12-31", "0000-00-00"],
+            id="ISO",
+        ),
+        pytest.param("14.03.2024", ["01.01.1970", "01.01.0001", "31.12.9999", "30.12.1899", "00.01.1900"], id="German"),
+        pytest.param("3/14/24 10:00", ["1/1/70 0:00", "12/31/69 19:00"], id="American with short years"),
+        pytest.param("1710410400", ["0"], id="Unix time"),
     ],
 )
 def test_a_placeholder_among_recent_dates_is_no_date(real, placeholders):
@@ -68,6 +74,7 @@ NAMES = {
 
 
 @pytest.mark.parametrize(("encoding", "names"), NAMES.values(), ids=NAMES)
+@pytest.mark.slow
 def test_names_keep_their_letters(encoding, names):
     assert stored(import_text(sales(customer=names).encode(encoding)), "customer") == names
 
@@ -78,8 +85,11 @@ def test_the_user_can_name_the_encoding():
 
 @pytest.mark.parametrize("read_as", [None, "cp437", "cp1250", "cp874", "cp862"])
 @pytest.mark.parametrize(
-    "cells", [["£1,200.00", "-£3.00"], ["1200 €", "-3 €"], ["1\u00a0200,00\u00a0€", "-3,00\u00a0€"]], ids=str
+    "cells",
+    [["£1,200.00", "-£3.00"], ["1200 €", "-3 €"], ["1\u00a0200,00\u00a0€", "-3,00\u00a0€"]],
+    ids=["pounds", "euros", "hard spaces"],
 )
+@pytest.mark.slow
 def test_a_sign_that_is_read_wrongly_still_totals(cells, read_as):
     assert stored(import_text(sales(total=cells).encode("cp1252"), encoding=read_as), "amount") == [1200, -3]
 
@@ -93,14 +103,31 @@ def test_other_marks_are_not_passed_over(values, is_money):
     assert stray_marks(values, is_money) == ""
 
 
-@given(
-    cents=st.lists(st.integers(-(10**11), 10**11), min_size=20, max_size=20),
-    marks=st.sampled_from([("", "."), (",", "."), ("'", "."), ("", ","), (".", ","), (" ", ","), ("\u202f", ",")]),
-    money=st.sampled_from(["{}", "${}", "{} €", "R$ {}", "{} zł", "CHF {}", "{}元", "Rs. {}", "{} kr."]),
-    negative=st.sampled_from(["-{}", "({})", "{}-", "−{}"]),
-)
+MARKS = {  # for thousands, and for decimals
+    "point": ("", "."),
+    "comma and point": (",", "."),
+    "apostrophe and point": ("'", "."),
+    "comma": ("", ","),
+    "point and comma": (".", ","),
+    "space and comma": (" ", ","),
+    "narrow space and comma": ("\u202f", ","),
+}
+MONEY = ["{}", "${}", "{} €", "R$ {}", "{} zł", "CHF {}", "{}元", "Rs. {}", "{} kr."]
+SIGNS = ["{}", "-{}", "({})", "{}-", "−{}"]
+
+
+@pytest.mark.parametrize(("thousands", "decimal"), MARKS.values(), ids=MARKS)
 @pytest.mark.slow
-def test_the_rough_and_the_exact_grammar_agree(cents, marks, money, negative):
-    spelt = [money.format(f"{abs(one) / 100:,.2f}".translate({44: marks[0], 46: marks[1]})) for one in cents]
-    cells = [negative.format(cell) if one < 0 else cell for one, cell in zip(cents, spelt, strict=True)]
-    assert stored(import_text(sales(total=cells)), "amount") == list(map(rough_number, cells))
+def test_the_rough_and_the_exact_grammar_agree(thousands, decimal):
+    """On a table with a column for each currency, and in it numbers of every size with every sign."""
+    rng = random.Random(0)
+    amounts = [0, *(rng.randrange(10**digits) / 100 for digits in range(1, 12))]
+    marks = str.maketrans({",": thousands, ".": decimal})
+    spelt = [f"{amount:,.2f}".translate(marks) for amount in amounts]
+    columns = {
+        f"x{place}": [sign.format(money.format(number)) for sign, number in product(SIGNS, spelt)]
+        for place, money in enumerate(MONEY)
+    }
+    dataset = import_text(text_of(columns, separator=";"), layout="table")
+    exact = stored(dataset, *(f"v{place}" for place in range(len(MONEY))))
+    assert exact == [tuple(map(rough_number, row)) for row in zip(*columns.values(), strict=True)]

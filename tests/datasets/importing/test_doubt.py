@@ -67,6 +67,7 @@ def endings(path, options):
 
 
 @pytest.mark.parametrize(("text", "roles"), DOUBTFUL.values(), ids=DOUBTFUL)
+@pytest.mark.slow
 def test_every_answer_leads_to_an_import_and_one_to_the_right_roles(text, roles):
     (path := scratch_path()).write_text(text, encoding="utf-8")
     reached = endings(path, ImportOptions())
@@ -99,13 +100,14 @@ def test_a_column_that_is_named_as_something_else_is_no_customer(header):
 @pytest.mark.parametrize(
     ("gross", "fee", "net"),
     [
-        ("Gross", "Fee", "Net"),
-        ("Amount", "Stripe Fees", "Net Total"),
-        ("Brutto", "Gebühr", "Netto"),
-        ("金额", "手续费", "净额"),
+        pytest.param("Gross", "Fee", "Net", id="English"),
+        pytest.param("Amount", "Stripe Fees", "Net Total", id="a provider's words"),
+        pytest.param("Brutto", "Gebühr", "Netto", id="German"),
+        pytest.param("金额", "手续费", "净额", id="Chinese"),
     ],
 )
-@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize("sign", [pytest.param(1, id="positive fees"), pytest.param(-1, id="negative fees")])
+@pytest.mark.slow
 def test_the_amount_is_the_sum_before_a_fee(gross, fee, net, sign):
     columns = {net: made.NETS, fee: [sign * one for one in made.FEES], gross: made.MONEY}
     assert import_text(text_of(VISITS | columns)).about.totals["amount_total"] == sum(made.MONEY)
@@ -127,10 +129,18 @@ def test_small_item_numbers_are_items():
     assert import_text(text_of(ORDERS | {"Item": each(lambda row: 1 + row % 5)})).about.roles["item"] == "Item"
 
 
-@pytest.mark.parametrize("header", ["", ",0,1,2,3\n", "Transaction ID,Item 1,Item 2,Item 3,Item 4\n"])
+@pytest.mark.parametrize(
+    "header",
+    [
+        pytest.param("", id="no header"),
+        pytest.param(",0,1,2,3\n", id="pandas' header"),
+        pytest.param("Transaction ID,Item 1,Item 2,Item 3,Item 4\n", id="numbered items"),
+    ],
+)
 def test_baskets_after_a_row_number_are_baskets(header):
     totals = import_text(header + baskets_of(lambda row, _: row)).about.totals
-    assert (totals["baskets"], totals["rows"]) == (24, 60)
+    assert totals["baskets"] == 24
+    assert totals["rows"] == 60
 
 
 def test_sales_beat_a_longer_list_of_customers():

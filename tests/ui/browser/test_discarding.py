@@ -7,7 +7,7 @@ import duckdb
 import pytest
 from playwright.sync_api import expect
 
-from tests.datasets.importing.test_database_files import ENDLESS
+from tests.datasets.importing.sources.test_database_files import ENDLESS
 
 
 @pytest.mark.parametrize("connect", [sqlite3.connect, duckdb.connect], ids=["sqlite", "duckdb"])

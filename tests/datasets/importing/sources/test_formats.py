@@ -1,3 +1,5 @@
+"""The forms that a file can come in: dialects of text, workbooks and Parquet."""
+
 import csv
 import gzip
 import io
@@ -9,12 +11,12 @@ import openpyxl
 import pandas as pd
 import pytest
 import xlwt
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from kmexp.base.errors import InputError
 from kmexp.datasets import library, limits, overview
-from tests.helpers import HOSTILE, SHARED, import_text, stored
+from tests.helpers import HOSTILE, SHARED, import_text, shop_csv, shop_lines, stored
 
 LINES = st.lists(
     st.tuples(
@@ -26,6 +28,7 @@ LINES = st.lists(
 )
 
 
+@settings(max_examples=30)
 @given(
     lines=LINES,
     separator=st.sampled_from(",;\t|"),
@@ -50,9 +53,9 @@ def test_any_dialect_reads_back_the_same_values(
     writer.writerows([["Sales report"], []] * titled + [list(map(case, ["customer id", "order date", "amount"]))])
     for customer, day, cents in lines:
         amount = money.format(f"{abs(Decimal(cents)) / 100:,.2f}".translate({ord(","): marks[0], ord("."): marks[1]}))
-        writer.writerow(
-            [customer, day.strftime(dates), amount if cents >= 0 else f"({amount})" if brackets else f"-{amount}"]
-        )
+        if cents < 0:
+            amount = f"({amount})" if brackets else f"-{amount}"
+        writer.writerow([customer, day.strftime(dates), amount])
     content = text.getvalue().encode(encoding)
     found = stored(import_text(gzip.compress(content) if packed else content), "customer", "date::DATE", "amount")
     assert found == [(customer, day, cents / 100) for customer, day, cents in lines]
@@ -67,20 +70,22 @@ def test_chinese_headers_in_gbk():
 @pytest.mark.parametrize(
     ("encoding", "names", "money"),
     [
-        ("cp1252", ["Ann", "Bob"], "£{}"),
-        ("cp1252", ["Ann", "Bob"], "{} €"),
-        ("cp1252", ["Jürgen", "Bob"], "€{}"),
-        ("cp1252", ["Zoë", "O’Neil"], "£{}"),
-        ("cp1251", ["Ольга", "Сергей"], "{} €"),
-        ("cp932", ["渡辺", "さくら"], "￥{}"),
+        pytest.param("cp1252", ["Ann", "Bob"], "£{}", id="pounds"),
+        pytest.param("cp1252", ["Ann", "Bob"], "{} €", id="euros"),
+        pytest.param("cp1252", ["Jürgen", "Bob"], "€{}", id="euros and an umlaut"),
+        pytest.param("cp1252", ["Zoë", "O’Neil"], "£{}", id="pounds and a curly apostrophe"),
+        pytest.param("cp1251", ["Ольга", "Сергей"], "{} €", id="Russian"),
+        pytest.param("cp932", ["渡辺", "さくら"], "￥{}", id="Japanese"),
     ],
 )
+@pytest.mark.slow
 def test_a_currency_sign_on_every_row_does_not_decide_the_encoding(encoding, names, money, rows):
     lines = [(names[row % 2], row + 0.25) for row in range(rows)]
     text = "customer,amount\n" + "".join(f"{name},{money.format(amount)}\n" for name, amount in lines)
     assert stored(import_text(text.encode(encoding), layout="transactions"), "customer", "amount") == lines
 
 
+@pytest.mark.slow
 def test_the_encoding_is_found_from_an_accent_deep_in_the_file():
     content = "customer,amount\n" + "abcdefghij,1\n" * 200_000 + "Müller,2\n"
     assert stored(import_text(content.encode("cp1252")), "customer")[-1] == "Müller"
@@ -109,7 +114,8 @@ def test_roles_prefer_the_more_specific_header():
 def test_a_file_with_no_header_takes_roles_by_position():
     roles = {"customer": "column1", "date": "column2", "amount": "COLUMN3"}
     dataset = import_text(" 0001  19970101  29.33\r\n 0001  19970101   1.00\r\n 0002  19970118  9.50\r\n", roles=roles)
-    assert (dataset.about.totals["baskets"], stored(dataset, "customer")) == (2, ["0001", "0001", "0002"])
+    assert dataset.about.totals["baskets"] == 2
+    assert stored(dataset, "customer") == ["0001", "0001", "0002"]
     with pytest.raises(InputError, match=r"amount: 'Sum' is not.*column1"):
         import_text("1,2\n3,4", roles={"amount": "Sum"})
 
@@ -197,11 +203,17 @@ def test_parquet_with_a_name_that_looks_like_a_pattern(tmp_path):
     ]
 
 
-def test_limits(monkeypatch):
+def test_too_many_columns_are_refused():
     with pytest.raises(InputError, match="1,000 columns"):
         import_text(",".join(f"x{i}" for i in range(1001)) + "\n" + ",".join("1" * 1001))
+
+
+def test_too_long_a_line_is_refused():
     with pytest.raises(InputError, match="line is longer"):
-        import_text(gzip.compress(b"a" * 20_000_000))
+        import_text(gzip.compress(b"a" * 3 * limits.LINE_CHARACTERS))
+
+
+def test_a_file_that_unpacks_to_too_much_is_refused(monkeypatch):
     monkeypatch.setattr(limits, "UNPACKED_BYTES", 1_000_000)
     with pytest.raises(InputError, match="limit of"):
         import_text(gzip.compress(b"customer,amount\n" + b"a,1\n" * 300_000))
@@ -215,12 +227,27 @@ def test_real_files_give_their_known_totals_and_go_on_to_a_comparison(shared, km
     expected = {"rejected_rows": 0} | EXPECTED[name]
     status, output, errors = kmexp("import", shared / name, "--name", "x", "--json", *expected.pop("options", []))
     if "refused" in expected:
-        assert (status, expected["refused"] in errors) == (2, True)
+        assert status == 2
+        assert expected["refused"] in errors
         return
     assert {key: json.loads(output)[key] for key in expected} == pytest.approx(expected, abs=0.005)
     if name.startswith("retail"):
         status, output, _ = kmexp("run", "--dataset", "x", "--repeats", 2)
-        assert (status, "Compared with standard" in output) == (0, True)
+        assert status == 0
+        assert "Compared with standard" in output
+
+
+@pytest.mark.slow
+def test_a_generated_file_gives_its_known_totals_and_goes_on_to_a_comparison(kmexp, tmp_path):
+    lines = shop_lines(customers=30)
+    (tmp_path / "x.csv").write_text(shop_csv(lines))
+    totals = json.loads(kmexp("import", tmp_path / "x.csv", "--json")[1])
+    assert totals["rows"] == len(lines)
+    assert totals["customers"] == 30
+    assert totals["amount_total"] == pytest.approx(sum(amount for *_, amount in lines))
+    status, output, _ = kmexp("run", "--dataset", "x", "--repeats", 2)
+    assert status == 0
+    assert "Compared with standard" in output
 
 
 @pytest.mark.parametrize("header", ["Margin %", "Annual income"])

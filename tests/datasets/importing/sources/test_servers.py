@@ -29,21 +29,23 @@ def sales(postgres):
 @pytest.mark.parametrize(
     ("role", "value", "expected"),
     [
-        ("customer", "'007'", "007"),
-        ("customer", "'007'::char(8)", "007"),
-        ("customer", "9007199254740993", "9007199254740993"),
-        ("customer", "123456789012345678901234567890.00", "123456789012345678901234567890"),
-        ("customer", f"'{uuid.UUID(int=255)}'::uuid", str(uuid.UUID(int=255))),
-        ("customer", "NULL::int", None),
-        ("item", "true", "true"),
-        ("item", "'5% off: é'", "5% off: é"),
-        ("item", "'tea'::bytea", "tea"),
-        ("amount", "1.234", 1.234),
-        ("amount", "0.1::real", 0.1),
-        ("amount", "(-1234.56)::money", -1234.56),
-        ("date", "date '2024-03-04'", datetime(2024, 3, 4)),
-        ("date", "timestamp '2024-03-04 23:30'", datetime(2024, 3, 4, 23, 30)),
-        ("date", "timestamptz '2024-03-04 23:30-02'", datetime(2024, 3, 5, 1, 30)),
+        pytest.param("customer", "'007'", "007", id="leading zeros"),
+        pytest.param("customer", "'007'::char(8)", "007", id="padded text"),
+        pytest.param("customer", "9007199254740993", "9007199254740993", id="a long integer"),
+        pytest.param(
+            "customer", "123456789012345678901234567890.00", "123456789012345678901234567890", id="a long decimal"
+        ),
+        pytest.param("customer", f"'{uuid.UUID(int=255)}'::uuid", str(uuid.UUID(int=255)), id="uuid"),
+        pytest.param("customer", "NULL::int", None, id="null"),
+        pytest.param("item", "true", "true", id="boolean"),
+        pytest.param("item", "'5% off: é'", "5% off: é", id="signs in text"),
+        pytest.param("item", "'tea'::bytea", "tea", id="bytes"),
+        pytest.param("amount", "1.234", 1.234, id="three decimals"),
+        pytest.param("amount", "0.1::real", 0.1, id="single precision"),
+        pytest.param("amount", "(-1234.56)::money", -1234.56, id="money"),
+        pytest.param("date", "date '2024-03-04'", datetime(2024, 3, 4), id="date"),
+        pytest.param("date", "timestamp '2024-03-04 23:30'", datetime(2024, 3, 4, 23, 30), id="time"),
+        pytest.param("date", "timestamptz '2024-03-04 23:30-02'", datetime(2024, 3, 5, 1, 30), id="time with a zone"),
     ],
 )
 def test_a_value_keeps_its_meaning_whatever_the_servers_habits(postgres, monkeypatch, role, value, expected):
@@ -63,12 +65,12 @@ def test_a_column_that_starts_with_a_batch_of_nulls_is_still_numbers(tmp_path):
 @pytest.mark.parametrize(
     ("created", "asked"),
     [
-        ('"Sales 100%; :x ""q"""', 'Sales 100%; :x "q"'),
-        ('"SALES"', "SALES"),
-        ("orders", "Orders"),
-        ("orders", "public.orders"),
-        ('"My Shop"."a.b"', "My Shop.a.b"),
-        ('"My Shop"."a.b"', '"My Shop"."a.b"'),
+        pytest.param('"Sales 100%; :x ""q"""', 'Sales 100%; :x "q"', id="signs and quotes"),
+        pytest.param('"SALES"', "SALES", id="capitals beside the same in lower case"),
+        pytest.param("orders", "Orders", id="other capitals"),
+        pytest.param("orders", "public.orders", id="with the default schema"),
+        pytest.param('"My Shop"."a.b"', "My Shop.a.b", id="dots unquoted"),
+        pytest.param('"My Shop"."a.b"', '"My Shop"."a.b"', id="dots quoted"),
     ],
 )
 def test_a_tables_name_stays_text(sales, created, asked):
@@ -92,11 +94,13 @@ def test_a_look_up_can_be_a_table_of_the_server(sales):
 @pytest.mark.parametrize(
     "query",
     [
-        "DELETE FROM sales RETURNING *",
-        "WITH gone AS (DELETE FROM sales RETURNING *) SELECT * FROM gone",
-        "SELECT wipe() AS amount",
-        "SELECT 1; COMMIT; DELETE FROM sales",
-        "SELECT 1) AS a; COMMIT; DELETE FROM sales; COMMIT; SELECT * FROM (SELECT 1",
+        pytest.param("DELETE FROM sales RETURNING *", id="delete"),
+        pytest.param("WITH gone AS (DELETE FROM sales RETURNING *) SELECT * FROM gone", id="delete in a with clause"),
+        pytest.param("SELECT wipe() AS amount", id="a function that deletes"),
+        pytest.param("SELECT 1; COMMIT; DELETE FROM sales", id="several statements"),
+        pytest.param(
+            "SELECT 1) AS a; COMMIT; DELETE FROM sales; COMMIT; SELECT * FROM (SELECT 1", id="closing our bracket"
+        ),
     ],
 )
 def test_a_query_that_writes_fails(sales, query):
@@ -111,7 +115,8 @@ def test_a_lost_connection_imports_nothing(postgres, home):
                FROM generate_series(1, 300000) AS i"""
     with pytest.raises(InputError, match="connection was lost"):
         import_data(postgres.address(), "x", query=query)
-    assert (list(catalogue.stored_names()), list((home / "scratch").iterdir())) == ([], [])
+    assert list(catalogue.stored_names()) == []
+    assert list((home / "scratch").iterdir()) == []
 
 
 @pytest.mark.parametrize("place", ["address", "parameter", "variable", "file"])

@@ -103,12 +103,14 @@ def test_a_duckdb_schema_may_be_named_like_its_file(tmp_path):
     assert total_of(tmp_path / "shop.duckdb") == 10_000
 
 
+@pytest.mark.slow
 def test_a_duckdb_file_with_a_writer_is_busy(tmp_path):
     writing = in_another_process("import duckdb; held = duckdb.connect(path)", tmp_path / "a.duckdb")
     with writing, pytest.raises(BusyError, match="busy"):
         total_of(tmp_path / "a.duckdb")
 
 
+@pytest.mark.slow
 def test_a_duckdb_query_that_fails_late_is_not_blamed_on_the_disk(tmp_path):
     duckdb.connect(tmp_path / "a.duckdb").close()
     with pytest.raises(InputError, match=r"The query failed.*late"):
@@ -124,6 +126,7 @@ def endless(request, tmp_path):
     return folder / "data-0000.content"
 
 
+@pytest.mark.slow
 def test_ctrl_c_stops_an_endless_view(endless, monkeypatch, home):
     when_reading(monkeypatch, threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start)
     with pytest.raises(KeyboardInterrupt):
@@ -131,6 +134,7 @@ def test_ctrl_c_stops_an_endless_view(endless, monkeypatch, home):
     assert not list((home / "scratch").iterdir())
 
 
+@pytest.mark.slow
 def test_discard_stops_an_endless_view(endless, monkeypatch):
     upload = Upload(endless.parent)
     when_reading(monkeypatch, (discarding := threading.Timer(0.2, upload.discard)).start)

@@ -13,7 +13,7 @@ from kmexp.base.errors import InputError
 from kmexp.cli.data import import_
 from kmexp.datasets import library
 from kmexp.datasets.features import build_features
-from tests.helpers import SHARED, import_text, stored
+from tests.helpers import import_text, stored
 
 FOUR_ROWS = "1 2\n3 4\n5 6\n7 8\n"
 ARFF = """% A comment, with a ' in it
@@ -70,6 +70,7 @@ LOOKALIKES = {
 
 @pytest.mark.parametrize("rows", LOOKALIKES.values(), ids=LOOKALIKES)
 @pytest.mark.parametrize("form", ["list", "npy", "text", "savetxt"])
+@pytest.mark.slow
 def test_every_row_and_column_is_data(rows, form, tmp_path):
     if form == "list":
         kmexp.import_data(rows, "data")
@@ -82,6 +83,7 @@ def test_every_row_and_column_is_data(rows, form, tmp_path):
 
 
 @pytest.mark.parametrize("dtype", ["bool", "uint8", ">i4", "int64", "float16", "float32", "longdouble", "object"])
+@pytest.mark.slow
 def test_any_type_of_number_keeps_its_values(dtype):
     array = np.asfortranarray(np.random.default_rng(0).uniform(0, 99, (6, 3))).astype(dtype)
     kmexp.import_data(array, "data")
@@ -116,6 +118,7 @@ def test_a_pickled_or_damaged_file_is_not_loaded(content):
 
 @pytest.mark.parametrize("kind", [list, pd.Series, pd.Categorical, pd.DataFrame])
 @pytest.mark.parametrize("data", [np.array, pd.DataFrame])
+@pytest.mark.slow
 def test_labels_can_be_given_themselves(data, kind):
     kmexp.import_data(data(np.eye(4)), "data", label=kind([10, 2, None, -1]))
     assert labels_of(library.open_dataset("data")) == ["10", "2", None, None]
@@ -141,11 +144,19 @@ LABEL_FILES = {
 
 
 @pytest.mark.parametrize("content", LABEL_FILES.values(), ids=LABEL_FILES)
+@pytest.mark.slow
 def test_a_file_of_labels_is_read_however_it_was_saved(content, with_labels):
     assert labels_of(with_labels(FOUR_ROWS, content)) == ["1", "2", "2", None]
 
 
-@pytest.mark.parametrize("header", ["", "species\n", "label\n"])
+@pytest.mark.parametrize(
+    "header",
+    [
+        pytest.param("", id="no header"),
+        pytest.param("species\n", id="any header"),
+        pytest.param("label\n", id="a label's header"),
+    ],
+)
 def test_labels_may_be_words(header, with_labels):
     assert labels_of(with_labels(FOUR_ROWS, f"{header}a b\nc d\n\nc\xa0d\n")) == ["a b", "c d", None, "c d"]
 
@@ -167,7 +178,16 @@ def test_labels_that_do_not_fit_are_refused(content, cause, with_labels):
         with_labels(FOUR_ROWS, content)
 
 
-@pytest.mark.parametrize("odd_row", ["3,3,3,3", "3,oops,3", "3,,", ",,", "NA,NA,NA"])
+@pytest.mark.parametrize(
+    "odd_row",
+    [
+        pytest.param("3,3,3,3", id="too wide"),
+        pytest.param("3,oops,3", id="unreadable"),
+        pytest.param("3,,", id="partly empty"),
+        pytest.param(",,", id="empty"),
+        pytest.param("NA,NA,NA", id="all missing"),
+    ],
+)
 def test_labels_stay_with_their_rows(odd_row, with_labels):
     rows = [odd_row if row == 3 else f"{row},{row},{row}" for row in range(8)]
     with_labels("\n".join(["x,y,z", *rows]), "\n".join(map(str, range(8))))
@@ -189,7 +209,13 @@ def test_a_class_column_is_no_feature_beside_a_file_of_labels(with_labels):
 
 @pytest.mark.parametrize(
     ("noise", "classes"),
-    [(None, ["0", "1"]), (0, ["1"]), ("0.0", ["1"]), ("", ["-1", "0", "1", "Noise"]), (7, ["0", "1"])],
+    [
+        pytest.param(None, ["0", "1"], id="the usual marks"),
+        pytest.param(0, ["1"], id="a number"),
+        pytest.param("0.0", ["1"], id="the same number as text"),
+        pytest.param("", ["-1", "0", "1", "Noise"], id="none"),
+        pytest.param(7, ["0", "1"], id="a label that no row has"),
+    ],
 )
 def test_noise_is_no_class(noise, classes):
     assert import_text("x,label\n1,-1\n2,0\n3,1\n4,Noise\n5,1", noise=noise).about.classes == classes
@@ -200,10 +226,13 @@ def test_noise_needs_labels():
         import_text(FOUR_ROWS, noise=0)
 
 
+@pytest.mark.slow
 def test_noise_is_clustered_and_not_scored():
     kmexp.import_data([0, 1, 2, 50, 51, 52], "data", label=[1, 1, 0, 2, 2, 0], noise=0)
     fits = kmexp.run(dataset="data", algorithms="standard", k="true", sizes="all", init="k-means++", repeats=1).fits
-    assert fits.loc[0, ["k", "n_rows", "adjusted_rand"]].tolist() == [2, 6, 1]
+    assert fits.loc[0, "k"] == 2
+    assert fits.loc[0, "n_rows"] == 6
+    assert fits.loc[0, "adjusted_rand"] == 1
 
 
 def test_the_command_counts_the_noise(tmp_path):
@@ -234,11 +263,11 @@ def test_the_last_attribute_is_the_class_of_sparse_rows_too():
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
-        ("5,6,", "5,", "Line 14 .* 6 values"),
-        ("5,6,", "5,six,", "Line 14 .* other than a number"),
-        (",c,4", ",d,4", "Line 13 .* does not list"),
-        ("note string", "note relational", "Line 6 .* 'relational'"),
-        ("@DATA", "", "Line 11 .* @data"),
+        pytest.param("5,6,", "5,", "Line 14 .* 6 values", id="too few values"),
+        pytest.param("5,6,", "5,six,", "Line 14 .* other than a number", id="a word for a number"),
+        pytest.param(",c,4", ",d,4", "Line 13 .* does not list", id="an unlisted value"),
+        pytest.param("note string", "note relational", "Line 6 .* 'relational'", id="an unknown type"),
+        pytest.param("@DATA", "", "Line 11 .* @data", id="no data line"),
     ],
 )
 def test_a_faulty_arff_file_is_refused_with_its_line(old, new, cause):
@@ -246,9 +275,20 @@ def test_a_faulty_arff_file_is_refused_with_its_line(old, new, cause):
         import_text(ARFF.replace(old, new))
 
 
-@pytest.mark.parametrize("data", sorted(SHARED.glob("labelled/*.data.gz")), ids=lambda path: path.name)
-def test_published_benchmarks_match_loadtxt(data):
+def check_against_loadtxt(data):
     labels = data.with_name(data.name.replace(".data", ".labels0"))
     kmexp.import_data(data, "data", label_file=labels)
     assert np.array_equal(features().values, np.loadtxt(data))
     assert list(map(int, labels_of(library.open_dataset("data")))) == np.loadtxt(labels).tolist()
+
+
+@pytest.mark.parametrize("name", ["a1", "a3", "birch2", "s1", "s3", "unbalance"])
+def test_published_benchmarks_match_loadtxt(shared, name):
+    check_against_loadtxt(shared / "labelled" / f"{name}.data.gz")
+
+
+def test_a_generated_benchmark_matches_loadtxt(tmp_path):
+    rng = np.random.default_rng(0)
+    np.savetxt(tmp_path / "made.data.gz", rng.integers(10**6, size=(50, 2)), "%8d")
+    np.savetxt(tmp_path / "made.labels0.gz", rng.integers(1, 16, 50), "%d")
+    check_against_loadtxt(tmp_path / "made.data.gz")

@@ -37,8 +37,8 @@ def databases(tmp_path):
     products = SALES[["item", "category"]].drop_duplicates()
     with duckdb.connect(folder / "a.duckdb") as connection:
         connection.register("frame", SALES)
-        connection.register("listed", products)
-        connection.execute('CREATE TABLE "my sales" AS FROM frame; CREATE TABLE products AS FROM listed')
+        connection.register("priced", products)
+        connection.execute('CREATE TABLE "my sales" AS FROM frame; CREATE TABLE products AS FROM priced')
     with closing(sqlite3.connect(folder / "a.sqlite")) as connection:
         connection.execute("PRAGMA journal_mode = WAL")
         SALES.to_sql("my sales", connection, index=False)
@@ -46,6 +46,7 @@ def databases(tmp_path):
     return folder
 
 
+@pytest.mark.slow
 def test_one_file_twelve_files_and_both_databases_give_one_dataset(tmp_path, databases):
     SALES.to_csv(tmp_path / "all.csv", index=False)
     months = []
@@ -55,7 +56,8 @@ def test_one_file_twelve_files_and_both_databases_give_one_dataset(tmp_path, dat
             months[-1], index=False, sep=",;"[month % 2]
         )
     expected, before = lines_of(tmp_path / "all.csv"), contents(databases)
-    assert (len(months), len(expected)) == (12, len(SALES))
+    assert len(months) == 12
+    assert len(expected) == len(SALES)
     assert lines_of(months) == expected
     for database in databases.iterdir():
         assert lines_of(database) == lines_of(database, table="my sales") == expected
@@ -107,7 +109,9 @@ def test_a_join_counts_lines_with_no_match_and_never_multiplies_lines(tmp_path):
     (tmp_path / "sales.csv").write_text("order id,sku,qty\n1,7,2\n2,8,1\n3,9,1")
     (lookup := tmp_path / "products.csv").write_text("Code;Category;Price\n7;tea;1,5\n8;jam;4\n8;jam;4")
     joined = kmexp.import_data(tmp_path / "sales.csv", join=lookup, on="sku=Code")
-    assert (joined.totals["rows"], joined.totals["amount_total"], joined.roles["category"]) == (3, 7, "Category")
+    assert joined.totals["rows"] == 3
+    assert joined.totals["amount_total"] == 7
+    assert joined.roles["category"] == "Category"
     assert "1 line had no match" in joined.notes[0]
     lookup.write_text("SKU,Category\n7,tea\n7,jam")
     with pytest.raises(InputError, match="multiply lines"):
@@ -115,6 +119,7 @@ def test_a_join_counts_lines_with_no_match_and_never_multiplies_lines(tmp_path):
 
 
 @pytest.mark.parametrize("engine", ["openpyxl", "odf"])
+@pytest.mark.slow
 def test_all_the_sheets_with_one_header_are_one_table(engine):
     with pd.ExcelWriter(content := io.BytesIO(), engine=engine) as writer:
         pd.DataFrame({"Notes": ["by month"]}).to_excel(writer, sheet_name="Cover", index=False)
@@ -130,7 +135,9 @@ def test_error_cells_and_formulas_with_no_value_are_rejected_and_listed():
         workbook.active.append(row)
     workbook.save(content)
     reasons = overview.rejected_rows(import_text(content.getvalue()))["reason"]
-    assert ["#DIV/0!" in reasons[0], "no stored value" in reasons[1], "#REF!" in reasons[2]] == [True] * 3
+    assert "#DIV/0!" in reasons[0]
+    assert "no stored value" in reasons[1]
+    assert "#REF!" in reasons[2]
 
 
 def test_parquet_ids_come_out_as_written(tmp_path):
@@ -141,23 +148,26 @@ def test_parquet_ids_come_out_as_written(tmp_path):
     }
     pq.write_table(pa.table(ids), tmp_path / "a.parquet")
     customer, basket, _, item, *_ = lines_of(tmp_path / "a.parquet")[0]
-    assert (customer, basket, item) == ("12345678901234567890", "é-7", str(uuid.UUID(int=255)))
+    assert customer == "12345678901234567890"
+    assert basket == "é-7"
+    assert item == str(uuid.UUID(int=255))
 
 
 @pytest.mark.parametrize(
     ("encoding", "names"),
     [
-        ("cp1252", ["£5 Shop"]),
-        ("cp1252", ["Søren", "Åsa"]),
-        ("utf-8", ["N°1"]),
-        ("utf-16", ["Zoë"]),
-        ("cp1251", ["Иванова", "Петров"]),
-        ("cp932", ["山田商店", "たなか"]),
-        ("cp949", ["김민수", "이영희"]),
-        ("big5", ["陳小明", "林大同"]),
-        ("gbk", ["张三", "苹果公司"]),
+        pytest.param("cp1252", ["£5 Shop"], id="a pound sign"),
+        pytest.param("cp1252", ["Søren", "Åsa"], id="Danish"),
+        pytest.param("utf-8", ["N°1"], id="UTF-8"),
+        pytest.param("utf-16", ["Zoë"], id="UTF-16"),
+        pytest.param("cp1251", ["Иванова", "Петров"], id="Russian"),
+        pytest.param("cp932", ["山田商店", "たなか"], id="Japanese"),
+        pytest.param("cp949", ["김민수", "이영희"], id="Korean"),
+        pytest.param("big5", ["陳小明", "林大同"], id="traditional Chinese"),
+        pytest.param("gbk", ["张三", "苹果公司"], id="simplified Chinese"),
     ],
 )
+@pytest.mark.slow
 def test_the_encoding_is_found_and_shown_with_some_values(encoding, names):
     dataset = import_text(("customer,amount\n" + "".join(f"{name},5\n" for name in names * 50)).encode(encoding))
     assert set(stored(dataset, "customer")) == set(names)
