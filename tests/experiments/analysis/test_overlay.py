@@ -248,6 +248,7 @@ def test_what_has_no_bearing_on_the_drawn_fits_is_no_difference(theirs):
     assert drawn(made_up("a", environment=CODE), made_up("b", **theirs), k=3).differences == []
 
 
+@pytest.mark.slow
 def test_two_real_runs_differ_in_the_parameters_that_their_estimators_came_with():
     for name, eps in (("near", 0.3), ("far", 0.9)):
         kmexp.run(name=name, dataset="iris", algorithms=[DBSCAN(eps, min_samples=4)], sizes="all", repeats=1)

@@ -12,6 +12,8 @@ from kmexp.experiments.running import timing
 from kmexp.methods.algorithms import ALGORITHMS
 from tests.helpers import UNREPEATABLE
 
+pytestmark = pytest.mark.slow  # each test stores a whole experiment
+
 
 def run(algorithms, **more):
     return kmexp.run(dataset="blobs", algorithms=algorithms, sizes=300, **{"repeats": 3} | more)
@@ -28,7 +30,6 @@ def runs(monkeypatch):
         return fitted
 
     monkeypatch.setattr(timing, "_timed_fit", spy)
-    monkeypatch.setattr(timing, "MOST_TIMINGS", 1)
     return models
 
 

@@ -63,6 +63,7 @@ def run(algorithms, **more):
         pytest.param(cluster.KMeans(init=lambda X, k, random_state: X[:k]), "own", id="a function as the start"),
     ],
 )
+@pytest.mark.slow
 def test_fits_record_the_start_that_auto_stood_for(rival, start):
     assert set(run(["standard", rival]).fits["init"].dropna()) == {start}
 
@@ -72,12 +73,14 @@ def test_fits_record_the_start_that_auto_stood_for(rival, start):
     [("improved", "auto", "random"), ("improved", "auto, random", "random"), ("robust", "own, auto", "own")],
     ids=["alone", "beside the random that it stands for", "beside the own that it stands for"],
 )
+@pytest.mark.slow
 def test_auto_gives_the_very_fits_of_the_start_that_it_stands_for(rival, asked, same):
     fits = run(["standard", rival], init=asked).fits.drop(columns=UNREPEATABLE)
     expected = run(["standard", rival], init=same).fits.drop(columns=UNREPEATABLE)
     pd.testing.assert_frame_equal(fits, expected)
 
 
+@pytest.mark.slow
 def test_a_stored_random_start_stays_when_resumed_or_rerun():
     result = run(["standard", "robust"], init="random", name="x")
     assert set(result.resume(add_repeats=1).fits["init"].dropna()) == {"random"}
@@ -110,12 +113,14 @@ def test_the_own_start_is_the_estimators_default(name, estimator):
     [NeedsCentres, NeedsCentres(8, None), NeedsCentresForNone],
     ids=["init is required", "an instance", "init defaults to None"],
 )
+@pytest.mark.slow
 def test_a_class_that_cannot_seed_itself_starts_where_standard_does(rival):
     fits = run(["standard", rival, "robust"], k=12).fits
     standard, its, _ = (own["inertia"].tolist() for _, own in fits.groupby("algorithm", sort=False))
     assert its == pytest.approx(standard)
 
 
+@pytest.mark.slow
 def test_a_class_that_cannot_seed_itself_pays_for_its_start(monkeypatch):
     clock = time.perf_counter
     hours = []
@@ -129,6 +134,7 @@ def test_a_class_that_cannot_seed_itself_pays_for_its_start(monkeypatch):
     assert run([NeedsCentres], init="own").fits["runtime_s"].min() > 3600
 
 
+@pytest.mark.slow
 def test_a_class_that_seeds_itself_is_left_to_it():
     assert set(run([SeedsItselfForNone], init="own").fits["clusters_found"]) == {2}
 

@@ -13,6 +13,8 @@ from kmexp.experiments.storage.fits import fits_table
 from kmexp.methods.algorithms import ALGORITHMS
 from tests.helpers import UNREPEATABLE
 
+pytestmark = pytest.mark.slow  # each test stores a whole experiment
+
 
 @pytest.fixture
 def run(kmexp):
@@ -72,34 +74,9 @@ def test_the_iteration_limit_is_marked_and_one_cluster_has_no_silhouette(run):
     assert fits["silhouette"].isna().tolist() == [True, True, False, False]
 
 
-def test_the_plain_time_is_there_only_for_one_run_of_our_loop(run):
-    everyone = ["--algorithms=standard,improved,robust,sklearn", "--init=random,grow,own", "--search=auto,plain"]
-    fits = run(*everyone, "--sizes", 300, "--repeats", 1)
-    one_run = fits["algorithm"].isin(["standard", "improved"]) & (fits["init"] != "grow")
-    assert fits["plain_runtime_s"].gt(0).tolist() == one_run.tolist()
-    assert set(fits.loc[fits["search"] == "plain", "threads"]) == {1}
-    assert fits.loc[fits["search"] != "plain", "threads"].nunique() == 1
-
-
 def test_no_row_weights_are_worked_out_inside_the_timer(run, monkeypatch):
     monkeypatch.setattr(ExpKMeans, "_describe_rows", None)
     assert run("--sizes", 100, "--repeats", 1)["error"].isna().all()
-
-
-@pytest.mark.parametrize("limited", ["numba", "openmp"])
-def test_scikit_learn_and_numba_get_the_same_threads(run, monkeypatch, limited):
-    seen = set()
-
-    def fit(model, values):
-        seen.add((thread_count(), _openmp_effective_n_threads()))
-        model.fit(values)
-
-    monkeypatch.setitem(ALGORITHMS, "sklearn", replace(ALGORITHMS["sklearn"], fit=fit))
-    monkeypatch.setattr("kmexp.experiments.running.warmup.warm_up", lambda spec: None)
-    # OpenMP reads OMP_NUM_THREADS only as it loads, into the same limit that threadpoolctl sets.
-    with using_threads(1) if limited == "numba" else threadpool_limits(1, "openmp"):
-        assert set(run("--algorithms", "sklearn", "--sizes", 100, "--repeats", 1)["threads"]) == {1}
-    assert seen == {(1, 1)}
 
 
 @pytest.mark.parametrize("order", ["resample", "shuffle"])
@@ -139,3 +116,32 @@ def test_a_shared_far_seeking_start_wastes_centres_and_the_verdict_says_so(kmexp
     assert wasted["own", "improved"] < 1
     assert wasted["k-means++", "improved"] > 4
     assert "The shared start k-means++ seeks far rows, so it wastes centres on outliers" in output
+
+
+class TestWithAllThreads:
+    @pytest.fixture
+    def one_thread(self):
+        """Takes the place of the fixture that holds the other tests to one thread."""
+
+    def test_the_plain_time_is_there_only_for_one_run_of_our_loop(self, run):
+        everyone = ["--algorithms=standard,improved,robust,sklearn", "--init=random,grow,own", "--search=auto,plain"]
+        fits = run(*everyone, "--sizes", 300, "--repeats", 1)
+        one_run = fits["algorithm"].isin(["standard", "improved"]) & (fits["init"] != "grow")
+        assert fits["plain_runtime_s"].gt(0).tolist() == one_run.tolist()
+        assert set(fits.loc[fits["search"] == "plain", "threads"]) == {1}
+        assert fits.loc[fits["search"] != "plain", "threads"].nunique() == 1
+
+    @pytest.mark.parametrize("limited", ["numba", "openmp"])
+    def test_scikit_learn_and_numba_get_the_same_threads(self, run, monkeypatch, limited):
+        seen = set()
+
+        def fit(model, values):
+            seen.add((thread_count(), _openmp_effective_n_threads()))
+            model.fit(values)
+
+        monkeypatch.setitem(ALGORITHMS, "sklearn", replace(ALGORITHMS["sklearn"], fit=fit))
+        monkeypatch.setattr("kmexp.experiments.running.warmup.warm_up", lambda spec: None)
+        # OpenMP reads OMP_NUM_THREADS only as it loads, into the same limit that threadpoolctl sets.
+        with using_threads(1) if limited == "numba" else threadpool_limits(1, "openmp"):
+            assert set(run("--algorithms", "sklearn", "--sizes", 100, "--repeats", 1)["threads"]) == {1}
+        assert seen == {(1, 1)}

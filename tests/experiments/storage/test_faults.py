@@ -78,18 +78,28 @@ GARBAGE = {
 }
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("garbage", GARBAGE.values(), ids=GARBAGE)
-@pytest.mark.parametrize("old", [True, False], ids=["format 1", "this format"])
-def test_garbage_in_a_journal_line_is_skipped_and_its_fits_are_redone(released, kmexp, home, garbage, old):
+def spoil_the_journal(home, garbage, is_old):
     [path] = home.glob("jobs/*.journal")
-    if old:
-        path.write_bytes(garbage + b"\n" + path.read_bytes().partition(b"\n")[2])
+    if is_old:  # in place of its first line, before the migration reads it
+        _, _, rest = path.read_bytes().partition(b"\n")
+        path.write_bytes(garbage + b"\n" + rest)
     else:
-        records.experiments()
+        records.experiments()  # which migrates the home
         path.write_bytes(garbage + b"\n")
+
+
+@pytest.mark.parametrize("garbage", GARBAGE.values(), ids=GARBAGE)
+@pytest.mark.parametrize("is_old", [True, False], ids=["format 1", "this format"])
+def test_garbage_in_a_journal_line_is_skipped(released, kmexp, home, garbage, is_old):
+    spoil_the_journal(home, garbage, is_old)
     assert "interrupted" in kmexp("list")[1]
-    assert records.named("interrupted").done == (11 if old else 16)  # its first line holds five fits
+    assert records.named("interrupted").done == (11 if is_old else 16)  # its first line holds five fits
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("is_old", [True, False], ids=["format 1", "this format"])
+def test_the_fits_that_garbage_replaced_are_redone(released, kmexp, home, is_old):
+    spoil_the_journal(home, b"\n".join(GARBAGE.values()), is_old)
     assert kmexp("resume", "interrupted")[0] == 0
     assert fits_table(records.named("interrupted"))["fit"].tolist() == list(range(128))
 
@@ -168,6 +178,7 @@ def test_a_built_in_dataset_whose_file_is_deleted_comes_back_as_itself():
     assert library.open_dataset("blobs") == before
 
 
+@pytest.mark.slow
 def test_without_its_catalogue_no_dataset_is_lost(released, kmexp, home, sales):
     (home / "catalogue.json").unlink()
     for name in "ab":
@@ -188,6 +199,7 @@ def test_orphans_are_cleared(released, kmexp, home, tmp_path, sales):
     assert all(path.exists() for path in others)
 
 
+@pytest.mark.slow
 def test_results_outlive_their_dataset(kmexp, shop, tmp_path):
     assert kmexp("run", "--name", "x", "--dataset", "shop", "--repeats", 2, "--out", tmp_path / "before.csv")[0] == 0
     library.delete("shop")

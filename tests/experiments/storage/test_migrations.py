@@ -44,6 +44,7 @@ def test_a_format_1_home_exports_its_tables_with_the_same_values(released, kmexp
     assert stored_format(home / "results.format-1.duckdb") == 1
 
 
+@pytest.mark.slow
 def test_a_format_1_home_resumes_its_interrupted_experiment_to_the_released_table(released, kmexp, tmp_path):
     assert kmexp("resume", "interrupted", "--out", tmp_path / "new.csv")[0] == 0
     # The search of robust has since gained steps, so its remaining fits count other iterations.
@@ -163,6 +164,7 @@ class TestFormat2:
             pytest.param("ranked", ["--add-repeats", 1], id="one more repeat over several datasets"),
         ],
     )
+    @pytest.mark.slow
     def test_an_experiment_resumes_with_its_stored_settings(
         self, released_format_2, written, monkeypatch, name, options
     ):
