@@ -1,6 +1,7 @@
 """One browser, one tab and one server do for nearly all of these tests, since starting any of them takes seconds.
 
 Each test still has a home and a Streamlit session of its own, and finds the tab with no history and nothing stored.
+A page that is opened with no dataset in its address builds the supermarket, which takes seconds. So tests name one.
 """
 
 import os
@@ -9,11 +10,19 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from kmexp.experiments.storage import records
+from tests.ui.browser.actions import leave
 from tests.ui.browser.runs import PATIENCE_MS, follow_runs
 from tests.ui.browser.servers import SharedServer
 
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 VIEWPORT = {"width": 1366, "height": 768}
+# Without a graphics card, drawing spinners and fades takes more processor time than all the rest of a test.
+NO_ANIMATIONS = """{
+    const sheet = new CSSStyleSheet();
+    sheet.replaceSync("*, ::before, ::after { animation: none !important; transition: none !important }");
+    document.adoptedStyleSheets = [sheet];
+}"""
 
 
 @pytest.fixture(scope="package")
@@ -37,7 +46,8 @@ def new_context(browser, shared_server):
     """Makes what amounts to another browser, with its own tabs and storage."""
 
     def make():
-        context = browser.new_context(base_url=shared_server.address, viewport=VIEWPORT)
+        context = browser.new_context(base_url=shared_server.address, viewport=VIEWPORT, reduced_motion="reduce")
+        context.add_init_script(NO_ANIMATIONS)
         context.set_default_timeout(PATIENCE_MS)
         context.on("page", follow_runs)
         return context
@@ -76,13 +86,24 @@ def page(shared_tab, server):
     assert [url for url in requests if "x.png" in url] == []  # the image in HOSTILE
 
 
+@pytest.fixture
+def run_on_shop(shop, kmexp):
+    """Runs a small experiment from the command line, for a page to show."""
+
+    def run(name, *options):
+        status, _, errors = kmexp("run", "--name", name, "--dataset", "shop", "--repeats", 2, *options)
+        assert status == 0, errors
+        return records.named(name)
+
+    return run
+
+
 def reset(tab):
     for other in tab.context.pages:
         if other is not tab:
             other.close()
     tab.context.set_offline(False)
-    # A page of the same site keeps the tab's process, and with it Streamlit's and Plotly's compiled scripts.
-    tab.goto("/_stcore/health")
+    leave(tab)
     tab.evaluate("localStorage.clear(); sessionStorage.clear()")
     tab.set_viewport_size(VIEWPORT)
     tab.emulate_media(color_scheme="light")

@@ -16,6 +16,8 @@ PATIENCE_MS = int(os.environ.get("PATIENCE_MS", 180_000))  # the first test may 
 
 # A widget sends its value from a timer, which an effect may set after the next frame.
 _AFTER_TWO_FRAMES = "new Promise(done => requestAnimationFrame(() => requestAnimationFrame(() => setTimeout(done))))"
+# A skeleton stands in for an element whose script is still loading.
+_DRAWN = "[data-testid=stApp][data-test-script-state=notRunning]:not(:has([data-testid=stSkeleton]))"
 _runs_of = WeakKeyDictionary()
 
 
@@ -55,7 +57,7 @@ def settle(page):
     """Wait until the run that the last action started, if it started one, is over and drawn."""
     page.evaluate(_AFTER_TWO_FRAMES)
     _wait(page, lambda: _runs_of[page].state == "finished")
-    page.locator("[data-testid=stApp][data-test-script-state=notRunning]").wait_for()
+    page.locator(_DRAWN).wait_for()
 
 
 @contextmanager

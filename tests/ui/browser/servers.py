@@ -4,10 +4,12 @@ import os
 import socket
 import subprocess
 import sys
+from contextlib import contextmanager
 
 from kmexp.experiments.running import queue
 from kmexp.experiments.storage import records
 from tests.helpers import ROOT, wait_until
+from tests.ui.browser.shared_app import HOLD
 
 
 class Server:
@@ -64,6 +66,16 @@ class SharedServer(Server):
         self.home = home
         print(home, file=self.process.stdin, flush=True)
         assert self.process.stdout.readline(), "the server has ended"
+
+    @contextmanager
+    def holding_experiments(self):
+        """An experiment stands still after its first fits, so that it is running for as long as the test needs."""
+        signal = self.home.parent / HOLD
+        signal.touch()
+        try:
+            yield
+        finally:
+            signal.unlink()
 
     def end_experiments(self):
         """By asking alone. Cancelling would go on to interrupt their process, which is the server."""

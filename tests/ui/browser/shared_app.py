@@ -6,29 +6,37 @@ Each line of its input names the home to use from then on, and it answers with a
 import os
 import sys
 import threading
+import time
 
 import streamlit as st
 
+from kmexp.base.home import home
 from kmexp.cli import main
 from kmexp.experiments.running import worker
 from kmexp.experiments.running.run import Runner
 from kmexp.experiments.storage import records
 
+HOLD = "hold"  # a file beside the home
 SCRIPT_THREAD = "ScriptRunner.scriptThread"  # Streamlit's name for the thread that runs a page
+
+
+def wait_while_held(fits_done, *_):
+    while fits_done and (home().parent / HOLD).exists():
+        time.sleep(0.05)
 
 
 def launch_in_a_thread(attempt):
     """In place of a worker process, which would import everything and load the kernels again."""
-    is_held = threading.Event()
+    has_its_lock = threading.Event()
 
     def work():
         with attempt.held():
-            is_held.set()
+            has_its_lock.set()
             experiment = next(one for one in records.experiments() if one.attempt == attempt)
-            Runner(experiment).run()
+            Runner(experiment, progress=wait_while_held).run()
 
     threading.Thread(target=work, daemon=True).start()
-    is_held.wait()
+    has_its_lock.wait()
 
 
 def wait_for_earlier_pages():

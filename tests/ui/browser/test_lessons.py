@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from tests.ui.browser.actions import choose
+from tests.ui.browser.actions import choose, settle
 
 # A step lasts 450 ms and Playwright looks every 500, so the page itself keeps the list of the steps that it showed.
 RECORD_STEPS = """slider => {
@@ -16,12 +16,14 @@ RECORD_STEPS = """slider => {
 
 def test_play_shows_every_step_in_order(page):
     page.goto("/How_it_works")
+    settle(page)
     last = page.locator(".slider-label").first.text_content()
     page.locator(".slider-container").evaluate(RECORD_STEPS)
     page.get_by_text("▶ Play").click()
     page.wait_for_function("last => steps.includes('Step 0') && steps.at(-1) === last", arg=last)
     shown = page.evaluate("steps.slice(steps.indexOf('Step 0'))")
-    assert shown == [f"Step {step}" for step in range(int(last.removeprefix("Step ")) + 1)]
+    last_number = int(last.removeprefix("Step "))
+    assert shown == [f"Step {number}" for number in range(last_number + 1)]
 
 
 def test_the_captions_follow_the_example_and_the_algorithm(page):
