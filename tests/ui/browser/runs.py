@@ -40,7 +40,7 @@ class _Runs:
 
     def _received(self, frame):
         message = ForwardMsg.FromString(frame)
-        if message.HasField("new_session"):
+        if message.HasField("new_session") and self.state == "requested":  # one is sent as each run begins
             self.state = "running"
         has_finished = message.HasField("script_finished") and message.script_finished == message.FINISHED_SUCCESSFULLY
         if has_finished and self.state == "running":

@@ -86,7 +86,7 @@ def test_an_edited_preset_goes_on_through_a_reload_and_a_visit_elsewhere(page, s
         wait_until(lambda: records.experiments()[0].done)
         page.reload()
         expect(button(page, "Cancel")).to_be_visible()
-        visit(page, "How it works")
+        visit(page, "Sweep")
     visit(page, "Results")
     expect(page.get_by_text(re.compile("Verdict: Compared with standard.*robust"))).to_be_visible()
     assert records.experiments()[0].spec.k == (7, 8)
@@ -99,6 +99,7 @@ def test_the_preset_ranks_the_algorithms_and_its_diagram_is_saved(page):
     type_in(page, "Repeats", "2")
     press(page, "Start sweep")
     expect(page.get_by_text("the best mean rank").first).to_be_visible()
+    expect(button(page, "Cancel")).to_have_count(0)
     settle(page)
     page.locator(".js-plotly-plot").first.hover()
     with page.expect_download() as started:
