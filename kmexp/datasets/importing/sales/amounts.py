@@ -163,7 +163,7 @@ def apply_discounts(connection: sql.Connection, plan: ImportPlan, options: Impor
     verdict = options.discount_as or first_verdict(DISCOUNT_AS, discounts, "money")
     if verdict == ASK:
         raise NeedsChoice(
-            f"{column.name} could be money or a percentage, which give different totals. Choose discounts.",
+            f"{column.name} could be money or a percentage, which give different totals. Choose one.",
             Option("discount_as", "money"),
             Option("discount_as", "percent"),
         )
