@@ -48,6 +48,7 @@ def test_a_stopped_import_leaves_the_catalogue_as_it_was(tmp_path, home, number,
 
 
 @pytest.mark.parametrize("name", [*HOSTILE, "../../outside"])
+@pytest.mark.slow
 def test_names_are_only_text(name, tmp_path):
     import_text(ONE_LINE, "first")
     library.rename("first", name)

@@ -60,6 +60,7 @@ def test_the_shipped_dataset_has_its_known_totals_and_shapes():
         assert len(columns) == width
 
 
+@pytest.mark.slow
 def test_the_order_depends_on_the_seed_and_not_on_the_file(shop):
     def order(dataset, **options):
         return open_features(dataset, "basket-size", identified=True, **options).ids.to_pylist()

@@ -57,6 +57,7 @@ def test_generated_tables_get_the_kinds_that_they_were_made_with(seed):
     assert list(column_kinds(import_text(table.frame.to_csv(index=False))).items()) == list(table.kinds.items())
 
 
+@pytest.mark.slow
 def test_dates_are_told_from_what_resembles_them():
     days = pd.Series(pd.date_range("2024-01-01", periods=40, freq="5D"))
     columns = {
@@ -87,6 +88,7 @@ def test_dates_are_told_from_what_resembles_them():
         pytest.param("id,order_date,amount", 1, "transactions", id="an order's id"),
     ],
 )
+@pytest.mark.slow
 def test_a_date_and_an_amount_do_not_make_sales(header, repeats, layout):
     rows = [f"{n // repeats},2024-03-{n % 28 + 1:02},{n * 7 % 50}.5" for n in range(40)]
     assert import_text("\n".join([header, *rows])).about.layout == layout

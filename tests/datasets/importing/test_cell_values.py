@@ -40,6 +40,7 @@ def test_letter_case_counts_except_in_e_mail_addresses():
         pytest.param("1710410400", ["0"], id="Unix time"),
     ],
 )
+@pytest.mark.slow
 def test_a_placeholder_among_recent_dates_is_no_date(real, placeholders):
     found = stored(import_text(sales(date=[real, *placeholders])), "date::DATE::VARCHAR")
     assert found == ["2024-03-14", *[None] * len(placeholders)]

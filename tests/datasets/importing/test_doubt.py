@@ -93,6 +93,7 @@ def test_a_table_is_not_asked_about(text):
 
 
 @pytest.mark.parametrize("header", ["Weekday", "Region", "Cashier", "Till", "Payment Method", "Store ID", "Brand"])
+@pytest.mark.slow
 def test_a_column_that_is_named_as_something_else_is_no_customer(header):
     assert "customer" not in import_text(text_of(TAKINGS | {header: made.NAMES})).about.roles
 

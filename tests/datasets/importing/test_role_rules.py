@@ -227,5 +227,6 @@ def without_rule(name):
 
 
 @pytest.mark.parametrize("name", CASES)
+@pytest.mark.slow
 def test_a_case_needs_its_rule(name, without_rule):
     assert CASES[name].outcome() != CASES[name].expected

@@ -99,6 +99,7 @@ def test_a_column_that_cannot_be_summed_is_refused(values, cause):
         "03/25/24",
     ],
 )
+@pytest.mark.slow
 def test_a_day_is_read_in_any_spelling(spelling):
     assert column("date", [spelling]) == [datetime(2024, 3, 25)]
 
@@ -126,6 +127,7 @@ def test_times_keep_the_day_and_hour_as_written(spelling):
     assert column("date", [spelling]) == [datetime(2024, 3, 25, 23, 30)]
 
 
+@pytest.mark.slow
 def test_one_late_date_decides_the_order_for_the_whole_column():
     assert column("date", ["01/02/24"] * 30_000 + ["13/02/24"])[0] == datetime(2024, 2, 1)
 

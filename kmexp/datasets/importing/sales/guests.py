@@ -6,6 +6,7 @@ from kmexp.base import sql
 from kmexp.base.messages import Message, Option
 from kmexp.datasets.importing.cell_words import cell_is
 from kmexp.datasets.importing.columns import is_one_of, matches
+from kmexp.datasets.importing.evidence import distinct_values
 from kmexp.datasets.importing.options import ImportOptions, NeedsChoice
 from kmexp.datasets.importing.plan import ImportPlan
 
@@ -16,7 +17,8 @@ _FEWEST_BASKETS = 3
 def without_guests(connection: sql.Connection, plan: ImportPlan, options: ImportOptions, notes: list[Message]) -> str:
     """SQL for the customer, which is NULL for those that the user calls guests, and for words such as Walk-in."""
     named = [guest.strip() for guest in options.guest if guest]
-    worded = [guest for guest in _guests_by_their_words(plan, options) if guest.lower() not in _lowered(options.guest)]
+    words = _guests_by_their_words(connection, plan, options)
+    worded = [guest for guest in words if guest.lower() not in _lowered(options.guest)]
     guests = sorted({*named, *worded})
     if not guests:
         return "customer"
@@ -25,12 +27,15 @@ def without_guests(connection: sql.Connection, plan: ImportPlan, options: Import
     return f"if({is_one_of('customer', _lowered(tuple(guests)))}, NULL, customer)"
 
 
-def _guests_by_their_words(plan: ImportPlan, options: ImportOptions) -> list[str]:
+def _guests_by_their_words(connection: sql.Connection, plan: ImportPlan, options: ImportOptions) -> list[str]:
     customer = plan.evidence("customer")
     if customer is None or customer.number_share == 1 or "" in options.guest:
         return []
+    # In a file that is sorted by customer, the sample can miss even the busiest one.
+    busiest = distinct_values(connection, customer.name, plan.cell("customer"), "body")
+    values = {*customer.values, *busiest.values}
     real = _lowered(options.not_guest)
-    return sorted(value for value in set(customer.values) if cell_is(value, "guest") and value.lower() not in real)
+    return sorted(value for value in values if cell_is(value, "guest") and value.lower() not in real)
 
 
 def _lowered(customers: tuple[str, ...]) -> tuple[str, ...]:

@@ -30,6 +30,11 @@ def test_a_word_for_guests_is_no_customer():
     assert stored(import_text(TWO_WORDS), "customer") == [None, None, "Ann Lee", "Ann Lee"]
 
 
+def test_guests_at_the_end_of_a_long_sorted_file_are_no_customer():
+    text = sales_to(*(f"Customer {row // 10}" for row in range(9000)), *["Walk-in"] * 1000)
+    assert import_text(text).about.totals["customers"] == 900
+
+
 def test_the_user_can_say_that_there_are_no_guests():
     assert customers_of(TWO_WORDS, guest="") == {"Walk-in Customer", "GUEST", "Ann Lee"}
 

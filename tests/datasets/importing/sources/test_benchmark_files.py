@@ -188,6 +188,7 @@ def test_labels_that_do_not_fit_are_refused(content, cause, with_labels):
         pytest.param("NA,NA,NA", id="all missing"),
     ],
 )
+@pytest.mark.slow
 def test_labels_stay_with_their_rows(odd_row, with_labels):
     rows = [odd_row if row == 3 else f"{row},{row},{row}" for row in range(8)]
     with_labels("\n".join(["x,y,z", *rows]), "\n".join(map(str, range(8))))
