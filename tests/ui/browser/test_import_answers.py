@@ -105,5 +105,6 @@ def undo_and_give_again(app, question, answer):
 def test_a_note_or_refusal_has_a_button_for_its_option(content, answer, expected):
     app = uploaded(content)
     give(app, answer)
-    assert any(caption.value.startswith("Your choices") for caption in app.caption)
+    assert any("your choices" in caption.value for caption in app.caption)
+    assert len(undo_buttons(app)) == 1
     assert facts_of(saved(app), expected) == expected
