@@ -37,6 +37,17 @@ def small_group(rng: Generator) -> Set:
     return rows + rng.normal(size=rows.shape), true
 
 
+def wide_beside_tight(rng: Generator) -> Set:
+    """Most rows are in the first cluster. The one or two others are 10 to 100 times as wide."""
+    others = int(rng.integers(1, 3))
+    spread = 10 ** rng.uniform(1, 2)
+    true = spread * _centres(rng, 1 + others, int(rng.integers(2, 11)))
+    sizes = [4000, *rng.integers(100, 500, others)]
+    rows = true.repeat(sizes, axis=0)
+    spreads = np.repeat([1.0, *[spread] * others], sizes)
+    return rows + spreads[:, None] * rng.normal(size=rows.shape), true
+
+
 def uneven_sizes(rng: Generator) -> Set:
     true = _centres(rng, int(rng.integers(3, 11)), int(rng.integers(2, 11)))
     sizes = [60, 3000, *np.exp(rng.uniform(np.log(60), np.log(3000), len(true) - 2)).astype(int)]
@@ -73,4 +84,5 @@ HARD_SETS: dict[str, Callable[[Generator], Set]] = {
     "heavy tails": heavy_tails,
     "near noise": lambda rng: _with_noise(rng, separated(rng), 0.15, 1.2),
     "100 columns": lambda rng: separated(rng, 100),
+    "wide clusters beside a tight one": wide_beside_tight,
 }

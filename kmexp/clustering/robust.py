@@ -32,6 +32,7 @@ DENSE_QUANTILE = 0.3  # where the scale begins in the second search
 FINER = 3.0  # how much finer that scale must be for the second search to be tried
 FAR = 2.0  # squared distances of the scale's quantile, beyond which a separate group is looked for
 SMALLEST_GROUP = 10  # rows
+COARSER, MOST_SCALES = 8.0, 8  # the step in 1/β between the scales at which a wide cluster is looked for
 PATIENCE = 6  # failed swaps in a row before the search ends
 MOST_WORK = 3e11  # distances × (columns + 4), after which no further move is tried. It takes thousands of centres.
 OUTLIER_RADII = 4.0
@@ -71,9 +72,21 @@ class _SwapSearch:
         best = self._improved(best)
         best = self._in_dense_rows(best) or best
         for _ in self._affordable(self.k):
-            if (moved := self._free_a_centre(best)) is None:
+            moved = self._free_a_centre(best, [best.loss])
+            if moved is None:
                 break
             best = self._rescaled(moved)
+        return self._with_wide_clusters(best)
+
+    def _with_wide_clusters(self, best: _State) -> _State:
+        """Most rows set the scale, so a smaller cluster that is far wider than theirs would pass for noise."""
+        losses = _coarser_losses(best)
+        for _ in self._affordable(self.k):
+            moved = self._free_a_centre(best, losses)
+            if moved is None:
+                break
+            best = moved  # at the coarser scale, which keeps the wide cluster within reach
+            self.accepted.append(Iteration(best.run.centres, best.run.objective, np.nan))
         return best
 
     def _in_dense_rows(self, first: _State) -> _State | None:
@@ -106,10 +119,13 @@ class _SwapSearch:
             trial = self._swap(best, failures)
             if trial.beats(best):
                 best, failures = self._rescaled(trial), 0
-            elif (failures := failures + 1) == PATIENCE:
+            else:
+                failures += 1
+            if failures == PATIENCE:
                 break
         for _ in self._affordable(self.k):
-            if (promoted := self._promote(best)) is None:
+            promoted = self._promote(best)
+            if promoted is None:
                 break
             best = self._rescaled(promoted)
         return best
@@ -187,19 +203,27 @@ class _SwapSearch:
         trial = self._fit(np.vstack([np.delete(centres, [lightest, pair[0]], axis=0), pair[1]]), state.loss, _SETTLED)
         return trial if trial.support.min() > state.support[lightest] else None
 
-    def _free_a_centre(self, state: _State) -> _State | None:
-        """Move a centre that only cuts a hump in two to a tight, separate group, however little that gains."""
-        valleys, centres = self._valleys(state), state.run.centres
-        spare = np.flatnonzero(valleys.joined.any(axis=1))
-        far = np.flatnonzero(state.squared * state.loss.beta > FAR / REACH)
-        if not spare.size or len(far) < SMALLEST_GROUP:
+    def _free_a_centre(self, state: _State, losses: list[BoundedLoss]) -> _State | None:
+        """Move a centre that only cuts a hump in two to a separate group, however little that gains.
+
+        The group is looked for at the scale of each loss in turn.
+        """
+        spare = np.flatnonzero(self._valleys(state).joined.any(axis=1))
+        if not spare.size:
             return None
-        kept = np.delete(centres, spare[state.support[spare].argmin()], axis=0)
-        group = new_centres(self.rows.take(far), state.squared[far], state.loss, 1, GROUP_CANDIDATES, self.rng)
-        trial = self._fit(np.vstack([kept, group]), state.loss, _SETTLED)
-        after = self._valleys(trial)
-        is_group = after.apart[-1] and trial.support[-1] >= SMALLEST_GROUP
-        return trial if is_group and after.joined.any(axis=1).sum() < len(spare) else None
+        kept = np.delete(state.run.centres, spare[state.support[spare].argmin()], axis=0)
+        for loss in losses:
+            far = np.flatnonzero(state.squared * loss.beta > FAR / REACH)
+            if len(far) < SMALLEST_GROUP:
+                break
+            group = new_centres(self.rows.take(far), state.squared[far], loss, 1, GROUP_CANDIDATES, self.rng)
+            coarser = BoundedLoss(min(loss.beta, state.loss.beta))
+            trial = self._fit(np.vstack([kept, group]), coarser, _SETTLED)
+            after = self._valleys(trial)
+            is_group = after.apart[-1] and trial.support[-1] >= SMALLEST_GROUP
+            if is_group and after.joined.any(axis=1).sum() < len(spare):
+                return trial
+        return None
 
     def _least_useful(self, state: _State) -> int:
         centres = state.run.centres
@@ -209,6 +233,15 @@ class _SwapSearch:
         without = distances_to_own_centre(self.rows.values, centres, runners_up)
         rise = state.loss.of(without) - state.loss.of(state.squared)
         return int(np.lexsort((np.bincount(state.run.labels, self.rows.weigh(rise), len(centres)), ~state.weak))[0])
+
+
+def _coarser_losses(state: _State) -> list[BoundedLoss]:
+    """At ever coarser scales, for as long as enough rows for a group lie out of reach."""
+    losses, beta = [], state.loss.beta
+    while len(losses) < MOST_SCALES and (state.squared * beta > 1).sum() >= SMALLEST_GROUP:
+        beta /= COARSER
+        losses.append(BoundedLoss(beta))
+    return losses
 
 
 def probe_count(k: int) -> int:

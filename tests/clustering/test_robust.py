@@ -59,3 +59,18 @@ def test_a_mass_of_identical_rows_does_not_make_everything_else_an_outlier():
     rng = np.random.default_rng(0)
     X = np.vstack([np.zeros((4000, 2)), rng.normal(2, 1, (500, 2)), rng.normal(12, 1, (500, 2))])
     assert RobustKMeans(2, random_state=0).fit(X).outliers_.mean() < 0.02
+
+
+@pytest.mark.parametrize("spread", [10, 30, 1000])
+def test_a_wide_cluster_beside_a_dominant_tight_one_is_no_noise(spread):
+    rng = np.random.default_rng(0)
+    X = np.vstack([rng.normal(0, 1, (2700, 3)), rng.normal(6 * spread, spread, (300, 3))])
+    model = RobustKMeans(2, random_state=0).fit(X)
+    assert (model.labels_ == model.labels_[0]).tolist() == [True] * 2700 + [False] * 300
+    assert model.outliers_[2700:].mean() < 0.02
+
+
+def test_noise_all_around_gets_no_centre_even_if_one_is_spare():
+    rng = np.random.default_rng(0)
+    X = np.vstack([rng.normal(0, 1, (2700, 3)), rng.uniform(-200, 200, (300, 3))])
+    assert np.abs(RobustKMeans(2, random_state=0).fit(X).cluster_centers_).max() < 2
