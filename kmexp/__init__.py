@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from kmexp.api.segments import segment
     from kmexp.clustering.estimators import ExpKMeans, KMeans, RobustKMeans
 
-__version__ = "0.2.1"
+__version__ = "0.3.0"
 __all__ = ["ExpKMeans", "KMeans", "RobustKMeans", "import_data", "load", "run", "segment"]
 
 _MODULES = {"import_data": "api.data", "load": "api.experiments", "run": "api.experiments", "segment": "api.segments"}
