@@ -6,8 +6,10 @@ BIN := .venv/bin
 run: .venv/.installed
 	$(BIN)/kmexp app
 
+# The kernels are compiled first, or each worker would compile them all for itself.
 test: .venv/.installed-dev
-	$(BIN)/pytest
+	$(BIN)/kmexp compile
+	$(BIN)/pytest -n auto --dist worksteal
 
 quick: .venv/.installed-dev
 	$(BIN)/pytest -m "not slow" -n auto

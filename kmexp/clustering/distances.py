@@ -95,15 +95,15 @@ def quick_distance(
 
 
 @subroutine
-def nearest_listed(
+def nearest_among(
     X: Reals,  # (rows, columns)
     row: Index,
     centres: Floats,  # (k, columns)
-    listed: Unsigned,  # (any,)
+    candidates: Unsigned,  # (any,)
 ) -> int:
-    """As `exact_nearest`, among centres listed in rising order. The quick sums decide, unless they nearly tie."""
+    """As `exact_nearest`, among centres that are given in rising order. The quick sums decide, unless they nearly tie."""
     best, second, nearest = np.inf, np.inf, 0
-    for centre in listed:
+    for centre in candidates:
         squared = quick_distance(X, row, centres, centre, leading_columns(X))
         second = min(second, max(best, squared))
         if squared < best:
@@ -111,7 +111,7 @@ def nearest_listed(
     if second > best * (1 + (X.shape[1] + 4) * 2.0**-51) + 1e-300:
         return nearest
     best = np.inf
-    for centre in listed:
+    for centre in candidates:
         squared = exact_distance(X, row, centres, centre)
         if squared < best:
             best, nearest = squared, centre

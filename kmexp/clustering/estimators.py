@@ -47,7 +47,8 @@ class _CentreModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMix
         everything.check_finite()
         rows = _weighted(everything, sample_weight)
         rows.check_resolvable()
-        if (distinct := len(rows.first_distinct(self.n_clusters))) < self.n_clusters:
+        distinct = len(rows.first_distinct(self.n_clusters))
+        if distinct < self.n_clusters:
             raise ValueError(
                 f"n_clusters={self.n_clusters} is more than the {distinct} distinct rows of the data "
                 f"(n_samples={rows.count}). Ask for fewer clusters."
@@ -177,7 +178,8 @@ class KMeans(_CentreModel):
     def _runs(self, rows: Rows, loss: Loss, settings: Settings) -> Iterator[Run]:
         k, init = self.n_clusters, self.init
         by_chance = callable(init) or (isinstance(init, str) and init == "random")
-        count = (_RUNS_FROM_CHANCE if by_chance else 1) if self.n_init == "auto" else int(self.n_init)
+        usual_count = _RUNS_FROM_CHANCE if by_chance else 1
+        count = usual_count if self.n_init == "auto" else int(self.n_init)
         if isinstance(init, str):
             _check_name("init", init, [*STARTS, "grow"])
             rng = _generator(self.random_state)

@@ -22,17 +22,21 @@ from kmexp.clustering.splitting import members_of, principal_splits, two_humps
 from kmexp.clustering.starts import plus_plus_start
 from kmexp.clustering.valleys import Valleys, valleys_between
 
-SAMPLE_ROWS, SAMPLE_ROWS_PER_CLUSTER = 6000, 100
+SAMPLE_ROWS = 6000
+SAMPLE_ROWS_PER_CLUSTER = 100
 SCALE_QUANTILE = 0.75  # so up to a quarter of the rows can be outliers
 REACH = 20.0  # 1/β, in squared distances of that quantile of rows from their centres
 MOST_COPIES = 0.1  # the share of the rows that copies of one row count for, at most, in a quantile
 LEAST_SUPPORT = 0.02  # of the average cluster's weight
-CANDIDATES, DENSE_CANDIDATES, GROUP_CANDIDATES = 32, 16, 256
+CANDIDATES = 32  # rows that are tried as the new centre of a swap
+DENSE_CANDIDATES = 16  # as each centre of the second search
+GROUP_CANDIDATES = 256  # as the centre of a separate group
 DENSE_QUANTILE = 0.3  # where the scale begins in the second search
 FINER = 3.0  # how much finer that scale must be for the second search to be tried
 FAR = 2.0  # squared distances of the scale's quantile, beyond which a separate group is looked for
 SMALLEST_GROUP = 10  # rows
-COARSER, MOST_SCALES = 8.0, 8  # the step in 1/β between the scales at which a wide cluster is looked for
+COARSER = 8.0  # the step in 1/β between the scales at which a wide cluster is looked for
+MOST_SCALES = 8
 PATIENCE = 6  # failed swaps in a row before the search ends
 MOST_WORK = 3e11  # distances × (columns + 4), after which no further move is tried. It takes thousands of centres.
 OUTLIER_RADII = 4.0
@@ -51,7 +55,9 @@ class _State:
     weak: np.typing.NDArray[np.bool_]  # the centres that too few rows support
 
     def beats(self, other: "_State") -> bool:
-        return (self.weak.sum(), self.run.objective) < (other.weak.sum(), other.run.objective * (1 - 1e-4))
+        if self.weak.sum() != other.weak.sum():
+            return bool(self.weak.sum() < other.weak.sum())
+        return self.run.objective < other.run.objective * (1 - 1e-4)
 
 
 class _SwapSearch:
@@ -91,19 +97,26 @@ class _SwapSearch:
 
     def _in_dense_rows(self, first: _State) -> _State | None:
         """A second search, from a fine scale upwards, if it does better. Much noise sets the scale of the first."""
-        rows, second = self.rows, _SwapSearch(self.rows, self.k, self.rng, in_noise=True)
+        rows = self.rows
+        second = _SwapSearch(rows, self.k, self.rng, in_noise=True)
         probes = rows.points(self.rng.choice(rows.count, min(probe_count(self.k), rows.count // 4 + 1)))
-        loss = second._loss_for(distances_to_own_centre(rows.values, probes, nearest_centres(rows, probes)))
+        to_probes = distances_to_own_centre(rows.values, probes, nearest_centres(rows, probes))
+        loss = second._loss_for(to_probes)
         self.distance_count += rows.count * len(probes)
         if loss.beta < FINER * first.loss.beta:
             return None
-        start = new_centres(rows, np.full(rows.count, 50 / loss.beta), loss, self.k, DENSE_CANDIDATES, self.rng)
+        out_of_reach = np.full(rows.count, 50 / loss.beta)  # as if there were no centre yet
+        start = new_centres(rows, out_of_reach, loss, self.k, DENSE_CANDIDATES, self.rng)
         found = second._improved(second._settled(start, loss))
         self.iterations += second.iterations
         self.distance_count += second.distance_count + rows.count * self.k * DENSE_CANDIDATES
-        if found.weak.any() or self._valleys(found).apart.sum() < max(self._valleys(first).apart.sum(), self.k / 2):
+        if found.weak.any():
             return None
-        self.accepted, self.in_noise = second.accepted, True
+        needed_apart = max(self._valleys(first).apart.sum(), self.k / 2)
+        if self._valleys(found).apart.sum() < needed_apart:
+            return None
+        self.accepted = second.accepted
+        self.in_noise = True
         return found
 
     def _settled(self, start: Floats, loss: BoundedLoss) -> _State:
@@ -149,7 +162,8 @@ class _SwapSearch:
         typical, before = _typical_square(self.rows, squared, DENSE_QUANTILE), 0.0
         while typical > 1.05 * before:
             near = np.flatnonzero(squared <= REACH / 2 * typical)
-            typical, before = _typical_square(self.rows.take(near), squared[near], SCALE_QUANTILE), typical
+            before = typical
+            typical = _typical_square(self.rows.take(near), squared[near], SCALE_QUANTILE)
         return BoundedLoss(1 / (REACH * max(typical, before)))
 
     def _rescaled(self, state: _State) -> _State:
@@ -161,14 +175,14 @@ class _SwapSearch:
         """Add a centre, let all settle, drop the least useful one, and let them settle again."""
         centres = self._with_new_centre(state) if attempt % 2 else self._with_split(state, attempt // 2)
         grown = self._fit(centres, state.loss, _ROUGH)
-        return self._fit(np.delete(grown.run.centres, self._least_useful(grown), axis=0), state.loss, _SETTLED)
+        kept = np.delete(grown.run.centres, self._least_useful(grown), axis=0)
+        return self._fit(kept, state.loss, _SETTLED)
 
     def _with_new_centre(self, state: _State) -> Floats:
         """Finds a cluster that has no centre near it."""
         self.distance_count += CANDIDATES * self.rows.count
-        return np.vstack(
-            [state.run.centres, new_centres(self.rows, state.squared, state.loss, 1, CANDIDATES, self.rng)]
-        )
+        added = new_centres(self.rows, state.squared, state.loss, 1, CANDIDATES, self.rng)
+        return np.vstack([state.run.centres, added])
 
     def _with_split(self, state: _State, rank: int) -> Floats:
         """Parts two clusters that share a centre. In many columns no single row is a good enough guess for that."""
@@ -188,19 +202,25 @@ class _SwapSearch:
 
         The objective alone would spend a centre on a far clump of mistyped rows, and leave two near clusters joined.
         """
-        centres, steps = state.run.centres, self._splits(state)[0]
+        centres = state.run.centres
+        steps, _ = self._splits(state)
         lightest = int(state.support.argmin())
-        heaviest_half, pair = state.support[lightest], None
+        heaviest_half = state.support[lightest]
+        divided, halves = None, centres[:0]
         for cluster, members in enumerate(members_of(state.run.labels, self.k)):
-            if state.support[cluster] > 2 * heaviest_half and (length := np.linalg.norm(steps[cluster])):
+            length = np.linalg.norm(steps[cluster])
+            if state.support[cluster] > 2 * heaviest_half and length:
                 axis = steps[cluster] / length
                 positions = (self.rows.values[members] - centres[cluster]) @ axis
-                low, high, half = two_humps(positions, state.pulls[members])
-                if half > heaviest_half:
-                    heaviest_half, pair = half, (cluster, centres[cluster] + np.outer([low, high], axis))
-        if pair is None:
+                low, high, lighter_half = two_humps(positions, state.pulls[members])
+                if lighter_half > heaviest_half:
+                    heaviest_half = lighter_half
+                    divided = cluster
+                    halves = centres[cluster] + np.outer([low, high], axis)
+        if divided is None:
             return None
-        trial = self._fit(np.vstack([np.delete(centres, [lightest, pair[0]], axis=0), pair[1]]), state.loss, _SETTLED)
+        kept = np.delete(centres, [lightest, divided], axis=0)
+        trial = self._fit(np.vstack([kept, halves]), state.loss, _SETTLED)
         return trial if trial.support.min() > state.support[lightest] else None
 
     def _free_a_centre(self, state: _State, losses: list[BoundedLoss]) -> _State | None:
@@ -232,12 +252,14 @@ class _SwapSearch:
         nearest_centres(self.rows, centres, runners_up)
         without = distances_to_own_centre(self.rows.values, centres, runners_up)
         rise = state.loss.of(without) - state.loss.of(state.squared)
-        return int(np.lexsort((np.bincount(state.run.labels, self.rows.weigh(rise), len(centres)), ~state.weak))[0])
+        cost_of_dropping = np.bincount(state.run.labels, self.rows.weigh(rise), len(centres))
+        return int(np.lexsort((cost_of_dropping, ~state.weak))[0])  # a weak centre goes first
 
 
 def _coarser_losses(state: _State) -> list[BoundedLoss]:
     """At ever coarser scales, for as long as enough rows for a group lie out of reach."""
-    losses, beta = [], state.loss.beta
+    losses: list[BoundedLoss] = []
+    beta = state.loss.beta
     while len(losses) < MOST_SCALES and (state.squared * beta > 1).sum() >= SMALLEST_GROUP:
         beta /= COARSER
         losses.append(BoundedLoss(beta))
@@ -278,4 +300,5 @@ def _typical_square(rows: Rows, squared: Floats, quantile: float) -> float:
     else:
         values, weights = np.unique(squared, return_counts=True)
     cumulative = np.minimum(weights, MOST_COPIES * weights.sum()).cumsum()
-    return max(float(values[np.searchsorted(cumulative, quantile * cumulative[-1])]), 1e-12 * rows.spread**2)
+    typical = float(values[np.searchsorted(cumulative, quantile * cumulative[-1])])
+    return max(typical, 1e-12 * rows.spread**2)

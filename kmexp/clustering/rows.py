@@ -29,14 +29,17 @@ class Rows:
         self.count, self.width = self.values.shape
 
     def take(self, indices: Indices) -> "Rows":
-        return Rows(self.values.take(indices, axis=0), self.weights[indices] if self.weights.size else None)
+        weights = self.weights[indices] if self.weights.size else None
+        return Rows(self.values.take(indices, axis=0), weights)
 
     def points(self, indices: Indices) -> Floats:
         """Rows as centres, which are always doubles."""
         return np.asarray(self.values[indices], np.float64)
 
     def sample(self, size: int, rng: np.random.Generator) -> "Rows":
-        return self if self.count <= size else self.take(np.sort(rng.choice(self.count, size, replace=False)))
+        if self.count <= size:
+            return self
+        return self.take(np.sort(rng.choice(self.count, size, replace=False)))
 
     def weigh(self, per_row: Floats) -> Floats:
         return per_row * self.weights if self.weights.size else per_row
@@ -59,7 +62,8 @@ class Rows:
 
     def first_distinct(self, limit: int, order: Indices | None = None) -> Indices:
         """The first `limit` rows that all differ, or as many as there are."""
-        return _first_distinct(self.values, np.empty(0, np.int64) if order is None else order, min(limit, self.count))
+        order = np.empty(0, np.int64) if order is None else order
+        return _first_distinct(self.values, order, min(limit, self.count))
 
     @cached_property
     def median(self) -> Floats:
@@ -73,8 +77,8 @@ class Rows:
         """median‖x − m‖², over the rows that are not at the median m. 0 when there are none."""
         squared = distances_to_own_centre(self.values, self.median[None], np.zeros(self.count, np.int32))
         away = squared > 0
-        squared, weights = squared[away], self.weights[away] if self.weights.size else self.weights
-        return median(squared, weights) if len(squared) else 0.0
+        weights = self.weights[away] if self.weights.size else self.weights
+        return median(squared[away], weights) if away.any() else 0.0
 
     @property
     def sketch(self) -> "Rows":
@@ -106,7 +110,8 @@ def _find_unusable(
 
 @inlined
 def has_unusable(values: Reals) -> bool:
-    largest, count = values.dtype.type(min(LARGEST_VALUE, float(np.finfo(values.dtype).max))), np.uint32(0)
+    largest = values.dtype.type(min(LARGEST_VALUE, float(np.finfo(values.dtype).max)))
+    count = np.uint32(0)
     for i in range(len(values)):
         count = np.uint32(count | (not abs(values[i]) <= largest))
     return bool(count)

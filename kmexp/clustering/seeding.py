@@ -47,7 +47,8 @@ def new_centres(rows: Rows, squared: Floats, loss: Loss, count: int, trials: int
     if not isinstance(loss, SquaredLoss | BoundedLoss):
         return rows.points(_choose_for_any_loss(rows, squared, loss, chances))
     beta = loss.beta if isinstance(loss, BoundedLoss) else 0.0
-    origin, scale = rows.points(np.array([squared.argmin()]))[0], 1 / rows.spread
+    origin = rows.points(np.array([squared.argmin()]))[0]
+    scale = 1 / rows.spread
     chosen, left = _choose(rows, squared, beta, chances, origin, scale, np.float32)
     reach = np.abs(rows.points(chosen) - origin).max(initial=0) * scale
     if not (reach * _RESOLVED < np.sqrt(left) and reach < 1e15):
@@ -70,7 +71,8 @@ def _choose(
     rows: Rows, squared: Floats, beta: float, chances: Floats, origin: Floats, scale: float, precision: DTypeLike
 ) -> tuple[Indices, float]:
     """The chosen rows and the mean squared distance that they leave, with one pass over the rows for each."""
-    panel, trials = panel_of(rows.values, origin, scale, precision), chances.shape[1]
+    panel = panel_of(rows.values, origin, scale, precision)
+    trials = chances.shape[1]
     current = np.zeros(len(panel) * panel.shape[2], precision)
     with np.errstate(over="ignore", invalid="ignore"):  # the caller then tries again in doubles
         np.multiply(squared, scale, out=current[: rows.count], casting="same_kind")
@@ -80,7 +82,8 @@ def _choose(
     # Per candidate: each row's squared distance and each tile's loss, if that candidate were added.
     after, masses = np.empty((trials, len(current)), precision), np.empty((trials, tiles))
     candidates, points = np.empty(trials, np.int64), np.empty((trials, rows.width), precision)
-    edges, operations = chunk_edges(tiles, 1), rows.count * (2 * rows.width + (30 if beta else 6) * trials)
+    edges = chunk_edges(tiles, 1)
+    operations = rows.count * (2 * rows.width + (30 if beta else 6) * trials)
     chosen, best = np.empty(len(chances), np.int64), 0
     _sum_tiles(current, loss, 0, tiles, masses[0])
     for step, own in enumerate(chances):
@@ -135,7 +138,9 @@ def _draw_points(
     total, count = masses.sum(), lanes.count_of(panel)
     for trial in range(len(chances)):
         tile, rest = _passing(masses, len(masses), chances[trial] * total)
-        row = tile * TILE + _passing(losses, _tile_losses(current, loss, tile, scratch, losses), rest)[0]
+        size = _tile_losses(current, loss, tile, scratch, losses)
+        place, _ = _passing(losses, size, rest)
+        row = tile * TILE + place
         rows[trial] = row
         for column in range(points.shape[1]):
             points[trial, column] = panel[row // count, column, row % count]

@@ -27,10 +27,10 @@ def random_start(rows: Rows, k: int, loss: Loss, rng: np.random.Generator) -> Fl
 
 def plus_plus_start(rows: Rows, k: int, loss: Loss, rng: np.random.Generator) -> Floats:
     """Greedy k-means++ (Arthur and Vassilvitskii 2007), sampling in proportion to the given loss."""
-    first = rows.points(
-        draw(rows.weights, rng.random(1)) if rows.weights.size else np.array([rng.integers(rows.count)])
-    )
-    return np.vstack([first, new_centres(rows, distances_to(rows, first), loss, k - 1, _trials(k), rng)])
+    row = draw(rows.weights, rng.random(1)) if rows.weights.size else np.array([rng.integers(rows.count)])
+    first = rows.points(row)
+    others = new_centres(rows, distances_to(rows, first), loss, k - 1, _trials(k), rng)
+    return np.vstack([first, others])
 
 
 def hierarchical_start(rows: Rows, k: int, loss: Loss, rng: np.random.Generator) -> Floats:

@@ -45,13 +45,17 @@ class Valleys:
 
 def valleys_between(X: Reals, centres: Floats, labels: Labels) -> Valleys:
     """For at least two centres."""
-    k, members = len(centres), members_of(labels, len(centres))
-    neighbours = np.asarray(KDTree(centres).query(centres, list(range(2, min(NEIGHBOURS, k - 1) + 2)))[1], np.int64)
+    k = len(centres)
+    members = members_of(labels, k)
+    ranks = list(range(2, min(NEIGHBOURS, k - 1) + 2))  # the first is the centre itself
+    neighbours = np.asarray(KDTree(centres).query(centres, ranks)[1], np.int64)
     counts = np.zeros((*neighbours.shape, len(_WINDOWS)), np.int64)
     for (one, rank), other in np.ndenumerate(neighbours):
-        if (axis := centres[other] - centres[one]).any():
+        axis = centres[other] - centres[one]
+        if axis.any():
             axis /= axis @ axis
-            ours, theirs = (_positions(X[members[c]], centres[c], axis, at) for c, at in ((one, 0), (other, 1)))
+            ours = _positions(X[members[one]], centres[one], axis, at=0)
+            theirs = _positions(X[members[other]], centres[other], axis, at=1)
             positions = np.concatenate([ours, theirs])
             counts[one, rank] = (np.abs(positions - _WINDOWS[:, None]) <= _HALF_WIDTH).sum(axis=1)
     return Valleys(neighbours, counts[..., :2].min(axis=2), counts[..., 2], counts[..., 2:].min(axis=2))

@@ -26,6 +26,7 @@ def reference(X, centres, weigh, iterations):
 @pytest.mark.parametrize(
     ("loss", "weigh"),
     [(MedianLoss(), lambda distances: 1 / distances), (TrimmedLoss(0.1), lambda d: 1.0 * (d <= np.sort(d)[899]))],
+    ids=["k-medians", "trimmed"],
 )
 def test_they_match_numpy(search, loss, weigh):
     X = np.random.default_rng(0).standard_t(3, (1000, 3))

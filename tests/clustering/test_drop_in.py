@@ -19,7 +19,9 @@ def test_every_parameter_of_scikit_learn_is_accepted_at_its_default():
     assert ours.score(X) == pytest.approx(theirs.score(X))
 
 
-@pytest.mark.parametrize("init", ["random", "k-means++", lambda rows, k, random_state: rows[:k]])
+@pytest.mark.parametrize(
+    "init", ["random", "k-means++", lambda rows, k, random_state: rows[:k]], ids=["random", "k-means++", "a function"]
+)
 def test_auto_makes_as_many_runs_as_scikit_learn(init, capsys):
     runs = []
     for build in (KMeans, sklearn.cluster.KMeans):

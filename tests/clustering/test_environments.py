@@ -84,7 +84,8 @@ for shape, k in [((500, 2), 4), ((900, 100), 6), ((900, 300), 150)]:
 def test_the_compile_command_says_when_nothing_could_be_kept(monkeypatch, kmexp):
     monkeypatch.setattr(caching._CacheLocator, "ensure_cache_path", refuse_to_write)
     status, _, errors = kmexp("compile")
-    assert (status, "NUMBA_CACHE_DIR" in errors) == (2, True)
+    assert status == 2
+    assert "NUMBA_CACHE_DIR" in errors
 
 
 def test_no_other_process_can_write_to_the_cache_while_a_kernel_is_saved(monkeypatch, tmp_path):

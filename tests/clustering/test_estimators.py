@@ -34,6 +34,7 @@ def test_scikit_learn_protocol(estimator, check):
         (ExpKMeans(beta=np.inf), "beta"),
         (ExpKMeans(beta="median"), "Unknown beta"),
     ],
+    ids=str,
 )
 def test_bad_parameters_are_named(model, message):
     with pytest.raises(ValueError, match=message):

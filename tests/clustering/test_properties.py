@@ -36,6 +36,7 @@ def awkward_rows(draw):
     return X, k
 
 
+@pytest.mark.slow
 @settings(max_examples=200)
 @given(awkward_rows(), LOSSES, STARTS, SEEDS)
 def test_all_searches_give_the_nearest_centre_with_ties_to_the_lower_index(data, estimator, init, seed):
@@ -51,7 +52,8 @@ def test_all_searches_give_the_nearest_centre_with_ties_to_the_lower_index(data,
     for other in (*others, rivals):
         assert_array_equal(other.labels_, first.labels_)
         assert_array_equal(other.cluster_centers_, first.cluster_centers_)
-        assert (other.n_iter_, other.converged_) == (first.n_iter_, first.converged_)
+        assert other.n_iter_ == first.n_iter_
+        assert other.converged_ == first.converged_
         for ours, theirs in zip(first.trace_, other.trace_, strict=True):  # some searches run in the compiled loop
             assert_array_equal(ours.centres, theirs.centres)
             assert_array_equal(ours[1:], theirs[1:])
@@ -74,6 +76,7 @@ def brute_force(X, centres):
     return sum((X[:, None, column] - centres[:, column]) ** 2 for column in range(X.shape[1]))
 
 
+@pytest.mark.slow
 @settings(max_examples=60)
 @given(large_shapes(), LOSSES, SEEDS)
 def test_every_search_and_call_matches_a_brute_force_in_doubles_on_large_shapes(data, estimator, seed):

@@ -31,6 +31,7 @@ def reference(X, centres, beta, iterations):
         (ExpKMeans(2, init=START, beta=0.05, max_iter=1), [0.9345589, 10.9345589], 1.1962437),
         (ExpKMeans(2, init=START, beta=0.05, tol=0), [1.0, 11.0000001], 1.1950823),
     ],
+    ids=["standard", "one bounded step", "bounded to the end"],
 )
 def test_worked_example(model, centres, objective):
     model.fit(ROWS)
@@ -48,7 +49,8 @@ def test_standard_gives_scikit_learns_result(width, k, weighted):
     theirs = sklearn.cluster.KMeans(k, init=X[:k], n_init=1, tol=0).fit(X, sample_weight=weights)
     assert_allclose(ours.cluster_centers_, theirs.cluster_centers_, rtol=0, atol=1e-9)
     assert_array_equal(ours.labels_, theirs.labels_)
-    assert (ours.n_iter_, ours.inertia_) == (theirs.n_iter_, pytest.approx(theirs.inertia_, rel=1e-11))
+    assert ours.n_iter_ == theirs.n_iter_
+    assert ours.inertia_ == pytest.approx(theirs.inertia_, rel=1e-11)
 
 
 @pytest.mark.parametrize("width", [1, 3, 4, 13])

@@ -84,7 +84,8 @@ def load(_: Any, array: Any, index: Any) -> Any:
 
 
 def _load_first(context: Any, builder: Any, array: Any, values: Any, size: int) -> Any:
-    vector, mask = ir.VectorType(context.get_value_type(array.dtype), size), _first(builder, values[2], size)
+    vector = ir.VectorType(context.get_value_type(array.dtype), size)
+    mask = _first(builder, values[2], size)
     address = builder.bitcast(_address(context, builder, array, *values[:2]), vector.as_pointer())
     name = f"llvm.masked.load.{_suffix(Lanes(array.dtype), size)}.p0"
     return call_llvm(builder, name, vector, address, _INT32(1), mask, vector(None))
@@ -123,7 +124,8 @@ def store(_: Any, array: Any, index: Any, lanes: Any) -> Any:
 @intrinsic
 def store_first(_: Any, array: Any, index: Any, lanes: Any, count: Any) -> Any:
     def generate(context: Any, builder: Any, _: Any, values: Any) -> None:
-        address, mask = _address(context, builder, array, *values[:2]), _first(builder, values[3], lanes.count)
+        address = _address(context, builder, array, *values[:2])
+        mask = _first(builder, values[3], lanes.count)
         call_llvm(builder, f"llvm.masked.store.{_suffix(lanes)}.p0", ir.VoidType(), values[2], address, _INT32(1), mask)
 
     return types.void(array, types.intp, lanes, types.intp), generate
@@ -147,10 +149,10 @@ def load_fours(_: Any, matrix: Any, rows: Any, first: Any, column: Any, count: A
 
     def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
         width = column_count(context, builder, matrix, values[0])
-        listed = element_pointer(context, builder, rows, values[1], values[2])
+        first_row = element_pointer(context, builder, rows, values[1], values[2])
         parts = []
         for i in range(0, SINGLES, 4):
-            row = builder.zext(builder.load(builder.gep(listed, [_INT32(i)])), width.type)
+            row = builder.zext(builder.load(builder.gep(first_row, [_INT32(i)])), width.type)
             index = builder.add(builder.mul(row, width), values[3])
             parts.append(_load_first(context, builder, matrix, (values[0], index, values[4]), 4))
         while len(parts) > 1:

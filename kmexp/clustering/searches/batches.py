@@ -98,7 +98,8 @@ def sum_over_columns(matrix: NDArray[Any], rows: Unsigned, theirs: NDArray[Any],
         for centre in range(0, count, 2):
             one = other = (zero, zero, zero, zero)
             if first:
-                one, other = load_batch(batch.squares, centre * BATCH), load_batch(batch.squares, (centre + 1) * BATCH)
+                one = load_batch(batch.squares, centre * BATCH)
+                other = load_batch(batch.squares, (centre + 1) * BATCH)
             there, at = centre * stride + first, 0
             while at < words * BATCH:  # not unrolled, as in `measure_eight`
                 ours = load_batch(columns, at)

@@ -122,7 +122,8 @@ def _collect_due(
             expired |= lanes.at_most(lanes.load(expiry, start + i), own_drift) << np.uint64(i)
         for i in range(0, 64 if expired else 0, 8):
             bits = expired >> np.uint64(i) & np.uint64(255)
-            lanes.store(due, count, lanes.load(_SET_BITS, 8 * np.int64(bits)) + lanes.repeat(np.uint32(start + i)))
+            places = lanes.load(_SET_BITS, 8 * np.int64(bits))
+            lanes.store(due, count, places + lanes.repeat(np.uint32(start + i)))
             count += lanes.bit_count(bits)
         start += 64
     while start < stop and count < TILE:

@@ -19,7 +19,7 @@ MOST_BOUNDS = 32_000_000
 _UP, _DOWN = 1 + 1e-10, 1 - 1e-10
 
 
-class Bounds(NamedTuple):
+class ElkanBounds(NamedTuple):
     upper: Floats  # (rows,) on the distance to the row's own centre
     lower: Floats  # (rows, groups) on the distance to every centre of a group except the row's own
     shifts: Floats  # (k,) how far each centre has just moved
@@ -46,7 +46,9 @@ class ElkanSearch(Search):
         halfway = cdist(centres, centres) / 2 * _DOWN
         np.fill_diagonal(halfway, np.inf)
         labels = self.labels.copy()
-        bounds = Bounds(self._upper, self._lower, shifts, group_shifts, halfway, halfway.min(axis=1), self._group_size)
+        bounds = ElkanBounds(
+            self._upper, self._lower, shifts, group_shifts, halfway, halfway.min(axis=1), self._group_size
+        )
         counts = np.zeros(len(self.edges) - 1, np.int64)
         _assign_rows(len(counts), 10 * self._lower.size, self.rows.values, centres, labels, bounds, self.edges, counts)
         self.distance_count += k * k + int(counts.sum())
@@ -59,7 +61,7 @@ def _assign_rows(
     X: Floats,  # (rows, columns)
     centres: Floats,  # (k, columns)
     labels: Labels,  # (rows,) INOUT
-    bounds: Bounds,  # INOUT
+    bounds: ElkanBounds,  # INOUT
     edges: Indices,  # (chunks + 1,)
     counts: Indices,  # (chunks,) OUT
 ) -> None:
@@ -72,7 +74,7 @@ def _assign_chunk(
     X: Floats,  # (rows, columns)
     centres: Floats,  # (k, columns)
     labels: Labels,  # (rows,) INOUT
-    bounds: Bounds,  # INOUT
+    bounds: ElkanBounds,  # INOUT
     start: int,
     stop: int,
 ) -> int:

@@ -63,7 +63,8 @@ def _look_up(table: Singles, rows: Unsigned) -> FourVectors:
 @inlined
 def _store_squares(batch: Batch, centre: int, steps: FourVectors, norms: FourVectors) -> None:
     factor = lanes.repeat(np.float32(-2) * batch.centres.steps[np.uint64(centre)])
-    norm, products = lanes.load_repeated(batch.centres.norms, centre), load_batch(batch.squares, centre * BATCH)
+    norm = lanes.load_repeated(batch.centres.norms, centre)
+    products = load_batch(batch.squares, centre * BATCH)
     squares = (
         squares_from(products[0], steps[0] * factor, norms[0] + norm),
         squares_from(products[1], steps[1] * factor, norms[1] + norm),

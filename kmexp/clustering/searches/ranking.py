@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kmexp.base.arrays import Floats, Reals, Singles, Unsigned
-from kmexp.clustering.distances import nearest_listed
+from kmexp.clustering.distances import nearest_among
 from kmexp.clustering.machinery import lanes
 from kmexp.clustering.machinery.compiling import allocating, inlined, subroutine
 from kmexp.clustering.machinery.lanes import SINGLES, TwoVectors
@@ -87,7 +87,8 @@ def _find_two_smallest(batch: Batch, k: int) -> tuple[TwoVectors, TwoVectors, Tw
     keep, nothing = lanes.repeat(np.uint32(~batch.tag_mask)), lanes.repeat(np.uint32(0xFFFFFFFF))
     a = b = c = d = (nothing, nothing)
     for centre in range(k):
-        squares, tag = load_batch(batch.squares, centre * BATCH), lanes.load_repeated(batch.numbers, centre)
+        squares = load_batch(batch.squares, centre * BATCH)
+        tag = lanes.load_repeated(batch.numbers, centre)
         a = lanes.keep_two_smallest(a[0], a[1], lanes.tagged(squares[0], keep, tag))
         b = lanes.keep_two_smallest(b[0], b[1], lanes.tagged(squares[1], keep, tag))
         c = lanes.keep_two_smallest(c[0], c[1], lanes.tagged(squares[2], keep, tag))
@@ -98,7 +99,9 @@ def _find_two_smallest(batch: Batch, k: int) -> tuple[TwoVectors, TwoVectors, Tw
 @inlined
 def _settle_close_call(batch: Batch, X: Reals, centres: Floats, ranks: Ranks, i: int) -> None:
     """Among the centres that the screen cannot put beyond the row's reach."""
-    place, lane, count = i % BATCH & -SINGLES, np.uint64(i % SINGLES), np.uint64(0)
+    place = i % BATCH & -SINGLES  # of the vector that holds the row
+    lane = np.uint64(i % SINGLES)
+    count = np.uint64(0)
     reaches = lanes.single(ranks.reaches[i])
     lengths, errors = lanes.load(batch.lengths, place), lanes.load(batch.errors, place)
     farthest = (reaches + rounding(reaches, lengths, errors, batch)) * lanes.single(1 + 2 * batch.margins.relative)
@@ -106,6 +109,6 @@ def _settle_close_call(batch: Batch, X: Reals, centres: Floats, ranks: Ranks, i:
         within = lanes.at_most(finite(lanes.load(batch.squares, centre * BATCH + place)), finite(farthest * farthest))
         batch.candidates[count] = centre
         count += within >> lane & np.uint64(1)
-    label = nearest_listed(X, np.int64(ranks.rows[i]), centres, batch.candidates[:count])
+    label = nearest_among(X, np.int64(ranks.rows[i]), centres, batch.candidates[:count])
     if label != ranks.nearest[i]:
         ranks.nearest[i], ranks.second[i] = label, ranks.nearest[i]

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kmexp.base.arrays import Floats, Index, Indices, Labels, Reals, Singles, Unsigned
-from kmexp.clustering.distances import nearest_listed
+from kmexp.clustering.distances import nearest_among
 from kmexp.clustering.machinery import lanes
 from kmexp.clustering.machinery.compiling import allocating, inlined, subroutine
 from kmexp.clustering.machinery.jobs import Chunks
@@ -294,7 +294,7 @@ def _decide(
         label, reach = np.uint32(tops[0, place] & batch.tag_mask), roots[0, place]
         if not roots[1, place] > reach:
             count = _list_within(bounds, row, reach, batch.candidates)
-            label = np.uint32(nearest_listed(X, np.int64(row), centres, batch.candidates[:count]))
+            label = np.uint32(nearest_among(X, np.int64(row), centres, batch.candidates[:count]))
         _settle(bounds, labels, row, label, reach)
 
 

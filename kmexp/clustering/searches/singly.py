@@ -59,8 +59,8 @@ def _add_products(totals: Vector, ours: Words, here: int, theirs: Words, there: 
 
 
 @inlined
-def _starts(listed: Unsigned, i: int, width: int) -> tuple[int, int, int, int]:
-    return listed[i] * width, listed[i + 1] * width, listed[i + 2] * width, listed[i + 3] * width
+def _starts(indices: Unsigned, i: int, width: int) -> tuple[int, int, int, int]:
+    return indices[i] * width, indices[i + 1] * width, indices[i + 2] * width, indices[i + 3] * width
 
 
 @inlined

@@ -19,6 +19,7 @@ def inertia(seed):
         return KMeans(20, random_state=seed).fit(np.random.default_rng(0).random((30_000, 6))).inertia_
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 def test_a_forked_pool_works_after_a_fit():
@@ -83,8 +84,10 @@ for estimator in (KMeans, ExpKMeans):
 """
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="needs signals")
 def test_ctrl_c_ends_a_fit_with_a_keyboard_interrupt():
     script = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)" + INTERRUPTED_FITS
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, timeout=600)
-    assert (done.returncode, done.stdout) == (0, "." * 144), done.stderr
+    assert done.returncode == 0, done.stderr
+    assert done.stdout == "." * 144
