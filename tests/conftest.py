@@ -14,6 +14,9 @@ settings.register_profile(
 )
 settings.load_profile("quick")
 
+# Tests run side by side. scikit-learn's threads would spin as they wait, and slow the other tests many times over.
+os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+
 
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):

@@ -101,7 +101,7 @@ def nearest_among(
     centres: Floats,  # (k, columns)
     candidates: Unsigned,  # (any,)
 ) -> int:
-    """As `exact_nearest`, among centres that are given in rising order. The quick sums decide, unless they nearly tie."""
+    """As `exact_nearest`, among centres in rising order. The quick sums decide, unless they nearly tie."""
     best, second, nearest = np.inf, np.inf, 0
     for centre in candidates:
         squared = quick_distance(X, row, centres, centre, leading_columns(X))
