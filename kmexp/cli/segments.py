@@ -25,39 +25,57 @@ _USUAL = SegmentRequest()
 
 
 @click.command()
-@click.option("--dataset", "dataset_name", default="supermarket", show_default=True)
-@click.option("--features", help="Default: rfm, or else the first that the dataset can use.")
-@click.option("--k", type=int, help="The number of segments. One is suggested unless given.")
-@click.option("--max-k", default=_USUAL.max_k, show_default=True, help="The largest k to try.")
-@click.option("--as-of", metavar="YYYY-MM-DD", help="The period's last day. Default: the dataset's.")
-@click.option("--months", type=int, help="The period's length. Default: from the dataset's first day.")
-@click.option("--only", multiple=True, metavar="COLUMN=VALUE", help="Keep only such lines. Can be repeated.")
-@click.option("--without", multiple=True, metavar="COLUMN=VALUE", help="Leave out such lines. Can be repeated.")
-@click.option("--algorithm", type=click.Choice(list(SEGMENT_ALGORITHMS)), default=_USUAL.algorithm, show_default=True)
-@click.option("--column", "columns", multiple=True, help="Use only this column. Can be repeated.")
+@click.option("--dataset", "dataset_name", default="supermarket", show_default=True, help="Segment this dataset.")
+@click.option(
+    "--features", help="Use this feature set. The default is rfm, or else the first that the dataset can use."
+)
+@click.option("--k", type=int, help="Find this many segments. A number is suggested if you give none.")
+@click.option("--max-k", default=_USUAL.max_k, show_default=True, help="Suggest at most this many segments.")
+@click.option("--as-of", metavar="YYYY-MM-DD", help="End the period on this day. The default is the dataset's last.")
+@click.option(
+    "--months", type=int, help="Use a period of this many months. By default it begins on the dataset's first day."
+)
+@click.option("--only", multiple=True, metavar="COLUMN=VALUE", help="Keep only such lines. You can repeat this option.")
+@click.option(
+    "--without", multiple=True, metavar="COLUMN=VALUE", help="Leave out such lines. You can repeat this option."
+)
+@click.option(
+    "--algorithm",
+    type=click.Choice(list(SEGMENT_ALGORITHMS)),
+    default=_USUAL.algorithm,
+    show_default=True,
+    help="Cluster with this algorithm.",
+)
+@click.option("--column", "columns", multiple=True, help="Use only this column. You can repeat this option.")
 @click.option(
     "--weight",
     "weights",
     multiple=True,
     metavar="COLUMN=W",
-    help="0 leaves a column out, and 1 brings in a flag or a category. Can be repeated.",
+    help="A weight of 0 leaves a column out, and 1 brings in a flag or a category. You can repeat this option.",
 )
 @click.option(
     "--kind",
     "kinds",
     multiple=True,
     metavar="COLUMN=KIND",
-    help=f"Read a table's column as: {', '.join(ColumnKind)}. Can be repeated.",
+    help=f"Read a table's column as: {', '.join(ColumnKind)}. You can repeat this option.",
 )
-@click.option("--scaling", default=_USUAL.scaling, help="none, standard, robust, log or log-standard.")
-@click.option("--theta", default=_USUAL.theta, help="What fills the pool: item-mean, global-mean or a number.")
-@click.option("--seed", type=click.IntRange(0), default=_USUAL.seed)
-@click.option("--names", help="The segments' names in order, with commas between them.")
+@click.option(
+    "--scaling", default=_USUAL.scaling, help="Scale the columns by one of: none, standard, robust, log, log-standard."
+)
+@click.option(
+    "--theta", default=_USUAL.theta, help="Fill the pool's unrated entries with item-mean, global-mean or a number."
+)
+@click.option("--seed", type=click.IntRange(0), default=_USUAL.seed, help="The same seed gives the same segments.")
+@click.option("--names", help="Name the segments in order, with commas between the names.")
 @click.option("--save", metavar="NAME|FILE.json", help="Save the segmentation, for --apply.")
 @click.option("--replace", is_flag=True, help="Replace a saved segmentation of the same name.")
 @click.option("--apply", metavar="NAME|FILE.json", help="Use a saved segmentation, and fit nothing.")
 @click.option("--drop-filters", multiple=True, metavar="COLUMN", help="Apply without the saved filters on this column.")
-@click.option("--out", type=FILE, help="Every row's id, values, segment and outlier mark: .csv, .xlsx or .parquet.")
+@click.option(
+    "--out", type=FILE, help="Write every row's id, values, segment and outlier mark to a .csv, .xlsx or .parquet file."
+)
 @click.option("--profiles", type=FILE, help="Write the profiles to this file.")
 @click.option("--centres", type=FILE, help="Write the centres to this file.")
 @click.option("--recommendations", type=FILE, help="Write each customer's top items not yet bought to this file.")

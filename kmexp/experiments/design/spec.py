@@ -51,38 +51,50 @@ _FEATURES = {name: f"one row per {one.row}: {one.summary}" for name, one in FEAT
 class Spec:
     """Build one with `parse_spec`, which checks every field."""
 
-    name: str = _one("Name", "Made up if left empty.", Text(may_be_empty=True), "")
+    name: str = _one(
+        "Name",
+        "The experiment is stored under this name. One is made up if you give none.",
+        Text(may_be_empty=True),
+        "",
+    )
     dataset: tuple[str, ...] = _many(
-        "Datasets", "Built in or imported, with commas between.", Text(any_text=True), "supermarket", axis="Dataset"
+        "Datasets",
+        "Name built-in or imported datasets, with commas between them.",
+        Text(any_text=True),
+        "supermarket",
+        axis="Dataset",
     )
     features: tuple[str, ...] = _many(
         "Features",
-        "What is clustered.",
+        "A feature set says what the rows and columns to be clustered are.",
         Choice(_FEATURES | {AUTO: "the first of these that the dataset can use"}),
         AUTO,
         axis="Feature set",
     )
     algorithms: tuple[str, ...] = _many(
         "Algorithms",
-        "What is compared. Your own is FILE.py:Class or package.module:Class.",
+        "These are compared. Name your own as FILE.py:Class or package.module:Class.",
         Choice({}),
         "standard",
         "improved",
         column="algorithm",
     )
     baseline: str = _one(
-        "Baseline", "What the others are compared with: standard, if left empty.", Text(may_be_empty=True), ""
+        "Baseline",
+        "The other algorithms are compared with this one, which is standard unless you name another.",
+        Text(may_be_empty=True),
+        "",
     )
     k: tuple[int | str, ...] = _many(
         "Clusters (k)",
-        "The number of clusters, or true for that of a labelled dataset's classes.",
+        "Give the number of clusters, or true for the number of classes in a labelled dataset.",
         Number(1, LARGEST_COUNT, whole=True, words=(TRUE,)),
         8,
         axis="k",
     )
     sizes: tuple[int | str, ...] = _many(
         "Sizes",
-        "Rows per slice. all is every row, and auto is about eight sizes up to the largest that fits.",
+        "Each fit gets this many rows. Give all for every row, or auto for about eight sizes up to the largest.",
         Number(1, LARGEST_COUNT, whole=True, words=(ALL, AUTO)),
         AUTO,
         column="n_rows",
@@ -90,32 +102,34 @@ class Spec:
     )
     widths: tuple[int, ...] = _many(
         "Widths",
-        "Columns per slice, taken from the first. All of them, if left empty.",
+        "Each fit gets this many of the first columns, or all of them if you give no number.",
         Number(1, LARGEST_COUNT, whole=True),
         column="n_columns",
         axis="Columns",
     )
     scaling: tuple[str, ...] = _field(SCALING)
     outliers: tuple[float, ...] = _many(
-        "Share of outliers", "Extra rows planted in each slice, such as 0, 1%, 5%.", Number(0, 0.5), 0.0
+        "Share of outliers", "This share of extra rows is planted as outliers, such as 0, 1%, 5%.", Number(0, 0.5), 0.0
     )
     outlier_kind: str = _one(
         "Kind of outliers",
-        "How planted rows are made.",
+        "The planted outliers are made in this way.",
         Choice({name: kind.summary for name, kind in OUTLIER_KINDS.items()}),
         "uniform",
     )
     repeats: int = _one(
         "Repeats",
-        "Each has its own rows and start. More give narrower intervals.",
+        "Each repeat has its own rows and start. More repeats give narrower intervals.",
         Number(1, MOST_FITS, whole=True),
         30,
     )
     seed: int = _field(SEED)
-    order: str = _one("Order of rows", "A slice is the first rows in this order.", Choice(ORDERS), "resample")
+    order: str = _one(
+        "Order of rows", "A fit on part of the data gets the first rows in this order.", Choice(ORDERS), "resample"
+    )
     theta: Theta = _field(THETA)
     columns: tuple[str, ...] = _many("Columns", "Use only these feature columns.", Text(any_text=True))
-    scores: tuple[str, ...] = _many("Own scores", "A score of your own, as FILE.py:function.", Text(any_text=True))
+    scores: tuple[str, ...] = _many("Own scores", "Add a score of your own, as FILE.py:function.", Text(any_text=True))
     # The values of the algorithms' own parameters, by name. In a spec file they stand beside the fields above.
     parameters: Mapping[str, tuple[Value, ...]] = field(default_factory=dict)
     # By name. A spec that was only read from the store has none, since finding them may import code.

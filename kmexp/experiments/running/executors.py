@@ -4,11 +4,10 @@ An executor yields finished trials in any order. None says that there is nothing
 to stop.
 """
 
-import socket
 from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass
 
-from kmexp.experiments.design.grid import Fit, Trial
+from kmexp.experiments.design.grid import Trial
 from kmexp.experiments.design.spec import Spec
 from kmexp.experiments.design.tables import ScaledTable
 from kmexp.experiments.storage.journal import FitResult
@@ -26,10 +25,6 @@ class Workload:
 class Finished:
     trial: Trial
     results: list[FitResult]
-
-
-def blank_result(spec: Spec, trial: Trial, fit: Fit) -> FitResult:
-    return FitResult(fit.number, trial.repeat, fit.algorithm, trial.columns_of(fit, spec), socket.gethostname())
 
 
 def run_here(workload: Workload) -> Generator[Finished | None]:

@@ -21,7 +21,7 @@ from kmexp.experiments.design.grid import Fit, Trial
 from kmexp.experiments.design.outliers import plant
 from kmexp.experiments.design.spec import Spec
 from kmexp.experiments.design.tables import ScaledTable
-from kmexp.experiments.running.executors import blank_result
+from kmexp.experiments.running.blanks import blank_result
 from kmexp.experiments.running.restarts import Fitted, count_in, number_in, seed_of_restart
 from kmexp.experiments.running.slices import Slicer
 from kmexp.experiments.running.threads import blas_threads, common_threads, same_threads

@@ -14,6 +14,7 @@ from pathlib import Path
 
 from kmexp.base.errors import InputError, writing_to
 from kmexp.base.home import home
+from kmexp.experiments.running.console import apart_from_the_console
 from kmexp.experiments.storage.attempts import Attempt
 
 _spares: list["subprocess.Popen[str]"] = []
@@ -55,13 +56,6 @@ def _spawn(readiness: str) -> "subprocess.Popen[str]":
     )
     threading.Thread(target=worker.wait, daemon=True).start()
     return worker
-
-
-def apart_from_the_console() -> int:
-    """On Windows: no window of its own, and out of reach of the server's Ctrl-C."""
-    if sys.platform == "win32":
-        return subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
-    return 0
 
 
 def _prepare() -> None:

@@ -14,7 +14,9 @@ from kmexp.datasets import limits
 from kmexp.experiments.design.grid import Source, Trial
 from kmexp.experiments.design.spec import Spec
 from kmexp.experiments.design.tables import ScaledTable
-from kmexp.experiments.running.executors import Finished, Workload, blank_result, run_here
+from kmexp.experiments.running.blanks import blank_result
+from kmexp.experiments.running.console import apart_from_the_console
+from kmexp.experiments.running.executors import Finished, Workload, run_here
 from kmexp.experiments.running.isolation.channel import Channel, kill_family
 from kmexp.experiments.running.isolation.messages import (
     CannotLoad,
@@ -24,7 +26,6 @@ from kmexp.experiments.running.isolation.messages import (
     PackedSpec,
     TrialRequest,
 )
-from kmexp.experiments.running.worker import apart_from_the_console
 
 _MOST_VALUES_KEPT = limits.FEATURE_CELLS // 2
 
