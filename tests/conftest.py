@@ -33,6 +33,12 @@ def in_process(request, monkeypatch):
         monkeypatch.setattr("kmexp.experiments.running.run.run_isolated", run_here)
 
 
+@pytest.fixture(autouse=True)
+def no_search_for_components(monkeypatch):
+    """AppTest searches every installed package for Streamlit components, which takes longer than drawing a page."""
+    monkeypatch.setattr("streamlit.components.v2.manifest_scanner.scan_component_manifests", list)
+
+
 @pytest.fixture
 def shop():
     return import_text(shop_csv(), "shop")

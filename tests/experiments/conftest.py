@@ -13,6 +13,5 @@ def one_thread():
 
 @pytest.fixture(autouse=True)
 def whatever_the_load(monkeypatch):
-    """No fit is timed again for having lost the processor, and OpenMP does not spin in the processes that we start."""
+    """No fit is timed again for having lost the processor."""
     monkeypatch.setattr(timing, "MOST_TIMINGS", 1)
-    monkeypatch.setenv("OMP_WAIT_POLICY", "passive")
