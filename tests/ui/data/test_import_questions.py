@@ -1,4 +1,4 @@
-"""That the browser's cases cover every question of the importer, and that the page covers every option."""
+"""That the pages' cases cover every question of the importer, and that the page covers every option."""
 
 import ast
 import inspect
