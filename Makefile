@@ -6,13 +6,14 @@ BIN := .venv/bin
 run: .venv/.installed
 	$(BIN)/kmexp app
 
-# The kernels are compiled first, or each worker would compile them all for itself.
+# Compiling comes first, or each of the tests' many processes might do it for itself.
 test: .venv/.installed-dev
+	$(BIN)/python -m compileall -q kmexp
 	$(BIN)/kmexp compile
 	$(BIN)/pytest -n auto --dist worksteal
 
 quick: .venv/.installed-dev
-	$(BIN)/pytest -m "not slow" -n auto
+	$(BIN)/pytest -m "not slow" -n auto --dist worksteal
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

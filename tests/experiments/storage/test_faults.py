@@ -90,6 +90,7 @@ def spoil_the_journal(home, garbage, is_old):
 
 @pytest.mark.parametrize("garbage", GARBAGE.values(), ids=GARBAGE)
 @pytest.mark.parametrize("is_old", [True, False], ids=["format 1", "this format"])
+@pytest.mark.slow
 def test_garbage_in_a_journal_line_is_skipped(released, kmexp, home, garbage, is_old):
     spoil_the_journal(home, garbage, is_old)
     assert "interrupted" in kmexp("list")[1]
@@ -143,6 +144,7 @@ def test_a_suspended_holder_of_the_lock_is_named(released, kmexp, monkeypatch):
     ],
     ids=["the results", "the catalogue", "the segmentations", "a dataset"],
 )
+@pytest.mark.slow
 def test_a_truncated_file_is_named_and_left_as_it_is(released, kmexp, home, pattern, commands, keep):
     records.experiments()
     [path] = home.glob(pattern)

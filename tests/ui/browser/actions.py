@@ -1,5 +1,6 @@
 """What a person does on a page, and what they look for on it."""
 
+from playwright.sync_api import TimeoutError as BrowserTimeout
 from playwright.sync_api import expect
 
 from kmexp.datasets import library
@@ -73,8 +74,14 @@ def choose(page, label, option):
     settle(page)
     box.scroll_into_view_if_needed()  # scrolling closes an open list, so it is done first
     settle(page)
+    entry = page.get_by_role("option", name=option, exact=True)
     box.click()
-    page.get_by_role("option", name=option, exact=True).click()
+    try:
+        entry.click(timeout=5000)
+    except BrowserTimeout:  # the list closes too if a section that is still unfolding moves its box
+        if not entry.is_visible():
+            box.click()
+        entry.click()
     settle(page)
 
 
