@@ -59,9 +59,19 @@ class StatusCell:
         return any(cell_is(clause, "not_quite") for clause in clauses(self.text))
 
     @property
+    def is_among_ways_to_pay(self) -> bool:
+        return "payment" in self.column.ideas or self.stands_among("way_to_pay")
+
+    @property
     def is_transfer(self) -> bool:
-        """Among ways to pay, a transfer is one of them."""
-        return self.means("transfer") and "payment" not in self.column.ideas and not self.stands_among("way_to_pay")
+        return self.means("transfer") and not self.is_among_ways_to_pay
+
+    @property
+    def is_credit_note(self) -> bool:
+        """Beside invoices, "Credit" is short for it, unless the column has another word for refunds."""
+        if not cell_is(self.text, "credit") or self.is_among_ways_to_pay:
+            return False
+        return self.stands_among("invoice") and not self.stands_among("refund")
 
 
 COLUMN_RULES: list[Rule[SampledColumn, Tells]] = [
@@ -88,6 +98,7 @@ CELL_RULES: dict[Tells, list[Rule[StatusCell, LineType]]] = {
         ),
         Rule("it is a transfer among other things", lambda cell: cell.is_transfer, LineType.PAYOUT_IF_NEGATIVE),
         Rule("it is a refund", lambda cell: cell.means("refund"), LineType.RETURN),
+        Rule("it is a credit among invoices", lambda cell: cell.is_credit_note, LineType.RETURN),
         Rule("it is money given back", lambda cell: cell.means("given_back"), LineType.RETURN),
         *_STATUS_RULES,
     ],

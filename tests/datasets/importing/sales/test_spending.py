@@ -93,6 +93,7 @@ CASES = {
     "it is a payout": Case(["total,type", "1,50,Payment", "2,-20,User Initiated Withdrawal", "3,9,payout"], total=50),
     "it is a transfer among sales": Case(["total,type", "1,50,charge", "2,20,transfer"], total=50),
     "it is a transfer among other things": Case(["total,type", "1,50,Web", "2,-20,Transfer", "3,4,Transfer"], total=54),
+    "it is a credit among invoices": Case(["type,total", "1,Invoice,50", "2,Credit,20"], total=30),
     "it is money given back": Case(["total,type", "1,50,Sale", "2,20,Partial refund"], total=30),
     "it is the date of a cancellation": Case(["total,cancelled at", "1,50,n/a", "2,20,2024-03-15"], total=50),
     "it says yes": Case(["total,storniert", "1,50,nein", "2,20,ja"], total=50),
@@ -189,3 +190,15 @@ def test_ways_to_pay_are_sales(header):
 def test_a_payout_is_listed_even_when_cancelled_orders_are_kept():
     dataset = imported(["type,total", "1,Sale,9", "2,Payout,-5"], keep_cancelled=True)
     assert list(overview.rejected_rows(dataset)["reason"]) == ['not a sale: type is "Payout"']
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        ["payment type,total", "1,Invoice,50", "2,Credit,20", "3,Invoice,5"],
+        ["type,total", "1,Invoice,50", "2,Credit,20", "3,Cash,5"],
+    ],
+    ids=["under a header about payment", "beside cash"],
+)
+def test_credit_as_a_way_to_pay_is_a_sale_even_beside_invoice(rows):
+    assert total(rows) == 75
