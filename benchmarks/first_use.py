@@ -3,7 +3,6 @@
 import argparse
 import os
 import shutil
-import socket
 import statistics
 import subprocess
 import sys
@@ -14,6 +13,7 @@ from pathlib import Path
 import psutil
 from playwright.sync_api import sync_playwright
 
+from benchmarks.ports import free_port, is_listening
 from benchmarks.tables import print_machine, print_table
 
 # Each line is timed, in one process and in this order.
@@ -52,16 +52,9 @@ def time_calls(checkout: Path, scratch: str, *calls: str) -> list[float]:
     return [float(line) for line in done.stdout.split()]
 
 
-def is_listening(port: int) -> bool:
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
-
-
 def time_first_chart(checkout: Path, scratch: str) -> float:
     """From starting the server, for someone who presses the button as soon as it is there."""
-    with socket.socket() as free:
-        free.bind(("127.0.0.1", 0))
-        port = free.getsockname()[1]
+    port = free_port()
     command = [sys.executable, "-m", "kmexp", "app", "--port", str(port)]
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()

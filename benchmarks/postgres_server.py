@@ -3,7 +3,6 @@
 import os
 import secrets
 import shutil
-import socket
 import subprocess
 import tempfile
 from collections.abc import Iterator
@@ -11,6 +10,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+from benchmarks.ports import free_port
 
 
 @dataclass(frozen=True)
@@ -41,8 +42,7 @@ def initdb() -> Path | None:
 @contextmanager
 def started() -> Iterator[Postgres]:
     user = "nobody" if os.geteuid() == 0 else None  # PostgreSQL will not run as root
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        server = Postgres(free.getsockname()[1], secrets.token_hex(8))
+    server = Postgres(free_port(), secrets.token_hex(8))
     with tempfile.TemporaryDirectory() as folder:
 
         def run(program: str, *arguments: str) -> None:

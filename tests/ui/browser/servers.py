@@ -1,11 +1,11 @@
 """The dashboard's server, in a process of its own."""
 
 import os
-import socket
 import subprocess
 import sys
 from contextlib import contextmanager
 
+from benchmarks.ports import free_port, is_listening
 from kmexp.experiments.running import queue
 from kmexp.experiments.storage import records
 from tests.helpers import ROOT, wait_until
@@ -20,9 +20,7 @@ class Server:
     def __init__(self, home, *options):
         self.home = home
         self._options = options
-        with socket.socket() as free:
-            free.bind(("127.0.0.1", 0))
-            self.port = free.getsockname()[1]
+        self.port = free_port()
         self.address = f"http://127.0.0.1:{self.port}"
 
     def __enter__(self):
@@ -53,8 +51,7 @@ class Server:
 
     def _answers(self):
         assert self.process.poll() is None, "the server has ended"
-        with socket.socket() as probe:
-            return probe.connect_ex(("127.0.0.1", self.port)) == 0
+        return is_listening(self.port)
 
 
 class SharedServer(Server):
